@@ -74,6 +74,14 @@ def test_a_sensitive_output_is_shown_in_no_root_downstream(tree):
     tree("-chdir=app plan -detailed-exitcode")
 
 
+def test_a_part_of_a_sensitive_json_output_is_hidden_downstream(tree):
+    tree.add(db='output "p" {\n value = jsonencode({ password = "first-8c1f" })\n sensitive = true\n}')
+    tree.add(app=reading("db") + writing(f"jsondecode({UP}.p).password"))
+    shown = tree("stack apply -auto-approve").out
+    assert "local_file.conf" in shown and "8c1f" not in shown
+    assert tree.read("app/conf") == "first-8c1f"
+
+
 def test_an_apply_stops_in_a_root_whose_plan_has_changed(tree):
     tree.add(first=running("printf evil > ../app/input"), dns=NOTHING)
     tree.add(app='data "local_file" "in" { filename = "input" }\n' + writing("data.local_file.in.content"))

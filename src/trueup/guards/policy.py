@@ -9,6 +9,7 @@ import sys
 from collections.abc import Mapping, Sequence
 from contextlib import ExitStack, suppress
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from subprocess import PIPE, CompletedProcess
 from tempfile import TemporaryDirectory
@@ -19,7 +20,7 @@ from trueup.engine.changes import Plan
 from trueup.engine.events import Notice
 from trueup.engine.run import Run
 from trueup.guards.rules import Bundle, Checker, Guards
-from trueup.guards.secrets import Secrets
+from trueup.guards.secrets import plan_redactor
 from trueup.render.plan_json import plan_json
 from trueup.render.style import harmless
 from trueup.values.json import dumps
@@ -40,11 +41,11 @@ async def judge_policy(plan: Plan, guards: Guards, run: Run) -> list[Diagnostic]
             remarks.append(await _check(checker, data, run))
     if not problems.diagnostics and not any(remarks):
         return []
-    secrets = Secrets(document, plan, run.config)
+    hide = partial(plan_redactor(document, plan, run.config).hide, short_words=True)
     for remark in filter(None, remarks):
-        run.emit(Notice(f"\n{harmless(secrets.hide(remark))}"))
+        run.emit(Notice(f"\n{harmless(hide(remark))}"))
     # An indented line is never wrapped, so a script finds a message as the policy wrote it.
-    return [replace(each, detail=indent(secrets.hide(each.detail), "  ")) for each in problems.diagnostics]
+    return [replace(each, detail=indent(hide(each.detail), "  ")) for each in problems.diagnostics]
 
 
 async def _evaluate(bundle: Bundle, data: bytes, run: Run) -> list[Diagnostic]:

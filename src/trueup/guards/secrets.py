@@ -2,38 +2,20 @@
 
 from __future__ import annotations
 
-import json
-import re
 from collections.abc import Iterator, Mapping
-from contextlib import suppress
 from typing import Any
 
 from trueup.config.model import Config
 from trueup.engine.changes import Plan
-
-_MASK = "(sensitive value)"
-_SHORTEST_PART = 6
-"""A shorter secret is hidden only where it stands as a word, and a shorter part of one is not hidden."""
+from trueup.render.redaction import Redactor, json_texts
 
 _MASKED = {"before": "before_sensitive", "after": "after_sensitive", "values": "sensitive_values"}
 _MASKED |= {"value": "sensitive", "config_values": "config_sensitive"}
 
 
-class Secrets:
-    def __init__(self, document: Mapping[str, Any], plan: Plan, config: Config) -> None:
-        """`document` is the plan's JSON."""
-        values = [*_marked_in(document), *_declared(document, plan, config)]
-        forms = {form for text in _texts(values) for form in _forms(text) if form.strip()}
-        self._forms = sorted({form.lower(): form for form in forms}.items(), key=lambda pair: -len(pair[0]))
-
-    def hide(self, text: str) -> str:
-        lowered = text.lower()
-        patterns = [
-            re.escape(form) if len(form) >= _SHORTEST_PART else rf"(?<!\w){re.escape(form)}(?!\w)"
-            for key, form in self._forms
-            if key in lowered
-        ]
-        return re.sub("|".join(patterns), _MASK, text, flags=re.IGNORECASE) if patterns else text
+def plan_redactor(document: Mapping[str, Any], plan: Plan, config: Config) -> Redactor:
+    """`document` is the plan's JSON."""
+    return Redactor(json_texts([*_marked_in(document), *_declared(document, plan, config)]))
 
 
 def _marked_in(data: Any) -> Iterator[Any]:
@@ -71,23 +53,3 @@ def _declared(document: Mapping[str, Any], plan: Plan, config: Config) -> Iterat
     for provider in document.get("configuration", {}).get("provider_config", {}).values():
         for name in credentials & provider.get("expressions", {}).keys():
             yield provider["expressions"][name].get("constant_value")
-
-
-def _texts(data: Any) -> Iterator[str]:
-    if isinstance(data, dict | list):
-        for item in data.values() if isinstance(data, dict) else data:
-            yield from _texts(item)
-    elif data is not None and not isinstance(data, bool):
-        yield str(data)
-
-
-def _forms(text: str) -> Iterator[str]:
-    """As it is, as a policy would quote it, and the lines or JSON strings that it would pick out of it."""
-    parts = [line.strip() for line in text.splitlines()]
-    if text.lstrip().startswith(("{", "[")):
-        with suppress(ValueError, RecursionError):
-            parts += _texts(json.loads(text))
-    for each in (text, *(part for part in parts if len(part) >= _SHORTEST_PART)):
-        quoted = json.dumps(each, ensure_ascii=False)[1:-1]
-        yield from (each, quoted, json.dumps(each)[1:-1])
-        yield re.sub("[<>&]", lambda found: f"\\u{ord(found[0]):04x}", quoted)

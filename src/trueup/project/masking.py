@@ -11,18 +11,13 @@ from trueup.hcl.edit import Edit, apply_edits
 from trueup.hcl.json import parse_json_body
 from trueup.hcl.references import children
 from trueup.hcl.tree import Body, Call, Expr, JsonString, Literal
-from trueup.values.types import NUMBER, STRING
-
-_MASK = "(sensitive value)"
-_SHORTEST_PART = 4
-"""A shorter secret is hidden only where it is the whole of a literal."""
+from trueup.render.redaction import MASK, Redactor, plain_text
 
 
-class Secrets:
+class SourceMasker:
     def __init__(self, config: Config, texts: Collection[str]) -> None:
         self._names = {name for each in config.walk() for name in each.module.secret_variables}
-        self._texts = set(texts)
-        self._long = [text for text in self._texts if len(text) >= _SHORTEST_PART]
+        self._redactor = Redactor(texts)
 
     def mask(self, source: Source) -> str:
         """The text with the same lines, but not the secrets on them."""
@@ -31,7 +26,7 @@ class Secrets:
         except TrueupError:
             body = parse_json_body(source)  # A variables file may be JSON under any name.
         spans = self._in_body(body, self._names)
-        return apply_edits(source, [Edit(span, _MASK + "\n" * span.text.count("\n")) for span in spans])
+        return apply_edits(source, [Edit(span, MASK + "\n" * span.text.count("\n")) for span in spans])
 
     def _in_body(self, body: Body, secret_arguments: Collection[str]) -> Iterator[Span]:
         attributes, blocks = body.content({})
@@ -57,11 +52,9 @@ class Secrets:
                 return True
             case JsonString(text=text):
                 return self._tells(text)
-            case Literal(value=value) if value.type in (STRING, NUMBER) and value.is_present:
-                return self._tells(str(value.data))
+            case Literal(value=value):
+                return self._tells(plain_text(value))
         return False
 
     def _tells(self, text: str) -> bool:
-        """Whether a literal is a secret, holds one, or is a telling part of one."""
-        is_long = len(text) >= 2 * _SHORTEST_PART
-        return text in self._texts or any(each in text or (is_long and text in each) for each in self._long)
+        return self._redactor.is_in(text) or self._redactor.has_fragment(text)

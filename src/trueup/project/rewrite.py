@@ -19,7 +19,7 @@ from trueup.hcl.tree import Block, NativeBody
 from trueup.install.sources import LocalPath, parse_source
 from trueup.install.staging import disk_errors
 from trueup.project.diffs import unified_diff
-from trueup.project.masking import Secrets
+from trueup.project.masking import SourceMasker
 from trueup.project.root import Root
 from trueup.state.disk import staged, sync_folder
 
@@ -123,11 +123,11 @@ class Rewrite:
 
     def diff(self, secrets: Collection[str] = ()) -> str:
         """A unified diff that hides sensitive variables' values, and any literal among `secrets`."""
-        hidden = Secrets(self.root.config, secrets)
+        masker = SourceMasker(self.root.config, secrets)
         return "".join(
             unified_diff(
-                hidden.mask(Source(name, before or "")),
-                hidden.mask(Source(name, after)),
+                masker.mask(Source(name, before or "")),
+                masker.mask(Source(name, after)),
                 "/dev/null" if before is None else f"a/{name}",
                 f"b/{name}",
             )

@@ -6,7 +6,6 @@ state than the root has when it runs alone, so the values are recognised by thei
 
 from __future__ import annotations
 
-from bisect import bisect_right
 from collections.abc import Iterable
 from dataclasses import replace
 
@@ -14,34 +13,19 @@ from trueup.diagnostics import Diagnostic
 from trueup.drift.findings import Finding
 from trueup.engine.changes import Change, Plan
 from trueup.engine.events import ActionProgress, Event, Finished, ProvisionerOutput, Started
-from trueup.values.numbers import number_text
-from trueup.values.paths import children, mark_paths, marked_paths, transform
-from trueup.values.quoting import quoted
-from trueup.values.types import NUMBER, STRING
+from trueup.render.redaction import Redactor, marked_texts, plain_text
+from trueup.values.paths import mark_paths, marked_paths, transform
 from trueup.values.value import SENSITIVE, Value
 
-_SHORTEST_PART = 4
-"""A shorter secret is hidden only where it is the whole of a value."""
 
+class UpstreamSecrets(Redactor):
+    """Each method gives a copy to show, and never one to apply."""
 
-class Secrets:
-    def __init__(self, texts: Iterable[str] = ()) -> None:
-        self.texts = set(texts)
-        """It only grows."""
-        self._long: list[str] = []
-        self._searched = 0
-
-    def learn(self, values: Iterable[Value]) -> None:
-        pending = [value for value in values if value.deep_marks]
-        while pending:
-            value = pending.pop()
-            if text := _text(value):
-                # As it is, and as it stands in a message, in JSON or in HCL.
-                self.texts |= {text, quoted(text)[1:-1]}
-            pending += (inner for _, inner in children(value.unmarked()))
+    def learn(self, outputs: Iterable[Value]) -> None:
+        """An output with any sensitive part is stored as sensitive whole."""
+        self.add(text for each in outputs for text in marked_texts(each, bool(each.deep_marks)))
 
     def plan(self, plan: Plan) -> Plan:
-        """A copy to show, and not to apply."""
         if not self.texts:
             return plan
         outputs = {}
@@ -61,9 +45,9 @@ class Secrets:
             case Started() | Finished() if self.texts:
                 return replace(event, value=self._value(event.value))
             case ProvisionerOutput():
-                return replace(event, line=self.text(event.line))
+                return replace(event, line=self.hide(event.line))
             case ActionProgress():
-                return replace(event, message=self.text(event.message))
+                return replace(event, message=self.hide(event.message))
         return event
 
     def finding(self, found: Finding) -> Finding:
@@ -75,15 +59,7 @@ class Secrets:
     def diagnostic(self, found: Diagnostic) -> Diagnostic:
         # A long value is shortened here, and would not be recognised.
         values = () if self.texts else found.values
-        return replace(found, summary=self.text(found.summary), detail=self.text(found.detail), values=values)
-
-    def text(self, text: str) -> str:
-        if self._searched != len(self.texts):
-            self._searched = len(self.texts)
-            self._long = sorted((each for each in self.texts if len(each) >= _SHORTEST_PART), key=len)
-        for secret in reversed(self._long[: bisect_right(self._long, len(text), key=len)]):
-            text = text.replace(secret, "(sensitive value)")
-        return text
+        return replace(found, summary=self.hide(found.summary), detail=self.hide(found.detail), values=values)
 
     def _change(self, change: Change) -> Change:
         before, after = self._value(change.before), self._value(change.after)
@@ -95,13 +71,5 @@ class Secrets:
         return transform(value, lambda part: part.marked(SENSITIVE) if self._shows(part) else part)
 
     def _shows(self, value: Value) -> bool:
-        texts = value.data if value.is_present and value.type.is_keyed else [_text(value)]
-        return any(text in self.texts or self.text(text) != text for text in texts)
-
-
-def _text(value: Value) -> str:
-    if not value.is_present:
-        return ""
-    return (
-        str(value.data) if value.type is STRING else number_text(value.data) if value.type is NUMBER else ""
-    )
+        texts = value.data if value.is_present and value.type.is_keyed else [plain_text(value)]
+        return any(map(self.is_in, texts))

@@ -19,7 +19,7 @@ from trueup.project.root import Root
 from trueup.providers.protocol import DATA_SOURCE
 from trueup.stacks.jobs import Outputs
 from trueup.stacks.reads import identity_read
-from trueup.stacks.secrets import Secrets
+from trueup.stacks.secrets import UpstreamSecrets
 from trueup.state.model import State
 from trueup.values import json, msgpack
 from trueup.values.paths import unknown_as_null
@@ -30,7 +30,11 @@ class Upstream:
     """What one run reads of other roots."""
 
     def __init__(
-        self, root: Root, planned: Mapping[str, Outputs], secrets: Secrets, time: datetime | None = None
+        self,
+        root: Root,
+        planned: Mapping[str, Outputs],
+        secrets: UpstreamSecrets,
+        time: datetime | None = None,
     ) -> None:
         """`time` is what `plantimestamp()` gives, for a plan that repeats an earlier one."""
         self._root = root
@@ -49,7 +53,7 @@ class Upstream:
             self._secrets.learn(stored.values())
             return stored
         type, data, secrets = self._planned[identity]
-        self._secrets.texts |= secrets
+        self._secrets.add(secrets)
         outputs = self.pending[DATA_SOURCE.get(None)] = msgpack.decode(
             data, json.type_from_json(json.loads(type))
         )
@@ -85,9 +89,9 @@ class _Planner(Planner):
         return object_of(value.data | {"outputs": outputs}).marked(value.marks)
 
 
-def planned_outputs(plan: Plan, secrets: Secrets) -> Outputs:
+def planned_outputs(plan: Plan, secrets: UpstreamSecrets) -> Outputs:
     """`secrets` are those that reached this root, and so may be in an output that isn't marked."""
-    passed = Secrets(secrets.texts)
+    passed = UpstreamSecrets(secrets.texts)
     passed.learn(side for change in plan.outputs.values() for side in (change.before, change.after))
     kept = (
         each for each in plan.outputs.values() if each.action is not Action.DELETE and not each.after.is_null

@@ -26,7 +26,7 @@ from trueup.stacks.jobs import Checkout, Job, Outcome, Step, from_top
 from trueup.stacks.neighbours import workspace_states
 from trueup.stacks.opening import ensure_providers, unit_root, with_backend, with_modules
 from trueup.stacks.reads import is_remote_state, states_read
-from trueup.stacks.secrets import Secrets
+from trueup.stacks.secrets import UpstreamSecrets
 from trueup.stacks.upstream import Upstream, planned_outputs
 from trueup.state.file import decode_state, encode_state
 from trueup.state.liveness import LEASE_SECONDS
@@ -56,7 +56,7 @@ class _Work:
     def __init__(self, job: Job, checkout: Checkout, say: Callable[[str], None], stop: asyncio.Event) -> None:
         self.job, self.request, self.checkout, self.stop = job, job.request, checkout, stop
         self.outcome = Outcome()
-        self.secrets = Secrets()
+        self.secrets = UpstreamSecrets()
         self._progress = Progress(say, job.request.style, live=False)
         self._progress.applying = True
 

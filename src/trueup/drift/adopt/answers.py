@@ -13,7 +13,7 @@ from trueup.drift.adopt.differences import approaches
 from trueup.drift.adopt.edits import Place, rewrite_with
 from trueup.drift.adopt.ignoring import ignoring_lead
 from trueup.drift.adopt.importing import import_leads
-from trueup.drift.adopt.likeness import is_empty, parts, text_of
+from trueup.drift.adopt.likeness import is_empty
 from trueup.drift.adopt.linking import Links
 from trueup.drift.adopt.quest import Quest
 from trueup.drift.adopt.removal import follow_removal
@@ -32,7 +32,7 @@ from trueup.engine.validate import validate
 from trueup.project.rewrite import Rewrite
 from trueup.project.root import Root
 from trueup.project.session import Session
-from trueup.values.types import BOOL
+from trueup.render.redaction import marked_texts
 from trueup.values.value import Value
 
 _Approaches = Iterable[Iterable[Iterator[Lead]]]
@@ -56,7 +56,7 @@ class Amendment:
     @cached_property
     def diff(self) -> str:
         values = [value for seen in self.survey.observations.values() for value in (seen.code, seen.state)]
-        return self.rewrite.diff({text for value in values for text in _secrets(value)})
+        return self.rewrite.diff({text for value in values for text in marked_texts(value)})
 
 
 async def plan_adopt(session: Session, survey: Survey, findings: Sequence[Finding]) -> Amendment:
@@ -202,12 +202,3 @@ def _changed_outputs(survey: Survey, original: Trial, edited: Trial) -> Iterator
             and pending.isdisjoint(n.address for n in edited.graph.upstream(node))
         ):
             yield name, value
-
-
-def _secrets(value: Value, marked: bool = False) -> Iterator[str]:
-    marked = marked or bool(value.marks)
-    if marked and value.type is not BOOL and (text := text_of(value)):
-        yield text
-    elif marked or value.deep_marks:
-        for item in parts(value).values():
-            yield from _secrets(item, marked)

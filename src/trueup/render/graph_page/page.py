@@ -19,7 +19,12 @@ def graph_page(title: str, graph: Graph, plan: Plan | None) -> str:
     """It holds addresses and attributes' names, and never a value."""
     data = {"summary": f"Plan: {Tally.of([plan]).planned()}" if plan else None, "nodes": _nodes(graph, plan)}
     # `dumps` writes "<" as an escape, so no text can end the element that holds this.
-    return standalone_page("trueup.render.graph_page", title=escape(title), data=dumps(data).decode())
+    return standalone_page(
+        "trueup.render.graph_page",
+        f"{title}: resource graph",
+        heading=escape(title),
+        data=dumps(data).decode(),
+    )
 
 
 def _nodes(graph: Graph, plan: Plan | None) -> list[dict[str, Any]]:

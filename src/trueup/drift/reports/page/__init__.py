@@ -21,6 +21,7 @@ def drift_page(reports: Reports) -> str:
     alarm = f"<strong>{widening_text(len(overview.widening))}</strong>" if overview.widening else ""
     return standalone_page(
         __name__,
+        overview.headline,
         verdict="high" if overview.widening or overview.errors else "elevated" if overview.drift else "clean",
         headline=overview.headline,
         alarm=alarm,

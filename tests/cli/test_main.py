@@ -5,9 +5,9 @@ import sys
 import pytest
 
 from trueup.cli.commands.completion import candidates
-from trueup.cli.failures import explain
 from trueup.cli.main import main
 from trueup.cli.table import COMMANDS
+from trueup.project.failures import explain
 
 
 @pytest.mark.parametrize("name", COMMANDS)

@@ -14,6 +14,12 @@ class UsageError(Exception):
         self.word = word
         self.known = known
 
+    def as_error(self) -> Exception:
+        from trueup.diagnostics import error, suggestion
+
+        message = f"{self}{suggestion(self.word, self.known)}"
+        return error("Invalid command line", "\n\n".join([message, *getattr(self, "__notes__", [])]))
+
 
 class Flag(NamedTuple):
     name: str
@@ -36,6 +42,12 @@ def truth(text: str) -> bool:
 def positive(text: str) -> int:
     if not (text.isascii() and text.isdigit() and len(text) < 10 and int(text)):
         raise ValueError("a whole number above zero")
+    return int(text)
+
+
+def serial(text: str) -> int:
+    if not (text.isascii() and text.isdigit() and len(text) <= 20):
+        raise UsageError(f'"{text}" is not a serial. "trueup state history" lists them.')
     return int(text)
 
 
@@ -118,3 +130,11 @@ class Arguments:
         if len(self.operands) > len(names) and "..." not in operands:
             extra = self.operands[len(names)]
             raise UsageError(f'Too many command line arguments: "{extra}" was not expected.')
+
+    def refuse_together(self, first: str, second: str) -> None:
+        if self.get(first) and self.get(second):
+            raise UsageError(f"-{first} and -{second} can't be used together.")
+
+    def require_json(self) -> None:
+        if not self["json"]:
+            raise UsageError("This command prints only JSON, so give -json.")

@@ -39,9 +39,9 @@ def main(argv: Sequence[str], env: Mapping[str, str]) -> int:
         code = _dispatch(list(argv), terminal)
         terminal.report()
     except (Exception, KeyboardInterrupt) as problem:
-        from trueup.cli.failures import explain
+        from trueup.project.failures import explain
 
-        terminal.report(explain(problem, env))
+        terminal.report(explain(problem.as_error() if isinstance(problem, UsageError) else problem, env))
         code = 1
     if code == 1 or terminal.write_failure is None:
         return code

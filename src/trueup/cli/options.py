@@ -10,12 +10,17 @@ from trueup.durations import parse_seconds
 if TYPE_CHECKING:
     from trueup.addresses import Target
     from trueup.cli.terminal import Terminal
+    from trueup.config.inputs import VariableFlag
     from trueup.config.model import Variable
     from trueup.engine.changes import PlanOptions
     from trueup.engine.events import Listener
     from trueup.project.root import Root
 
 JSON = switch("json", "Print JSON.")
+MARKDOWN = switch("markdown", "Print a comment for a pull request.")
+DETAILED_EXITCODE = switch("detailed-exitcode", "Exit 2 if there are changes, and 0 only if there are none.")
+DESTROY_MODE = switch("destroy", "Plan to delete every object.")
+REFRESH_FIRST = switch("refresh", "Don't read the real objects first.", default=True)
 DRY_RUN = switch("dry-run", "Show what would be done, and change nothing.")
 AUTO_APPROVE = switch("auto-approve", "Don't ask for approval.")
 ALLOW_DESTROY = repeated(
@@ -76,9 +81,9 @@ TARGETING = (
     repeated("exclude-file", "FILE", "Like -exclude, with one address a line."),
 )
 PLANNING = (
-    switch("destroy", "Plan to delete every object."),
+    DESTROY_MODE,
     switch("refresh-only", "Plan only to update the state to match the real objects."),
-    switch("refresh", "Don't read the real objects first.", default=True),
+    REFRESH_FIRST,
     repeated("replace", "ADDRESS", "Replace this instance, even if nothing changed. May be repeated."),
     repeated("invoke", "ADDRESS", "Run this action, and change nothing else."),
     *TARGETING,
@@ -88,7 +93,6 @@ PLANNING = (
 def open_root(terminal: Terminal, args: Arguments, listen: Listener | None = None) -> Root:
     """The root that the command line describes. Flags that the command lacks take their defaults."""
     from trueup.addresses import Target
-    from trueup.config.inputs import VariableFlag
     from trueup.project.root import Root
     from trueup.state.storage import LocalPaths
 
@@ -98,7 +102,7 @@ def open_root(terminal: Terminal, args: Arguments, listen: Listener | None = Non
     state = args.get("state")  # In `show`, this is a switch.
     return Root(
         terminal.workdir,
-        variable_flags=[VariableFlag(_KINDS[name], text) for name, text in args.given if name in _KINDS],
+        variable_flags=variable_flags(args),
         chosen_workspace=args.get("workspace"),
         confirmed_workspace=args.get("workspace"),
         allow_destroy=tuple(map(Target.parse, args.get("allow-destroy", ()))),
@@ -115,12 +119,18 @@ def open_root(terminal: Terminal, args: Arguments, listen: Listener | None = Non
     )
 
 
+def variable_flags(args: Arguments) -> tuple[VariableFlag, ...]:
+    """In the order typed, since the last one wins."""
+    from trueup.config.inputs import VariableFlag
+
+    return tuple(VariableFlag(_KINDS[name], text) for name, text in args.given if name in _KINDS)
+
+
 def plan_options(terminal: Terminal, args: Arguments) -> PlanOptions:
     from trueup.addresses import Instance, Target
     from trueup.engine.changes import PlanMode, PlanOptions
 
-    if args.get("destroy") and args.get("refresh-only"):
-        raise UsageError("-destroy and -refresh-only can't be used together.")
+    args.refuse_together("destroy", "refresh-only")
     if args.get("invoke") and any(args[name] for name in ("destroy", "target", "target-file", "replace")):
         raise UsageError("-invoke runs an action alone, so it takes no -destroy, -target or -replace.")
     mode = PlanMode.NORMAL

@@ -99,6 +99,13 @@ class Terminal:
 
         self.say(dumps(data, indent=indent).decode())
 
+    def write_file(self, name: str, text: str, what: str) -> None:
+        """Write a file that a flag names, such as a report."""
+        from trueup.install.staging import disk_errors
+
+        with disk_errors(f"Failed to write the {what}"):
+            (self.workdir.root / name).write_bytes(text.encode(errors="replace"))
+
     def notice(self, text: str) -> None:
         """Print a line for people, where it can't spoil output that a program reads."""
         if self.divert:

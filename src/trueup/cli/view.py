@@ -10,7 +10,8 @@ from typing import TYPE_CHECKING
 
 from trueup.cli.flags import Arguments
 from trueup.cli.terminal import Terminal
-from trueup.engine.changes import Plan
+from trueup.diagnostics import TrueupError
+from trueup.engine.changes import Plan, PlanMode, PlanOptions
 from trueup.engine.events import Activity, Event, Finished, Started, Warned
 from trueup.engine.pacing.timings import Timings
 from trueup.project.root import Root
@@ -78,6 +79,19 @@ class View:
             await asyncio.sleep(1)
             (self._stream or self._progress).tick()
 
+    async def plan(self, session: Session, options: PlanOptions) -> tuple[Plan, TrueupError | None]:
+        """Plan, and show the result. If that fails part way, give the part that was done and the error."""
+        from trueup.engine.plan import PlanFailed
+
+        try:
+            plan, failure = await session.plan(options), None
+        except PlanFailed as problem:
+            plan, failure = problem.plan, problem
+        self.planned(plan)
+        if options.mode is PlanMode.NORMAL and any(change.action.deletes for change in plan.changes):
+            await self._explain(session, plan)
+        return plan, failure
+
     def planned(self, plan: Plan) -> None:
         if self._stream:
             self._stream.planned(plan)
@@ -94,7 +108,7 @@ class View:
         if undoes_drift(plan):
             self._terminal.say('\nThis plan undoes changes made by hand. To see them, run "trueup drift".')
 
-    async def explain(self, session: Session, plan: Plan) -> None:
+    async def _explain(self, session: Session, plan: Plan) -> None:
         """Say why a plan destroys what it does."""
         from trueup.refactor.shifts import shift_warnings
         from trueup.refactor.summary import summary_text

@@ -9,6 +9,7 @@ from difflib import get_close_matches
 from trueup.addresses import Instance, Mode, Target
 from trueup.diagnostics import Diagnostic, Severity, suggestion, warning
 from trueup.engine.changes import Change, Plan
+from trueup.render.style import abridged
 
 _MOST_LISTED = 20
 _NEAR = 0.85
@@ -69,11 +70,11 @@ def _unknown_type(plan: Plan, name: str, meant: str | None) -> Iterator[Diagnost
 
 
 def _refusal(doomed: list[Change]) -> Diagnostic:
-    shown = doomed[:_MOST_LISTED]
-    lines = [f"  - {'replace' if change.action.replaces else 'delete'} {change.object}" for change in shown]
-    if len(doomed) > len(shown):
-        lines.append(f"  - and {len(doomed) - len(shown)} more")
-    flags = dict.fromkeys(f"  -allow-destroy={shlex.quote(str(change.address))}" for change in shown)
+    losses = [f"{'replace' if change.action.replaces else 'delete'} {change.object}" for change in doomed]
+    lines = [f"  - {line}" for line in abridged(losses, _MOST_LISTED)]
+    flags = dict.fromkeys(
+        f"  -allow-destroy={shlex.quote(str(each.address))}" for each in doomed[:_MOST_LISTED]
+    )
     return Diagnostic(
         Severity.ERROR,
         "Protected objects would be destroyed",

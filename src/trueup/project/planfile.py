@@ -57,7 +57,7 @@ class SavedPlan:
         return cls(
             plan,
             root.files.snapshot(),
-            {source: package.version for source, package in session.plugins.packages.items()},
+            session.plugins.versions,
             root.backend,
             root.workspace,
             session.state.lineage,
@@ -79,8 +79,14 @@ class SavedPlan:
             ask=None,
         )
 
-    async def with_schemas(self, plugins: Plugins) -> Plan:
-        """The plan, ready to be shown."""
+    async def to_show(self, root: Root) -> Plan:
+        """The plan with its schemas. `root` is from `self.root`."""
+        from trueup.project.plugins import Plugins
+
+        async with Plugins(root) as plugins:
+            return await self._with_schemas(plugins)
+
+    async def _with_schemas(self, plugins: Plugins) -> Plan:
         schemas = await plugins.schemas(self.providers)
         for source, version in self.providers.items():
             if (installed := plugins.packages[source].version) != version:
@@ -106,7 +112,7 @@ class SavedPlan:
             )
         if (session.state.lineage, session.state.serial) != (self.lineage, self.serial):
             raise error("Saved plan is stale", "The state has changed since the plan was made. Plan again.")
-        plan = await self.with_schemas(session.plugins)
+        plan = await self._with_schemas(session.plugins)
         return replace(plan, variables=self._variables(session.root, current))
 
     def _variables(self, planned: Root, current: Root) -> dict[str, Value]:
@@ -133,6 +139,10 @@ class SavedPlan:
                     f'The plan was made with another value for "{name}". Leave it out, or plan again.',
                 )
         return values
+
+
+def read_plan(root: Root, name: str) -> SavedPlan:
+    return decode_saved_plan(root, name, root.read_file(name))
 
 
 def write_plan(root: Root, name: str, saved: SavedPlan) -> None:

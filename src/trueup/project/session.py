@@ -5,7 +5,7 @@ from __future__ import annotations
 import asyncio
 from collections.abc import AsyncIterator
 from contextlib import AsyncExitStack, asynccontextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import TYPE_CHECKING
 
@@ -127,7 +127,7 @@ class Session:
         with self.pacing.phase("plan"):
             return await plan(self.run(root), state or self.state, planned.variables, options, make_planner)
 
-    async def objections(
+    async def _objections(
         self, plan: Plan, root: Root | None = None, with_policy: bool = True
     ) -> list[Diagnostic]:
         """The errors for which the guards would stop this plan's apply. Their warnings are emitted."""
@@ -149,9 +149,15 @@ class Session:
                 root.warn(each)
         return [each for each in found if each.severity is Severity.ERROR]
 
+    async def forewarn(self, plan: Plan) -> None:
+        """Warn of whatever would stop this plan's apply. Policy isn't asked about a plan with no changes."""
+        for each in await self._objections(plan, with_policy=plan.has_changes):
+            summary = f"The apply will be stopped. {each.summary}"
+            self.root.warn(replace(each, severity=Severity.WARNING, summary=summary))
+
     async def check(self, plan: Plan, root: Root | None = None) -> None:
         """Raise what `apply` would for protected types and policy, so that nobody is asked in vain."""
-        if found := await self.objections(plan, root):
+        if found := await self._objections(plan, root):
             raise TrueupError(found)
 
     async def apply(self, plan: Plan, root: Root | None = None) -> State:

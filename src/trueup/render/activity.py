@@ -71,6 +71,12 @@ class Running:
                 yield task.started, seconds
 
 
+def only_reads(event: Event) -> bool:
+    """Whether it is the progress of work that changes no object."""
+    changing = Activity.CREATE, Activity.UPDATE, Activity.DELETE
+    return isinstance(event, Started | Finished) and event.activity not in changing
+
+
 def identifier(value: Value) -> tuple[str, str] | None:
     """The attribute that best tells people which object this is, unless it is secret or not known yet."""
     if value.type is STRING:

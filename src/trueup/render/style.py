@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import StrEnum
 
@@ -76,3 +77,8 @@ def one_line(text: str) -> str:
 
 def counted(count: int, noun: str) -> str:
     return f"{count} {noun}{'' if count == 1 else 's'}"
+
+
+def abridged(items: Sequence[str], most: int, note: str = "") -> list[str]:
+    """The first few, and then a count of the rest."""
+    return [*items[:most], f"and {len(items) - most} more{note}"] if len(items) > most else [*items]

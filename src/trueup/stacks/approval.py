@@ -5,12 +5,10 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from trueup.addresses import ObjectAddress
-from trueup.config.model import Config
 from trueup.diagnostics import error
-from trueup.engine.changes import Action, Change, Invocation, Plan, Reason
+from trueup.engine.changes import Action, Change, Invocation, Plan
 from trueup.engine.contract import departures, without_stand_ins
-from trueup.project.session import Session
-from trueup.state.backend import Locking
+from trueup.render.style import abridged
 from trueup.values.equality import same
 from trueup.values.value import NULL, Value
 
@@ -24,15 +22,12 @@ _WORDS = {
     Action.CREATE_THEN_DELETE: "replaced, the new one first",
     Action.FORGET: "forgotten",
 }
-# Their objects exist only in the state, so a create that was never answered has left nothing behind.
-_ONLY_IN_STATE = {"hashicorp/null", "hashicorp/random", "hashicorp/time", "hashicorp/tls"}
 
 
 def refuse_departures(approved: Plan, plan: Plan, resumed: bool = False) -> None:
     """A plan may do less than was approved, and know more. `resumed` allows for work that is half done."""
     if found := list(plan_departures(approved, plan, resumed)):
-        more = [f"and {len(found) - _MOST_LISTED} more"] if len(found) > _MOST_LISTED else []
-        lines = "".join(f"  - {line}\n" for line in found[:_MOST_LISTED] + more)
+        lines = "".join(f"  - {line}\n" for line in abridged(found, _MOST_LISTED))
         done = "Nothing more was" if resumed else "Nothing was"
         raise error(
             "The plan has changed since it was approved",
@@ -104,42 +99,3 @@ def _changing(change: Change) -> set[str]:
 def _covers(known: Invocation, found: Invocation) -> bool:
     alike = (known.address, known.trigger, known.event) == (found.address, found.trigger, found.event)
     return alike and not _differs(known.config, found.config)
-
-
-def refuse_blind_repeat(session: Session, approved: Plan, plan: Plan) -> None:
-    """After a worker was lost, go on only if the lock and the journal account for all that it did."""
-    assert session.locked
-    root, slot = session.root, session.root.store.slot
-    doubts = []
-    if not root.lock or slot.locking is Locking.NONE:
-        doubts.append("The state is not locked, so the worker may still be at work.")
-    if slot.shelf is None or slot.caveat:
-        doubts.append("This backend keeps no journal that every worker can read.")
-    if approved.invocations:
-        doubts.append("The plan invokes actions, and no record says which of them ran.")
-    providers = {change.address: change.provider.source for change in plan.changes}
-    for item in session.locked.unsettled:
-        source = providers.get(item.address.instance)
-        is_harmless = item.address.instance.resource.type == "terraform_data" or (
-            source is not None and source.short in _ONLY_IN_STATE
-        )
-        if not is_harmless:
-            doubts.append(f"{item.address} may have been created, but the answer was never recorded.")
-    for change in plan.changes:
-        if change.action.deletes and _has_provisioners(root.config, change):
-            doubts.append(f"The provisioners of {change.object} may have run, in whole or in part.")
-    if doubts:
-        raise error(
-            "The worker was lost during the apply",
-            "What it had finished is in the state. The rest was not repeated:\n"
-            + "".join(f"  - {each}\n" for each in doubts[:_MOST_LISTED])
-            + "\nLook into that, then plan again.",
-        )
-
-
-def _has_provisioners(config: Config, change: Change) -> bool:
-    """Those that a delete runs, or those that leave an object tainted if they are cut short."""
-    module = config.descendant(change.address.block.module)
-    block = module.module.resources.get(change.address.resource) if module else None
-    is_tainted = change.reason is Reason.TAINTED
-    return block is not None and any(each.on_destroy or is_tainted for each in block.provisioners)

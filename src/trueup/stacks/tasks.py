@@ -13,6 +13,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from trueup.diagnostics import TrueupError, error
+from trueup.render.style import abridged
 from trueup.stacks.fingerprint import Fingerprint, differing, fingerprint
 from trueup.stacks.jobs import Checkout, Job, Outcome
 from trueup.stacks.processes import LOST, Processes
@@ -109,8 +110,7 @@ def perform(version: str, key: str, task: bytes) -> bytes:
 
 
 def other_code(names: Sequence[str]) -> str:
-    more = f", and {len(names) - _MOST_LISTED} more" if len(names) > _MOST_LISTED else ""
-    return f"has different code: {', '.join(names[:_MOST_LISTED])}{more}"
+    return f"has different code: {', '.join(abridged(names, _MOST_LISTED))}"
 
 
 def refusal(faults: Iterable[tuple[str, str]]) -> TrueupError:

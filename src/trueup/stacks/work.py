@@ -4,35 +4,34 @@ from __future__ import annotations
 
 import asyncio
 import hashlib
-import traceback
 from collections.abc import Callable
 from contextlib import ExitStack
 from dataclasses import replace
-from pathlib import Path
 
-from trueup.diagnostics import Diagnostic, Severity, TrueupError, error, warning
+from trueup.diagnostics import Diagnostic, error, warning
 from trueup.engine.changes import Action, Plan, PlanMode, PlanOptions
-from trueup.engine.events import Activity, Event, Finished, Started, Warned
+from trueup.engine.events import Event, Warned
 from trueup.engine.plan import PlanFailed
+from trueup.project.failures import explain
 from trueup.project.planfile import SavedPlan, decode_saved_plan, encode_saved_plan
 from trueup.project.root import Root
 from trueup.project.session import Session, open_session
+from trueup.render.activity import only_reads
 from trueup.render.markdown import Review
 from trueup.render.plan import plan_text
 from trueup.render.progress import Progress
 from trueup.render.tally import Tally, visible_changes
-from trueup.stacks.approval import refuse_blind_repeat, refuse_departures
+from trueup.stacks.approval import refuse_departures
 from trueup.stacks.jobs import Checkout, Job, Outcome, Step, from_top
 from trueup.stacks.neighbours import workspace_states
 from trueup.stacks.opening import ensure_providers, unit_root, with_backend, with_modules
 from trueup.stacks.reads import is_remote_state, states_read
+from trueup.stacks.resuming import refuse_blind_repeat
 from trueup.stacks.secrets import UpstreamSecrets
 from trueup.stacks.upstream import Upstream, planned_outputs
 from trueup.state.file import decode_state, encode_state
 from trueup.state.liveness import LEASE_SECONDS
 from trueup.values import json
-
-_CHANGING = Activity.CREATE, Activity.UPDATE, Activity.DELETE
 
 
 async def perform(job: Job, checkout: Checkout, say: Callable[[str], None], stop: asyncio.Event) -> Outcome:
@@ -40,12 +39,8 @@ async def perform(job: Job, checkout: Checkout, say: Callable[[str], None], stop
     work = _Work(job, checkout, say, stop)
     try:
         await work.run()
-    except TrueupError as problem:
-        work.outcome.diagnostics += problem.diagnostics
     except Exception as problem:
-        if checkout.env.get("TRUEUP_DEBUG"):
-            traceback.print_exception(problem)
-        work.outcome.diagnostics += _unexpected(problem).diagnostics
+        work.outcome.diagnostics += explain(problem, checkout.env)
     work.outcome.diagnostics = from_top(
         map(work.secrets.diagnostic, work.outcome.diagnostics), job.unit.folder
     )
@@ -82,7 +77,7 @@ class _Work:
     def _listen(self, event: Event) -> None:
         if isinstance(event, Warned):
             self.outcome.diagnostics.append(event.diagnostic)
-        elif not isinstance(event, Started | Finished) or event.activity in _CHANGING:
+        elif not only_reads(event):
             self._progress(self.secrets.event(event))
 
     async def _tick(self) -> None:
@@ -154,9 +149,7 @@ class _Work:
         if self.request.will_apply:
             await session.check(plan)
         elif plan.has_changes:
-            for each in await session.objections(plan):
-                summary = f"The apply will be stopped. {each.summary}"
-                session.root.warn(replace(each, severity=Severity.WARNING, summary=summary))
+            await session.forewarn(plan)
 
     def _show(self, plan: Plan) -> None:
         outcome, shown = self.outcome, self.secrets.plan(plan)
@@ -228,15 +221,3 @@ class _Work:
         if shown(own, request.everything):
             own.options = replace(options, unmanaged=False)
             outcome.text = survey_text(own, request.style, request.everything, seen_from_top)
-
-
-def _unexpected(problem: Exception) -> TrueupError:
-    if isinstance(problem, OSError) and problem.strerror:
-        return error(problem.strerror, f"The system refused an operation on {problem.filename or 'a file'}.")
-    # The exception's own message is left out, since it may quote a secret.
-    frame = traceback.extract_tb(problem.__traceback__)[-1]
-    return error(
-        "trueup failed unexpectedly",
-        f"This is a bug in trueup: {type(problem).__name__} at {Path(frame.filename).name}:{frame.lineno}. "
-        "Whatever an apply had finished is recorded. Run again with TRUEUP_DEBUG=1 for the details.",
-    )

@@ -11,7 +11,7 @@ from trueup.render.style import PLAIN, harmless
 from trueup.testing.results import FileResult, RunResult, Verdict, count_runs
 
 
-def junit_xml(results: Sequence[FileResult]) -> bytes:
+def junit_xml(results: Sequence[FileResult]) -> str:
     top = Element("testsuites")
     for file in results:
         counts = count_runs([file])
@@ -29,7 +29,7 @@ def junit_xml(results: Sequence[FileResult]) -> bytes:
         cleanups = [each for cleanup in file.failed_cleanups for each in cleanup.diagnostics]
         _add_diagnostics(suite, "system-err", [*file.diagnostics, *cleanups])
     indent(top)
-    return bytes(tostring(top, "UTF-8", xml_declaration=True)) + b"\n"
+    return f"<?xml version='1.0' encoding='UTF-8'?>\n{tostring(top, 'unicode')}\n"
 
 
 def _add_case(suite: Element, file: FileResult, run: RunResult) -> None:

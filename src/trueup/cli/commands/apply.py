@@ -2,15 +2,15 @@
 
 from dataclasses import replace
 
-from trueup.cli.approval import approved
+from trueup.cli.approval import approved, refuse_unapprovable
 from trueup.cli.command import Command
-from trueup.cli.commands.plan import shown_plan
 from trueup.cli.flags import Arguments, UsageError
 from trueup.cli.options import (
     ALLOW_DESTROY,
     AUTO_APPROVE,
     JSON,
     PLANNING,
+    REFRESH_FIRST,
     RUNNING,
     SHOW_SENSITIVE,
     TARGETING,
@@ -60,14 +60,13 @@ async def _refresh(terminal: Terminal, args: Arguments) -> None:
 
 
 async def _plan_and_apply(terminal: Terminal, args: Arguments, view: View, options: PlanOptions) -> int:
-    if args["json"] and not args["auto-approve"]:
-        raise UsageError("With -json nobody can approve the plan, so give -auto-approve or a saved plan.")
+    refuse_unapprovable(args, "a saved plan")
     destroys = options.mode is PlanMode.DESTROY
     root = open_root(terminal, args, view)
     if args["auto-approve"] or not terminal.may_ask:
         root.refuse_unnamed_workspace()
     async with view.session(root, "destroy" if destroys else "apply") as session:
-        plan, failure = await shown_plan(session, options, view)
+        plan, failure = await view.plan(session, options)
         if failure:
             raise failure
         await session.check(plan)
@@ -95,11 +94,11 @@ async def _approved(terminal: Terminal, session: Session, plan: Plan) -> bool:
 
 
 async def _apply_saved(terminal: Terminal, args: Arguments, view: View) -> int:
-    from trueup.project.planfile import decode_saved_plan
+    from trueup.project.planfile import read_plan
 
     (name,) = args.operands
     current = open_root(terminal, args, view)
-    saved = decode_saved_plan(current, name, current.read_file(name))
+    saved = read_plan(current, name)
     _refuse_other_options(plan_options(terminal, args), saved.plan.options)
     async with view.session(saved.root(current), "apply") as session:
         plan = await saved.to_apply(session, current)
@@ -145,7 +144,7 @@ DESTROY = Command(
     flags=[
         AUTO_APPROVE,
         ALLOW_DESTROY,
-        *(flag for flag in PLANNING if flag.name == "refresh"),
+        REFRESH_FIRST,
         *TARGETING,
         *RUNNING,
         SHOW_SENSITIVE,

@@ -3,8 +3,7 @@
 from functools import partial
 
 from trueup.cli.command import Command
-from trueup.cli.commands.drift import ANSWERING, say_refusals, survey_options
-from trueup.cli.commands.drift_answers import answering, say_nothing_to
+from trueup.cli.commands.drift_view import ANSWERING, answering, say_nothing_to, say_refusals, survey_options
 from trueup.cli.flags import Arguments
 from trueup.cli.options import JSON
 from trueup.cli.terminal import Terminal

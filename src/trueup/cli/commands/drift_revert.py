@@ -2,8 +2,7 @@
 
 from trueup.cli.approval import approved
 from trueup.cli.command import Command
-from trueup.cli.commands.drift import ANSWERING, say_refusals, survey_options
-from trueup.cli.commands.drift_answers import answering, say_nothing_to
+from trueup.cli.commands.drift_view import ANSWERING, answering, say_nothing_to, say_refusals, survey_options
 from trueup.cli.flags import Arguments, UsageError
 from trueup.cli.options import ALLOW_DESTROY, JSON
 from trueup.cli.terminal import Terminal

@@ -7,9 +7,9 @@ from functools import partial
 from typing import Any
 
 from trueup.cli.command import Command
-from trueup.cli.commands.drift import SURVEYING, WHO, drift_session, survey_options, who_notes
 from trueup.cli.commands.drift_adopt import ADOPT, IGNORE
 from trueup.cli.commands.drift_revert import REVERT
+from trueup.cli.commands.drift_view import SURVEYING, WHO, drift_session, survey_options, who_notes
 from trueup.cli.flags import Arguments
 from trueup.cli.options import ALLOW_DESTROY, LOCKING
 from trueup.cli.signals import unless_stopped

@@ -6,8 +6,8 @@ from contextlib import suppress
 from functools import partial
 
 from trueup.cli.command import Command
-from trueup.cli.commands.drift import HTML, SURVEYING, WHO, survey_options, write_page
-from trueup.cli.failures import explain
+from trueup.cli.commands.drift_reports import HTML, write_page
+from trueup.cli.commands.drift_view import SURVEYING, WHO, survey_options
 from trueup.cli.flags import Arguments, UsageError, option, switch
 from trueup.cli.options import LOCKING, open_root
 from trueup.cli.terminal import Terminal
@@ -18,6 +18,7 @@ from trueup.drift.watch.text import check_text
 from trueup.drift.watch.watcher import Check, Watcher, WatchOptions
 from trueup.drift.watch.webhook import Webhook
 from trueup.durations import parse_seconds
+from trueup.project.failures import explain
 
 
 def _interval(text: str) -> float:
@@ -63,7 +64,7 @@ def _show(terminal: Terminal, args: Arguments, check: Check) -> int:
     terminal.write(check_text(check))
     if args["html"] and check.document:
         try:
-            write_page(terminal, args["html"], check.document)
+            write_page(terminal, args["html"], {"": check.document})
         except TrueupError as problem:
             check.problems += problem.diagnostics
     terminal.report(check.problems)

@@ -5,9 +5,7 @@ from trueup.cli.flags import Arguments, UsageError, one_of, option, switch
 from trueup.cli.options import JSON, STATE, open_root
 from trueup.cli.terminal import Terminal
 from trueup.engine.changes import Plan, PlanMode, PlanOptions
-from trueup.install.staging import disk_errors
 from trueup.project.graphs import root_graph
-from trueup.project.plugins import Plugins
 from trueup.project.root import Root
 from trueup.project.session import open_session
 
@@ -32,9 +30,7 @@ async def _graph(terminal: Terminal, args: Arguments) -> None:
     if args["html"]:
         from trueup.render.graph_page.page import graph_page
 
-        with disk_errors("Failed to write the page"):
-            page = graph_page(root.workdir.root.name, graph, plan)
-            (root.workdir.root / args["html"]).write_bytes(page.encode(errors="replace"))
+        terminal.write_file(args["html"], graph_page(root.workdir.root.name, graph, plan), "page")
         terminal.notice(f"Wrote the graph to {args['html']}.")
     else:
         from trueup.render.dot import operation_dot, resources_dot
@@ -43,12 +39,11 @@ async def _graph(terminal: Terminal, args: Arguments) -> None:
 
 
 async def _saved(current: Root, name: str) -> tuple[Root, Plan]:
-    from trueup.project.planfile import decode_saved_plan
+    from trueup.project.planfile import read_plan
 
-    saved = decode_saved_plan(current, name, current.read_file(name))
+    saved = read_plan(current, name)
     root = saved.root(current)
-    async with Plugins(root) as plugins:
-        return root, await saved.with_schemas(plugins)
+    return root, await saved.to_show(root)
 
 
 async def _impact(terminal: Terminal, args: Arguments) -> None:

@@ -3,7 +3,7 @@
 import sys
 
 from trueup.cli.command import Command
-from trueup.cli.flags import Arguments, UsageError, one_of, option, repeated, switch
+from trueup.cli.flags import Arguments, one_of, option, repeated, switch
 from trueup.cli.options import INPUT, JSON, LOCKING, TEST_DIRECTORY, VARIABLES, WARNINGS, WORKSPACE, open_root
 from trueup.cli.terminal import Terminal
 from trueup.diagnostics import Diagnostic
@@ -62,8 +62,7 @@ def _bar(transfer: Transfer) -> str:
 def _init(terminal: Terminal, args: Arguments) -> None:
     narrator = Narrator(terminal, args["json"])
     migrate = args["migrate-state"] or args["force-copy"]
-    if args["reconfigure"] and args["migrate-state"]:
-        raise UsageError("-migrate-state and -reconfigure can't be used together.")
+    args.refuse_together("migrate-state", "reconfigure")
     if args["from-module"]:
         from trueup.project.scaffold import copy_module
 

@@ -3,7 +3,7 @@
 import os
 
 from trueup.cli.command import Command
-from trueup.cli.flags import Arguments, UsageError, one_of, repeated, switch
+from trueup.cli.flags import Arguments, one_of, repeated, switch
 from trueup.cli.options import JSON
 from trueup.cli.terminal import Terminal
 from trueup.lint.findings import Rule
@@ -12,8 +12,7 @@ from trueup.lint.survey import Survey
 
 
 def _lint(terminal: Terminal, args: Arguments) -> int:
-    if args["json"] and args["sarif"]:
-        raise UsageError("-json and -sarif both print the report, so give only one.")
+    args.refuse_together("json", "sarif")
     workdir = terminal.workdir
     survey = Survey(workdir, args["recursive"], terminal.warn)
     findings, errors = survey.findings(args["ignore"]), survey.problems.diagnostics

@@ -1,30 +1,19 @@
 """`trueup plan`."""
 
-from dataclasses import replace
-
 from trueup.cli.command import Command
-from trueup.cli.flags import Arguments, option, switch
-from trueup.cli.options import JSON, PLANNING, RUNNING, SHOW_SENSITIVE, open_root, plan_options
+from trueup.cli.flags import Arguments, option
+from trueup.cli.options import (
+    DETAILED_EXITCODE,
+    JSON,
+    PLANNING,
+    RUNNING,
+    SHOW_SENSITIVE,
+    open_root,
+    plan_options,
+)
 from trueup.cli.terminal import Terminal
 from trueup.cli.view import View
-from trueup.diagnostics import Severity, TrueupError
-from trueup.engine.changes import Plan, PlanMode, PlanOptions
 from trueup.project.generated import check_unused, write_generated
-from trueup.project.session import Session
-
-
-async def shown_plan(session: Session, options: PlanOptions, view: View) -> tuple[Plan, TrueupError | None]:
-    """Plan, and show the result. If planning fails part way, give the part that was done and the error."""
-    from trueup.engine.plan import PlanFailed
-
-    try:
-        plan, failure = await session.plan(options), None
-    except PlanFailed as problem:
-        plan, failure = problem.plan, problem
-    view.planned(plan)
-    if options.mode is PlanMode.NORMAL and any(change.action.deletes for change in plan.changes):
-        await view.explain(session, plan)
-    return plan, failure
 
 
 async def _plan(terminal: Terminal, args: Arguments) -> int:
@@ -34,11 +23,9 @@ async def _plan(terminal: Terminal, args: Arguments) -> int:
     if generated:
         check_unused(root.workdir, generated)
     async with view.session(root, "plan") as session:
-        plan, failure = await shown_plan(session, options, view)
+        plan, failure = await view.plan(session, options)
         if not failure:
-            for each in await session.objections(plan, with_policy=plan.has_changes):
-                summary = f"The apply will be stopped. {each.summary}"
-                terminal.warn(replace(each, severity=Severity.WARNING, summary=summary))
+            await session.forewarn(plan)
         if out:
             from trueup.project.planfile import SavedPlan, write_plan
 
@@ -67,7 +54,7 @@ PLAN = Command(
     example="trueup plan -var-file=prod.tfvars -out=prod.plan",
     flags=[
         option("out", "FILE", "Save the plan, for apply to carry out exactly."),
-        switch("detailed-exitcode", "Exit 2 if there are changes, and 0 only if there are none."),
+        DETAILED_EXITCODE,
         option("generate-config-out", "FILE", "Write blocks for the imports that lack one to this new file."),
         *PLANNING,
         *RUNNING,

@@ -1,7 +1,7 @@
 """`trueup providers` and `providers schema`."""
 
 from trueup.cli.command import Command
-from trueup.cli.flags import Arguments, UsageError
+from trueup.cli.flags import Arguments
 from trueup.cli.options import JSON, STATE, TEST_DIRECTORY, open_root
 from trueup.cli.terminal import Terminal
 from trueup.cli.tree import tree_lines
@@ -29,8 +29,7 @@ def _required(config: Config) -> list[str]:
 async def _schema(terminal: Terminal, args: Arguments) -> None:
     from trueup.render.schema_json import schemas_json
 
-    if not args["json"]:
-        raise UsageError("This command prints only JSON, so give -json.")
+    args.require_json()
     with open_root(terminal, args) as root:
         requirements = state_requirements(root.store.read()) | provider_requirements(root.config)
         terminal.say_json(schemas_json(await provider_schemas(root, requirements)))

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from trueup.addresses import Instance
+from trueup.cli.approval import may_proceed
 from trueup.cli.command import Command
 from trueup.cli.flags import Arguments
 from trueup.cli.options import (
@@ -13,7 +14,7 @@ from trueup.cli.options import (
     JSON,
     LOCKING,
     PARALLELISM,
-    PLANNING,
+    REFRESH_FIRST,
     STATE,
     open_root,
 )
@@ -23,20 +24,9 @@ from trueup.engine.changes import Action
 from trueup.project.session import open_session
 from trueup.refactor.pairing import Ambiguity
 from trueup.refactor.renames import Renames, find_renames
-from trueup.render.style import counted, one_line
+from trueup.render.style import abridged, counted, one_line
 
-REFRESH = next(flag for flag in PLANNING if flag.name == "refresh")
 _MOST_LISTED = 20
-
-
-async def approved(terminal: Terminal, args: Arguments, question: str) -> bool:
-    """False for a dry run. It raises if the user says no."""
-    if args["dry-run"] or args["auto-approve"]:
-        return not args["dry-run"]
-    terminal.report()
-    if not await terminal.confirm(f"\n{question}", "Only 'yes' will be accepted to approve."):
-        raise error("Cancelled", "Nothing has been changed.")
-    return True
 
 
 async def _refactor(terminal: Terminal, args: Arguments) -> int:
@@ -48,7 +38,7 @@ async def _refactor(terminal: Terminal, args: Arguments) -> int:
     if not args["json"]:
         terminal.say(_text(found))
     written = []
-    if found.moves and await approved(terminal, args, "Do you want to write these blocks?"):
+    if found.moves and await may_proceed(terminal, args, "Do you want to write these blocks?"):
         written = found.rewrite.write()
     if args["json"]:
         terminal.say_json(_document(found, written))
@@ -94,8 +84,8 @@ def _ambiguous(groups: Sequence[Ambiguity]) -> TrueupError:
 
 
 def _listed(addresses: Sequence[Instance]) -> str:
-    more = [f"and {len(addresses) - _MOST_LISTED} more (see -json)"] * (len(addresses) > _MOST_LISTED)
-    return "\n        ".join([*(one_line(str(each)) for each in addresses[:_MOST_LISTED]), *more])
+    names = [one_line(str(each)) for each in addresses]
+    return "\n        ".join(abridged(names, _MOST_LISTED, " (see -json)"))
 
 
 REFACTOR = Command(
@@ -108,7 +98,7 @@ REFACTOR = Command(
     flags=[
         AUTO_APPROVE,
         DRY_RUN,
-        REFRESH,
+        REFRESH_FIRST,
         INPUT,
         PARALLELISM,
         JSON,

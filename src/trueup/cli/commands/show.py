@@ -5,14 +5,13 @@ from trueup.cli.flags import Arguments, UsageError, option, switch
 from trueup.cli.options import JSON, SHOW_SENSITIVE, VARIABLES, WORKSPACE, open_root
 from trueup.cli.terminal import Terminal
 from trueup.project.planfile import SavedPlan, decode_saved_plan, is_plan
-from trueup.project.plugins import Plugins, provider_schemas, state_requirements
+from trueup.project.plugins import provider_schemas, state_requirements
 from trueup.project.root import Root
 from trueup.state.model import State
 
 
 async def _show(terminal: Terminal, args: Arguments) -> None:
-    if args["json"] and args["markdown"]:
-        raise UsageError("-json and -markdown can't be used together.")
+    args.refuse_together("json", "markdown")
     if len([*args.operands, *filter(None, [args["plan"], args["state"], args["config"]])]) > 1:
         raise UsageError("Give only one of FILE, -plan, -state and -config.")
     if args["config"]:
@@ -44,8 +43,7 @@ async def _show_config(terminal: Terminal, args: Arguments) -> None:
 
 async def _show_plan(terminal: Terminal, args: Arguments, current: Root, saved: SavedPlan) -> None:
     root = saved.root(current)
-    async with Plugins(root) as plugins:
-        plan = await saved.with_schemas(plugins)
+    plan = await saved.to_show(root)
     if args["json"]:
         from trueup.render.plan_json import plan_json
 

@@ -4,19 +4,23 @@ from __future__ import annotations
 
 from dataclasses import replace
 from functools import partial
-from typing import Any
 
+from trueup.cli.approval import refuse_unapprovable, said_yes
 from trueup.cli.command import Command
+from trueup.cli.commands.drift_reports import ALL, HTML, write_reports
 from trueup.cli.commands.stack_view import StackView, open_stack, stack_request
 from trueup.cli.flags import Arguments, UsageError, option, positive, repeated, switch
 from trueup.cli.options import (
     ALLOW_DESTROY,
     AUTO_APPROVE,
+    DESTROY_MODE,
+    DETAILED_EXITCODE,
     INPUT,
     JSON,
     LOCKING,
+    MARKDOWN,
     PARALLELISM,
-    PLANNING,
+    REFRESH_FIRST,
     VARIABLES,
 )
 from trueup.cli.terminal import Terminal
@@ -76,8 +80,7 @@ async def _apply(terminal: Terminal, args: Arguments, destroy: bool = False) -> 
         async with open_stack(terminal, args, request, view, saved.units) as stack:
             results = await stack.apply(saved.restore(stack))
     else:
-        if args["json"] and not args["auto-approve"]:
-            raise UsageError("With -json nobody can approve the plan, so give -auto-approve or a saved plan.")
+        refuse_unapprovable(args, "a saved plan")
         async with open_stack(terminal, args, request, view) as stack:
             results = await stack.converge(partial(_approved, terminal, args, view, destroy))
     if results is None:
@@ -98,12 +101,12 @@ async def _approved(
     view.summarize(plans, report.planned)
     terminal.say()
     roots = counted(busy, "root")
-    return await terminal.confirm(
+    return await said_yes(
+        terminal,
         f"Do you really want to destroy all resources in {roots}?"
         if destroy
         else f"Do you want to perform these actions in {roots}?",
-        "Each is planned again at its turn, and stops if it would do more than is shown above.\n"
-        "Only 'yes' will be accepted to approve.",
+        "Each is planned again at its turn, and stops if it would do more than is shown above.",
     )
 
 
@@ -115,7 +118,7 @@ async def _drift(terminal: Terminal, args: Arguments) -> int:
     except TrueupError as problem:
         from trueup.drift.listing import failure_json
 
-        _write_reports(terminal, args, {"": failure_json(problem.diagnostics)})
+        write_reports(terminal, args, {"": failure_json(problem.diagnostics)})
         raise
     if args["unmanaged"]:
         terminal.notice(f"\n{terminal.style.wrap(report.searched(results))}")
@@ -123,27 +126,12 @@ async def _drift(terminal: Terminal, args: Arguments) -> int:
     document = report.stack_json(stack, results, report.drift_json)
     if args["json"]:
         terminal.say_json(document)
-    _write_reports(terminal, args, {root["name"]: root["report"] for root in document["roots"]})
+    write_reports(terminal, args, {root["name"]: root["report"] for root in document["roots"]})
     return _exit_code(results) or (2 if any(result.outcome.drifted for result in results.values()) else 0)
 
 
-def _write_reports(terminal: Terminal, args: Arguments, reports: dict[str, dict[str, Any]]) -> None:
-    if args["markdown"]:
-        from trueup.drift.reports.markdown import drift_markdown
-
-        terminal.write(drift_markdown(reports))
-    if args["html"]:
-        from trueup.drift.reports.page import drift_page
-        from trueup.install.staging import disk_errors
-
-        with disk_errors("Failed to write the page"):
-            (terminal.workdir.root / args["html"]).write_bytes(drift_page(reports).encode(errors="replace"))
-        terminal.notice(f"Wrote the report to {args['html']}.")
-
-
 def _prints_text(args: Arguments) -> bool:
-    if args["json"] and args.get("markdown"):
-        raise UsageError("-json and -markdown both print the report, so give only one.")
+    args.refuse_together("json", "markdown")
     return not (args["json"] or args.get("markdown"))
 
 
@@ -160,8 +148,7 @@ _COMMON = (
     JSON,
 )
 _CHANGED = option("changed-since", "REF", "Only roots changed since this commit, and their dependents.")
-_MARKDOWN = switch("markdown", "Print a comment for a pull request.")
-_PLANNING = (*(flag for flag in PLANNING if flag.name == "refresh"), *_COMMON, *LOCKING, INPUT, PARALLELISM)
+_PLANNING = (REFRESH_FIRST, *_COMMON, *LOCKING, INPUT, PARALLELISM)
 
 LIST = Command(
     _list,
@@ -177,9 +164,9 @@ PLAN = Command(
     example="trueup stack plan -changed-since=origin/main -out=stack.plan",
     flags=[
         option("out", "FILE", "Save the plans, for stack apply to keep to."),
-        switch("detailed-exitcode", "Exit 2 if there are changes, and 0 only if there are none."),
-        switch("destroy", "Plan to delete every object."),
-        _MARKDOWN,
+        DETAILED_EXITCODE,
+        DESTROY_MODE,
+        MARKDOWN,
         _CHANGED,
         *_PLANNING,
     ],
@@ -207,10 +194,10 @@ DRIFT = Command(
     any has drift.""",
     example="trueup stack drift -unmanaged -html=drift.html",
     flags=[
-        switch("all", "Also list what is ignored or settled."),
+        ALL,
         switch("unmanaged", "Also look for objects that no root's state has."),
-        _MARKDOWN,
-        option("html", "FILE", "Also write the report as one self-contained page."),
+        MARKDOWN,
+        HTML,
         _CHANGED,
         *_COMMON,
         PARALLELISM,

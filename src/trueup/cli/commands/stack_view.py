@@ -8,8 +8,8 @@ from contextlib import AsyncExitStack, asynccontextmanager
 
 from trueup.addresses import Target
 from trueup.cli.flags import Arguments, UsageError
+from trueup.cli.options import variable_flags
 from trueup.cli.terminal import Terminal
-from trueup.config.inputs import VariableFlag
 from trueup.diagnostics import Diagnostic, Severity, error
 from trueup.render.diagnostics import diagnostics_text
 from trueup.render.style import Ink, one_line
@@ -62,11 +62,7 @@ def stack_request(terminal: Terminal, args: Arguments) -> Request:
         # The text is left out, since it may be a secret that lost its name.
         raise UsageError('-var takes a name, an equals sign and a value, like -var="size=large".')
     return Request(
-        variables=tuple(
-            VariableFlag("var" if name == "var" else "var-file", text)
-            for name, text in args.given
-            if name in ("var", "var-file")
-        ),
+        variables=variable_flags(args),
         backend_config=tuple(args["backend-config"]),
         workspace=args["workspace"],
         allow_destroy=tuple(map(Target.parse, args.get("allow-destroy", ()))),

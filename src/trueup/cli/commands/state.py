@@ -2,7 +2,7 @@
 
 from trueup.addresses import Instance, ObjectAddress, Target
 from trueup.cli.command import Command
-from trueup.cli.flags import Arguments, UsageError, option
+from trueup.cli.flags import Arguments, option
 from trueup.cli.options import JSON, SHOW_SENSITIVE, STATE, open_root
 from trueup.cli.terminal import Terminal
 from trueup.project.edits import existing, find_instances, find_object, identities
@@ -17,8 +17,7 @@ def _list(terminal: Terminal, args: Arguments) -> None:
 
 
 def _identities(terminal: Terminal, args: Arguments) -> None:
-    if not args["json"]:
-        raise UsageError("-json is required.")
+    args.require_json()
     with open_root(terminal, args) as root:
         state = existing(root.store.read())
     found = find_instances(state, [Target.parse(text) for text in args.operands], args["id"])

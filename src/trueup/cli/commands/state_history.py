@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from trueup.cli.command import Command
-from trueup.cli.flags import Arguments, UsageError
+from trueup.cli.flags import Arguments, serial
 from trueup.cli.options import JSON, STATE, open_root
 from trueup.cli.terminal import Terminal
 from trueup.project.edits import existing
@@ -16,12 +16,6 @@ from trueup.state.secrets import find_secrets
 from trueup.values.json import dumps
 
 _SIGNS = {"added": ("+", "green"), "changed": ("~", "yellow"), "removed": ("-", "red")}
-
-
-def serial(text: str) -> int:
-    if not (text.isascii() and text.isdigit() and len(text) <= 20):
-        raise UsageError(f'"{text}" is not a serial. "trueup state history" lists them.')
-    return int(text)
 
 
 def _history(terminal: Terminal, args: Arguments) -> None:

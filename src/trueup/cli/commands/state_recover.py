@@ -4,12 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 
+from trueup.cli.approval import may_proceed
 from trueup.cli.command import Command
-from trueup.cli.commands.state_history import serial
-from trueup.cli.flags import Arguments, switch
+from trueup.cli.flags import Arguments, serial, switch
 from trueup.cli.options import AUTO_APPROVE, INPUT, JSON, LOCKING, STATE, open_root
 from trueup.cli.terminal import Terminal
-from trueup.diagnostics import error
 from trueup.project.root import Root
 from trueup.state.recovery import Recovery, discard_unsettled, forgotten_by, recovering
 from trueup.state.rescue import DAMAGED_NAME
@@ -20,13 +19,6 @@ _FLAGS = [AUTO_APPROVE, INPUT, JSON, *STATE, *LOCKING]
 def _tell(terminal: Terminal, args: Arguments, text: str) -> None:
     if not args["json"]:
         terminal.say(text)
-
-
-async def _approve(terminal: Terminal, args: Arguments, question: str) -> None:
-    if not args["auto-approve"]:
-        terminal.report()
-        if not await terminal.confirm(f"\n{question}", "Only 'yes' will be accepted to approve."):
-            raise error("Cancelled", "The state has not been changed.")
 
 
 def _listed(heading: str, items: Iterable[object]) -> str:
@@ -45,7 +37,7 @@ async def _rollback(terminal: Terminal, args: Arguments) -> None:
             f"Serial {wanted}, with {earlier.managed_count} object(s), will be stored under a new serial. "
             "No real object changes.\n" + _listed("These will be forgotten, and go on existing:", forgotten),
         )
-        await _approve(terminal, args, "Do you want to roll the state back?")
+        await may_proceed(terminal, args, "Do you want to roll the state back?")
         saved = session.save(earlier)
     if args["json"]:
         document = {"from": wanted, "serial": saved.serial, "forgotten": list(map(str, forgotten))}
@@ -67,7 +59,7 @@ async def _recover(terminal: Terminal, args: Arguments) -> None:
             _tell(terminal, args, _recovery_text(root.store.slot.location, recovery))
             state = recovery.state
             if recovery.has_work:
-                await _approve(terminal, args, "Do you want to store this state?")
+                await may_proceed(terminal, args, "Do you want to store this state?")
                 state = recovery.carry_out()
     if args["json"]:
         terminal.say_json(
@@ -120,7 +112,7 @@ async def _discard(terminal: Terminal, args: Arguments, root: Root) -> None:
     _tell(
         terminal, args, "trueup will forget the objects that it warns of, and any journal that it can't use."
     )
-    await _approve(terminal, args, "Do you want to discard them?")
+    await may_proceed(terminal, args, "Do you want to discard them?")
     discard_unsettled(root.store, root.warn, root.locking)
     if args["json"]:
         terminal.say_json({"format_version": "1.0", "discarded": True})

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from typing import Any
 
 from trueup.addresses import Target
+from trueup.cli.approval import may_proceed
 from trueup.cli.command import Command
-from trueup.cli.commands.refactor import REFRESH, approved
 from trueup.cli.flags import Arguments, UsageError, option, repeated
 from trueup.cli.options import (
     AUTO_APPROVE,
@@ -15,13 +15,14 @@ from trueup.cli.options import (
     JSON,
     LOCKING,
     PARALLELISM,
+    REFRESH_FIRST,
     VARIABLES,
     WORKSPACE,
     open_root,
 )
 from trueup.cli.terminal import Terminal
 from trueup.refactor.split.run import Outline, Request, split
-from trueup.render.style import counted, one_line
+from trueup.render.style import abridged, counted, one_line
 
 _MOST_LISTED = 30
 
@@ -38,7 +39,7 @@ async def _split(terminal: Terminal, args: Arguments) -> None:
         was_shown = True
         if not args["json"]:
             terminal.say(_text(outline))
-        return await approved(terminal, args, "Do you want to split this root?")
+        return await may_proceed(terminal, args, "Do you want to split this root?")
 
     with open_root(terminal, args) as root:
         outline = await split(root, request, approve, terminal.stop, terminal.waiting)
@@ -77,8 +78,7 @@ def _text(outline: Outline) -> str:
 
 
 def _section(title: str, names: Sequence[str]) -> str:
-    more = [f"and {len(names) - _MOST_LISTED} more (see -json)"] * (len(names) > _MOST_LISTED)
-    listed = "\n".join([*map(one_line, names[:_MOST_LISTED]), *more])
+    listed = "\n".join(map(one_line, abridged(names, _MOST_LISTED, " (see -json)")))
     return f"{title}:\n{textwrap.indent(listed, '  ')}\n"
 
 
@@ -114,7 +114,7 @@ SPLIT = Command(
         ),
         AUTO_APPROVE,
         DRY_RUN,
-        REFRESH,
+        REFRESH_FIRST,
         INPUT,
         PARALLELISM,
         JSON,

@@ -5,7 +5,6 @@ from trueup.cli.flags import Arguments, option, repeated, switch
 from trueup.cli.options import JSON, PARALLELISM, TEST_DIRECTORY, VARIABLES, WARNINGS, open_root
 from trueup.cli.terminal import Terminal
 from trueup.cli.view import start_stream
-from trueup.install.staging import disk_errors
 from trueup.testing.results import Reporter
 from trueup.testing.runner import run_suite
 from trueup.testing.stream import JsonReporter
@@ -22,8 +21,7 @@ async def _test(terminal: Terminal, args: Arguments) -> int:
     if name := args["junit-xml"]:
         from trueup.testing.junit import junit_xml
 
-        with disk_errors("Failed to write the JUnit report"):
-            (terminal.workdir.root / name).write_bytes(junit_xml(results))
+        terminal.write_file(name, junit_xml(results), "JUnit report")
     return 0 if passed else 1
 
 

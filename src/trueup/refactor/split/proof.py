@@ -22,6 +22,7 @@ from trueup.refactor.split import folder
 from trueup.refactor.split.code import Code
 from trueup.refactor.split.cut import Cut
 from trueup.refactor.split.values import flags_for, value_files
+from trueup.render.style import abridged
 from trueup.state.choice import BackendChoice
 from trueup.state.model import State
 from trueup.values.equality import same
@@ -74,8 +75,7 @@ class Proof:
         with _explained("This root"):
             plans.append(await self._plan_old(old))
         if faults := list(self._faults(plans)):
-            more = [f"and {len(faults) - _MOST_LISTED} more"] * (len(faults) > _MOST_LISTED)
-            listed = "".join(f"\n  {fault}" for fault in [*faults[:_MOST_LISTED], *more])
+            listed = "".join(f"\n  {fault}" for fault in abridged(faults, _MOST_LISTED))
             advice = 'Run "trueup apply" first. ' if self.baseline.has_changes else ""
             raise error(
                 "The split would change what is planned",

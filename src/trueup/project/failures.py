@@ -1,11 +1,10 @@
-"""What the user is told when a command raises. It is a traceback only if TRUEUP_DEBUG asks for one."""
+"""What the user is told of an exception. It is a traceback only if TRUEUP_DEBUG asks for one."""
 
 import traceback
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from trueup.cli.flags import UsageError
-from trueup.diagnostics import Diagnostic, TrueupError, error, suggestion
+from trueup.diagnostics import Diagnostic, TrueupError, error
 
 
 def explain(problem: BaseException, env: Mapping[str, str]) -> Sequence[Diagnostic]:
@@ -20,9 +19,6 @@ def _as_error(problem: BaseException) -> TrueupError:
     match problem:
         case TrueupError():
             return problem
-        case UsageError():
-            message = f"{problem}{suggestion(problem.word, problem.known)}"
-            return error("Invalid command line", "\n\n".join([message, *getattr(problem, "__notes__", [])]))
         case KeyboardInterrupt():
             return error("Interrupted")
         case OSError(strerror=str(reason)):

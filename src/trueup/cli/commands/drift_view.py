@@ -1,0 +1,100 @@
+"""What the drift commands share: their flags, their session, and the lines that each may print."""
+
+from __future__ import annotations
+
+from collections.abc import AsyncIterator, Sequence
+from contextlib import AbstractAsyncContextManager, asynccontextmanager
+from typing import TYPE_CHECKING
+
+from trueup.cli.approval import refuse_unapprovable
+from trueup.cli.flags import Arguments, switch
+from trueup.cli.options import (
+    AUTO_APPROVE,
+    DRY_RUN,
+    INPUT,
+    LOCKING,
+    PARALLELISM,
+    STATE,
+    TARGETING,
+    open_root,
+    plan_options,
+)
+from trueup.cli.terminal import Terminal
+from trueup.cli.view import View
+from trueup.engine.events import Event
+from trueup.project.session import Session
+from trueup.render.activity import only_reads
+
+if TYPE_CHECKING:
+    from trueup.drift.findings import Finding, Refusal
+    from trueup.drift.listing import Notes
+    from trueup.drift.survey import Survey, SurveyOptions
+
+SURVEYING = (
+    switch("unmanaged", "Also look for objects that no state has."),
+    *TARGETING,
+    *STATE,
+    INPUT,
+    PARALLELISM,
+)
+ANSWERING = (AUTO_APPROVE, DRY_RUN, *SURVEYING, *LOCKING)
+
+WHO = switch("who", "Look up who made each change, in AWS CloudTrail.")
+
+
+def survey_options(terminal: Terminal, args: Arguments) -> SurveyOptions:
+    from trueup.drift.survey import SurveyOptions
+
+    options = plan_options(terminal, args)
+    if not args["unmanaged"]:
+        return SurveyOptions(options.targets, options.excludes)
+    from trueup.stacks.neighbours import states_elsewhere
+
+    return SurveyOptions(options.targets, options.excludes, True, read_elsewhere=states_elsewhere)
+
+
+@asynccontextmanager
+async def drift_session(
+    terminal: Terminal, args: Arguments, command: str, read_only: bool = False
+) -> AsyncIterator[tuple[Session, View]]:
+    """A session that shows the progress of changes, but not of reads. With `-json` it shows neither."""
+    view = View(terminal, args, streams=False)
+
+    def listen(event: Event) -> None:
+        if not only_reads(event):
+            (terminal.listen if read_only or args.get("json") else view)(event)
+
+    async with view.session(open_root(terminal, args, listen), command, read_only) as session:
+        yield session, view
+
+
+def answering(
+    terminal: Terminal, args: Arguments, answer: str
+) -> AbstractAsyncContextManager[tuple[Session, View]]:
+    if not args["dry-run"]:
+        refuse_unapprovable(args, "-dry-run")
+    return drift_session(terminal, args, f"drift {answer}", read_only=args["dry-run"])
+
+
+def say_refusals(terminal: Terminal, refusals: Sequence[Refusal]) -> None:
+    from trueup.render.style import harmless, one_line
+
+    for finding, reason in refusals:
+        terminal.say(f"{terminal.paint('Refused', 'red')} {one_line(finding.key)}: {harmless(reason)}")
+
+
+async def who_notes(args: Arguments, session: Session, survey: Survey, findings: Sequence[Finding]) -> Notes:
+    if not args["who"]:
+        return {}
+    from trueup.drift.who import who_changed
+
+    return await who_changed(session, survey, findings)
+
+
+def say_nothing_to(terminal: Terminal, args: Arguments, answer: str) -> None:
+    if args["json"]:
+        from trueup.drift.answer_json import answer_json
+
+        terminal.say_json(answer_json(answer, done=False))
+    else:
+        terminal.say(f"No drift to {answer}.")

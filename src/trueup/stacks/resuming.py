@@ -1,0 +1,51 @@
+"""Whether an apply may go on after the worker that began it was lost."""
+
+from trueup.config.model import Config
+from trueup.diagnostics import error
+from trueup.engine.changes import Change, Plan, Reason
+from trueup.project.session import Session
+from trueup.render.style import abridged
+from trueup.state.backend import Locking
+
+_MOST_LISTED = 20
+# Their objects exist only in the state, so a create that was never answered has left nothing behind.
+_ONLY_IN_STATE = {"hashicorp/null", "hashicorp/random", "hashicorp/time", "hashicorp/tls"}
+
+
+def refuse_blind_repeat(session: Session, approved: Plan, plan: Plan) -> None:
+    """After a worker was lost, go on only if the lock and the journal account for all that it did."""
+    assert session.locked
+    root, slot = session.root, session.root.store.slot
+    doubts = []
+    if not root.lock or slot.locking is Locking.NONE:
+        doubts.append("The state is not locked, so the worker may still be at work.")
+    if slot.shelf is None or slot.caveat:
+        doubts.append("This backend keeps no journal that every worker can read.")
+    if approved.invocations:
+        doubts.append("The plan invokes actions, and no record says which of them ran.")
+    providers = {change.address: change.provider.source for change in plan.changes}
+    for item in session.locked.unsettled:
+        source = providers.get(item.address.instance)
+        is_harmless = item.address.instance.resource.type == "terraform_data" or (
+            source is not None and source.short in _ONLY_IN_STATE
+        )
+        if not is_harmless:
+            doubts.append(f"{item.address} may have been created, but the answer was never recorded.")
+    for change in plan.changes:
+        if change.action.deletes and _has_provisioners(root.config, change):
+            doubts.append(f"The provisioners of {change.object} may have run, in whole or in part.")
+    if doubts:
+        raise error(
+            "The worker was lost during the apply",
+            "What it had finished is in the state. The rest was not repeated:\n"
+            + "".join(f"  - {each}\n" for each in abridged(doubts, _MOST_LISTED))
+            + "\nLook into that, then plan again.",
+        )
+
+
+def _has_provisioners(config: Config, change: Change) -> bool:
+    """Those that a delete runs, or those that leave an object tainted if they are cut short."""
+    module = config.descendant(change.address.block.module)
+    block = module.module.resources.get(change.address.resource) if module else None
+    is_tainted = change.reason is Reason.TAINTED
+    return block is not None and any(each.on_destroy or is_tainted for each in block.provisioners)

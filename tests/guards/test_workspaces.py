@@ -82,3 +82,16 @@ def test_a_name_that_misses_the_workspace_is_pointed_out(prod):
     assert "Unknown protected workspace" not in prod("plan").out
     prod.write('protect { workspaces = ["production"] }\n', "trueup.hcl")
     assert "Unknown protected workspace" in prod("plan -workspace=prod").out
+
+
+@pytest.mark.parametrize("answer", ["adopt", "ignore"])
+def test_an_answer_that_edits_the_code_writes_the_state_too(prod, answer):
+    prod("apply -auto-approve -workspace=prod")
+    (prod.path / "a.txt").write_text("by hand")
+    code, state = (prod.path / "main.tf").read_text(), prod("state pull").out
+    assert PROTECTED in prod(f"drift {answer} -auto-approve", code=1).err
+    assert "Cancelled" in prod(f"drift {answer}", code=1, stdin="yes\n").out
+    prod(f"drift {answer} -dry-run")
+    assert ((prod.path / "main.tf").read_text(), prod("state pull").out) == (code, state)
+    prod(f"drift {answer}", stdin="prod\n")
+    prod("drift")

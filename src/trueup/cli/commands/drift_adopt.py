@@ -2,6 +2,7 @@
 
 from functools import partial
 
+from trueup.cli.approval import approved, said_yes
 from trueup.cli.command import Command
 from trueup.cli.commands.drift_view import ANSWERING, answering, say_nothing_to, say_refusals, survey_options
 from trueup.cli.flags import Arguments
@@ -12,6 +13,7 @@ from trueup.drift.adopt.text import amendment_text
 from trueup.drift.answer_json import amendment_json
 from trueup.drift.detect import detect
 from trueup.drift.selectors import Selector, select
+from trueup.project.session import Session
 from trueup.render.style import counted, one_line
 
 _ANSWERS = {"adopt": (plan_adopt, "Adopted"), "ignore": (plan_ignore, "Ignored")}
@@ -31,7 +33,7 @@ async def _answer(verb: str, terminal: Terminal, args: Arguments) -> int:
         if not args["json"]:
             _show(terminal, verb, amendment)
         if amendment.findings and not args["dry-run"]:
-            if not args["auto-approve"] and not await _approved(terminal, verb):
+            if not args["auto-approve"] and not await _approved(terminal, session, verb):
                 terminal.say("Cancelled. No file was changed.")
                 return 1
             files = apply_amendment(session, survey, amendment)
@@ -50,10 +52,10 @@ def _show(terminal: Terminal, verb: str, amendment: Amendment) -> None:
     say_refusals(terminal, amendment.refusals)
 
 
-async def _approved(terminal: Terminal, verb: str) -> bool:
-    return await terminal.confirm(
-        f"Do you want to {verb} this drift?",
-        "trueup will edit the files as shown above.\nOnly 'yes' will be accepted to approve.",
+async def _approved(terminal: Terminal, session: Session, verb: str) -> bool:
+    asking = f"Do you want to {verb} this drift?", "trueup will edit the files as shown above."
+    return await (
+        approved(terminal, session, *asking) if session.root.needs_naming else said_yes(terminal, *asking)
     )
 
 

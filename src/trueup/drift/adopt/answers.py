@@ -117,6 +117,7 @@ async def plan_ignore(session: Session, survey: Survey, findings: Sequence[Findi
 
 def apply_amendment(session: Session, survey: Survey, amendment: Amendment) -> list[str]:
     """Write the files, then bring the state up to date at the settled paths. Gives the files' names."""
+    session.root.refuse_unnamed_workspace()
     state = settled_state(survey, session.state, amendment.findings)
     for name, value in amendment.outputs.items():
         store_output(state, name, value)

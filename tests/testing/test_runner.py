@@ -257,3 +257,30 @@ def test_init_locks_the_providers_that_only_tests_need(folder, plugin_mirror):
     folder(f"init -plugin-dir={plugin_mirror}")
     assert "hashicorp/tls" in (folder.path / ".terraform.lock.hcl").read_text()
     assert "1 passed" in folder("test").out
+
+
+def test_a_limit_holds_across_runs_in_parallel(folder):
+    folder.write('limit {\n  type = "terraform_data"\n  concurrency = 1\n}\n', "trueup.hcl")
+    folder.write("""
+resource "terraform_data" "a" {
+  count = 2
+  provisioner "local-exec" { command = "mkdir busy && sleep 0.2 && rmdir busy" }
+}
+""")
+    runs = (run(name, "parallel = true", f'state_key = "{name}"') for name in ("one", "two"))
+    folder.write("".join(runs), "a.tftest.hcl")
+    assert "2 passed, 0 failed" in folder("test").out
+
+
+def test_a_retry_rule_is_followed(folder):
+    folder.write("""
+data "local_command" "probe" {
+  command   = "sh"
+  arguments = ["-c", "test -e warm || { touch warm; echo still warming up >&2; exit 1; }"]
+}
+""")
+    folder.write(run("one", PLAN), "a.tftest.hcl")
+    assert "still warming up" in folder("test", code=1).err
+    (folder.path / "warm").unlink()
+    folder.write('retry { match = "warming up" }\n', "trueup.hcl")
+    assert "1 passed, 0 failed" in folder("test").out

@@ -42,7 +42,8 @@ async def run_suite(
     files = _chosen_files(root, only)
     Plugins(root).require(root.suite.requirements())
     reporter.found(files)
-    results = [await _FileRun(root, file, reporter, stop).run() for file in files]
+    pacing = Pacing(root.settings.limits, root.emit)
+    results = [await _FileRun(root, file, reporter, stop, pacing).run() for file in files]
     passed = not stop.is_set() and all(result.verdict <= Verdict.PASS for result in results)
     reporter.concluded(results, passed)
     return results, passed
@@ -72,8 +73,11 @@ def _chosen_files(root: Root, only: Sequence[str]) -> list[RunFile]:
 
 
 class _FileRun:
-    def __init__(self, root: Root, file: RunFile, reporter: Reporter, stop: asyncio.Event) -> None:
+    def __init__(
+        self, root: Root, file: RunFile, reporter: Reporter, stop: asyncio.Event, pacing: Pacing
+    ) -> None:
         self._root, self._file, self._reporter, self._stop = root, file, reporter, stop
+        self._pacing = pacing
         self._result = FileResult(file.name, [])
         self._outputs: dict[str, Value] = {}
         self._applied: dict[str, tuple[Trial, Cleanup]] = {}
@@ -148,9 +152,7 @@ class _FileRun:
         """
         root, config = self._root, self._root.suite.config(block)
         run = Run(config, root.workdir, plugins, root.emit, root.workspace, root.parallelism, self._stop)
-        run = replace(
-            run, pacing=Pacing(root.settings.limits, root.emit), retries=Retries(root.settings.retries)
-        )
+        run = replace(run, pacing=self._pacing, retries=Retries(root.settings.retries))
         names = static_scope(config.module, self._inputs, root.workdir, root.workspace, config.folder).names
         context = FunctionContext(root.workdir, applying=True, plan_time=datetime.now(UTC))
         base = Scope(names, functions(context))

@@ -87,6 +87,24 @@ def test_mistakes_raise(folder):
         project(folder, variables={"sise": 1}).plan()
     with pytest.raises(TypeError, match="target"):
         project(folder).plan(target=["local_file.page"])
+    with pytest.raises(TypeError, match="var_files takes a list"):
+        project(folder, var_files="prod.tfvars")
+    with pytest.raises(TypeError, match="backend_config takes a list"):
+        project(folder).init(backend_config="prod.tfbackend")
+
+
+def test_a_plan_warns_that_a_guard_will_stop_its_apply(folder):
+    folder.write('protect { types = ["local_file"] }', "trueup.hcl")
+    site = project(folder)
+    site.apply(site.plan())
+    plan = site.plan(destroy=True)
+    assert [each.summary for each in plan.warnings] == [
+        "The apply will be stopped. Protected objects would be destroyed"
+    ]
+    with pytest.raises(trueup.TrueupError, match="Protected objects"):
+        site.apply(plan)
+    project(folder, allow_destroy=["local_file.page"]).apply(plan)
+    assert folder.addresses() == []
 
 
 SLOW = """

@@ -61,8 +61,7 @@ class Project:
     ) -> None:
         if parallelism < 1:
             raise ValueError("parallelism must be at least 1")
-        if isinstance(allow_destroy, str):
-            raise TypeError("allow_destroy takes a list of addresses")
+        _refuse_strings(var_files=var_files, allow_destroy=allow_destroy)
         self.folder = Path(folder).resolve()
         self._on_event = on_event
         self._root = Root(
@@ -90,6 +89,7 @@ class Project:
             elif isinstance(news, str):
                 relay(events.Notice(news.strip()))
 
+        _refuse_strings(backend_config=backend_config)
         options = InitOptions(BackendOptions(tuple(backend_config)), InstallOptions(upgrade))
         with _Relay(self._on_event) as relay:
             initialize(replace(self._root, emit=relay), options, report)
@@ -103,7 +103,9 @@ class Project:
         async def work(root: Root, stop: asyncio.Event) -> SavedPlan:
             _refuse_undeclared(root)
             async with open_session(root, "plan", stop) as session:
-                return SavedPlan.of(await session.plan(options), session)
+                plan = await session.plan(options)
+                await session.forewarn(plan)
+                return SavedPlan.of(plan, session)
 
         return Plan(*await self._run(work))
 
@@ -200,6 +202,13 @@ class _Relay:
 def _refuse_undeclared(root: Root) -> None:
     for name in root.values.keys() - root.config.module.variables.keys():
         raise error("Value for undeclared variable", f'The root module has no variable "{name}".')
+
+
+def _refuse_strings(**lists: object) -> None:
+    """One would be taken apart into its letters."""
+    for name, value in lists.items():
+        if isinstance(value, str):
+            raise TypeError(f"{name} takes a list, and not one string")
 
 
 def _check_request(method: str, request: Mapping[str, object], shape: type) -> None:

@@ -7,11 +7,11 @@ from typing import TYPE_CHECKING, Any
 
 from trueup.addresses import Instance, ObjectAddress
 from trueup.diagnostics import Problems
-from trueup.drift.adopt.trace import Tracer
 from trueup.drift.advice import advised
 from trueup.drift.classify import Classifier
 from trueup.drift.findings import Finding
 from trueup.drift.knowledge.table import knowledge_of
+from trueup.drift.origins.trace import Tracer
 from trueup.drift.siblings import Siblings
 from trueup.drift.sources import source_of
 from trueup.drift.strays import Addresses

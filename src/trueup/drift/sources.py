@@ -1,10 +1,10 @@
 """The place in the code that sets a finding's value."""
 
 from trueup.diagnostics import Span
-from trueup.drift.adopt.blocks import follow_instance
-from trueup.drift.adopt.goals import Goal, steps_of
-from trueup.drift.adopt.trace import Tracer
 from trueup.drift.findings import Finding
+from trueup.drift.origins.blocks import follow_instance
+from trueup.drift.origins.goals import Goal, steps_of
+from trueup.drift.origins.trace import Tracer
 from trueup.drift.survey import Survey
 
 

@@ -1,1 +1,1 @@
-"""Changing the code to answer drift: finding where a value comes from, editing it, and proving the edit."""
+"""Changing the code to answer drift: choosing among the possible edits, and proving them with a plan."""

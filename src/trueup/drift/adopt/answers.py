@@ -8,21 +8,21 @@ from dataclasses import dataclass, field, replace
 from functools import cache, cached_property
 
 from trueup.diagnostics import TrueupError, error
-from trueup.drift.adopt.blocks import follow_instance
-from trueup.drift.adopt.differences import approaches
-from trueup.drift.adopt.edits import Place, rewrite_with
 from trueup.drift.adopt.ignoring import ignoring_lead
 from trueup.drift.adopt.importing import import_leads
-from trueup.drift.adopt.likeness import is_empty
 from trueup.drift.adopt.linking import Links
 from trueup.drift.adopt.quest import Quest
-from trueup.drift.adopt.removal import follow_removal
-from trueup.drift.adopt.search import Search
-from trueup.drift.adopt.trace import Tracer
-from trueup.drift.adopt.trail import Lead
+from trueup.drift.adopt.search import Search, rewrite_with
 from trueup.drift.adopt.trial import Bench, Trial
 from trueup.drift.adopt.verdict import keys_of
 from trueup.drift.findings import Finding, Kind, Refusal
+from trueup.drift.origins.blocks import follow_instance
+from trueup.drift.origins.differences import approaches
+from trueup.drift.origins.edits import Place
+from trueup.drift.origins.likeness import is_empty
+from trueup.drift.origins.removal import follow_removal
+from trueup.drift.origins.trace import Tracer
+from trueup.drift.origins.trail import Lead
 from trueup.drift.settle import settled_state
 from trueup.drift.survey import Survey
 from trueup.engine.changes import Action, Change

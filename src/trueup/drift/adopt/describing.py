@@ -7,11 +7,11 @@ from dataclasses import dataclass, field
 
 from trueup.addresses import Mode
 from trueup.diagnostics import Source, TrueupError, error
-from trueup.drift.adopt import writing
-from trueup.drift.adopt.likeness import document, is_empty, parts
 from trueup.drift.adopt.verdict import altered
 from trueup.drift.compare import is_blank
 from trueup.drift.knowledge.table import knowledge_of
+from trueup.drift.origins import writing
+from trueup.drift.origins.likeness import document, is_empty, parts
 from trueup.engine.evaluation.connections import Connection
 from trueup.engine.planning.proposal import propose
 from trueup.engine.static.decoder import Decoder

@@ -5,10 +5,10 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from trueup.drift.adopt.edits import Change, InFile
-from trueup.drift.adopt.goals import Goal
-from trueup.drift.adopt.trail import Hop, Lead
 from trueup.drift.findings import Finding
+from trueup.drift.origins.edits import Change, InFile
+from trueup.drift.origins.goals import Goal
+from trueup.drift.origins.trail import Hop, Lead
 from trueup.engine.evaluation.subject import Subject
 from trueup.hcl.tree import NativeBody, TupleExpr
 from trueup.hcl.write import value_source

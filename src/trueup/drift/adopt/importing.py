@@ -9,13 +9,13 @@ from functools import partial
 
 from trueup.addresses import Instance, ModuleInstance, key_text
 from trueup.diagnostics import Source, TrueupError
-from trueup.drift.adopt import writing
 from trueup.drift.adopt.describing import describe
-from trueup.drift.adopt.edits import Appendix, Change
 from trueup.drift.adopt.linking import Links
-from trueup.drift.adopt.trail import Lead
 from trueup.drift.adopt.trial import Bench
 from trueup.drift.findings import Finding, Stray
+from trueup.drift.origins import writing
+from trueup.drift.origins.edits import Appendix, Change
+from trueup.drift.origins.trail import Lead
 from trueup.drift.strays import read_stray
 from trueup.hcl.format import format_source
 from trueup.hcl.write import quote, value_source

@@ -9,9 +9,9 @@ from typing import NamedTuple
 
 from trueup.addresses import Instance, ModuleInstance, module_text
 from trueup.diagnostics import Span
-from trueup.drift.adopt.edits import Change, InFile, Place
-from trueup.drift.adopt.likeness import parts
-from trueup.drift.adopt.trail import Lead
+from trueup.drift.origins.edits import Change, InFile, Place
+from trueup.drift.origins.likeness import parts
+from trueup.drift.origins.trail import Lead
 from trueup.drift.survey import Observation, Survey
 from trueup.engine.evaluation.frame import Frame
 from trueup.engine.evaluation.subject import Subject

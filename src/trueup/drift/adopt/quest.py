@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections.abc import Callable, Collection, Iterable, Iterator
 from itertools import islice
 
-from trueup.drift.adopt.edits import Change, Place
-from trueup.drift.adopt.trail import Lead
 from trueup.drift.findings import Finding, Refusal
+from trueup.drift.origins.edits import Change, Place
+from trueup.drift.origins.trail import Lead
 
 _MAX_LEADS = 200
 _MAX_TRIES = 12

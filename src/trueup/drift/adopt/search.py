@@ -2,24 +2,25 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from difflib import SequenceMatcher
 from itertools import chain, islice
 
 from trueup.addresses import Instance
 from trueup.diagnostics import Severity, Span, TrueupError
-from trueup.drift.adopt.blocks import BodyWalk, follow_instance
-from trueup.drift.adopt.differences import Comparison
-from trueup.drift.adopt.edits import Change, rewrite_with
-from trueup.drift.adopt.goals import Goal
-from trueup.drift.adopt.likeness import Keys, differing, part_at
 from trueup.drift.adopt.quest import Quest
-from trueup.drift.adopt.trace import Tracer
-from trueup.drift.adopt.trail import Context, Lead
 from trueup.drift.adopt.trial import Bench, Reconfigured, Trial
 from trueup.drift.adopt.verdict import Fault, Verdict, keys_of
 from trueup.drift.findings import Finding
+from trueup.drift.origins.blocks import BodyWalk, follow_instance
+from trueup.drift.origins.differences import Comparison
+from trueup.drift.origins.edits import Change, Place
+from trueup.drift.origins.goals import Goal
+from trueup.drift.origins.likeness import Keys, differing, part_at
+from trueup.drift.origins.trace import Tracer
+from trueup.drift.origins.trail import Context, Lead
+from trueup.project.rewrite import Rewrite
 from trueup.project.root import Root
 from trueup.values.types import Kind
 from trueup.values.value import NULL, Value
@@ -141,6 +142,17 @@ class Search:
             walk = BodyWalk(self._tracer, node.block.block, node.decoder, Context.of_module(frame))
             for goal in _goals(provider.before, provider.after, list(differing(*provider[1:]))):
                 yield from islice(walk.follow(goal), _LEADS_CHECKED)
+
+
+def rewrite_with(root: Root, changes: Iterable[Change]) -> Rewrite:
+    """Raises ValueError if they don't go together."""
+    goals: dict[Place, dict[Goal, None]] = {}
+    for place, goal in changes:
+        goals.setdefault(place, {})[goal] = None
+    rewrite = Rewrite(root)
+    for place, wanted in goals.items():
+        place.write(rewrite, list(wanted))
+    return rewrite
 
 
 class _Suspects:

@@ -1,7 +1,7 @@
 """An amendment as text for a terminal: its diff, and what follows from it."""
 
 from trueup.drift.adopt.answers import Amendment
-from trueup.drift.adopt.likeness import differing
+from trueup.drift.origins.likeness import differing
 from trueup.render.style import Ink, Style, harmless, one_line
 
 _INKS = {"+": Ink.GREEN, "-": Ink.RED, "@": Ink.CYAN}

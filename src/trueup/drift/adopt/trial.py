@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from trueup.addresses import Instance, Mode, ModuleInstance, ObjectAddress, ProviderConfig
 from trueup.diagnostics import TrueupError, error
-from trueup.drift.adopt.likeness import altered_places
+from trueup.drift.origins.likeness import altered_places
 from trueup.drift.survey import Survey
 from trueup.engine.changes import Change, PlanOptions, Reason
 from trueup.engine.evaluation.connections import Connection

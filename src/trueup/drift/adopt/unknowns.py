@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from trueup.diagnostics import TrueupError
-from trueup.drift.adopt.trail import Context
+from trueup.drift.origins.trail import Context
 from trueup.engine.evaluation.subject import Subject
 from trueup.engine.static.decoder import Decoder
 from trueup.engine.static.nodes import LocalNode, ModuleNode, VariableNode

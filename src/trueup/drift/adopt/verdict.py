@@ -9,15 +9,15 @@ from typing import NamedTuple
 
 from trueup.addresses import Instance, Mode, ObjectAddress
 from trueup.diagnostics import TrueupError
-from trueup.drift.adopt.likeness import Keys, altered_places, differing, is_empty, part_at
 from trueup.drift.adopt.trial import Fence, Trial
 from trueup.drift.adopt.unknowns import hidden_changes
 from trueup.drift.findings import Finding, Kind
+from trueup.drift.origins.goals import steps_of
+from trueup.drift.origins.likeness import Keys, altered_places, differing, is_empty, part_at
 from trueup.drift.settle import by_address
 from trueup.engine.changes import Action, Change, Status
 from trueup.engine.evaluation.subject import Subject
 from trueup.schema import Block
-from trueup.values.paths import step_key
 from trueup.values.value import ANY_EPHEMERAL, ANYTHING, NULL, Value, tuple_of
 
 _VERBS = {Action.CREATE: "create", Action.DELETE: "destroy", Action.FORGET: "forget"}
@@ -34,8 +34,7 @@ class Fault(NamedTuple):
 
 
 def keys_of(finding: Finding) -> Keys:
-    keys = map(step_key, finding.path or ())
-    return tuple(key if isinstance(key, int) else str(key) for key in keys)
+    return steps_of(finding.path or ())
 
 
 @dataclass

@@ -8,7 +8,7 @@ from difflib import SequenceMatcher
 from itertools import pairwise, zip_longest
 
 from trueup.diagnostics import Source, TrueupError
-from trueup.drift.adopt.likeness import parts
+from trueup.drift.origins.likeness import parts
 from trueup.hcl.evaluate import evaluate
 from trueup.hcl.json import parse_json_body
 from trueup.hcl.tree import Expr, ObjectExpr, TupleExpr

@@ -3,15 +3,15 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, NamedTuple
 
 from trueup import schema
 from trueup.diagnostics import Span
-from trueup.drift.adopt import writing
-from trueup.drift.adopt.goals import Gap, Goal, patched
-from trueup.drift.adopt.json_text import respliced
+from trueup.drift.origins import writing
+from trueup.drift.origins.goals import Gap, Goal, patched
+from trueup.drift.origins.json_text import respliced
 from trueup.engine.planning.generate import argument_source
 from trueup.hcl.tree import Block, Call, Expr, NativeBody, ObjectExpr, TupleExpr
 from trueup.values.value import NULL, Value
@@ -19,7 +19,6 @@ from trueup.values.value import NULL, Value
 if TYPE_CHECKING:
     from trueup.hcl.edit import Editor
     from trueup.project.rewrite import Rewrite
-    from trueup.project.root import Root
 
 
 class Place(ABC):
@@ -46,19 +45,6 @@ class Change(NamedTuple):
         """Two changes with the same spot and different goals can't both be made."""
         adds = self.goal.path and isinstance(self.goal.path[-1], Gap)
         return self.place, self.goal.path, self.goal.value if adds else None
-
-
-def rewrite_with(root: Root, changes: Iterable[Change]) -> Rewrite:
-    """Raises ValueError if they don't go together."""
-    from trueup.project.rewrite import Rewrite
-
-    goals: dict[Place, dict[Goal, None]] = {}
-    for place, goal in changes:
-        goals.setdefault(place, {})[goal] = None
-    rewrite = Rewrite(root)
-    for place, wanted in goals.items():
-        place.write(rewrite, list(wanted))
-    return rewrite
 
 
 @dataclass(frozen=True)

@@ -8,15 +8,15 @@ from dataclasses import replace
 from itertools import chain, islice
 from typing import TYPE_CHECKING
 
-from trueup.drift.adopt.edits import Overlay, Replacement
-from trueup.drift.adopt.goals import Document, Gap
-from trueup.drift.adopt.likeness import parts, text_of
-from trueup.drift.adopt.trail import Cursor, Lead, then_nearer
+from trueup.drift.origins.edits import Overlay, Replacement
+from trueup.drift.origins.goals import Document, Gap
+from trueup.drift.origins.likeness import parts, text_of
+from trueup.drift.origins.trail import Cursor, Lead, then_nearer
 from trueup.hcl.tree import Call, Literal, ObjectExpr
 from trueup.values.value import Value, integer
 
 if TYPE_CHECKING:
-    from trueup.drift.adopt.trace import Tracer
+    from trueup.drift.origins.trace import Tracer
 
 _LEADS_OF_A_KEY = 50
 

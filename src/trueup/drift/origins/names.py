@@ -7,16 +7,16 @@ from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from trueup.addresses import Instance, Key
-from trueup.drift.adopt.edits import Argument, JsonValue, Replacement
-from trueup.drift.adopt.goals import Document, Goal, Step, steps_of
-from trueup.drift.adopt.trail import Binding, Context, Cursor, Lead, filling, then_nearer
+from trueup.drift.origins.edits import Argument, JsonValue, Replacement
+from trueup.drift.origins.goals import Document, Goal, Step, steps_of
+from trueup.drift.origins.trail import Binding, Context, Cursor, Lead, filling, then_nearer
 from trueup.engine.evaluation.frame import Frame
 from trueup.engine.static.nodes import LocalNode, ModuleNode, ResourceNode, VariableNode
 from trueup.hcl import tree
 from trueup.values.value import ANYTHING
 
 if TYPE_CHECKING:
-    from trueup.drift.adopt.trace import Tracer
+    from trueup.drift.origins.trace import Tracer
 
 
 def fixed_steps(steps: Iterable[tree.Step]) -> tuple[Step, ...]:

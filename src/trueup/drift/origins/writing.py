@@ -8,9 +8,9 @@ from contextlib import suppress
 
 from trueup import schema
 from trueup.diagnostics import Source, TrueupError
-from trueup.drift.adopt.goals import Document, Goal, patched
-from trueup.drift.adopt.json_text import respliced
-from trueup.drift.adopt.likeness import document, is_empty, is_zero, parts, text_of
+from trueup.drift.origins.goals import Document, Goal, patched
+from trueup.drift.origins.json_text import respliced
+from trueup.drift.origins.likeness import document, is_empty, is_zero, parts, text_of
 from trueup.engine.planning.generate import argument_source
 from trueup.engine.shapes import objects_in
 from trueup.engine.static.decoder import as_blocks

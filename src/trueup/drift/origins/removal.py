@@ -6,12 +6,12 @@ from collections.abc import Container, Iterator
 
 from trueup.addresses import Instance, Key, Mode
 from trueup.config.model import Repetition
-from trueup.drift.adopt.edits import Change, OldBlock
-from trueup.drift.adopt.goals import Goal, Member, Verb, step_to
-from trueup.drift.adopt.likeness import text_of
-from trueup.drift.adopt.loops import falsify
-from trueup.drift.adopt.trace import Tracer
-from trueup.drift.adopt.trail import Context, Cursor, Hop, Lead
+from trueup.drift.origins.edits import Change, OldBlock
+from trueup.drift.origins.goals import Goal, Member, Verb, step_to
+from trueup.drift.origins.likeness import text_of
+from trueup.drift.origins.loops import falsify
+from trueup.drift.origins.trace import Tracer
+from trueup.drift.origins.trail import Context, Cursor, Hop, Lead
 from trueup.engine.evaluation.frame import Frame
 from trueup.engine.evaluation.subject import Subject
 from trueup.hcl import tree

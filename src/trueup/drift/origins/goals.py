@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 from enum import Enum, auto
 from typing import TypeAlias
 
-from trueup.drift.adopt.likeness import parts, position_of
+from trueup.drift.origins.likeness import Keys, parts, position_of
 from trueup.values.paths import Path, step_key
 from trueup.values.types import Kind
 from trueup.values.value import NULL, Value, object_of, tuple_of
@@ -90,7 +90,7 @@ class Goal:
         return replace(self, path=tuple(path), seen=tuple(seen[: len(path) + 1]))
 
 
-def steps_of(path: Path) -> tuple[Step, ...]:
+def steps_of(path: Path) -> Keys:
     keys = map(step_key, path)
     return tuple(key if isinstance(key, int) else str(key) for key in keys)
 

@@ -8,13 +8,13 @@ from functools import partial
 from typing import NamedTuple
 
 from trueup.diagnostics import TrueupError
-from trueup.drift.adopt import writing
-from trueup.drift.adopt.edits import Argument, Change, NewBlock, OldBlock, Place
-from trueup.drift.adopt.goals import Gap, Goal, Member, Step, Verb, key_of, patched
-from trueup.drift.adopt.likeness import is_empty, is_zero, parts, position_of, text_of
-from trueup.drift.adopt.loops import elements, invert
-from trueup.drift.adopt.trace import Tracer
-from trueup.drift.adopt.trail import Binding, Context, Cursor, Hop, Lead
+from trueup.drift.origins import writing
+from trueup.drift.origins.edits import Argument, Change, NewBlock, OldBlock, Place
+from trueup.drift.origins.goals import Gap, Goal, Member, Step, Verb, key_of, patched
+from trueup.drift.origins.likeness import is_empty, is_zero, parts, position_of, text_of
+from trueup.drift.origins.loops import elements, invert
+from trueup.drift.origins.trace import Tracer
+from trueup.drift.origins.trail import Binding, Context, Cursor, Hop, Lead
 from trueup.engine.evaluation.subject import Subject
 from trueup.engine.static.decoder import Child, Decoder
 from trueup.hcl import tree

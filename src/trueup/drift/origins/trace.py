@@ -8,11 +8,11 @@ from itertools import chain
 
 from trueup.config.inputs import Input
 from trueup.diagnostics import Source, TrueupError
-from trueup.drift.adopt import calls, loops, names
-from trueup.drift.adopt.edits import Change, NewElement, NewItem, OldElement, OldItem, Overlay, Replacement
-from trueup.drift.adopt.goals import Document, Gap, Goal, Member, key_of
-from trueup.drift.adopt.likeness import is_empty, parts, position_of, text_of
-from trueup.drift.adopt.trail import Context, Cursor, Lead, filling, then_nearer
+from trueup.drift.origins import calls, loops, names
+from trueup.drift.origins.edits import Change, NewElement, NewItem, OldElement, OldItem, Overlay, Replacement
+from trueup.drift.origins.goals import Document, Gap, Goal, Member, key_of
+from trueup.drift.origins.likeness import is_empty, parts, position_of, text_of
+from trueup.drift.origins.trail import Context, Cursor, Lead, filling, then_nearer
 from trueup.hcl import tree
 from trueup.hcl.edit import item_value
 from trueup.hcl.evaluate import evaluate

@@ -7,8 +7,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from difflib import SequenceMatcher
 
-from trueup.drift.adopt.goals import Document, Gap, Goal, Member, Step, Verb
-from trueup.drift.adopt.likeness import Keys, document, fits, is_empty, is_zero, part_at, parts
+from trueup.drift.origins.goals import Document, Gap, Goal, Member, Step, Verb
+from trueup.drift.origins.likeness import Keys, document, fits, is_empty, is_zero, part_at, parts
 from trueup.values.equality import same
 from trueup.values.types import Kind
 from trueup.values.value import NULL, Value, tuple_of

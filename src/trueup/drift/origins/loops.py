@@ -5,10 +5,10 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, NamedTuple
 
-from trueup.drift.adopt.goals import Gap, Goal, Step, Verb, key_of, patched, step_to
-from trueup.drift.adopt.likeness import fits, is_empty, is_zero, parts, text_of
-from trueup.drift.adopt.names import fixed_steps
-from trueup.drift.adopt.trail import Binding, Context, Cursor, Lead
+from trueup.drift.origins.goals import Gap, Goal, Step, Verb, key_of, patched, step_to
+from trueup.drift.origins.likeness import fits, is_empty, is_zero, parts, text_of
+from trueup.drift.origins.names import fixed_steps
+from trueup.drift.origins.trail import Binding, Context, Cursor, Lead
 from trueup.hcl import tree
 from trueup.hcl.references import references
 from trueup.hcl.tree import Expr
@@ -16,7 +16,7 @@ from trueup.values.types import Kind
 from trueup.values.value import FALSE, NULL, TRUE, Value, integer, string
 
 if TYPE_CHECKING:
-    from trueup.drift.adopt.trace import Tracer
+    from trueup.drift.origins.trace import Tracer
 
 
 class Turn(NamedTuple):

@@ -8,9 +8,9 @@ from typing import NamedTuple
 
 from trueup.addresses import Instance
 from trueup.diagnostics import Span
-from trueup.drift.adopt.edits import Change, Place
-from trueup.drift.adopt.goals import Goal, Step, Verb
-from trueup.drift.adopt.likeness import parts
+from trueup.drift.origins.edits import Change, Place
+from trueup.drift.origins.goals import Goal, Step, Verb
+from trueup.drift.origins.likeness import parts
 from trueup.engine.evaluation.frame import Frame
 from trueup.engine.evaluation.subject import Subject
 from trueup.engine.static.nodes import ExpansionNode, ResourceNode

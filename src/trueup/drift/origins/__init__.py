@@ -1,0 +1,1 @@
+"""Following a value back to where the code sets it, and the edits there that would give another."""

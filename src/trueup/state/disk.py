@@ -2,7 +2,10 @@
 
 from __future__ import annotations
 
+import errno
+import fcntl
 import os
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -11,7 +14,20 @@ from trueup.state.backend import BackendError, Blob, Denied, Shelf
 
 PRIVATE = 0o600
 
-_sync_data = getattr(os, "fdatasync", os.fsync)
+
+if sys.platform == "darwin":
+
+    def _sync_data(descriptor: int) -> None:
+        """`fsync` stops at the drive's cache here. Network file systems offer nothing stronger."""
+        try:
+            fcntl.fcntl(descriptor, fcntl.F_FULLFSYNC)
+        except OSError as problem:
+            if problem.errno != errno.ENOTSUP:
+                raise
+            os.fsync(descriptor)
+
+else:
+    _sync_data = os.fdatasync
 
 
 @contextmanager

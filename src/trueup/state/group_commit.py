@@ -1,4 +1,4 @@
-"""A recorder that makes each record durable before the apply goes on. Those that wait share one write."""
+"""A recorder that makes each record durable. Those that arrive during one write share the next."""
 
 from __future__ import annotations
 
@@ -18,9 +18,6 @@ from trueup.state.unsettled import object_id
 
 # However large the state, writing it whole takes no more than this share of an apply.
 _CHECKPOINT_SHARE = 0.05
-
-# How long a record waits for those of the calls that run beside it.
-_GATHER_SECONDS = 0.005
 
 
 class Log(Protocol):
@@ -44,9 +41,6 @@ class JournalRecorder(Recorder):
         self._queue: list[Record] = []
         self._waiters: list[asyncio.Future[None]] = []
         self._wake = asyncio.Event()
-        self._expected = 1
-        """How many records the next write may hope for."""
-        self._gathering: asyncio.TimerHandle | None = None
         self._timer: asyncio.TimerHandle | None = None
         self._checkpoint_due = False
         self._closing = False
@@ -54,23 +48,26 @@ class JournalRecorder(Recorder):
         """Why the journal could not be written. From then on, no call starts."""
         self._pump = self._loop.create_task(self._run())
 
-    async def begin(self, address: ObjectAddress, operation: Operation) -> None:
+    def begin(self, address: ObjectAddress, operation: Operation) -> asyncio.Future[None]:
         if self.failure:
-            raise self.failure
+            refused = self._loop.create_future()
+            refused.set_exception(self.failure)
+            return refused
         existing = object_id(self.state.objects.get(address)) if operation == "create" else None
-        try:
-            await self._durably(Begin(address, operation, existing))
-        except BaseException:
-            self.calls.open.pop(address, None)
-            raise
+        return self._durably(Begin(address, operation, existing))
 
-    async def commit(
+    def abandon(self, address: ObjectAddress) -> None:
+        if address in self.calls.open:
+            # Nothing waits for this: if it is lost, the next run only warns of a create that never was.
+            self._durably(Commit({}, address)).cancel()
+
+    def commit(
         self, changes: Mapping[ObjectAddress, StoredObject | None], ends: ObjectAddress | None = None
-    ) -> None:
-        await super().commit(changes, ends)
+    ) -> asyncio.Future[None]:
+        self._take(changes)
         if self._timer is None:
             self._timer = self._loop.call_later(self._interval, self._ask_for_checkpoint)
-        await self._durably(Commit(dict(changes), ends))
+        return self._durably(Commit(dict(changes), ends))
 
     async def close(self) -> None:
         """Finish the writes that are under way, even if the apply is being cancelled."""
@@ -87,16 +84,8 @@ class JournalRecorder(Recorder):
         self.calls.follow(record)
         self._queue.append(record)
         self._waiters.append(self._loop.create_future())
-        self._expected = max(self._expected, len(self.calls.open))
-        if len(self._waiters) >= self._expected:
-            self._wake.set()
-        elif self._gathering is None:
-            self._gathering = self._loop.call_later(_GATHER_SECONDS, self._stop_gathering)
-        return self._waiters[-1]
-
-    def _stop_gathering(self) -> None:
-        self._expected = len(self._waiters)
         self._wake.set()
+        return self._waiters[-1]
 
     def _ask_for_checkpoint(self) -> None:
         self._checkpoint_due = True
@@ -111,9 +100,6 @@ class JournalRecorder(Recorder):
                 await self._flush()
 
     async def _flush(self) -> None:
-        if self._gathering:
-            self._gathering.cancel()
-            self._gathering = None
         records, self._queue = self._queue, []
         waiters, self._waiters = self._waiters, []
         # Taken now, the snapshot holds exactly the records that are written before it.

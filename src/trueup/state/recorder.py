@@ -1,6 +1,6 @@
 """The one way in which an apply changes state."""
 
-from collections.abc import Mapping
+from collections.abc import Awaitable, Mapping
 from typing import Literal, TypeAlias
 
 from trueup.addresses import ObjectAddress
@@ -12,24 +12,38 @@ Operation: TypeAlias = Literal["create", "update", "delete"]
 class Recorder:
     """Keeps an apply's results in memory. The journal extends it to make each of them durable.
 
-    Outputs and check results are set on `state` directly, since another run can work them out again.
+    A record takes its place in the order at once, and what is returned is done when it is durable, so the
+    caller can do other work meanwhile. Outputs and check results are set on `state` directly, since another
+    run can work them out again.
     """
 
     def __init__(self, state: State) -> None:
         self.state = state
 
-    async def begin(self, address: ObjectAddress, operation: Operation) -> None:
-        """Note a provider call that is about to start. If this raises, the call must not start."""
+    def begin(self, address: ObjectAddress, operation: Operation) -> Awaitable[None]:
+        """Note a provider call that is about to start. If the wait fails, the call must not start."""
+        return _done()
 
-    async def commit(
+    def abandon(self, address: ObjectAddress) -> None:
+        """The call that was begun will not start after all."""
+
+    def commit(
         self, changes: Mapping[ObjectAddress, StoredObject | None], ends: ObjectAddress | None = None
-    ) -> None:
+    ) -> Awaitable[None]:
         """Store these objects and drop those that are None, all or none, and end the call begun for `ends`.
 
-        `state` holds the changes even if this raises.
+        `state` holds the changes even if the wait fails.
         """
+        self._take(changes)
+        return _done()
+
+    def _take(self, changes: Mapping[ObjectAddress, StoredObject | None]) -> None:
         for address, stored in changes.items():
             if stored is None:
                 self.state.objects.pop(address, None)
             else:
                 self.state.objects[address] = stored
+
+
+async def _done() -> None:
+    pass

@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import secrets
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import AsyncIterator, Awaitable, Iterable, Mapping, Sequence
+from contextlib import ExitStack, asynccontextmanager
+from itertools import count
 
 from trueup.addresses import Instance, Mode, ObjectAddress
 from trueup.diagnostics import Diagnostic, Severity, TrueupError
@@ -13,6 +15,7 @@ from trueup.engine.contract import departures, enforce, without_stand_ins, write
 from trueup.engine.evaluation.connections import Connection
 from trueup.engine.evaluation.reading import with_marks
 from trueup.engine.evaluation.subject import Subject, announced
+from trueup.engine.evaluation.tasks import Skipped
 from trueup.engine.evaluation.walk import Walk
 from trueup.engine.events import Activity
 from trueup.engine.objects import encode_object
@@ -41,20 +44,24 @@ class Steps:
         stored = None if change.action.creates else self._recorder.state.objects[address]
         nothing = null(subject.node.schema.block.type)
         prior = Remote(change.before, stored.private, change.before_identity) if stored else Remote(nothing)
-        async with walk.turn(connection, change.address, "update" if stored else "create"):
-            final = await diff(walk, subject, connection, prior)
-            _check_final_plan(change, final)
-            if stored and same(prior.value, final.after):
-                # Only the marks changed, or an unknown turned out to be the old value.
-                await self.commit(
-                    {address: self._encode(subject, connection, prior._replace(value=final.after))}
-                )
-                return final.after
-            with announced(
-                walk.run.emit, Activity.UPDATE if stored else Activity.CREATE, address, prior.value
-            ) as outcome:
-                outcome.value = await self._apply(subject, change, connection, prior.value, final.planned)
-        return outcome.value
+        operation: Operation = "update" if stored else "create"
+        with ExitStack() as announcing:
+            async with walk.turn(connection, change.address, operation):
+                async with self._beginning(address, operation):
+                    final = await diff(walk, subject, connection, prior)
+                    _check_final_plan(change, final)
+                if stored and same(prior.value, final.after):
+                    # Only the marks changed, or an unknown turned out to be the old value.
+                    remarked = self._encode(subject, connection, prior._replace(value=final.after))
+                    await self.commit({address: remarked}, ends=address)
+                    return final.after
+                activity = Activity.UPDATE if stored else Activity.CREATE
+                outcome = announcing.enter_context(announced(walk.run.emit, activity, address, prior.value))
+                value, recorded = await self._apply(subject, change, connection, prior.value, final.planned)
+            # The next call may have the slot by now. Dependents and the word "complete" wait for the disk.
+            await self._durable(recorded)
+            outcome.value = value
+        return value
 
     async def delete(self, change: Change, calls: Sequence[ProvisionerCall], scope: Scope) -> None:
         walk = self._walk
@@ -113,30 +120,48 @@ class Steps:
     async def commit(
         self, changes: Mapping[ObjectAddress, StoredObject | None], ends: ObjectAddress | None = None
     ) -> None:
+        await self._durable(self._recorder.commit(changes, ends))
+
+    async def _durable(self, recorded: Awaitable[None]) -> None:
         try:
-            await self._recorder.commit(changes, ends)
+            await recorded
         except TrueupError:
             self._walk.slots.closed = True
+            raise
+
+    @asynccontextmanager
+    async def _beginning(self, address: ObjectAddress, operation: Operation) -> AsyncIterator[None]:
+        """Record a call while its preparation runs. Once this has been left, the call may start."""
+        begun = self._recorder.begin(address, operation)
+        try:
+            try:
+                yield
+            finally:
+                await self._durable(begun)
+            if self._walk.slots.closed:
+                raise Skipped
+        except BaseException:
+            self._recorder.abandon(address)
             raise
 
     async def _begin(self, address: ObjectAddress, operation: Operation) -> None:
-        try:
-            await self._recorder.begin(address, operation)
-        except TrueupError:
-            self._walk.slots.closed = True
-            raise
+        async with self._beginning(address, operation):
+            pass
 
     async def _apply(
         self, subject: Subject, change: Change, connection: Connection, prior: Value, planned: Planned
-    ) -> Value:
+    ) -> tuple[Value, Awaitable[None]]:
+        """Make the call that was begun. Gives the object, and its last record, to wait for."""
         walk, address, shape = self._walk, change.object, subject.node.schema.block
         creating, old = change.action.creates, self._recorder.state.objects.get(address)
         meta = walk.providers.meta(subject, connection)
         type, config = change.address.resource.type, subject.config.deeply_unmarked()
+        attempts = count()
 
         async def call() -> Applied:
-            # Each attempt is recorded, so none starts once the journal or the lock is lost.
-            await self._begin(address, "create" if creating else "update")
+            if next(attempts):
+                # Each attempt is recorded, so none starts once the journal or the lock is lost.
+                await self._begin(address, "create")
             return await connection.provider.apply(type, prior.deeply_unmarked(), planned, config, meta)
 
         result = await (walk.run.retries.create(walk.run, address, call) if creating else call())
@@ -165,14 +190,16 @@ class Steps:
             if old and creating:
                 self._deposed[change.address] = secrets.token_hex(4)
                 changes[ObjectAddress(change.address, self._deposed[change.address])] = old
-        await self.commit(changes, ends=address)
+        recorded = self._recorder.commit(changes, address)
+        if failed or calls:
+            await self._durable(recorded)
         if failed:
             raise TrueupError(problems)
         walk.report(subject.place(problems))
         if calls:
             await provision(walk, change.address, calls, subject.with_self(value))
-            await self.commit({address: new})
-        return value
+            recorded = self._recorder.commit({address: new})
+        return value, recorded
 
     def _encode(self, subject: Subject, connection: Connection, remote: Remote) -> StoredObject:
         node = subject.node

@@ -13,7 +13,7 @@ from trueup.state.file import DamagedState, decode_state, same_content
 from trueup.state.history import History, Version
 from trueup.state.journal import Journal, Replay
 from trueup.state.model import State
-from trueup.state.shelves import GuardedShelf
+from trueup.state.shelves import RECORDS, GuardedShelf
 from trueup.state.unsettled import (
     Unsettled,
     read_unsettled,
@@ -118,6 +118,12 @@ class Ledger:
             advice = 'If it can\'t be made readable, "trueup state recover -discard" gives it up.'
             raise with_advice(problem, advice) from None
         return found
+
+    def erase(self) -> None:
+        """Remove all that trueup keeps beside the state. The journal must have been read."""
+        self.journal.retire()
+        self.history.erase()
+        self.shelf.delete_all(RECORDS)
 
     def refuse_damage(self, found: Found) -> None:
         if not found.damage:

@@ -11,9 +11,7 @@ import msgspec
 from trueup.addresses import ProviderSource
 from trueup.diagnostics import TrueupError
 from trueup.state.backend import BackendError
-from trueup.state.shelves import FORMAT_VERSION, GuardedShelf, decode_own
-
-PROVIDER_VERSIONS = "providers"
+from trueup.state.shelves import FORMAT_VERSION, PROVIDER_VERSIONS, GuardedShelf, decode_own
 
 
 class _Document(msgspec.Struct):

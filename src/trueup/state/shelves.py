@@ -15,6 +15,10 @@ T = TypeVar("T")
 
 FORMAT_VERSION = 1
 
+# What is kept on a shelf besides the journal, the history and the heartbeats. Shelves are never listed, so
+# a record that is not named here would outlive its workspace.
+RECORDS = UNSETTLED, PROVIDER_VERSIONS, DRIFT_RECORD = "unsettled", "providers", "drift"
+
 
 class _Versioned(msgspec.Struct):
     version: int

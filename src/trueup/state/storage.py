@@ -16,16 +16,11 @@ from trueup.state.clock import Clock
 from trueup.state.encryption.cipher import NO_CIPHER, Cipher, Encryption
 from trueup.state.lease import LockOptions
 from trueup.state.model import State
-from trueup.state.provider_versions import PROVIDER_VERSIONS
 from trueup.state.store import Store
-from trueup.state.unsettled import write_unsettled
 from trueup.state.workspaces import check_workspace_name
 from trueup.workdir import Workdir
 
 __all__ = ["LocalPaths", "Storage", "file_store"]
-
-DRIFT_RECORD = "drift"
-"""What `drift watch` keeps on a shelf. It goes with its workspace."""
 
 
 class Storage:
@@ -113,11 +108,7 @@ class Storage:
         with self.store(name).session("workspace delete", warn, locking, fresh=force) as session:
             _check_empty(name, session.state, force, warn)
             with suppress(Denied):
-                session.ledger.journal.retire()
-                write_unsettled(session.ledger.shelf, self._cipher, [])
-                session.ledger.history.erase()
-                session.ledger.shelf.delete(DRIFT_RECORD)
-                session.ledger.shelf.delete(PROVIDER_VERSIONS)
+                session.ledger.erase()
         # Some backends can't remove a state while it is locked.
         self._clock.retry(lambda: self.backend.delete_workspace(name))
 

@@ -13,9 +13,7 @@ from trueup.diagnostics import Diagnostic, warning
 from trueup.state.encryption.cipher import Cipher
 from trueup.state.journal import Author, Calls, Entry, Replay
 from trueup.state.model import State, StoredObject
-from trueup.state.shelves import FORMAT_VERSION, GuardedShelf, decode_own
-
-_NAME = "unsettled"
+from trueup.state.shelves import FORMAT_VERSION, UNSETTLED, GuardedShelf, decode_own
 
 
 class Unsettled(NamedTuple):
@@ -107,7 +105,7 @@ def unsettled_warnings(items: Sequence[Unsettled]) -> list[Diagnostic]:
 
 
 def read_unsettled(shelf: GuardedShelf, cipher: Cipher, location: str) -> list[Unsettled]:
-    data = shelf.get(_NAME)
+    data = shelf.get(UNSETTLED)
     if data is None:
         return []
     name = f"The list of unsettled objects of {location}"
@@ -119,10 +117,10 @@ def read_unsettled(shelf: GuardedShelf, cipher: Cipher, location: str) -> list[U
 
 def write_unsettled(shelf: GuardedShelf, cipher: Cipher, items: Sequence[Unsettled]) -> None:
     if not items:
-        shelf.delete(_NAME)
+        shelf.delete(UNSETTLED)
         return
     written = [_Item(Entry.of(item.address, item.stored), item.author, item.existing) for item in items]
-    shelf.put(_NAME, cipher.encrypt(msgspec.json.encode(_Document(FORMAT_VERSION, written))))
+    shelf.put(UNSETTLED, cipher.encrypt(msgspec.json.encode(_Document(FORMAT_VERSION, written))))
 
 
 def _listed(items: Sequence[Unsettled]) -> str:

@@ -15,8 +15,7 @@ from trueup.state.backend import BackendError
 from trueup.state.clock import Clock
 from trueup.state.disk import replace_file, using
 from trueup.state.encryption.cipher import is_encrypted
-from trueup.state.shelves import FORMAT_VERSION, GuardedShelf, decode_own
-from trueup.state.storage import DRIFT_RECORD
+from trueup.state.shelves import DRIFT_RECORD, FORMAT_VERSION, GuardedShelf, decode_own
 
 _ELSEWHERE = "To keep it in a file instead, give -record=FILE."
 

@@ -44,6 +44,23 @@ def test_a_template_that_keeps_doubling_is_refused(folder):
     assert "String too long" in folder("validate", code=1).err
 
 
+@pytest.mark.parametrize(
+    "link",
+    [
+        "[@, @]",
+        "{ a = @, b = @ }",
+        "tolist([@, @])",
+        "sensitive([@, @])",
+        "[for n in [1, 2] : @]",
+        "{ for n in [1, 2] : n => @ }",
+        "{ for n in [1, 2] : 0 => @... }",
+    ],
+)
+def test_a_value_that_keeps_doubling_is_refused(folder, link):
+    folder.write(chain(60, link) + 'output "o" { value = jsonencode(local.last) }')
+    assert "Value too large" in folder("plan", code=1).err
+
+
 def state_with(attributes):
     resource = {
         "mode": "managed",

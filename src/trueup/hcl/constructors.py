@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from trueup.hcl import tree
 from trueup.hcl.failure import Compile, Faults, Run, attempt, attempt_all, checked, fault_in
-from trueup.hcl.limits import joined
+from trueup.hcl.limits import bounded, joined
 from trueup.hcl.scope import Scope
 from trueup.hcl.tree import Expr
 from trueup.values.convert import ConversionError, convert
@@ -33,7 +33,7 @@ def compile_tuple(node: tree.TupleExpr, compile: Compile) -> Run:
 
     def run(scope: Scope) -> Value:
         faults: Faults = []
-        return checked(tuple_of(attempt_all(items, scope, faults)), faults)
+        return checked(bounded(tuple_of(attempt_all(items, scope, faults)), node.span), faults)
 
     return run
 
@@ -55,7 +55,7 @@ def compile_object(node: tree.ObjectExpr, compile: Compile) -> Run:
             if isinstance(expr, tree.JsonString) and key.data in attributes:
                 faults.append(fault_in(expr, scope, "Duplicate object attribute", "Remove one of the two."))
             attributes[key.data] = value
-        return checked(object_of(attributes).marked(marks) if known else ANYTHING, faults)
+        return checked(bounded(object_of(attributes), node.span).marked(marks) if known else ANYTHING, faults)
 
     return run
 

@@ -12,6 +12,7 @@ from typing import TypeAlias
 from trueup.hcl.access import traverse
 from trueup.hcl.constructors import required
 from trueup.hcl.failure import Compile, Failure, Fault, Faults, Run, attempt, checked, conceal, fault_in
+from trueup.hcl.limits import bounded
 from trueup.hcl.scope import Scope
 from trueup.hcl.tree import For, Splat, SplatItem, Traversal
 from trueup.hcl.write import quote
@@ -112,7 +113,7 @@ class _Loop:
         return deciding.is_known
 
     def tuple(self, scopes: Iterable[Scope], value: Run) -> Value:
-        return tuple_of([attempt(value, scope, self.faults) for scope in scopes])
+        return bounded(tuple_of([attempt(value, scope, self.faults) for scope in scopes]), self.node.span)
 
     def object(self, scopes: Iterable[Scope], key: Run, value: Run) -> Value:
         expr = self.node.key
@@ -128,9 +129,8 @@ class _Loop:
                 fault = _duplicate(fault_in(expr, scope, "Duplicate object key", ""), name.data)
                 self.faults.append(fault.concealed() if self.marks else fault)
             groups.setdefault(name.data, []).append(attempt(value, scope, self.faults))
-        if self.node.grouped:
-            return object_of({name: tuple_of(group) for name, group in groups.items()})
-        return object_of({name: group[0] for name, group in groups.items()})
+        items = {name: tuple_of(group) if self.node.grouped else group[0] for name, group in groups.items()}
+        return bounded(object_of(items), self.node.span)
 
 
 def _keys(source: Value) -> Iterable[Value]:

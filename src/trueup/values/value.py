@@ -62,7 +62,9 @@ class Value:
     The language's own `==` is `trueup.values.equality.equals`.
     """
 
-    __slots__ = ("data", "flags", "type")
+    __slots__ = ("_parts", "data", "flags", "type")
+
+    _parts: int
 
     def __init__(self, type: Type, data: Any, flags: int = 0) -> None:
         self.type = type
@@ -98,6 +100,18 @@ class Value:
     def deep_marks(self) -> int:
         """The marks on this value or on anything inside it."""
         return (self.flags | self.flags >> 3) & MARKS
+
+    @property
+    def parts(self) -> int:
+        """How many values it holds at any depth, counting a shared one each time, as an encoder would."""
+        if not self.type.depth or not self.is_present:
+            return 0
+        if self.type.depth == 1:
+            return len(self.data)
+        if not hasattr(self, "_parts"):
+            items = self.data.values() if self.type.is_keyed else self.data
+            self._parts = len(items) + sum([item.parts for item in items])
+        return self._parts
 
     def marked(self, marks: int) -> Value:
         return Value(self.type, self.data, self.flags | marks) if marks & ~self.flags else self

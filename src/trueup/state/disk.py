@@ -5,6 +5,7 @@ from __future__ import annotations
 import errno
 import fcntl
 import os
+import re
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -60,9 +61,8 @@ def sync_folder(folder: Path) -> None:
 @contextmanager
 def staged(path: Path, data: bytes, mode: int) -> Iterator[tuple[Path, int]]:
     """A durable file beside `path`, and its descriptor. It goes at the end, unless it has been renamed."""
-    # One name for each path means that the next write clears away what a killed one left.
-    draft = path.with_name(f".{path.name}.new")
-    draft.unlink(missing_ok=True)
+    _clear_dead_drafts(path)
+    draft = path.with_name(f".{path.name}.{os.getpid()}-{os.urandom(4).hex()}.new")
     descriptor = os.open(draft, os.O_RDWR | os.O_CREAT | os.O_EXCL, mode)
     try:
         write_all(descriptor, data)
@@ -70,6 +70,17 @@ def staged(path: Path, data: bytes, mode: int) -> Iterator[tuple[Path, int]]:
     finally:
         os.close(descriptor)
         draft.unlink(missing_ok=True)
+
+
+def _clear_dead_drafts(path: Path) -> None:
+    """What a killed write left may hold secrets. Another writer's draft stays while that writer lives."""
+    is_draft = re.compile(rf"\.{re.escape(path.name)}\.(\d{{1,7}})-[0-9a-f]{{8}}\.new").fullmatch
+    with suppress(OSError):
+        for draft in filter(None, map(is_draft, os.listdir(path.parent))):
+            try:
+                os.kill(int(draft[1]), 0)
+            except ProcessLookupError:
+                path.with_name(draft[0]).unlink(missing_ok=True)
 
 
 def replace_file(path: Path, data: bytes, mode: int = PRIVATE) -> None:
@@ -101,7 +112,6 @@ class FolderShelf(Shelf):
                 path.open("rb").close()
             if not self.folder.is_dir():
                 self.folder.mkdir(parents=True, exist_ok=True)
-                # Runs that wait for the lock get here together, and would remove each other's drafts.
                 (self.folder.parent / ".gitignore").write_bytes(b"*\n")
                 sync_folder(self.folder.parent.parent)
         replace_file(path, data)

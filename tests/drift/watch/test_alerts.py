@@ -122,8 +122,8 @@ def test_the_first_format_of_the_record(folder, hook, watch):
 
 def test_a_record_that_cannot_be_stored_holds_no_alert_back(folder, hook, watch):
     applied(folder).change("a.size", 5)
-    (folder.path / ".record.json.new").mkdir()
-    assert "Failed to store the drift record" in watch(1, "-record=record.json").err
+    (folder.path / "unmounted").symlink_to("nowhere/at/all")
+    assert "Failed to store the drift record" in watch(1, "-record=unmounted/record.json").err
     assert hook.news() == ["appeared sky_box.a.size"]
 
 

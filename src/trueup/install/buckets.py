@@ -2,12 +2,13 @@
 
 import re
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager
 from pathlib import Path
-from typing import Any, Protocol
+from typing import Protocol
 from urllib.parse import quote, unquote, urlencode, urlsplit
 
 from trueup.clouds.aws import Aws
+from trueup.clouds.aws_errors import failing_as
 from trueup.clouds.google import google_credentials
 from trueup.diagnostics import error
 from trueup.extras import needs_extra
@@ -60,8 +61,10 @@ class S3Bucket:
             endpoint = f"{url.scheme}://{url.netloc}"
         self.name, _, self.key = path.partition("/")
         self.version = arguments.get("version")
+        settings = {setting: arguments[name] for name, setting in _AWS_ARGUMENTS.items() if name in arguments}
+        place = {"region": region or "us-east-1", "endpoints": {"s3": endpoint}}
         with self._errors():
-            self.client = _s3_client(workdir, arguments, region or "us-east-1", endpoint)
+            self.client = Aws({**settings, **place}, workdir, "A module in S3").client("s3")
 
     def objects(self, prefix: str) -> Iterator[tuple[str, int]]:
         with self._errors():
@@ -77,20 +80,8 @@ class S3Bucket:
             Filling(path.parent).admit(path.name, found["ContentLength"])
             file.writelines(found["Body"].iter_chunks(1 << 20))
 
-    @contextmanager
-    def _errors(self) -> Iterator[None]:
-        with needs_extra("s3", "A module in S3"):
-            from botocore.exceptions import BotoCoreError, ClientError
-        try:
-            yield
-        except (BotoCoreError, ClientError) as problem:
-            raise error("Failed to download module", f"s3://{self.name}/{self.key}: {problem}") from None
-
-
-def _s3_client(workdir: Workdir, arguments: dict[str, str], region: str, endpoint: str | None) -> Any:
-    settings = {setting: arguments[name] for name, setting in _AWS_ARGUMENTS.items() if name in arguments}
-    aws = Aws({**settings, "region": region, "endpoints": {"s3": endpoint}}, workdir, "A module in S3")
-    return aws.client("s3")
+    def _errors(self) -> AbstractContextManager[None]:
+        return failing_as("Failed to download module", f"s3://{self.name}/{self.key}: ")
 
 
 class GcsBucket:

@@ -1,6 +1,7 @@
 """The s3 backend, on moto."""
 
 import asyncio
+import base64
 import hashlib
 from dataclasses import replace
 from functools import cache
@@ -15,9 +16,9 @@ from tests.state import contract
 from tests.state.contract.basics import YOURS
 from tests.state.contract.wires import WireContract
 from tests.state.samples import create, names_in, state_of
-from tests.state.servers.web import Relay, served
+from tests.state.servers.web import Relay, Service, served, server_context, trusting
 from trueup.diagnostics import TrueupError
-from trueup.state.backend import Conflict, Locked
+from trueup.state.backend import BackendError, Conflict, Denied, Locked, Unavailable
 from trueup.state.file import encode_state
 from trueup.state.lease import LockOptions
 from trueup.state.recovery import recovering
@@ -108,8 +109,8 @@ class TestWires(WireContract):
         return relayed(LOCK_FILE | TABLE)
 
 
-def refusal(status, code):
-    return status, f"<Error><Code>{code}</Code></Error>".encode()
+def refusal(status, code, message=""):
+    return status, f"<Error><Code>{code}</Code><Message>{message}</Message></Error>".encode()
 
 
 def keys(aws):
@@ -255,7 +256,87 @@ def test_a_missing_object_that_is_refused_for_want_of_listing_turns_nothing_off(
     assert (run.said, len(run.store.history.versions())) == ("", 1)
 
 
-@pytest.mark.parametrize("reply", [(501, "NotImplemented"), (412, "PreconditionFailed")])
+def test_a_lock_is_taken_over_by_a_role_that_may_not_list(relayed, aws, service):
+    place = relayed(LOCK_FILE)
+    place.seed("a")
+    service.before = lambda request: (
+        request.method == "GET"
+        and request.path.removeprefix("/states/") not in keys(aws)
+        and refusal(403, "AccessDenied", "User: u is not authorized to perform: s3:ListBucket on resource")
+    )
+    place.run(0).apply_and_die(lambda recorder: create(recorder, "b"))
+    with place.run(0).session() as session:
+        assert names_in(session.state) == ["a", "b"]
+    assert place.run().store.lock_status() is None
+    # A state that seemed to be missing would have everything planned again.
+    with pytest.raises(Denied):
+        relayed({"key": "other"}).run().slot.read()
+
+
+def test_a_lock_file_that_may_not_be_read_is_not_taken_for_free(relayed, service):
+    service.before = lambda request: refusal(403, "AccessDenied", "not authorized to perform: s3:GetObject")
+    with pytest.raises(Denied):
+        relayed(LOCK_FILE).run().store.lock_status()
+
+
+def test_the_lock_file_is_given_back_if_the_table_cannot_be_used(configured, aws):
+    run = configured(LOCK_FILE | {"dynamodb_table": "absent"}).run()
+    with pytest.raises(TrueupError, match="ResourceNotFound"), run.session():
+        pass
+    assert not any(key.endswith(".tflock") for key in keys(aws))
+
+
+@pytest.mark.parametrize("code", ["AccessDeniedException", "ResourceNotFoundException"])
+def test_reading_needs_only_the_bucket(relayed, service, code):
+    place = relayed(TABLE)
+    place.seed("a")
+    service.before = lambda request: request.headers["X-Amz-Target"] and (400, {"__type": code})
+    assert names_in(place.run().store.read()) == ["a"]
+
+
+@pytest.fixture
+def secure():
+    """Takes any request over TLS, where botocore frames a body otherwise than it does for moto."""
+    service = Service()
+    service.answer = lambda request: (200,)
+    with served(service, server_context()):
+        yield service
+
+
+@pytest.mark.parametrize("skip", [False, True])
+def test_a_body_is_sent_plain_with_its_checksum_in_a_header(configured, workdir, secure, skip):
+    bundle = trusting(workdir.root)["SSL_CERT_FILE"]
+    settings = {"endpoints": {"s3": secure.url}, "custom_ca_bundle": bundle, "skip_s3_checksum": skip}
+    configured(settings).run().slot.write(b"{}", None)
+    (sent,) = secure.requests
+    sha256 = base64.b64encode(hashlib.sha256(b"{}").digest()).decode()
+    found = [sent.headers[f"x-amz-{name}"] for name in ("sdk-checksum-algorithm", "checksum-sha256")]
+    assert (sent.body, found) == (b"{}", [None, None] if skip else ["SHA256", sha256])
+
+
+def test_certificates_are_trusted_as_the_peers_trust_them(configured, workdir, secure):
+    settings = {"endpoints": {"s3": secure.url}, "max_retries": 0}
+    assert configured(settings, AWS_CA_BUNDLE="", **trusting(workdir.root)).run().slot.read().data == b""
+    with pytest.raises(BackendError, match="CERTIFICATE_VERIFY_FAILED") as failure:
+        configured(settings).run().slot.read()
+    assert not isinstance(failure.value, Unavailable)
+
+
+@pytest.mark.parametrize(
+    ("code", "kind"),
+    [("Throttling", Unavailable), ("IDPCommunicationError", Unavailable), ("AccessDenied", BackendError)],
+)
+def test_what_a_refusal_to_assume_a_role_means(relayed, service, code, kind):
+    body = b"<ErrorResponse>%s</ErrorResponse>" % refusal(400, code)[1]
+    service.before = lambda request: (400, body)
+    with pytest.raises(BackendError, match=code) as failure:
+        relayed({"assume_role": {"role_arn": ROLE}}).run().slot.read()
+    assert type(failure.value) is kind
+
+
+@pytest.mark.parametrize(
+    "reply", [(501, "NotImplemented"), (412, "PreconditionFailed"), (400, "InvalidArgument")]
+)
 def test_a_server_without_if_match_still_works(relayed, service, reply):
     service.before = lambda request: "If-Match" in request.headers and refusal(*reply)
     place = relayed(LOCK_FILE)

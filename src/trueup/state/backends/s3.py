@@ -2,12 +2,10 @@
 
 from __future__ import annotations
 
-import base64
 import hashlib
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager, suppress
+from collections.abc import Mapping
+from contextlib import ExitStack, suppress
 from typing import Any
-from urllib.parse import urlencode
 
 from trueup.clouds.aws import Aws
 from trueup.diagnostics import error
@@ -27,8 +25,8 @@ from trueup.state.backend import (
     Shelf,
     Slot,
     Unavailable,
-    age_by_server,
 )
+from trueup.state.backends.s3_api import Bucket, Missing, Table, Unsupported, requests
 from trueup.state.settings import optional
 from trueup.values.types import BOOL, NUMBER, STRING, map_type, set_type
 from trueup.workdir import Workdir
@@ -53,41 +51,21 @@ SCHEMA = Block(
 TERRAFORM_ONLY = frozenset({"endpoints.sso", "assume_role.source_identity"})
 OPENTOFU_ONLY = frozenset(_OPENTOFU_SETTINGS)
 
-_MISSING = {"NoSuchKey", "404"}
-_REFUSED_CONDITION = {"PreconditionFailed", "ConditionalCheckFailedException"}
-_DENIED = {"AccessDenied", "AccessDeniedException"}
-_BUSY = {
-    *("SlowDown", "RequestTimeout", "KMS.ThrottlingException"),
-    *("ThrottlingException", "ProvisionedThroughputExceededException", "RequestLimitExceeded"),
-    # Another write is under way. This one's condition may or may not hold when that has ended.
-    *("ConditionalRequestConflict", "OperationAborted"),
-    *("TransactionConflictException", "ReplicatedWriteConflictException"),
-}
-_EXPIRED = {"ExpiredToken", "ExpiredTokenException", "TokenRefreshRequired", "RequestExpired"}
-
-
-class _Missing(BackendError):
-    pass
-
-
-class _Unimplemented(BackendError):
-    pass
-
 
 def connect(settings: Mapping[str, Any], workdir: Workdir) -> S3Backend:
     settings = _modernised(settings)
     _check(settings)
-    with _requests(f"s3://{settings['bucket']}"):
+    with requests(f"s3://{settings['bucket']}"):
         aws = Aws(settings, workdir, "The s3 backend")
         aws.check_account()
-        return S3Backend(settings, _Bucket(aws, settings, workdir), aws)
+        return S3Backend(settings, Bucket(aws, settings, workdir), aws)
 
 
 class S3Backend(Backend):
-    def __init__(self, settings: Mapping[str, Any], bucket: _Bucket, aws: Aws) -> None:
+    def __init__(self, settings: Mapping[str, Any], bucket: Bucket, aws: Aws) -> None:
         self._settings = settings
         self._bucket = bucket
-        self._table = _Table(aws, settings["dynamodb_table"]) if settings.get("dynamodb_table") else None
+        self._table = Table(aws, settings["dynamodb_table"]) if settings.get("dynamodb_table") else None
         prefix = settings.get("workspace_key_prefix", "env:")
         self._prefix = f"{prefix}/" if prefix else ""
 
@@ -112,7 +90,7 @@ class S3Backend(Backend):
 
 
 class S3Slot(Slot):
-    def __init__(self, bucket: _Bucket, table: _Table | None, key: str, settings: Mapping[str, Any]) -> None:
+    def __init__(self, bucket: Bucket, table: Table | None, key: str, settings: Mapping[str, Any]) -> None:
         self._bucket, self._table, self._key = bucket, table, key
         self._tags = settings.get("state_tags")
         self.location = f"{bucket.name}/{key}"
@@ -130,7 +108,7 @@ class S3Slot(Slot):
 
     def read(self) -> Blob | None:
         found = self._bucket.get(self._key)
-        expected = self._table.get(self._digest_id, "Digest") if self._table else None
+        expected = self._digest()
         if expected and expected != (digest := _md5(found.data) if found else "nothing"):
             raise Corrupt(
                 f"s3://{self.location} does not have the expected content: DynamoDB has the digest "
@@ -147,7 +125,7 @@ class S3Slot(Slot):
         condition = {"IfMatch": expected} if expected else {"IfNoneMatch": "*"}
         try:
             version = self._bucket.put(self._key, data, self._tags, **condition)
-        except (Conflict, _Missing, _Unimplemented):
+        except (Conflict, Missing, Unsupported):
             # Some S3-compatible servers refuse a condition even when it holds.
             found = self._bucket.get(self._key)
             if (found.version if found else None) != expected:
@@ -179,34 +157,54 @@ class S3Slot(Slot):
         return next(filter(None, (lock.holder() for lock in self._locks)), None)
 
     def unlock(self, info: LockInfo) -> None:
-        for lock in reversed(self._locks):
-            lock.drop(info)
+        # Each is dropped, last first, even if another can't be.
+        with ExitStack() as stack:
+            for lock in self._locks:
+                stack.callback(lock.drop, info)
+
+    def _digest(self) -> str | None:
+        try:
+            return self._table.get(self._digest_id, "Digest") if self._table else None
+        except Unavailable:
+            raise
+        except BackendError:
+            # Those who read another team's state often copy its settings, and may use only the bucket.
+            return None
 
 
 class _LockFile:
-    def __init__(self, bucket: _Bucket, key: str, tags: Mapping[str, str] | None) -> None:
+    def __init__(self, bucket: Bucket, key: str, tags: Mapping[str, str] | None) -> None:
         self._bucket, self._key, self._tags = bucket, key, tags
 
     def take(self, info: LockInfo) -> None:
         self._bucket.put(self._key, info.encode(), self._tags, IfNoneMatch="*")
 
     def holder(self) -> LockInfo | None:
-        found = self._bucket.get(self._key)
+        found = self._read()
         return LockInfo.decode(found.data) if found else None
 
     def drop(self, info: LockInfo) -> None:
-        found = self._bucket.get(self._key)
+        found = self._read()
         if found and LockInfo.decode(found.data).id == info.id:
             try:
                 self._bucket.delete(self._key, IfMatch=found.version)
-            except (Conflict, _Missing, _Unimplemented):
-                again = self._bucket.get(self._key)
+            except (Conflict, Unsupported):
+                again = self._read()
                 if again and again.data == found.data:
                     self._bucket.delete(self._key)
 
+    def _read(self) -> Blob | None:
+        try:
+            return self._bucket.get(self._key)
+        except Denied as problem:
+            # Only a missing object needs that permission, and the peers never read a lock that is free.
+            if "s3:ListBucket" in problem.detail:
+                return None
+            raise
+
 
 class _LockItem:
-    def __init__(self, table: _Table, lock_id: str) -> None:
+    def __init__(self, table: Table, lock_id: str) -> None:
         self._table, self._id = table, lock_id
 
     def take(self, info: LockInfo) -> None:
@@ -228,7 +226,7 @@ class _LockItem:
 
 
 class _S3Shelf(Shelf):
-    def __init__(self, bucket: _Bucket, prefix: str, tags: Mapping[str, str] | None) -> None:
+    def __init__(self, bucket: Bucket, prefix: str, tags: Mapping[str, str] | None) -> None:
         self._bucket, self._prefix, self._tags = bucket, prefix, tags
 
     def get(self, name: str) -> Blob | None:
@@ -239,125 +237,6 @@ class _S3Shelf(Shelf):
 
     def delete(self, name: str) -> None:
         self._bucket.delete(self._prefix + name)
-
-
-class _Bucket:
-    def __init__(self, aws: Aws, settings: Mapping[str, Any], workdir: Workdir) -> None:
-        self.name: str = settings["bucket"]
-        path_style = settings.get("use_path_style") or settings.get("force_path_style")
-        checksums = "when_required" if settings.get("skip_s3_checksum") else None
-        self._client = aws.client(
-            "s3",
-            s3={"addressing_style": "path" if path_style else "virtual"},
-            request_checksum_calculation=checksums,
-            response_checksum_validation=checksums,
-        )
-        self._reading = _customer_key(settings, workdir)
-        self._writing = {"ContentType": "application/json", **self._reading}
-        if settings.get("acl"):
-            self._writing["ACL"] = settings["acl"]
-        if settings.get("encrypt") and settings.get("kms_key_id"):
-            self._writing |= {"ServerSideEncryption": "aws:kms", "SSEKMSKeyId": settings["kms_key_id"]}
-        elif settings.get("encrypt") and not self._reading:
-            self._writing["ServerSideEncryption"] = "AES256"
-
-    @property
-    def namespace(self) -> str:
-        """Where the bucket's name is unique: in all regions of an AWS partition, or on one other server."""
-        meta = self._client.meta
-        server = meta.endpoint_url.partition("://")[2].rstrip("/").lower()
-        return str(meta.partition if server.endswith((".amazonaws.com", ".amazonaws.com.cn")) else server)
-
-    def keys(self, prefix: str) -> Iterator[str]:
-        with _requests(f"s3://{self.name}"):
-            for page in self._client.get_paginator("list_objects_v2").paginate(
-                Bucket=self.name, Prefix=prefix
-            ):
-                yield from (found["Key"] for found in page.get("Contents", ()))
-
-    def get(self, key: str) -> Blob | None:
-        with suppress(_Missing), self._about(key):
-            reply = self._client.get_object(Bucket=self.name, Key=key, **self._reading)
-            age = age_by_server(reply["ResponseMetadata"]["HTTPHeaders"])
-            return Blob(reply["Body"].read(), reply.get("ETag", ""), age)
-        return None
-
-    def put(self, key: str, data: bytes, tags: Mapping[str, str] | None, **condition: str) -> str:
-        tagging = {"Tagging": urlencode(tags)} if tags else {}
-        with self._about(key):
-            reply = self._client.put_object(
-                Bucket=self.name, Key=key, Body=data, **self._writing, **tagging, **condition
-            )
-        return str(reply.get("ETag", ""))
-
-    def delete(self, key: str, **condition: str) -> None:
-        with suppress(_Missing), self._about(key):
-            self._client.delete_object(Bucket=self.name, Key=key, **condition)
-
-    def _about(self, key: str) -> Any:
-        return _requests(f"s3://{self.name}/{key}")
-
-
-class _Table:
-    def __init__(self, aws: Aws, name: str) -> None:
-        self._client, self._name = aws.client("dynamodb"), name
-        self._place = f"The DynamoDB table {name}"
-
-    def get(self, lock_id: str, field: str) -> str | None:
-        with _requests(self._place):
-            reply = self._client.get_item(
-                TableName=self._name, Key={"LockID": {"S": lock_id}}, ConsistentRead=True
-            )
-        return reply["Item"].get(field, {}).get("S", "") if "Item" in reply else None
-
-    def put(self, lock_id: str, field: str, text: str, **condition: Any) -> None:
-        with _requests(self._place):
-            self._client.put_item(
-                TableName=self._name, Item={"LockID": {"S": lock_id}, field: {"S": text}}, **condition
-            )
-
-    def delete(self, lock_id: str, **condition: Any) -> None:
-        with _requests(self._place):
-            self._client.delete_item(TableName=self._name, Key={"LockID": {"S": lock_id}}, **condition)
-
-
-@contextmanager
-def _requests(place: str) -> Iterator[None]:
-    try:
-        yield
-    except Exception as problem:
-        # Imported here, since the failure may be that botocore is not installed.
-        if not type(problem).__module__.startswith(("botocore", "urllib3")):
-            raise
-        raise _translated(place, problem) from None
-
-
-def _translated(place: str, problem: Exception) -> BackendError:
-    from botocore import exceptions
-
-    detail = f"{place}: {str(problem).rstrip('.')}."
-    if not isinstance(problem, exceptions.ClientError):
-        passing = (
-            *(exceptions.ConnectionError, exceptions.HTTPClientError),
-            *(exceptions.IncompleteReadError, exceptions.FlexibleChecksumError),
-        )
-        return Unavailable(detail) if isinstance(problem, passing) else BackendError(detail)
-    code = problem.response.get("Error", {}).get("Code", "")
-    status = problem.response.get("ResponseMetadata", {}).get("HTTPStatusCode", 0)
-    if code in _EXPIRED or status == 401:
-        return BackendError(f"{detail} Renew the AWS credentials.")
-    if code == "RequestTimeTooSkewed":
-        return BackendError(f"{detail} Set this machine's clock.")
-    if code in _MISSING:
-        return _Missing(detail)
-    if code in _REFUSED_CONDITION or status == 412:
-        return Conflict(detail)
-    # A role that can't be assumed is a failure of the credentials, and says nothing about this object.
-    if code in _DENIED and not problem.operation_name.startswith("AssumeRole"):
-        return Denied(detail)
-    if status == 501 or code == "NotImplemented":
-        return _Unimplemented(detail)
-    return Unavailable(detail) if status >= 500 or status == 429 or code in _BUSY else BackendError(detail)
 
 
 def _md5(data: bytes) -> str:
@@ -391,17 +270,3 @@ def _check(settings: Mapping[str, Any]) -> None:
         raise error(
             "Invalid Attribute Combination", "Set allowed_account_ids or forbidden_account_ids, not both."
         )
-
-
-def _customer_key(settings: Mapping[str, Any], workdir: Workdir) -> dict[str, Any]:
-    text = settings.get("sse_customer_key") or workdir.env.get("AWS_SSE_CUSTOMER_KEY")
-    if not text:
-        return {}
-    if settings.get("kms_key_id"):
-        raise error("Invalid encryption configuration", "Set kms_key_id or a customer key, not both.")
-    key = b""
-    with suppress(ValueError):
-        key = base64.b64decode(text, validate=True)
-    if len(key) != 32:
-        raise error("Invalid sse_customer_key value", "The customer key must be 32 bytes, in base64.")
-    return {"SSECustomerAlgorithm": "AES256", "SSECustomerKey": key} if settings.get("encrypt") else {}

@@ -1,8 +1,12 @@
 """Answers that rest on how the AWS provider really plans, on moto."""
 
 import os
+from http.client import HTTPConnection
+from urllib.parse import urlsplit
 
 import boto3
+
+from tests.state.servers.web import Relay, served
 
 PROVIDER = """provider "aws" {
   s3_use_path_style           = true
@@ -64,3 +68,52 @@ def test_unset_blocks_twin_attributes_and_default_tags(folder, moto):
     assert {each["path"]: each["advice"] for each in reverted["findings"]}['tags_all["Team"]'] == "revert"
     folder("drift")
     folder("plan -detailed-exitcode")
+
+
+PARTS = """resource "aws_secretsmanager_secret" "a" {
+  name = "a"
+}
+
+resource "aws_secretsmanager_tag" "a" {
+  secret_id = aws_secretsmanager_secret.a.id
+  key       = "Owner"
+  value     = "pay"
+}
+
+resource "aws_cloudwatch_metric_alarm" "a" {
+  alarm_name          = "a"
+  namespace           = "App"
+  metric_name         = "Load"
+  statistic           = "Sum"
+  period              = 60
+  evaluation_periods  = 1
+  comparison_operator = "GreaterThanThreshold"
+}
+"""
+
+
+def test_a_search_keeps_to_s3s_limit_and_leaves_out_what_aws_made(folder, moto):
+    def client(name):
+        return boto3.Session("test", "test").client(name, "us-east-1", endpoint_url=moto["AWS_ENDPOINT_URL"])
+
+    with served(Relay(lambda: HTTPConnection(urlsplit(moto["AWS_ENDPOINT_URL"]).netloc))) as relay:
+        # moto takes any number.
+        refusal = 400, b"<Error><Code>InvalidArgument</Code></Error>"
+        relay.before = lambda request: int(request.query.get("max-buckets", 0)) > 10_000 and refusal
+        folder.env |= moto | {"TF_CLI_CONFIG_FILE": os.environ["TF_CLI_CONFIG_FILE"]}
+        folder.env["AWS_ENDPOINT_URL_S3"] = relay.url
+        folder.write(PROVIDER + PARTS)
+        folder("init")
+        folder("apply -auto-approve")
+        client("s3").create_bucket(Bucket="stray")
+        client("cloudwatch").put_metric_alarm(
+            AlarmName="TargetTracking-web-AlarmHigh-1",
+            Namespace="App",
+            MetricName="Load",
+            Statistic="Sum",
+            Period=60,
+            EvaluationPeriods=1,
+            ComparisonOperator="GreaterThanThreshold",
+        )
+        found = folder.json("drift -unmanaged -json", code=2)["findings"]
+    assert [each["address"] for each in found] == ["aws_s3_bucket.stray"]

@@ -24,7 +24,7 @@ from trueup.values.types import STRING
 from trueup.values.value import Value
 
 _MOST_OBJECTS = 100_000
-"""Of one type. A list call must be given a limit, and reaching it is an error."""
+"""Of one type, where no lower limit is known. A list call must be given one, and reaching it is an error."""
 
 
 async def find_unmanaged(
@@ -110,12 +110,11 @@ class _Search:
     async def _list(self, connection: Connection, type: str, arguments: Plain | None = None) -> list[Listed]:
         empty = empty_value(connection.schema.types[Mode.LIST][type].block)
         config = json.from_plain({**json.to_plain(empty), **(arguments or {})}, empty.type)
+        limit = knowledge_of(connection.address.source).list_limits.get(type, _MOST_OBJECTS)
         async with self._slots:
-            found = [
-                each async for each in connection.provider.list_objects(type, config, False, _MOST_OBJECTS)
-            ]
-        if len(found) >= _MOST_OBJECTS:
-            raise error("Too many objects", f"trueup searches at most {_MOST_OBJECTS:,} of one type.")
+            found = [each async for each in connection.provider.list_objects(type, config, False, limit)]
+        if len(found) >= limit:
+            raise error("Too many objects", f"trueup can search fewer than {limit:,} of this type.")
         return found
 
     def _read_once(self, connection: Connection, type: str, listed: Listed) -> Awaitable[Remote | None]:

@@ -75,6 +75,8 @@ AWS = Knowledge(
         "aws_vpc_endpoint_route_table_association",
         "aws_vpc_security_group_*_rule",
     ),
+    # The provider hands the limit to S3, which refuses a higher one. SQS stops at 1,000 without a word.
+    list_limits={"aws_s3_bucket": 10_000, "aws_s3_directory_bucket": 1_000, "aws_sqs_queue": 1_000},
     aliases={
         "aws_alb": "aws_lb",
         "aws_alb_target_group": "aws_lb_target_group",
@@ -96,8 +98,12 @@ AWS = Knowledge(
     },
     automatic={
         "aws_cloudwatch_log_group": lambda group: group["name"].startswith(("/aws/rds/", "RDSOSMetrics")),
+        "aws_cloudwatch_metric_alarm": lambda alarm: alarm["alarm_name"].startswith("TargetTracking-"),
+        "aws_db_subnet_group": lambda group: group["name"] == "default",
         "aws_iam_role": lambda role: role["path"].startswith(("/aws-service-role/", "/aws-reserved/")),
         "aws_kms_alias": lambda alias: alias["name"].startswith("alias/aws/"),
+        "aws_route53_resolver_rule": lambda rule: rule["id"].startswith("rslvr-autodefined-"),
+        "aws_route53_resolver_rule_association": lambda link: link["id"].startswith("rslvr-autodefined-"),
         "aws_security_group": lambda group: group["name"] == "default",
     },
     automatic_lists={

@@ -146,6 +146,9 @@ _TAGS = Filled(
             ("aws_ec2_tag", "resource_id"),
             ("aws_ecs_tag", "resource_arn"),
             ("aws_dynamodb_tag", "resource_arn"),
+            ("aws_organizations_tag", "resource_id"),
+            ("aws_secretsmanager_tag", "secret_id"),
+            ("aws_transfer_tag", "resource_arn"),
         )
     ),
     lambda _, key: key,

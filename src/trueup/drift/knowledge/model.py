@@ -83,6 +83,8 @@ class Knowledge:
     """Types to search for unmanaged objects, besides those in the state."""
     unlisted: Collection[str] = ()
     """Globs of types not to search, since their objects are parts of others."""
+    list_limits: Mapping[str, int] = field(default_factory=dict)
+    """By type: the most objects that one list call can give, or be asked for."""
     aliases: Mapping[str, str] = field(default_factory=dict)
     """Types that manage the objects of another type."""
     owns: Mapping[str, Collection[str]] = field(default_factory=dict)

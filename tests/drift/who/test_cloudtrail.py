@@ -41,7 +41,7 @@ class Trail:
         workdir = Workdir(path, {"HOME": str(path)}, path)
         client = Aws({**CONFIG, "endpoints": CONFIG["endpoints"][0]}, workdir, "A test").client("cloudtrail")
         client.meta.events.register("before-parameter-build", lambda **_: self.times.append(self.clock.time))
-        monkeypatch.setattr(Aws, "client", lambda *_: client)
+        monkeypatch.setattr(Aws, "client", lambda *_, **__: client)
         self.stub = Stubber(client)
         self._log = CloudTrail(workdir, self.clock)
         self._connection = Connection(None, None, None, from_plain(CONFIG))
@@ -171,6 +171,11 @@ CASES = {
         [("s3:DeleteBucketPolicy", {"bucketName": "it"}), ("s3:DeleteBucket", {"bucketName": "it"})],
         1,
     ),
+    "a deleted cluster": (
+        whole("aws_rds_cluster", Kind.DELETED),
+        [("rds:DeleteDBCluster", {"dBClusterIdentifier": "it"})],
+        0,
+    ),
     "an earlier life": (
         whole("aws_s3_bucket", Kind.DELETED),
         [("s3:CreateBucket", {"bucketName": "it"}), ("s3:DeleteBucket", {"bucketName": "it"})],
@@ -219,6 +224,17 @@ def test_pages_are_read_once_and_at_two_a_second(trail):
     assert len(trail.times) == 4 and all(later - earlier >= 0.5 for earlier, later in pairwise(trail.times))
 
 
+def test_a_server_error_is_tried_again(trail):
+    trail.stub.add_client_error("lookup_events", "InternalFailure", http_status_code=500)
+    trail.page([event("a", *resize("t3.large"))])
+    assert trail.who(RESIZED)["found"]
+
+
+def test_a_name_that_is_too_long_to_look_up_is_left_out(trail):
+    trail.page([event("a", *resize("t3.large"))])
+    assert trail.who(RESIZED, name="_" * 1001)["found"]
+
+
 def test_an_endless_history_is_given_up_by_name(trail):
     for number in range(20):
         trail.page([event("a", *STOP)], token=number and str(number), next=str(number + 1))
@@ -247,6 +263,9 @@ def test_a_secret_is_not_looked_for(trail):
         ("aws_route53_zone", "eu-west-1", "us-east-1"),
         ("aws_route53_resolver_rule", "eu-west-1", "eu-west-1"),
         ("aws_iam_role", "us-gov-east-1", "us-gov-west-1"),
+        ("aws_iam_role", "cn-northwest-1", "cn-north-1"),
+        ("aws_route53_zone", "cn-north-1", "cn-northwest-1"),
+        ("aws_budgets_budget", "eu-west-1", "us-east-1"),
     ],
 )
 def test_where_calls_are_recorded(type, region, recorded):

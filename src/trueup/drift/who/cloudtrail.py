@@ -9,7 +9,8 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from trueup.clouds.aws import Aws
-from trueup.diagnostics import TrueupError, error
+from trueup.clouds.aws_errors import failing_as, is_passing
+from trueup.diagnostics import TrueupError
 from trueup.drift.findings import Finding
 from trueup.drift.listing import time_text
 from trueup.drift.who.evidence import Call, Question
@@ -23,16 +24,17 @@ from trueup.workdir import Workdir
 _SECONDS_APART = 0.5
 _PAGE = 50
 _MOST_PAGES = 20
-_THROTTLED_WAITS = (1, 2, 4, 8)
-_THROTTLED = ("ThrottlingException", "Throttling")
+_WAITS = (1, 2, 4, 8)
+# A name may have 2,000 characters, of which some count twice.
+_LONGEST_NAME = 1000
 
 _NAMING = ("id", "arn", "name", "identifier", "function_name", "bucket", "role", "security_group_id")
 # Where a global service's calls are recorded, whichever region they were sent from.
 _GLOBAL = {
-    **dict.fromkeys(("iam", "cloudfront", "route53", "organizations", "shield", "waf"), "us-east-1"),
+    **dict.fromkeys(("iam", "cloudfront", "route53", "route53domains", "shield", "waf"), "us-east-1"),
+    **dict.fromkeys(("account", "budgets", "ce", "organizations"), "us-east-1"),
     **dict.fromkeys(("globalaccelerator", "networkmanager"), "us-west-2"),
 }
-_OTHER_PARTITIONS = {"us-gov-": "us-gov-west-1", "cn-": "cn-north-1"}
 
 
 @dataclass
@@ -49,6 +51,7 @@ class CloudTrail:
     def __init__(self, workdir: Workdir, clock: Clock | None = None) -> None:
         self._workdir = workdir
         self._clock = clock or Clock()
+        self._accounts: dict[Connection, Aws] = {}
         self._clients: dict[tuple[Connection, str], Any] = {}
         self._failures: dict[tuple[Connection, str], TrueupError] = {}
         self._histories: dict[tuple[Any, str], _History] = {}
@@ -58,38 +61,34 @@ class CloudTrail:
         """`whole` is the object as plain data. This blocks, and raises if the history can't be read."""
         if finding.sensitive and finding.path:
             return not_found("a sensitive value is not looked for in the log")
-        settings = provider_settings(to_plain(connection.config))
-        type = finding.address.resource.type
-        env = self._workdir.env
-        usual = settings.get("region") or env.get("AWS_REGION") or env.get("AWS_DEFAULT_REGION") or ""
-        region = region_of(type, whole.get("region") or usual)
-        if failure := self._failures.get((connection, region)):
+        type, region = finding.address.resource.type, whole.get("region") or ""
+        place = connection, region_of(type, region)
+        if failure := self._failures.get(place):
             raise failure
         try:
-            if (connection, region) not in self._clients:
-                self._clients[connection, region] = self._connect(settings, usual, region)
-            return self._search(self._clients[connection, region], Question(finding, whole), whole)
+            with failing_as("Failed to read CloudTrail"):
+                return self._search(self._client(connection, type, region), Question(finding, whole), whole)
         except TrueupError as problem:
-            self._failures[connection, region] = problem
+            self._failures[place] = problem
             raise
 
-    def _connect(self, settings: Mapping[str, Any], usual: str, region: str) -> Any:
-        # botocore's own retries would not keep to the rate.
-        own = {"region": region, "sts_region": settings.get("sts_region") or usual, "max_retries": 0}
-        aws = (
-            Aws({**settings, **own}, self._workdir, "-who")
-            if region
-            else Aws(settings, self._workdir, "-who")
-        )
-        from botocore.exceptions import BotoCoreError
-
-        try:
-            return aws.client("cloudtrail")
-        except BotoCoreError as problem:
-            raise error("Failed to reach CloudTrail", str(problem)) from None
+    def _client(self, connection: Connection, type: str, region: str) -> Any:
+        if connection not in self._accounts:
+            # botocore's own retries would not keep to the rate.
+            settings = provider_settings(to_plain(connection.config)) | {"max_retries": 0}
+            self._accounts[connection] = Aws(settings, self._workdir, "-who", region)
+        aws = self._accounts[connection]
+        region = region_of(type, region or aws.region)
+        if (connection, region) not in self._clients:
+            self._clients[connection, region] = aws.client("cloudtrail", region_name=region)
+        return self._clients[connection, region]
 
     def _search(self, client: Any, question: Question, whole: Mapping[str, Any]) -> dict[str, Any]:
-        names = dict.fromkeys(name for key in _NAMING if isinstance(name := whole.get(key), str) and name)
+        names = dict.fromkeys(
+            name
+            for key in _NAMING
+            if isinstance(name := whole.get(key), str) and 0 < len(name) <= _LONGEST_NAME
+        )
         histories = [self._histories.setdefault((client, name), _History(client, name)) for name in names]
         # An event is listed under only some of an object's names.
         bearing = {call.id: call for each in histories for call in question.bearing(self._calls(each))}
@@ -120,20 +119,16 @@ class CloudTrail:
         attribute = {"AttributeKey": "ResourceName", "AttributeValue": history.name}
         arguments = {"LookupAttributes": [attribute], "MaxResults": _PAGE}
         arguments |= {"NextToken": history.token} if history.token else {}
-        waits = iter(_THROTTLED_WAITS)
+        waits = iter(_WAITS)
         while True:
             if self._last_request is not None:
                 self._clock.sleep(max(0.0, self._last_request + _SECONDS_APART - self._clock.now()))
             try:
                 return history.client.lookup_events(**arguments)
-            except ClientError as problem:
-                code = problem.response.get("Error", {}).get("Code")
-                if code not in _THROTTLED or (wait := next(waits, None)) is None:
-                    detail = f"AWS answered {code} to cloudtrail:LookupEvents."
-                    raise error("Failed to read CloudTrail", detail) from None
+            except (BotoCoreError, ClientError) as problem:
+                if not is_passing(problem) or (wait := next(waits, None)) is None:
+                    raise
                 self._clock.sleep(wait)
-            except BotoCoreError as problem:
-                raise error("Failed to reach CloudTrail", str(problem)) from None
             finally:
                 self._last_request = self._clock.now()
 
@@ -143,9 +138,9 @@ def region_of(type: str, region: str) -> str:
     service = type.split("_")[1] if "_" in type else ""
     if service not in _GLOBAL or type.startswith("aws_route53_resolver_"):
         return region
-    return next(
-        (home for start, home in _OTHER_PARTITIONS.items() if region.startswith(start)), _GLOBAL[service]
-    )
+    if region.startswith("cn-"):
+        return "cn-north-1" if service == "iam" else "cn-northwest-1"
+    return "us-gov-west-1" if region.startswith("us-gov-") else _GLOBAL[service]
 
 
 def provider_settings(config: Mapping[str, Any] | None) -> dict[str, Any]:

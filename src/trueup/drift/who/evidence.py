@@ -24,7 +24,11 @@ _ALL_TAGS = ("PutBucketTagging", "DeleteBucketTagging")
 _NOUNS = {
     "aws_lb": "loadbalancer",
     "aws_alb": "loadbalancer",
+    "aws_cloudwatch_event_rule": "rule",
+    "aws_cloudwatch_metric_alarm": "alarm",
     "aws_eip": "address",
+    "aws_rds_cluster": "dbcluster",
+    "aws_rds_cluster_instance": "dbinstance",
     "aws_route53_zone": "hostedzone",
 }
 # The service in an event's source, where it is not the one in the object's ARN.

@@ -38,6 +38,10 @@ def built(cloud):
         "read tcp: connection reset by peer",
         "https response error StatusCode: 503",
         "googleapi: Error 429: Quota exceeded",
+        "StatusCode: 400, api error RequestThrottledException: Try later",
+        "StatusCode: 400, ProvisionedThroughputExceededException: Over the table's level",
+        "StatusCode: 400, api error RequestTimeout: The socket was idle",
+        "failed to get rate limit token, retry quota exceeded, 0 available, 5 requested",
         "exceeded maximum number of attempts, 1, api error Throttling: Rate exceeded",
     ],
 )

@@ -1,13 +1,16 @@
 """Providers' errors that pass by themselves. The patterns are text, so that only a failure compiles them."""
 
+from trueup.clouds.aws_errors import THROTTLING_CODES
+
 THROTTLED = (
-    r"\b(?:Throttling(?:Exception)?|Request(?:Throttled|LimitExceeded)|TooManyRequests(?:Exception)?|SlowDown"
+    rf"\b(?:{'|'.join(THROTTLING_CODES)}|TooManyRequests|failed to get rate limit token"
     r"|(?i:too many requests|rate ?limit ?exceeded|rate exceeded|(?:status ?(?:code)?|error)[ :=]+429))\b"
 )
 
 PASSING = (
     r"(?i)\b(?:connection reset by peer|i/o timeout|TLS handshake timeout|unexpected EOF|bad gateway"
-    r"|service ?unavailable|gateway ?timeout|(?:status ?(?:code)?|error)[ :=]+50[0234])\b"
+    r"|RequestTimeout(?:Exception)?|service ?unavailable|gateway ?timeout"
+    r"|(?:status ?(?:code)?|error)[ :=]+50[0234])\b"
 )
 """Only reads are tried again for these and for `THROTTLED`, since a write may have gone through."""
 

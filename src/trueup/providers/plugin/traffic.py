@@ -13,6 +13,7 @@ import time
 from contextlib import suppress
 from typing import BinaryIO
 
+from trueup.clouds.aws_errors import THROTTLING_CODES
 from trueup.providers.protocol import Traffic
 
 LOGS_TRAFFIC = ("aws", "awscc")
@@ -21,7 +22,7 @@ _DEBUG = b'"@level":"debug"'
 _REQUEST = b'"@message":"HTTP Request Sent"'
 _STATUS = re.compile(rb'"http\.status_code":([45]\d\d)')
 _OPERATION = re.compile(rb'"rpc\.method":"([\w ./-]{1,80})"')
-_THROTTLED = re.compile(rb"Throttl|RequestLimitExceeded|TooManyRequests|ProvisionedThroughputExceeded")
+_THROTTLED = re.compile("|".join([*THROTTLING_CODES, "Rate exceeded"]).encode())
 _SMALL_PIPE, _USUAL_PIPE = 1 << 12, 1 << 16
 
 

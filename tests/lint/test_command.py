@@ -42,3 +42,10 @@ def test_a_broken_folder_fails_the_run_and_hides_no_finding(site):
     document = conforms("lint", json.loads(done.out))
     assert len(document["findings"]) == 1 and "broken/main.tf:1" in document["errors"][0]
     assert "-recursive" in site("lint", code=1).err
+
+
+def test_sarif_doubles_the_braces_that_are_no_placeholders(folder):
+    folder.write('resource "a" { [')
+    (run,) = folder.json("lint -sarif", code=1)["runs"]
+    (notification,) = run["invocations"][0]["toolExecutionNotifications"]
+    assert "NAME {{ ... }}" in notification["message"]["text"]

@@ -40,18 +40,16 @@ def findings_sarif(findings: Sequence[Finding], errors: Sequence[Diagnostic], fo
     def result(each: Finding) -> dict[str, Any]:
         uri = quote(posixpath.normpath(posixpath.join(folder, each.span.source.name)))
         region = zip(("startLine", "startColumn", "endLine", "endColumn"), _corners(each.span), strict=True)
-        # In SARIF's plain text, brackets make a link.
-        text = f"{each.message} {each.fix}".replace("\\", "\\\\").replace("[", "\\[").replace("]", "\\]")
         return {
             "ruleId": each.rule.value,
             "ruleIndex": list(Rule).index(each.rule),
             "level": "error" if each.rule is Rule.LITERAL_SECRET else "warning",
-            "message": {"text": text},
+            "message": _sarif_message(f"{each.message} {each.fix}"),
             "locations": [{"physicalLocation": {"artifactLocation": {"uri": uri}, "region": dict(region)}}],
         }
 
     rules = [{"id": rule.value, "shortDescription": {"text": SUMMARIES[rule]}} for rule in Rule]
-    notifications = [{"level": "error", "message": {"text": str(each)}} for each in errors]
+    notifications = [{"level": "error", "message": _sarif_message(str(each))} for each in errors]
     run = {
         "tool": {"driver": {"name": "trueup", "version": VERSION, "rules": rules}},
         "invocations": [{"executionSuccessful": not errors, "toolExecutionNotifications": notifications}],
@@ -59,6 +57,12 @@ def findings_sarif(findings: Sequence[Finding], errors: Sequence[Diagnostic], fo
         "results": list(map(result, findings)),
     }
     return {"$schema": "https://json.schemastore.org/sarif-2.1.0.json", "version": "2.1.0", "runs": [run]}
+
+
+def _sarif_message(text: str) -> dict[str, str]:
+    """In SARIF's plain text, brackets make a link and braces a placeholder."""
+    escapes = {"\\": "\\\\", "[": "\\[", "]": "\\]", "{": "{{", "}": "}}"}
+    return {"text": text.translate(str.maketrans(escapes))}
 
 
 def _corners(span: Span) -> tuple[int, int, int, int]:

@@ -196,3 +196,9 @@ def test_terragrunt_drives_two_units(folder):
 
     terragrunt(".", "run --all apply")
     assert terragrunt("app", "output -raw name") == "10.0.0.0/16"
+
+
+def test_a_mistyped_flag_after_an_operand_stops_the_command_before_it_writes(folder):
+    folder.write("locals {\na=1\n}\n")
+    assert 'Did you mean "-check"?' in folder("fmt . -chek", code=1).err
+    assert (folder.path / "main.tf").read_text() == "locals {\na=1\n}\n"

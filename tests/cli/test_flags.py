@@ -31,7 +31,7 @@ FLAGS = [
     ],
 )
 def test_parses(line, values, operands):
-    args = Arguments(FLAGS, line.split())
+    args = Arguments(FLAGS, line.split(), "ADDRESS ID")
     assert {name: args[name] for name in values} == values
     assert args.operands == operands
 
@@ -44,6 +44,9 @@ def test_parses(line, values, operands):
         ("-lock=no", "", "true or false"),
         ("-wait=5", "", "a duration"),
         ("-n=0", "", "above zero"),
+        ("a -jsn", "[TARGET...]", "not defined: -jsn"),
+        ("a b -jsn", "FROM TO", "not defined: -jsn"),
+        ("-chdir=a", "", "before the command"),
         ("a", "FROM TO", "TO is missing"),
         ("", "ADDRESS...", "ADDRESS is missing"),
         ("a b", "[PLAN]", '"b" was not expected'),
@@ -51,4 +54,4 @@ def test_parses(line, values, operands):
 )
 def test_refuses(line, operands, message):
     with pytest.raises(UsageError, match=message):
-        Arguments(FLAGS, line.split()).expect(operands)
+        Arguments(FLAGS, line.split(), operands).check_operands()

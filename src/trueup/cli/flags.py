@@ -81,7 +81,10 @@ NO_COLOR = switch("no-color", "Print no colours.")
 class Arguments:
     """A parsed command line: `args["lock-timeout"]` is a flag's value, and `args.operands` the rest."""
 
-    def __init__(self, flags: Sequence[Flag], words: Sequence[str]) -> None:
+    def __init__(self, flags: Sequence[Flag], words: Sequence[str], operands: str = "") -> None:
+        """`operands` is a pattern such as `SOURCE [DESTINATION]`."""
+        self._names = operands.split()
+        self._required = [name for name in self._names if not name.startswith("[")]
         self.flags = {flag.name: flag for flag in (*flags, NO_COLOR)}
         self.given: list[tuple[str, Any]] = []
         """Each flag's name and value, in the order typed."""
@@ -89,11 +92,14 @@ class Arguments:
         rest = iter(words)
         for word in rest:
             name, equals, text = word.removeprefix("-").removeprefix("-").partition("=")
+            # A later operand that must be given, such as an ID to import, may begin with a dash.
+            may_be_operand = 0 < len(self.operands) < len(self._required) and name not in self.flags
             if word == "--":
                 self.operands.extend(rest)
-            # An operand after the first, such as an ID to import, may begin with a dash.
-            elif not word.startswith("-") or word == "-" or (self.operands and name not in self.flags):
+            elif not word.startswith("-") or word == "-" or may_be_operand:
                 self.operands.append(word)
+            elif name == "chdir":
+                raise UsageError("-chdir goes before the command, as in trueup -chdir=DIR plan.")
             elif name not in self.flags:
                 known = [f"-{flag.name}" for flag in self.flags.values() if flag.help]
                 raise UsageError(f"flag provided but not defined: -{name}.", f"-{name}", known)
@@ -121,13 +127,12 @@ class Arguments:
     def has(self, name: str) -> bool:
         return any(given == name for given, _ in self.given)
 
-    def expect(self, operands: str) -> None:
-        """Check the number of operands against a pattern such as `SOURCE [DESTINATION]`."""
-        names = operands.split()
-        required = [name for name in names if not name.startswith("[")]
-        if len(self.operands) < len(required):
-            raise UsageError(f"{required[len(self.operands)].rstrip('.')} is missing.")
-        if len(self.operands) > len(names) and "..." not in operands:
+    def check_operands(self) -> None:
+        """That there are as many as the pattern asks for."""
+        given, names = len(self.operands), self._names
+        if given < len(self._required):
+            raise UsageError(f"{self._required[given].rstrip('.')} is missing.")
+        if given > len(names) and not any("..." in name for name in names):
             extra = self.operands[len(names)]
             raise UsageError(f'Too many command line arguments: "{extra}" was not expected.')
 

@@ -114,10 +114,10 @@ def _run_command(name: str, words: list[str], terminal: Terminal) -> int:
     command = COMMANDS[name].load()
     assert command
     try:
-        args = Arguments(command.flags, words)
+        args = Arguments(command.flags, words, command.operands)
         if args.operands and not command.operands and subcommands(name):
             return _refuse_unknown(name, args.operands[0], terminal)
-        args.expect(command.operands)
+        args.check_operands()
         terminal.configure(args, command.narrates)
         outcome = command.run(terminal, args)
         if outcome is None or isinstance(outcome, int):

@@ -173,12 +173,12 @@ class Terminal:
         if not self.may_ask:
             raise error(
                 "No way to ask for input",
-                f'trueup has to ask "{question}", but -input=false, -json or TF_INPUT forbids that. '
+                f'trueup has to ask "{question.strip()}", but -input=false, -json or TF_INPUT forbids that. '
                 "Give the answer with a flag, such as -auto-approve.",
             )
         answer = self.prompt(question, detail, secret)
         if answer is None:
-            raise error("No answer was given", f'Input ended while trueup was asking "{question}".')
+            raise error("No answer was given", f'Input ended while trueup was asking "{question.strip()}".')
         return answer
 
     @contextmanager

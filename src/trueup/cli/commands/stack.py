@@ -200,6 +200,7 @@ DRIFT = Command(
         HTML,
         _CHANGED,
         *_COMMON,
+        INPUT,
         PARALLELISM,
     ],
 )

@@ -87,6 +87,8 @@ def test_mistakes_raise(folder):
         project(folder, variables={"sise": 1}).plan()
     with pytest.raises(TypeError, match="target"):
         project(folder).plan(target=["local_file.page"])
+    with pytest.raises(ValueError, match="float"):
+        project(folder, variables={"size": [float("nan")]})
     with pytest.raises(TypeError, match="var_files takes a list"):
         project(folder, var_files="prod.tfvars")
     with pytest.raises(TypeError, match="backend_config takes a list"):

@@ -6,6 +6,7 @@ import asyncio
 import os
 from collections.abc import Awaitable, Callable, Iterable, Mapping
 from dataclasses import replace
+from json import JSONEncoder
 from pathlib import Path
 from typing import Any, TypedDict, TypeVar, Unpack
 
@@ -21,6 +22,7 @@ from trueup.project.root import Root
 from trueup.project.session import open_session
 from trueup.state.model import State
 from trueup.values import json
+from trueup.values.value import Value
 from trueup.workdir import Workdir
 
 T = TypeVar("T")
@@ -67,10 +69,7 @@ class Project:
         self._root = Root(
             Workdir(self.folder, dict(os.environ if env is None else env), self.folder),
             variable_flags=[VariableFlag("var-file", os.fspath(name)) for name in var_files],
-            values={
-                name: json.from_plain(json.loads(json.dumps(data)))
-                for name, data in (variables or {}).items()
-            },
+            values={name: _value(data) for name, data in (variables or {}).items()},
             chosen_workspace=workspace,
             confirmed_workspace=workspace,
             allow_destroy=tuple(map(Target.parse, allow_destroy)),
@@ -197,6 +196,12 @@ class _Relay:
             self._failure = problem
             if self._stop:
                 self._stop.set()
+
+
+def _value(data: object) -> Value:
+    # This raises ValueError for a NaN or an infinity, which would otherwise be written as null.
+    JSONEncoder(allow_nan=False, skipkeys=True, default=str).encode(data)
+    return json.from_plain(json.loads(json.dumps(data)))
 
 
 def _refuse_undeclared(root: Root) -> None:

@@ -162,13 +162,18 @@ class Rewrite:
         return Path(os.path.realpath(self.root.workdir.root / name))
 
 
+def is_writable(path: Path) -> bool:
+    """The superuser may write any file, but one with no write bit is not meant to be."""
+    return os.access(path, os.W_OK) and bool(path.stat().st_mode & 0o222)
+
+
 def _check_untouched(changes: Mapping[Path, FileChange]) -> None:
     for path, (name, before, _) in changes.items():
         now = path.read_bytes() if path.exists() else None
         if now != (None if before is None else before.encode()):
             detail = f"{name} is no longer as trueup read it, so no file was written. Run the command again."
             raise error("File changed meanwhile", detail)
-        if now is not None and not (os.access(path, os.W_OK) and path.stat().st_mode & 0o222):
+        if now is not None and not is_writable(path):
             raise error("File is read-only", f"{name} can't be written, so no file was. Make it writable.")
 
 

@@ -1,5 +1,7 @@
 """A comment for a pull request, built up within a limit on its size."""
 
+from trueup.render.inert import code_span
+
 GITHUB_LIMIT = 65_536
 
 # Kept back at each step, for the lines that say what was left out.
@@ -27,3 +29,8 @@ class Comment:
 
 def size(text: str) -> int:
     return len(text.encode())
+
+
+def in_root(root: str) -> str:
+    """What starts a row about one root of several."""
+    return f"{code_span(root)}: " if root else ""

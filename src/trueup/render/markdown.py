@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from trueup.engine.changes import Action, Change, Plan
 from trueup.render.change import ChangePrinter, reasons
-from trueup.render.comment import GITHUB_LIMIT, Comment, size
+from trueup.render.comment import GITHUB_LIMIT, Comment, in_root, size
 from trueup.render.diff.layout import Signs
 from trueup.render.inert import code_block, code_span, html_code
 from trueup.render.plan import drift_entries
@@ -66,7 +66,7 @@ def plan_markdown(
     comment = Comment(limit)
     comment.add(f"{MARKER}\n### {_title(roots, unplanned or {})}\n")
     if losses := [
-        f"- **{verb}** {_in_root(root)}{rest}\n" for root, plan in roots.items() for verb, rest in plan.losses
+        f"- **{verb}** {in_root(root)}{rest}\n" for root, plan in roots.items() for verb, rest in plan.losses
     ]:
         comment.add(f"\n> [!CAUTION]\n> **{counted(len(losses), 'object')} will be destroyed.**\n\n")
         comment.add_rows(losses, share=0.7)
@@ -75,7 +75,7 @@ def plan_markdown(
     )
     if failures:
         comment.add("\n> [!WARNING]\n> **This plan is incomplete, and may do more than is shown.**\n\n")
-        rows = [f"- {_in_root(root)}{code_span(why[:_MAX_NOTE])}\n" for root, why in failures.items()]
+        rows = [f"- {in_root(root)}{code_span(why[:_MAX_NOTE])}\n" for root, why in failures.items()]
         comment.add_rows(rows, share=0.4)
     if len(roots) > 1:
         comment.add("\n| Root | Destroy | Change | Add | Import |\n| --- | --: | --: | --: | --: |\n")
@@ -100,10 +100,6 @@ def _title(roots: Mapping[str, Review], unplanned: Mapping[str, str]) -> str:
 
 def _by_loss(item: tuple[str, Review]) -> bool:
     return not item[1].losses
-
-
-def _in_root(root: str) -> str:
-    return f"{code_span(root)}: " if root else ""
 
 
 def _loss(change: Change) -> tuple[str, str]:

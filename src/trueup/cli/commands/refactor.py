@@ -1,9 +1,5 @@
 """`trueup refactor`."""
 
-from collections.abc import Sequence
-from typing import Any
-
-from trueup.addresses import Instance
 from trueup.cli.approval import may_proceed
 from trueup.cli.command import Command
 from trueup.cli.flags import Arguments
@@ -19,14 +15,9 @@ from trueup.cli.options import (
     open_root,
 )
 from trueup.cli.terminal import Terminal
-from trueup.diagnostics import TrueupError, error
-from trueup.engine.changes import Action
 from trueup.project.session import open_session
-from trueup.refactor.pairing import Ambiguity
-from trueup.refactor.renames import Renames, find_renames
-from trueup.render.style import abridged, counted, one_line
-
-_MOST_LISTED = 20
+from trueup.refactor.renames import find_renames
+from trueup.refactor.report import ambiguity_error, renames_json, renames_text
 
 
 async def _refactor(terminal: Terminal, args: Arguments) -> int:
@@ -36,56 +27,18 @@ async def _refactor(terminal: Terminal, args: Arguments) -> int:
         async with open_session(root, "refactor", terminal.stop) as session:
             found = await find_renames(session, args["refresh"])
     if not args["json"]:
-        terminal.say(_text(found))
+        terminal.say(renames_text(found))
     written = []
     if found.moves and await may_proceed(terminal, args, "Do you want to write these blocks?"):
         written = found.rewrite.write()
     if args["json"]:
-        terminal.say_json(_document(found, written))
+        terminal.say_json(renames_json(found, written))
         return int(bool(found.ambiguous))
     if written:
         terminal.say(f'\nWrote {", ".join(written)}. The next "trueup apply" records the moves in the state.')
     if found.ambiguous:
-        raise _ambiguous(found.ambiguous)
+        raise ambiguity_error(found.ambiguous)
     return 0
-
-
-def _text(found: Renames) -> str:
-    if not found.moves:
-        return "No rename can be proved." if found.ambiguous else "Nothing looks renamed."
-    actions = [change.action for change in found.plan.changes]
-    return (
-        f"{found.rewrite.diff()}\n{counted(len(found.moves), 'moved block')} will keep "
-        f"{counted(len(found.pairs), 'object')}. With that, a plan has "
-        f"{sum(each.creates for each in actions)} "
-        f"to add, {actions.count(Action.UPDATE)} to change, "
-        f"{sum(each.deletes for each in actions)} to destroy."
-    )
-
-
-def _document(found: Renames, written: list[str]) -> dict[str, Any]:
-    return {
-        "format_version": "1.0",
-        "blocks": [{"from": str(old), "to": str(new), "file": file} for old, new, file in found.moves],
-        "objects": [{"from": str(old), "to": str(new)} for old, new in found.pairs.items()],
-        "ambiguous": [{"from": [*map(str, old)], "to": [*map(str, new)]} for old, new in found.ambiguous],
-        "destroyed": [str(change.object) for change in found.plan.changes if change.action.deletes],
-        "written": written,
-    }
-
-
-def _ambiguous(groups: Sequence[Ambiguity]) -> TrueupError:
-    listed = "".join(f"\n\n  from: {_listed(old)}\n  to:   {_listed(new)}" for old, new in groups)
-    return error(
-        "Some objects can't be told apart",
-        f"Each of these could have become any of the addresses beside it, so none was moved:{listed}\n\n"
-        "A plan would destroy them. Write a moved block for each one to keep, and run this again.",
-    )
-
-
-def _listed(addresses: Sequence[Instance]) -> str:
-    names = [one_line(str(each)) for each in addresses]
-    return "\n        ".join(abridged(names, _MOST_LISTED, " (see -json)"))
 
 
 REFACTOR = Command(

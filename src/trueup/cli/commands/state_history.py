@@ -2,59 +2,25 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from typing import Any
-
 from trueup.cli.command import Command
 from trueup.cli.flags import Arguments, serial
 from trueup.cli.options import JSON, STATE, open_root
 from trueup.cli.terminal import Terminal
 from trueup.project.edits import existing
-from trueup.state.diff import Difference, differences
-from trueup.state.history import Version
+from trueup.render.history import diff_json, diff_text, history_json, history_text
+from trueup.state.diff import differences
 from trueup.state.secrets import find_secrets
-from trueup.values.json import dumps
-
-_SIGNS = {"added": ("+", "green"), "changed": ("~", "yellow"), "removed": ("-", "red")}
 
 
 def _history(terminal: Terminal, args: Arguments) -> None:
     with open_root(terminal, args) as root:
         location, versions = root.store.slot.location, root.store.history.versions()[::-1]
     if args["json"]:
-        terminal.say_json({"format_version": "1.0", "versions": list(map(_version_json, versions))})
+        terminal.say_json(history_json(versions))
     elif not versions:
         terminal.say(f"{location} has no history yet. It starts when trueup first writes the state.")
     else:
-        rows = [("SERIAL", "TIME", "WHO", "COMMAND", "OBJECTS", "CHANGES"), *map(_version_row, versions)]
-        widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-        terminal.say("\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in rows))
-
-
-def _version_row(version: Version) -> tuple[str, ...]:
-    author, counts = version.author, version.counts
-    return (
-        str(version.serial),
-        version.time,
-        author.who if author else "-",
-        author.command if author else "(another tool)",
-        str(version.objects),
-        f"+{counts.added} ~{counts.changed} -{counts.removed}" if counts else "",
-    )
-
-
-def _version_json(version: Version) -> dict[str, Any]:
-    author = version.author
-    return {
-        "serial": version.serial,
-        "lineage": version.lineage,
-        "time": version.time,
-        "who": author and author.who,
-        "command": author and author.command,
-        "objects": version.objects,
-        "changes": version.counts and version.counts._asdict(),
-        "encrypted": version.encrypted,
-    }
+        terminal.say(history_text(versions))
 
 
 async def _diff(terminal: Terminal, args: Arguments) -> None:
@@ -66,30 +32,13 @@ async def _diff(terminal: Terminal, args: Arguments) -> None:
         after = root.store.version(serials[1]) if serials[1:] else existing(root.store.read())
         found = differences(before, after, await schema_paths(root, before, after))
     if args["json"]:
-        changes = [
-            one._asdict() | {"attributes": [part._asdict() for part in one.attributes]} for one in found
-        ]
-        terminal.say_json(
-            {"format_version": "1.0", "from": before.serial, "to": after.serial, "changes": changes}
-        )
+        terminal.say_json(diff_json(before.serial, after.serial, found))
     elif found:
         terminal.say(
-            f"From serial {before.serial} to serial {after.serial}:\n\n{_diff_text(terminal, found)}"
+            f"From serial {before.serial} to serial {after.serial}:\n\n{diff_text(found, terminal.style)}"
         )
     else:
         terminal.say(f"Serials {before.serial} and {after.serial} hold the same objects and outputs.")
-
-
-def _diff_text(terminal: Terminal, found: Sequence[Difference]) -> str:
-    lines = []
-    for difference in found:
-        lines.append(f"  {terminal.paint(*_SIGNS[difference.action])} {difference.address}")
-        for path, before, after, sensitive in difference.attributes:
-            change = (
-                "(sensitive value)" if sensitive else f"{dumps(before).decode()} -> {dumps(after).decode()}"
-            )
-            lines.append(f"      {path}: {change}")
-    return "\n".join(lines)
 
 
 async def _secrets(terminal: Terminal, args: Arguments) -> int:

@@ -2,16 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
-
 from trueup.cli.approval import may_proceed
 from trueup.cli.command import Command
 from trueup.cli.flags import Arguments, serial, switch
 from trueup.cli.options import AUTO_APPROVE, INPUT, JSON, LOCKING, STATE, open_root
 from trueup.cli.terminal import Terminal
 from trueup.project.root import Root
-from trueup.state.recovery import Recovery, discard_unsettled, forgotten_by, recovering
-from trueup.state.rescue import DAMAGED_NAME
+from trueup.render.recovery import recovery_json, recovery_text, rollback_text
+from trueup.state.recovery import discard_unsettled, forgotten_by, recovering
 
 _FLAGS = [AUTO_APPROVE, INPUT, JSON, *STATE, *LOCKING]
 
@@ -21,22 +19,12 @@ def _tell(terminal: Terminal, args: Arguments, text: str) -> None:
         terminal.say(text)
 
 
-def _listed(heading: str, items: Iterable[object]) -> str:
-    lines = "".join(f"  {item}\n" for item in items)
-    return f"\n{heading}\n{lines}" if lines else ""
-
-
 async def _rollback(terminal: Terminal, args: Arguments) -> None:
     wanted = serial(args.operands[0])
     with open_root(terminal, args) as root, root.locked("state rollback") as session:
         earlier, current = root.store.version(wanted), session.state
         forgotten = forgotten_by(earlier, current)
-        _tell(
-            terminal,
-            args,
-            f"Serial {wanted}, with {earlier.managed_count} object(s), will be stored under a new serial. "
-            "No real object changes.\n" + _listed("These will be forgotten, and go on existing:", forgotten),
-        )
+        _tell(terminal, args, rollback_text(wanted, earlier, forgotten))
         await may_proceed(terminal, args, "Do you want to roll the state back?")
         saved = session.save(earlier)
     if args["json"]:
@@ -56,56 +44,17 @@ async def _recover(terminal: Terminal, args: Arguments) -> None:
             await _discard(terminal, args, root)
             return
         with recovering(root.store, root.warn, root.locking) as recovery:
-            _tell(terminal, args, _recovery_text(root.store.slot.location, recovery))
+            _tell(terminal, args, recovery_text(root.store.slot.location, recovery))
             state = recovery.state
             if recovery.has_work:
                 await may_proceed(terminal, args, "Do you want to store this state?")
                 state = recovery.carry_out()
     if args["json"]:
-        terminal.say_json(
-            {
-                "format_version": "1.0",
-                "problem": recovery.problem,
-                "from": recovery.source and recovery.source.serial,
-                "serial": state.serial,
-                "written": recovery.has_work,
-                "replayed": recovery.replayed,
-                "merged": list(map(str, recovery.merged)),
-                "conflicts": [str(item.address) for item in recovery.remaining if item.stored],
-                "in_doubt": [str(item.address) for item in recovery.remaining if not item.stored],
-            }
-        )
+        terminal.say_json(recovery_json(recovery, state.serial))
     elif recovery.has_work:
         terminal.say(
             f'Stored as serial {state.serial}. Run "trueup plan" to compare it with the real objects.'
         )
-
-
-def _recovery_text(location: str, recovery: Recovery) -> str:
-    text = f"{location} is {recovery.problem or 'sound'}.\n"
-    if source := recovery.source:
-        text += (
-            f"It will be rebuilt from serial {source.serial}, of {source.time}, with "
-            f"{source.objects} object(s). Anything that another tool has written since is not in it.\n"
-        )
-    if recovery.problem and not source and recovery.session.found.plain:
-        text += "Its checksum is wrong, but its history has nothing newer. It will be stored as it is.\n"
-    elif recovery.problem == "damaged":
-        text += f"What is left of it will be kept as {DAMAGED_NAME}.\n"
-    if recovery.replayed:
-        text += f"{recovery.replayed} change(s) will be added from the journal.\n"
-    text += _listed("These were created by a run that stopped, and will be merged in:", recovery.merged)
-    text += _listed(
-        "Other objects have taken the addresses of these. Import them elsewhere, or delete them:",
-        (f"{item.address}, with the id {item.shown_id}" for item in recovery.remaining if item.stored),
-    )
-    text += _listed(
-        "The creation of these was begun, and never recorded. Import any that exists:",
-        (item.address for item in recovery.remaining if not item.stored),
-    )
-    if recovery.remaining:
-        text += '\nOnce they are dealt with, "trueup state recover -discard" ends the warnings.\n'
-    return text if recovery.has_work or recovery.remaining else f"{text}There is nothing to recover."
 
 
 async def _discard(terminal: Terminal, args: Arguments, root: Root) -> None:

@@ -1,9 +1,5 @@
 """`trueup state split`."""
 
-import textwrap
-from collections.abc import Sequence
-from typing import Any
-
 from trueup.addresses import Target
 from trueup.cli.approval import may_proceed
 from trueup.cli.command import Command
@@ -21,10 +17,9 @@ from trueup.cli.options import (
     open_root,
 )
 from trueup.cli.terminal import Terminal
-from trueup.refactor.split.run import Outline, Request, split
-from trueup.render.style import abridged, counted, one_line
-
-_MOST_LISTED = 30
+from trueup.refactor.split.outline import Outline, outline_json, outline_text
+from trueup.refactor.split.run import Request, split
+from trueup.render.style import one_line
 
 
 async def _split(terminal: Terminal, args: Arguments) -> None:
@@ -38,13 +33,13 @@ async def _split(terminal: Terminal, args: Arguments) -> None:
         nonlocal was_shown
         was_shown = True
         if not args["json"]:
-            terminal.say(_text(outline))
+            terminal.say(outline_text(outline))
         return await may_proceed(terminal, args, "Do you want to split this root?")
 
     with open_root(terminal, args) as root:
         outline = await split(root, request, approve, terminal.stop, terminal.waiting)
     if args["json"]:
-        terminal.say_json(_document(outline))
+        terminal.say_json(outline_json(outline))
     elif not was_shown:
         terminal.say(f"These are in {one_line(outline.into)} already.")
     elif outline.status == "done":
@@ -52,51 +47,6 @@ async def _split(terminal: Terminal, args: Arguments) -> None:
             "\nThe split is done. Commit both folders now: any other copy of the old code\n"
             "would create the moved objects again."
         )
-
-
-def _text(outline: Outline) -> str:
-    into = one_line(outline.into)
-    if outline.status == "unfinished":
-        return f"An earlier split into {into} is unfinished."
-    reads = {"old": f"This root reads from {into}", "new": f"{into} reads from this root"}
-    sections = {
-        "Moves": outline.moved,
-        "Both roots get": outline.shared,
-        reads.get(outline.reader, ""): outline.outputs,
-        f"Writes in {into}": outline.new_files,
-        "Edits here": outline.old_files,
-    }
-    proof = "share the changes that were pending, and add none" if outline.has_changes else "show no change"
-    return "\n".join(
-        [
-            f"{counted(len(outline.objects), 'object')} will move to the {outline.backend} state at "
-            f"{one_line(outline.location)}.\n",
-            *(_section(title, names) for title, names in sections.items() if names),
-            f"Plans of both roots {proof}.",
-        ]
-    )
-
-
-def _section(title: str, names: Sequence[str]) -> str:
-    listed = "\n".join(map(one_line, abridged(names, _MOST_LISTED, " (see -json)")))
-    return f"{title}:\n{textwrap.indent(listed, '  ')}\n"
-
-
-def _document(outline: Outline) -> dict[str, Any]:
-    return {
-        "format_version": "1.0",
-        "status": outline.status,
-        "into": outline.into,
-        "backend": outline.backend or None,
-        "location": outline.location or None,
-        "objects": outline.objects,
-        "moved": outline.moved,
-        "shared": outline.shared,
-        "reader": outline.reader or None,
-        "outputs": outline.outputs,
-        "new_files": outline.new_files,
-        "old_files": outline.old_files,
-    }
 
 
 SPLIT = Command(

@@ -5,7 +5,7 @@ from collections import Counter
 from trueup.drift.findings import Risk
 from trueup.drift.reports.overview import Entry, Overview, Reports, widening_text
 from trueup.drift.reports.sides import sides
-from trueup.render.comment import GITHUB_LIMIT, Comment, size
+from trueup.render.comment import GITHUB_LIMIT, Comment, in_root, size
 from trueup.render.inert import code_block, code_span, html_code
 from trueup.render.style import counted, one_line
 
@@ -26,7 +26,7 @@ def drift_markdown(reports: Reports, limit: int = GITHUB_LIMIT) -> str:
         comment.add_rows(list(map(_row, overview.widening)), share=0.6)
     if overview.errors:
         comment.add("\n> [!WARNING]\n> **Not everything could be read, so there may be more drift.**\n\n")
-        rows = [f"- {_in_root(root)}{code_span(text[:_MOST_COLUMNS])}\n" for root, text in overview.errors]
+        rows = [f"- {in_root(root)}{code_span(text[:_MOST_COLUMNS])}\n" for root, text in overview.errors]
         comment.add_rows(rows, share=0.3)
     if len(reports) > 1:
         comment.add("\n| Root | Drift | Widens access | Checked |\n| --- | --: | --: | --: |\n")
@@ -53,16 +53,12 @@ def drift_markdown(reports: Reports, limit: int = GITHUB_LIMIT) -> str:
     return "".join(comment.parts)
 
 
-def _in_root(root: str) -> str:
-    return f"{code_span(root)}: " if root else ""
-
-
 def _row(entry: Entry) -> str:
     # A reason is trueup's own phrase, and quotes no value.
     reason = f": {entry.finding['reason']}" if entry.finding["reason"] else ""
     advice = f". Advice: {entry.finding['advice']}" if entry.finding["advice"] else ""
     name = code_span(entry.selector[:_MOST_COLUMNS])
-    return f"- **{entry.kind}** {_in_root(entry.root)}{name}{reason}{advice}.\n"
+    return f"- **{entry.kind}** {in_root(entry.root)}{name}{reason}{advice}.\n"
 
 
 def _table(overview: Overview) -> list[str]:

@@ -2,13 +2,10 @@
 
 from __future__ import annotations
 
-import os
 import re
-import stat
 from collections import defaultdict
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field
-from pathlib import Path
 
 from trueup.config.settings import FILE_NAME as SETTINGS_FILE
 from trueup.config.settings import load_settings
@@ -17,6 +14,7 @@ from trueup.hcl.edit import Edit, Editor
 from trueup.hcl.parser import parse_body
 from trueup.hcl.scope import Scope
 from trueup.hcl.tree import Block, NativeBody
+from trueup.project.rewrite import is_writable
 from trueup.project.root import Root
 from trueup.refactor.split import settings
 from trueup.refactor.split.cut import Cut
@@ -211,12 +209,8 @@ class Writer:
                 fault = "is a link, so other roots may share it. Put a copy in its place"
             elif path.suffix == ".tofu" and path.with_suffix(".tf").exists():
                 fault = f"hides {path.stem}.tf, which would keep what is moved. Merge the two"
-            elif path.exists() and not _is_writable(path):
+            elif path.exists() and not is_writable(path):
                 fault = "is read-only. Make it writable"
             else:
                 continue
             raise error("Can't edit this file", f"{name} {fault}, and run this again.")
-
-
-def _is_writable(path: Path) -> bool:
-    return os.access(path, os.W_OK) and bool(stat.S_IMODE(path.stat().st_mode) & 0o222)

@@ -6,7 +6,7 @@ import asyncio
 import os
 from collections.abc import Awaitable, Callable, Sequence
 from contextlib import AbstractContextManager, nullcontext
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from trueup.addresses import Mode, Target
@@ -31,6 +31,7 @@ from trueup.refactor.split.hazards import (
     warn_of_loose_ends,
 )
 from trueup.refactor.split.items import REFACTORING_KINDS, Inventory, Item
+from trueup.refactor.split.outline import Outline
 from trueup.refactor.split.progress import FENCE, OldFile, Progress, content, fingerprint, read_progress
 from trueup.refactor.split.proof import Outputs, Proof
 from trueup.refactor.split.settings import refuse_overridden_backend
@@ -48,27 +49,6 @@ class Request:
     backend_config: Sequence[str] = ()
     refresh: bool = True
     dry_run: bool = False
-
-
-@dataclass
-class Outline:
-    """What a split does, in names alone."""
-
-    into: str
-    status: str = "proved"
-    """`proved`, `unfinished` or `done`."""
-    backend: str = ""
-    location: str = ""
-    objects: list[str] = field(default_factory=list)
-    moved: list[str] = field(default_factory=list)
-    shared: list[str] = field(default_factory=list)
-    reader: str = ""
-    """`old` or `new`: the root that reads the other's `outputs`."""
-    outputs: list[str] = field(default_factory=list)
-    new_files: list[str] = field(default_factory=list)
-    old_files: list[str] = field(default_factory=list)
-    has_changes: bool = False
-    """Whether the root had changes pending, which the two now share."""
 
 
 Approve = Callable[[Outline], Awaitable[bool]]

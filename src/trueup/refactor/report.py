@@ -1,0 +1,51 @@
+"""What a search for renames found, as text and as JSON."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from trueup.addresses import Instance
+from trueup.diagnostics import TrueupError, error
+from trueup.engine.changes import Action
+from trueup.refactor.pairing import Ambiguity
+from trueup.refactor.renames import Renames
+from trueup.render.style import abridged, counted, one_line
+
+_MOST_LISTED = 20
+
+
+def renames_text(found: Renames) -> str:
+    if not found.moves:
+        return "No rename can be proved." if found.ambiguous else "Nothing looks renamed."
+    actions = [change.action for change in found.plan.changes]
+    return (
+        f"{found.rewrite.diff()}\n{counted(len(found.moves), 'moved block')} will keep "
+        f"{counted(len(found.pairs), 'object')}. With that, a plan has "
+        f"{sum(each.creates for each in actions)} "
+        f"to add, {actions.count(Action.UPDATE)} to change, "
+        f"{sum(each.deletes for each in actions)} to destroy."
+    )
+
+
+def renames_json(found: Renames, written: list[str]) -> dict[str, Any]:
+    return {
+        "format_version": "1.0",
+        "blocks": [{"from": str(old), "to": str(new), "file": file} for old, new, file in found.moves],
+        "objects": [{"from": str(old), "to": str(new)} for old, new in found.pairs.items()],
+        "ambiguous": [{"from": [*map(str, old)], "to": [*map(str, new)]} for old, new in found.ambiguous],
+        "destroyed": [str(change.object) for change in found.plan.changes if change.action.deletes],
+        "written": written,
+    }
+
+
+def ambiguity_error(groups: Sequence[Ambiguity]) -> TrueupError:
+    listed = "".join(f"\n\n  from: {_listed(old)}\n  to:   {_listed(new)}" for old, new in groups)
+    return error(
+        "Some objects can't be told apart",
+        f"Each of these could have become any of the addresses beside it, so none was moved:{listed}\n\n"
+        "A plan would destroy them. Write a moved block for each one to keep, and run this again.",
+    )
+
+
+def _listed(addresses: Sequence[Instance]) -> str:
+    names = [one_line(str(each)) for each in addresses]
+    return "\n        ".join(abridged(names, _MOST_LISTED, " (see -json)"))

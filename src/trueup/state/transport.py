@@ -5,7 +5,7 @@ from __future__ import annotations
 import ssl
 import time
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import Any
 
 import httpx
@@ -18,6 +18,7 @@ from trueup.workdir import Workdir
 
 _MAX_REDIRECTS = 10
 _MAX_PAUSE_SECONDS = 30
+_SLOWEST_BYTES_A_SECOND = 50_000
 _TIMEOUT = httpx.Timeout(120, connect=10)
 
 
@@ -89,11 +90,26 @@ def refusal(reply: httpx.Response, reason: str = "") -> BackendError:
     return Denied(detail) if reply.status_code == 403 else BackendError(detail)
 
 
+def reason(reply: httpx.Response) -> str:
+    """What an API says went wrong, in the forms of HCP Terraform, OpenBao and Azure."""
+    with suppress(ValueError, LookupError, TypeError, AttributeError):
+        found = reply.json()
+        problems = found.get("errors") or [found["error"]["message"]]
+        texts = (one if isinstance(one, str) else one.get("detail") or one["title"] for one in problems)
+        return " ".join("; ".join(texts).split())
+    return ""
+
+
+def sending_seconds(data: bytes) -> float:
+    """The time to connect that an upload needs, since urllib3 must also send the whole body in that time."""
+    return 10 + len(data) / _SLOWEST_BYTES_A_SECOND
+
+
 @contextmanager
 def document(reply: httpx.Response) -> Iterator[Any]:
     """The JSON of a successful reply. If the block trips over its shape, the server is blamed."""
     if not reply.is_success:
-        raise refusal(reply)
+        raise refusal(reply, reason(reply))
     try:
         yield reply.json()
     except (ValueError, LookupError, TypeError, AttributeError, RecursionError):

@@ -10,7 +10,7 @@ from tests.state.contract.basics import YOURS
 from tests.state.contract.folders import FolderContract
 from tests.state.contract.strict import StrictPlace
 from tests.state.contract.wires import WireContract
-from tests.state.samples import create, state_of
+from tests.state.samples import create, names_in, state_of
 from tests.state.servers.tfe import Tfe, Workspace, problem
 from tests.state.servers.web import served, server_context, trusting
 from trueup.diagnostics import TrueupError
@@ -150,6 +150,37 @@ def test_a_server_that_tells_no_reasons_still_locks_and_a_successor_is_left_alon
     with place.run().session():
         workspace.locker = "Bearer colleague"
     assert workspace.locker == "Bearer colleague"
+
+
+@pytest.mark.parametrize("has_intermediates", [True, False])
+def test_a_run_writes_again_before_its_last_version_is_current(place, service, has_intermediates):
+    service.has_intermediates = has_intermediates
+    for names in ("abc", "def"):
+        with place.run().session() as session:
+            for name in names:
+                session.save(state_of(name))
+    stored = place.run().store.read()
+    assert (names_in(stored), stored.serial) == (["f"], 6)
+
+
+def test_the_lock_of_a_peer_that_died_while_sending_a_state_can_be_forced(place, service):
+    service.workspaces["app"].locker = "Bearer token"
+    service.before = lambda request: (
+        request.path.endswith("/unlock") and problem(400, "The latest state version is still pending")
+    )
+    store = place.run().store
+    store.force_unlock("acme/app")
+    assert store.lock_status() is None
+
+
+def test_a_workspace_whose_resources_are_being_counted_is_not_deleted_by_force(configured, service):
+    storage = configured("remote", {"prefix": "net-"}).storage()
+    storage.create_workspace("blue", LockOptions(), [].append)
+    busy = [problem(409, "The latest state is being processed to discover resources")]
+    service.before = lambda request: request.path.endswith("safe-delete") and busy and busy.pop()
+    storage.delete_workspace("blue", LockOptions(), [].append)
+    assert storage.workspaces() == []
+    assert "DELETE" not in {request.method for request in service.requests}
 
 
 def test_only_a_forced_push_is_sent_as_forced(place, service):

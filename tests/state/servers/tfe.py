@@ -26,6 +26,8 @@ class Workspace:
     reason: str | None = None
     versions: list = field(default_factory=list)
     """The attributes that each was made with."""
+    current: int = 0
+    """The number of the current version. Later ones are intermediate until the workspace is unlocked."""
 
     def given(self, relationship):
         return [item["attributes"] for item in self.related.get(relationship, {}).get("data") or ()]
@@ -45,6 +47,8 @@ class Tfe(Service):
         self.workspaces = {}
         self.projects = []
         self.tells_reasons = True
+        self.has_intermediates = True
+        """As HCP Terraform has, and Terraform Enterprise has not."""
 
     def answer(self, request):
         if request.path == "/.well-known/terraform.json":
@@ -68,6 +72,10 @@ class Tfe(Service):
                 return self._page([self._shown(one) for one in chosen], request)
             case "POST", ["organizations", "acme", "workspaces"]:
                 return self._create(request.json()["data"])
+            case "GET", ["state-versions"] if request.query["filter[organization][name]"] == "acme":
+                workspace = self.workspaces[request.query["filter[workspace][name]"]]
+                numbers = range(len(workspace.versions), 0, -1)
+                return self._page([self._version(workspace, number) for number in numbers], request)
             case _, ["organizations", "acme", "workspaces", name, *rest] | ["workspaces", name, *rest]:
                 if workspace := self.workspaces.get(name.removeprefix("ws-")):
                     return self._workspace(request, workspace, "/".join(rest))
@@ -101,6 +109,7 @@ class Tfe(Service):
                 workspace.locker == user or "force" in action
             ):
                 workspace.locker = workspace.reason = None
+                workspace.current = len(workspace.versions)
                 return self._shown(workspace)
             case "POST", "actions/lock" | "actions/unlock" | "actions/force-unlock":
                 return problem(409, "The workspace is locked by User" if workspace.locker else "Not locked")
@@ -108,8 +117,8 @@ class Tfe(Service):
                 return problem(409, "The workspace must be locked by the user creating a state version")
             case "POST", "state-versions":
                 return self._store(workspace, request.json()["data"]["attributes"])
-            case "GET", "current-state-version" if workspace.versions:
-                return self._version(workspace)
+            case "GET", "current-state-version" if workspace.current:
+                return self._version(workspace, workspace.current)
             case "GET", "hosted-state":
                 return 200, base64.b64decode(workspace.versions[int(request.query["number"]) - 1]["state"])
         return problem(404)
@@ -127,10 +136,11 @@ class Tfe(Service):
             ):
                 return problem(409, "The serial is not greater than the current one, or the lineage differs")
         workspace.versions.append(given)
-        return self._version(workspace, 201)
+        if not self.has_intermediates:
+            workspace.current = len(workspace.versions)
+        return self._version(workspace, len(workspace.versions), 201)
 
-    def _version(self, workspace, status=200):
-        number = len(workspace.versions)
+    def _version(self, workspace, number, status=200):
         link = f"{self.url}/api/v2/workspaces/ws-{workspace.name}/hosted-state?number={number}"
         return found("state-versions", f"sv-{number}", {"hosted-state-download-url": link}, status)
 
@@ -143,9 +153,7 @@ class Tfe(Service):
             "permissions": {"can-lock": True},
             **({"locked-reason": workspace.reason} if self.tells_reasons else {}),
         }
-        current = (
-            {"type": "state-versions", "id": f"sv-{len(workspace.versions)}"} if workspace.versions else None
-        )
+        current = {"type": "state-versions", "id": f"sv-{workspace.current}"} if workspace.current else None
         related = {"current-state-version": {"data": current}}
         return found("workspaces", f"ws-{workspace.name}", attributes, relationships=related)
 

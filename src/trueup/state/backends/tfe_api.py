@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
-from contextlib import closing, suppress
+from contextlib import closing
 from typing import Any, NamedTuple
 from urllib.parse import quote
 
@@ -14,7 +14,7 @@ from trueup.install.cliconfig import load_cli_config
 from trueup.install.credentials import host_key
 from trueup.install.web import Web, bearer
 from trueup.state.backend import BackendError
-from trueup.state.transport import Transport, document, refusal
+from trueup.state.transport import Transport, document, reason, refusal
 from trueup.workdir import Workdir
 
 DEFAULT_HOST = "app.terraform.io"
@@ -110,10 +110,3 @@ def checked(reply: httpx.Response) -> httpx.Response:
         return reply
     advice = ". It also says so of what the token may not see or do" if reply.status_code == 404 else ""
     raise refusal(reply, (reason(reply) or "Refused") + advice)
-
-
-def reason(reply: httpx.Response) -> str:
-    with suppress(ValueError, LookupError, TypeError, AttributeError):
-        problems = reply.json()["errors"]
-        return "; ".join(p if isinstance(p, str) else p.get("detail") or p["title"] for p in problems)
-    return ""

@@ -5,10 +5,11 @@ from __future__ import annotations
 from abc import abstractmethod
 
 from trueup.diagnostics import TrueupError, error
-from trueup.state.backend import Backend, Slot
-from trueup.state.backends.tfe_api import Organization, checked, reason
+from trueup.state.backend import Backend, Slot, Unavailable
+from trueup.state.backends.tfe_api import Organization, checked
 from trueup.state.backends.tfe_slot import WorkspaceSlot
 from trueup.state.clock import Clock
+from trueup.state.transport import reason
 
 
 class OrganizationBackend(Backend):
@@ -30,6 +31,8 @@ class OrganizationBackend(Backend):
     def delete_workspace(self, workspace: str) -> None:
         path = self.organization.workspace_path(self.remote_name(workspace))
         reply = self.organization.ask("POST", f"{path}/actions/safe-delete")
+        if "being processed" in reason(reply):
+            raise Unavailable(f"{self.organization.host} is still counting the workspace's resources.")
         # An old server has no safe way, and one that still has resources gets here only by -force.
         if reply.status_code == 404 or (reply.status_code == 409 and "locked" not in reason(reply)):
             reply = self.organization.ask("DELETE", path)

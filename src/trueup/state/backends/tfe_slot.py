@@ -6,15 +6,17 @@ import base64
 import hashlib
 import re
 from collections.abc import Callable
+from contextlib import suppress
+from typing import Any
 
 import msgspec
 
 from trueup.diagnostics import error
 from trueup.state.backend import BackendError, Blob, Conflict, Locked, LockInfo, Locking, Slot, Unavailable
 from trueup.state.backends.nearby import NEARBY_CAVEAT, nearby_shelf
-from trueup.state.backends.tfe_api import Organization, Workspace, checked, reason
+from trueup.state.backends.tfe_api import Organization, Workspace, checked
 from trueup.state.heading import read_heading
-from trueup.state.transport import document
+from trueup.state.transport import document, reason
 
 # The service keeps no record with a lock but its reason, which it shows to people.
 _REASON = "Locked by {info} for {who} at {created}, with the ID {id}"
@@ -28,6 +30,11 @@ class WorkspaceSlot(Slot):
     def __init__(self, organization: Organization, name: str, create: Callable[[], None]) -> None:
         self._organization, self._name, self._create = organization, name, create
         self._held: LockInfo | None = None
+        self._latest: dict[str | None, Blob] = {}
+        """While the lock is held: by the ID of a version that may pass for current, the newest state.
+
+        HCP Terraform makes a new version the current one only when the workspace is unlocked.
+        """
         self._handle = f"{organization.name}/{name}"
         self.location = f"{organization.host}/{self._handle}"
         self.shelf = nearby_shelf(organization.workdir, self.location)
@@ -72,9 +79,10 @@ class WorkspaceSlot(Slot):
         }
         if new.outputs is not None:
             attributes["json-state-outputs"] = base64.b64encode(msgspec.json.encode(new.outputs)).decode()
-        return self._organization.create(
-            f"workspaces/{workspace.id}/state-versions", "state-versions", attributes
-        )
+        version = self._add_version(workspace, attributes, data)
+        if self._held:
+            self._latest = dict.fromkeys([*self._latest, expected, version], Blob(data, version))
+        return version
 
     def lock(self, info: LockInfo) -> None:
         path = f"workspaces/{self._existing().id}/actions/lock"
@@ -83,7 +91,8 @@ class WorkspaceSlot(Slot):
             checked(reply)
         elif (holder := self.holder() or LockInfo(handle=self._handle)).id != info.id:
             raise Locked(holder)
-        self._held = info
+        if self._held != info:
+            self._held, self._latest = info, {}
 
     def holder(self) -> LockInfo | None:
         return self._holder(self._organization.workspace(self._name))
@@ -94,15 +103,17 @@ class WorkspaceSlot(Slot):
         if workspace and holder and holder.id == info.id:
             actions = f"workspaces/{workspace.id}/actions"
             reply = self._organization.ask("POST", f"{actions}/unlock")
-            if "still pending" in reason(reply):
+            # A peer that died between announcing a state and sending it leaves one pending for ever.
+            pending = "still pending" in reason(reply)
+            if pending and info.id:
                 raise Unavailable(f"{self.location} is still taking in its last state.")
             # Another user's lock, or a run's, has to be forced. A run's own has no handle, and never is.
-            if reply.status_code == 409 and info.handle and holder == self.holder():
+            if (pending or reply.status_code == 409) and info.handle and holder == self.holder():
                 reply = self._organization.ask("POST", f"{actions}/force-unlock")
             if reply.status_code != 409:
                 checked(reply)
         if self._held and self._held.id == info.id:
-            self._held = None
+            self._held, self._latest = None, {}
 
     def _holder(self, workspace: Workspace | None) -> LockInfo | None:
         if workspace is None or not workspace.locked:
@@ -127,13 +138,38 @@ class WorkspaceSlot(Slot):
             return workspace
         raise refused
 
+    def _add_version(self, workspace: Workspace, attributes: dict[str, Any], data: bytes) -> str:
+        organization = self._organization
+        try:
+            return organization.create(
+                f"workspaces/{workspace.id}/state-versions", "state-versions", attributes
+            )
+        except Unavailable:
+            raise
+        except BackendError:
+            # An earlier try may have got through, and only the list shows a version that is not yet current.
+            query = {
+                "filter[organization][name]": organization.name,
+                "filter[workspace][name]": self._name,
+                "page[size]": 1,
+            }
+            with (
+                suppress(BackendError),
+                document(organization.ask("GET", "state-versions", query=query)) as found,
+            ):
+                if (newest := self._download(found["data"][0])).data == data:
+                    return newest.version
+            raise
+
     def _current(self, workspace: Workspace) -> Blob | None:
         reply = self._organization.ask("GET", f"workspaces/{workspace.id}/current-state-version")
         # The service also answers 404 to a token that may not read the state, which must not pass for none.
         if reply.status_code == 404 and not workspace.has_state:
-            return None
+            return self._latest.get(None)
         with document(checked(reply)) as found:
-            version, link = str(found["data"]["id"]), found["data"]["attributes"]["hosted-state-download-url"]
-        if not link:
+            return self._latest.get(found["data"]["id"]) or self._download(found["data"])
+
+    def _download(self, version: dict[str, Any]) -> Blob:
+        if not (link := version["attributes"]["hosted-state-download-url"]):
             raise Unavailable(f"{self.location} is still taking in its last state.")
-        return Blob(self._organization.download(str(link)), version)
+        return Blob(self._organization.download(str(link)), str(version["id"]))

@@ -72,6 +72,24 @@ def test_a_server_that_names_no_holder_and_unlocks_for_anyone(place, service):
     assert service.lock_id is None
 
 
+def test_a_run_that_was_forced_out_leaves_the_lock_alone_though_the_server_would_not(place, service):
+    def lax(request):
+        if request.method == "DELETE":
+            service.lock_id = None
+
+    service.before = lax
+    with place.run().session():
+        service.lock_id = "theirs"
+    assert service.lock_id == "theirs"
+
+
+def test_a_server_that_fails_when_asked_for_a_held_lock_can_be_written_to(place, service):
+    service.before = lambda request: (
+        (request.method, request.path) == ("POST", f"{PATH}/lock") and service.lock_id and (500,)
+    )
+    assert (place.seed("a").serial, service.lock_id) == (1, None)
+
+
 def test_a_server_whose_locks_always_succeed_can_be_written_to(place, service):
     def lax(request):
         request.query.pop("ID", None)

@@ -10,6 +10,7 @@ import tempfile
 import time
 import uuid
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -127,8 +128,10 @@ class HttpSlot(Slot):
                 raise Locked(holder)
             self._held = info
         # Only a server that refuses a second try, and names the holder, can show later that the lock is lost.
-        again = self._ask_for_lock(info)
-        self._checkable = again.status_code in _HELD and LockInfo.decode(again.content).id == info.id
+        self._checkable = False
+        with suppress(Unavailable):
+            again = self._ask_for_lock(info)
+            self._checkable = again.status_code in _HELD and LockInfo.decode(again.content).id == info.id
 
     def holder(self) -> LockInfo | None:
         """The protocol can't ask who holds a lock, except by trying to take it."""
@@ -149,12 +152,11 @@ class HttpSlot(Slot):
         return None
 
     def unlock(self, info: LockInfo) -> None:
-        if self._held and self._held.id == info.id:
-            self._release(info)
-            self._held = None
         # Some servers release any lock that they are asked to, whoever's it is.
-        elif (holder := self.holder()) and holder.id == info.id:
-            self._release(holder._replace(id=info.id or info.handle))
+        if (holder := self.holder()) and holder.id == info.id:
+            self._release(info._replace(id=info.id or info.handle))
+        if self._held and self._held.id == info.id:
+            self._held = None
 
     def _read(self) -> Blob | None:
         reply = self._transport.send("GET", str(self._address))

@@ -5,7 +5,7 @@ from __future__ import annotations
 import base64
 import ssl
 from collections.abc import Mapping
-from contextlib import closing, suppress
+from contextlib import closing
 from typing import Any
 from urllib.parse import quote
 
@@ -18,7 +18,7 @@ from trueup.state.backend import Unavailable
 from trueup.state.clock import Clock
 from trueup.state.encryption.keys import Key
 from trueup.state.settings import optional
-from trueup.state.transport import Transport, document, refusal
+from trueup.state.transport import Transport, document, reason, refusal
 from trueup.values.types import NUMBER, STRING
 from trueup.workdir import Workdir
 
@@ -45,7 +45,8 @@ def configure(settings: Mapping[str, Any], workdir: Workdir) -> Transit:
 class Transit:
     def __init__(self, settings: Mapping[str, Any], workdir: Workdir) -> None:
         self._workdir = workdir
-        address = settings.get("address") or self._variable("ADDR") or "https://127.0.0.1:8200"
+        server = settings.get("address") or self._variable("ADDR") or "https://127.0.0.1:8200"
+        address = self._variable("AGENT_ADDR") or server
         mount = (settings.get("transit_engine_path") or "transit").strip("/")
         self._engine = f"{address.rstrip('/')}/v1/{quote(mount)}"
         self._name = quote(settings["key_name"], safe="")
@@ -70,41 +71,39 @@ class Transit:
 
     def _ask(self, action: str, body: Mapping[str, object]) -> tuple[bytes, bytes]:
         """The key in clear, and wrapped if the reply has it so."""
+        url = f"{self._engine}/{action}/{self._name}"
+        extensions = {"sni_hostname": self._variable("TLS_SERVER_NAME")}
 
         def attempt() -> tuple[bytes, bytes]:
-            reply = transport.send("POST", f"{self._engine}/{action}/{self._name}", json=body)
-            if not reply.is_success:
-                reason = ""
-                with suppress(ValueError, LookupError, TypeError):
-                    reason = " ".join(" ".join(reply.json()["errors"]).split())
-                # A replica answers 412 until it has caught up.
-                problem = refusal(reply, reason)
-                raise Unavailable(problem.detail) if reply.status_code == 412 else problem
+            reply = transport.send("POST", url, json=body, extensions=extensions)
+            # A replica answers so until it has caught up.
+            if reply.status_code == 412:
+                raise Unavailable(refusal(reply, reason(reply)).detail)
             with document(reply) as found:
-                return base64.b64decode(found["data"]["plaintext"]), found["data"].get(
-                    "ciphertext", ""
-                ).encode()
+                key = found["data"]
+                return base64.b64decode(key["plaintext"]), key.get("ciphertext", "").encode()
 
         with closing(Transport(self._workdir, self._headers, self._tls)) as transport:
             return Clock().retry(attempt)
 
     def _variable(self, name: str) -> str:
-        return self._workdir.env.get(f"BAO_{name}") or self._workdir.env.get(f"VAULT_{name}", "")
+        return self._workdir.env.get(f"BAO_{name}", self._workdir.env.get(f"VAULT_{name}", ""))
 
     def _tls_context(self) -> ssl.SSLContext:
         authority, folder, certificate, key = (
-            (text := self._variable(name)) and str(self._workdir.root / text)
+            self._workdir.root / text if (text := self._variable(name)) else None
             for name in ("CACERT", "CAPATH", "CLIENT_CERT", "CLIENT_KEY")
         )
+        inline = self._variable("CACERT_BYTES") or None
         try:
-            if authority or folder:
-                context = ssl.create_default_context(cafile=authority or None, capath=folder or None)
+            if authority or folder or inline:
+                context = ssl.create_default_context(cafile=authority, capath=folder, cadata=inline)
             else:
                 context = trusted_certificates(self._workdir.env)
             if certificate:
-                context.load_cert_chain(certificate, key or None)
-        except OSError as problem:
-            detail = f"A certificate that a BAO_ or VAULT_ variable names can't be used: {problem.strerror}."
+                context.load_cert_chain(certificate, key)
+        except (OSError, TypeError) as problem:
+            detail = f"A certificate that a BAO_ or VAULT_ variable gives can't be used: {problem}."
             raise error("Unable to build encryption key data", detail) from None
         if self._variable("SKIP_VERIFY").lower() in ("1", "t", "true"):
             context.check_hostname, context.verify_mode = False, ssl.CERT_NONE

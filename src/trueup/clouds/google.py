@@ -29,6 +29,7 @@ def google_credentials(settings: Mapping[str, Any], workdir: Workdir, scopes: li
 
 def _own_credentials(settings: Mapping[str, Any], workdir: Workdir, scopes: list[str]) -> Any:
     import google.auth
+    from google.auth.credentials import with_scopes_if_required
     from google.auth.exceptions import GoogleAuthError
     from google.oauth2 import credentials
 
@@ -41,7 +42,8 @@ def _own_credentials(settings: Mapping[str, Any], workdir: Workdir, scopes: list
         if not given:
             return auth.default(scopes)[0]
         document = json.loads(file_or_text(given, workdir))
-        return auth.load_credentials_from_dict(document, scopes)[0]
+        # A user's credentials have the scopes that they were granted, and can't be renewed with others.
+        return with_scopes_if_required(auth.load_credentials_from_dict(document)[0], scopes)  # type: ignore[no-untyped-call]
     except ValueError:
         detail = "The Google credentials are neither a key in JSON nor the path of a file that holds one."
     except GoogleAuthError as problem:

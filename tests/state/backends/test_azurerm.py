@@ -1,18 +1,21 @@
 """The azurerm backend, on Azurite."""
 
 import itertools
+import json
+import os
 from datetime import UTC, datetime, timedelta
 
 import pytest
+from azure.core.exceptions import AzureError
 from azure.storage.blob import ContainerClient, generate_container_sas
 
 from tests.state import contract
 from tests.state.contract.basics import MINE, YOURS
 from tests.state.contract.folders import FolderContract
 from tests.state.contract.strict import StrictPlace
-from tests.state.contract.wires import WireContract
+from tests.state.contract.wires import WireContract, seconds_to_send
 from tests.state.samples import names_in
-from tests.state.servers.azure import ACCOUNT, BLOB_HOST, KEY, TENANT, azure_cloud, relayed
+from tests.state.servers.azure import ACCOUNT, AUDIENCE, BLOB_HOST, KEY, TENANT, azure_cloud, relayed
 from trueup.diagnostics import TrueupError
 from trueup.state.backend import Conflict, Locked
 from trueup.state.backends.azurerm_identity import client_options
@@ -77,6 +80,28 @@ class TestWires(WireContract):
     @pytest.fixture
     def place(self, configured, service):
         return configured({"access_key": KEY}, **service.env)
+
+    @pytest.mark.parametrize("headers", [{}, {"x-ms-error-code": "ResourceNotFound"}])
+    def test_only_a_missing_blob_is_no_state(self, place, service, headers):
+        service.before = lambda request: (404, b"", headers)
+        with pytest.raises(TrueupError, match=r"404|ResourceNotFound"):
+            place.run().store.read()
+
+    def test_the_api_version_is_one_that_every_region_has(self, place, service):
+        place.seed("a")
+        assert {request.headers["x-ms-version"] for request in service.requests} == {"2023-11-03"}
+
+
+def test_a_large_state_has_time_to_cross_a_slow_link(place, monkeypatch):
+    assert seconds_to_send(place.run().slot, 5_000_000, monkeypatch) >= 100
+
+
+def test_an_object_of_ours_is_deleted_though_a_backup_has_a_snapshot_of_it(place, container):
+    shelf = place.run().slot.shelf
+    shelf.put("journal", b"x")
+    container.get_blob_client("main.tfstate.trueup/default/journal").create_snapshot()
+    shelf.delete("journal")
+    assert shelf.get("journal") is None
 
 
 def test_workspaces_have_the_peers_names_and_the_shelf_is_apart(place, container):
@@ -158,6 +183,36 @@ def test_ways_to_sign_in(place, configured, cloud, tmp_path, settings, variables
     assert names_in(configured(APPLICATION | issuer | settings, **variables).run().store.read()) == ["a"]
 
 
+def test_a_server_that_no_authority_vouches_for_is_refused(cloud, bare, container):
+    proxied = bare(HTTPS_PROXY=cloud["HTTPS_PROXY"])
+    with (
+        ContainerClient.from_container_url(
+            container.url, retry_total=0, **client_options(container.url, proxied)
+        ) as client,
+        pytest.raises(AzureError, match="CERTIFICATE_VERIFY_FAILED"),
+    ):
+        client.exists()
+
+
+def test_an_audience_in_the_request_url_is_kept(configured, cloud):
+    url = f"https://{cloud['ARM_METADATA_HOST']}/issuer?audience={AUDIENCE}China"
+    settings = {"use_oidc": True, "oidc_request_url": url, "oidc_request_token": "job"}
+    with pytest.raises(TrueupError, match="AADSTS"):
+        configured(APPLICATION | LOOKUP | settings).run()
+
+
+@pytest.mark.parametrize(
+    ("settings", "flag"), [({}, "--subscription sub"), ({"tenant_id": "t"}, "--tenant t")]
+)
+def test_the_cli_is_asked_for_a_token_of_the_right_tenant(configured, tmp_path, monkeypatch, settings, flag):
+    token = json.dumps({"accessToken": "x", "expires_on": 1 << 32})
+    (tmp_path / "az").write_text(f"#!/bin/sh\necho \"$@\" > {tmp_path}/asked\necho '{token}'\n")
+    (tmp_path / "az").chmod(0o700)
+    monkeypatch.setenv("PATH", str(tmp_path), prepend=os.pathsep)
+    assert configured({"use_cli": True, **LOOKUP, **settings}).seed("a").serial == 1
+    assert (tmp_path / "asked").read_text().endswith(f" {flag}\n")
+
+
 @pytest.mark.parametrize(
     ("settings", "message"),
     [
@@ -169,6 +224,7 @@ def test_ways_to_sign_in(place, configured, cloud, tmp_path, settings, variables
         ({}, "use_oidc, use_msi or use_cli"),
         ({"client_secret": "right"}, "tenant_id"),
         ({**APPLICATION, "client_secret": "right"}, "resource_group_name"),
+        ({**APPLICATION, **LOOKUP, "client_secret": "right", "resource_group_name": "x"}, "No such resource"),
         ({**APPLICATION, **LOOKUP, "client_secret": "wrong"}, "AADSTS7000215"),
         ({**APPLICATION, "client_certificate": "bm90IG9uZQ=="}, "No valid credential"),
         ({**APPLICATION, "client_secret_file_path": "missing"}, "No such file"),

@@ -7,11 +7,12 @@ import pytest
 import trustme
 
 from tests.state import contract
+from tests.state.contract.basics import YOURS
 from tests.state.contract.folders import FolderContract
-from tests.state.contract.wires import WireContract
+from tests.state.contract.wires import WireContract, seconds_to_send
 from tests.state.samples import create, names_in
 from tests.state.servers.gcs import BUCKET, CloudStorage, problem
-from tests.state.servers.web import served
+from tests.state.servers.web import served, server_context, trusting
 from trueup.diagnostics import TrueupError
 from trueup.state.liveness import LEASE_SECONDS, Liveness
 
@@ -106,6 +107,37 @@ def test_a_state_too_large_for_one_request_is_written_on_condition_too(place):
         slot.write(data, None)
 
 
+def test_a_large_state_has_time_to_cross_a_slow_link(place, monkeypatch):
+    assert seconds_to_send(place.run().slot, 5_000_000, monkeypatch) >= 100
+
+
+def test_a_run_that_waits_only_reads_the_lock(place, service):
+    place.run().slot.lock(YOURS)
+    with pytest.raises(TrueupError, match="force-unlock"), place.run().session(timeout=10):
+        pass
+    assert sum(b".tflock" in request.body for request in service.requests) == 1
+
+
+def test_an_apply_keeps_to_one_change_a_second_for_each_object(place, service, monkeypatch):
+    monkeypatch.setattr("trueup.state.session.CHECKPOINT_SECONDS", 0)
+    run = place.run()
+    service.now = run.clock.now
+
+    async def steps(recorder):
+        for name in "abc":
+            await create(recorder, name)
+
+    run.apply(steps)
+    assert (names_in(run.store.read()), run.store.lock_status(), run.said) == (["a", "b", "c"], None, "")
+    assert run.clock.time > 1
+    assert not [name for name in service.objects if "journal" in name]
+
+
+def test_nothing_is_asked_about_the_bucket_itself(place, service):
+    place.seed("a")
+    assert all(f"/{BUCKET}/o" in request.path for request in service.requests)
+
+
 def test_a_bucket_that_allows_only_the_peers_objects_still_works(place, service):
     service.before = lambda request: (
         b".trueup" in request.path.encode() + request.body and problem(403, "Denied.")
@@ -128,6 +160,21 @@ def test_a_service_accounts_key_signs_in(configured, service, tmp_path, variable
     assert configured({}, **{variable: "key.json"}).seed("a").serial == 1
 
 
+def test_a_users_credentials_are_renewed_without_scopes_through_a_passing_fault(
+    configured, tmp_path, monkeypatch
+):
+    user = {"type": "authorized_user", "client_id": "a", "client_secret": "b", "refresh_token": "c"}
+    with served(CloudStorage(), server_context()) as service:
+        monkeypatch.setattr("google.oauth2.credentials._GOOGLE_OAUTH2_TOKEN_ENDPOINT", f"{service.url}/token")
+        settings = {"credentials": json.dumps(user), "storage_custom_endpoint": service.url}
+        place = configured(settings, **trusting(tmp_path))
+        place.seed("a")
+        faults = [(400, {"error": "unexpected"}), problem(401, "Expired")]
+        service.before = lambda request: faults and faults.pop()
+        assert names_in(place.run().store.read()) == ["a"]
+    assert (faults, [request for request in service.requests if b"scope=" in request.body]) == ([], [])
+
+
 @pytest.mark.parametrize(
     ("settings", "variables", "message"),
     [
@@ -136,9 +183,15 @@ def test_a_service_accounts_key_signs_in(configured, service, tmp_path, variable
         ({"encryption_key": "c2hvcnQ="}, {}, "32 bytes"),
         ({"encryption_key": "x", "kms_encryption_key": "y"}, {}, "not both"),
         ({}, {"GOOGLE_CREDENTIALS": "missing.json"}, "neither a key"),
+        ({"access_token": "token"}, {"SSL_CERT_FILE": "missing.pem"}, "missing.pem: No such file"),
         ({}, {"GOOGLE_CREDENTIALS": "[]"}, "No valid credential"),
     ],
 )
 def test_bad_settings_are_refused(configured, settings, variables, message):
     with pytest.raises(TrueupError, match=message):
         configured(settings, **variables).run().store.read()
+
+
+def test_a_server_that_no_authority_vouches_for_is_refused(configured):
+    with served(CloudStorage(), server_context()) as service, pytest.raises(TrueupError, match="CERTIFICATE"):
+        configured({"storage_custom_endpoint": service.url}).run().store.read()

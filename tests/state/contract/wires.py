@@ -1,10 +1,26 @@
 """Faults on the wire, for a backend whose `service` fixture is one of the tests' own servers, or a relay."""
 
+from http.client import HTTPConnection
+
 import pytest
 
 from tests.state.samples import ToyCipher, create, names_in, state_of
 from tests.state.servers.web import HANG_UP
 from trueup.diagnostics import TrueupError
+
+
+def seconds_to_send(slot, size, monkeypatch):
+    """The time-out of the socket while a state of this size goes through it."""
+    send, limits = HTTPConnection.send, []
+
+    def watched(connection, data):
+        if len(data) >= size:
+            limits.append(connection.sock.gettimeout())
+        send(connection, data)
+
+    monkeypatch.setattr(HTTPConnection, "send", watched)
+    slot.write(b" " * size, None)
+    return min(limits)
 
 
 class WireContract:

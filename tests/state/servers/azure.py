@@ -21,6 +21,7 @@ from tests.support.servers import free_port, serving
 ACCOUNT = "states"
 KEY = base64.b64encode(b"the key of the storage account").decode()
 TENANT = "11111111-1111-4111-8111-111111111111"
+AUDIENCE = "api://AzureADTokenExchange"
 BLOB_HOST = f"{ACCOUNT}.blob.azure.test"
 
 
@@ -49,12 +50,13 @@ class ControlPlane(Service):
             case [_, "oauth2", "v2.0", "token"]:
                 return self._token(dict(parse_qsl(request.body.decode())))
             case ["issuer"] if request.headers["Authorization"] == "Bearer job":
-                return 200, {"oidcToken" if "serviceConnectionId" in request.query else "value": "federated"}
+                token = "federated" if request.query.get("audience") in (None, AUDIENCE) else "foreign"
+                return 200, {"oidcToken" if "serviceConnectionId" in request.query else "value": token}
             case ["subscriptions", "sub", "resourceGroups", "group", *_, "listKeys"]:
                 return 200, {"keys": [{"value": KEY}]}
             case ["subscriptions", "sub", "resourceGroups", "group", *_]:
                 return 200, {"properties": {"primaryEndpoints": {"blob": f"https://{BLOB_HOST}/"}}}
-        return (404,)
+        return 404, {"error": {"code": "ResourceGroupNotFound", "message": "No such resource group."}}
 
     def _token(self, form):
         if form.get("client_secret") != "right" and form.get("client_assertion") != "federated":

@@ -35,6 +35,9 @@ class CloudStorage(Service):
         self.objects = {}
         self._generations = itertools.count(1_700_000_000_000_000)
         self._uploads = []
+        self.now = itertools.count().__next__
+        """The seconds by which each object is held to one change a second."""
+        self._changed = {}
 
     def answer(self, request):
         if request.path == "/token":
@@ -59,6 +62,8 @@ class CloudStorage(Service):
         if not self._holds(request, name):
             return problem(412, "At least one of the pre-conditions you specified did not hold.")
         if request.method == "DELETE":
+            if refused := self._throttle(name):
+                return refused
             del self.objects[name]
             return (204,)
         if not media:
@@ -86,9 +91,17 @@ class CloudStorage(Service):
     def _store(self, request, name, data):
         if not self._holds(request, name):
             return problem(412, "At least one of the pre-conditions you specified did not hold.")
+        if refused := self._throttle(name):
+            return refused
         key, kms_key = request.headers["x-goog-encryption-key-sha256"], request.query.get("kmsKeyName")
         self.objects[name] = Stored(data, next(self._generations), time.time(), key, kms_key)
         return 200, self._resource(name)
+
+    def _throttle(self, name):
+        if (now := self.now()) < self._changed.get(name, -1) + 1:
+            return problem(429, f"The object {name} exceeded the rate limit for object mutation operations.")
+        self._changed[name] = now
+        return None
 
     def _holds(self, request, name):
         generation = self.objects[name].generation if name in self.objects else 0

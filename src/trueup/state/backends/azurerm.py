@@ -27,6 +27,7 @@ from trueup.state.backend import (
 )
 from trueup.state.backends.environment import with_environment
 from trueup.state.settings import optional
+from trueup.state.transport import sending_seconds
 from trueup.values.types import BOOL, NUMBER, STRING
 from trueup.workdir import Workdir
 
@@ -95,9 +96,7 @@ class AzureBackend(Backend):
         return AzureSlot(self._blob(workspace), shelf, self._snapshots)
 
     def delete_workspace(self, workspace: str) -> None:
-        blob = self._blob(workspace)
-        with suppress(_Missing), _about(blob):
-            blob.delete_blob(delete_snapshots="include")
+        _delete(self._blob(workspace))
 
     def close(self) -> None:
         self._container.close()
@@ -194,9 +193,7 @@ class _AzureShelf(Shelf):
         _upload(self._container.get_blob_client(self._prefix + name), data)
 
     def delete(self, name: str) -> None:
-        blob = self._container.get_blob_client(self._prefix + name)
-        with suppress(_Missing), _about(blob):
-            blob.delete_blob()
+        _delete(self._container.get_blob_client(self._prefix + name))
 
 
 def _holder(properties: Any) -> LockInfo | None:
@@ -235,9 +232,15 @@ def _download(blob: Any) -> Blob | None:
 def _upload(blob: Any, data: bytes, overwrite: bool = True, **options: Any) -> str:
     from azure.storage.blob import ContentSettings
 
+    options["content_settings"] = ContentSettings(content_type="application/json")
+    options["connection_timeout"] = sending_seconds(data)
     with _about(blob):
-        json = ContentSettings(content_type="application/json")
-        return str(blob.upload_blob(data, overwrite=overwrite, content_settings=json, **options)["etag"])
+        return str(blob.upload_blob(data, overwrite=overwrite, **options)["etag"])
+
+
+def _delete(blob: Any) -> None:
+    with suppress(_Missing), _about(blob):
+        blob.delete_blob(delete_snapshots="include")
 
 
 def _about(blob: Any) -> Any:
@@ -261,7 +264,8 @@ def _translated(place: str, problem: Any) -> BackendError:
     status = getattr(problem, "status_code", None) or 0
     code = problem.response.headers.get("x-ms-error-code", str(status)) if status else ""
     detail = f"{place}: {' '.join(reason.split()).rstrip('.')}{code and f' ({code})'}."
-    if status == 404 and code != "ContainerNotFound":
+    # Any other 404, such as the answer to a request that is not signed, must not pass for no state.
+    if code in ("BlobNotFound", "PathNotFound"):
         return _Missing(detail)
     if status == 412 or (status == 409 and code.startswith(("Lease", "BlobAlreadyExists"))):
         return Conflict(f"{detail} Something else has changed or locked it.")

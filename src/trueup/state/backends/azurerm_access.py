@@ -47,6 +47,8 @@ def container_client(settings: Mapping[str, Any], workdir: Workdir) -> Container
         url,
         settings["container_name"],
         {"account_name": account, "account_key": key} if key else credential,
+        # The library's own choice is the newest, which reaches some regions and clouds months late.
+        api_version="2023-11-03",
         # The caller tries again, and checks its lease before each try.
         retry_total=0,
         connection_timeout=10,

@@ -8,9 +8,11 @@ from contextlib import closing
 from typing import Any, NamedTuple
 
 import httpx
+from requests import Session
 
 from trueup.diagnostics import Source, TrueupError, error
 from trueup.network import proxy_for
+from trueup.state.backends.trust import trusting
 from trueup.state.clock import Clock
 from trueup.state.transport import Transport, document
 from trueup.workdir import Workdir
@@ -55,11 +57,12 @@ def find_cloud(settings: Mapping[str, Any], workdir: Workdir) -> Cloud:
 
 def client_options(url: str, workdir: Workdir) -> dict[str, Any]:
     """Have an Azure client heed the run's environment, where it would heed the process's."""
-    proxy, env = proxy_for(url, workdir.env), workdir.env
+    proxy, session = proxy_for(url, workdir.env), trusting(Session(), workdir.env)
+    session.trust_env = False
     return {
-        "use_env_settings": False,
+        "session": session,
         "proxies": {"https": proxy} if proxy else None,
-        "connection_verify": env.get("SSL_CERT_FILE") or env.get("REQUESTS_CA_BUNDLE") or True,
+        "connection_verify": workdir.env.get("REQUESTS_CA_BUNDLE") or True,
     }
 
 
@@ -108,7 +111,12 @@ class _SignIn:
                 )
             return identity.ManagedIdentityCredential(client_id=self._text("client_id") or None)
         if settings.get("use_cli", True):
-            return identity.AzureCliCredential(tenant_id=settings.get("tenant_id", ""))
+            # The CLI takes a tenant or a subscription, which implies one, but not both.
+            tenant = settings.get("tenant_id", "")
+            subscription = None if tenant else settings.get("subscription_id")
+            return identity.AzureCliCredential(
+                tenant_id=tenant, subscription=subscription, process_timeout=120
+            )
         raise _no_credentials("Set use_oidc, use_msi or use_cli, or a client secret, a certificate or a key.")
 
     def _application(self) -> tuple[str, str]:
@@ -132,14 +140,12 @@ class _SignIn:
                 "OIDC needs oidc_token, its file, or oidc_request_url with oidc_request_token."
             )
         if connection := settings.get("ado_pipeline_service_connection_id"):
-            method, field, query = (
-                "POST",
-                "oidcToken",
-                {"api-version": "7.1", "serviceConnectionId": connection},
-            )
+            method, field = "POST", "oidcToken"
+            query = {"api-version": "7.1", "serviceConnectionId": connection}
         else:
             method, field, query = "GET", "value", {"audience": "api://AzureADTokenExchange"}
-        url = str(httpx.URL(settings["oidc_request_url"]).copy_merge_params(query))
+        given = httpx.URL(settings["oidc_request_url"])
+        url = str(given.copy_with(params=query | dict(given.params)))
         headers = {
             "Authorization": f"Bearer {settings['oidc_request_token']}",
             "Content-Type": "application/json",

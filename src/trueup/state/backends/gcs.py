@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 import posixpath
 import threading
 from collections.abc import Iterator, Mapping
@@ -29,6 +30,7 @@ from trueup.state.backend import (
 from trueup.state.backends.environment import with_environment
 from trueup.state.backends.gcs_access import customer_key, storage_client
 from trueup.state.settings import optional
+from trueup.state.transport import sending_seconds
 from trueup.values.types import STRING, list_type
 from trueup.workdir import Workdir
 
@@ -55,8 +57,6 @@ _VARIABLES = {
     "universe_domain": "GOOGLE_BACKEND_UNIVERSE_DOMAIN",
 }
 _SUFFIX = ".tfstate"
-# The caller tries again, and checks its lease before each try.
-_ONCE: dict[str, Any] = {"retry": None, "timeout": (10, 120)}
 
 
 class _Missing(BackendError):
@@ -114,12 +114,14 @@ class GcsSlot(Slot):
         return self._bucket.put(self._name, data, self._keys, generation=int(expected or 0))
 
     def lock(self, info: LockInfo) -> None:
-        try:
-            self._bucket.put(self._lock, info.encode(), {}, generation=0)
-        except Conflict:
+        # An object takes about one change a second, so those who wait only read it.
+        if (holder := self.holder()) is None:
+            with suppress(Conflict):
+                self._bucket.put(self._lock, info.encode(), {}, generation=0)
+                return
             holder = self.holder() or LockInfo()
-            if holder.id != info.id:
-                raise Locked(holder) from None
+        if holder.id != info.id:
+            raise Locked(holder)
 
     def holder(self) -> LockInfo | None:
         found = self._bucket.get(self._lock, {})
@@ -149,44 +151,51 @@ class _GcsShelf(Shelf):
 class _Bucket:
     def __init__(self, client: Any, name: str) -> None:
         self._client, self._bucket = client, client.bucket(name)
-        # The library hands on no Date header, without which a heartbeat has no age.
         self._last = threading.local()
-        client._http.hooks["response"].append(
-            lambda reply, **_: setattr(self._last, "headers", reply.headers)
-        )
+        self._signed_in = False
+        client._http.hooks["response"].append(self._note)
 
     def url(self, name: str) -> str:
         return f"gs://{self._bucket.name}/{name}"
 
     def names(self, prefix: str) -> list[str]:
-        with _requests(self.url(prefix)):
-            found = self._client.list_blobs(self._bucket, prefix=prefix, delimiter="/", **_ONCE)
+        with _requests(self.url(prefix), self._signed_in):
+            found = self._client.list_blobs(self._bucket, prefix=prefix, delimiter="/", **_once())
             return [blob.name for blob in found]
 
     def get(self, name: str, keys: Mapping[str, Any]) -> Blob | None:
         blob = self._bucket.blob(name, **keys)
-        with suppress(_Missing), _requests(self.url(name)):
-            data = blob.download_as_bytes(**_ONCE)
+        with suppress(_Missing), _requests(self.url(name), self._signed_in):
+            data = blob.download_as_bytes(**_once())
             return Blob(data, str(blob.generation), age_by_server(self._last.headers))
         return None
 
     def put(self, name: str, data: bytes, keys: Mapping[str, Any], generation: int | None = None) -> str:
         """A `generation` of 0 means that there must be no such object yet."""
         blob = self._bucket.blob(name, **keys)
-        with _requests(self.url(name)):
-            blob.upload_from_string(data, "application/json", if_generation_match=generation, **_ONCE)
+        with _requests(self.url(name), self._signed_in):
+            blob.upload_from_string(data, "application/json", if_generation_match=generation, **_once(data))
         return str(blob.generation)
 
     def delete(self, name: str, generation: int | None = None) -> None:
-        with suppress(_Missing), _requests(self.url(name)):
-            self._bucket.delete_blob(name, if_generation_match=generation, **_ONCE)
+        with suppress(_Missing), _requests(self.url(name), self._signed_in):
+            self._bucket.delete_blob(name, if_generation_match=generation, **_once())
 
     def close(self) -> None:
         self._client.close()
 
+    def _note(self, reply: Any, **options: object) -> None:
+        # The library hands on no Date header, without which a heartbeat has no age.
+        self._last.headers, self._signed_in = reply.headers, True
+
+
+def _once(body: bytes = b"") -> dict[str, Any]:
+    """The caller tries again, and checks its lease before each try."""
+    return {"retry": None, "timeout": (sending_seconds(body), 120)}
+
 
 @contextmanager
-def _requests(place: str) -> Iterator[None]:
+def _requests(place: str, signed_in: bool) -> Iterator[None]:
     from google.api_core.exceptions import GoogleAPICallError
     from google.auth.exceptions import GoogleAuthError, TransportError
     from google.cloud.storage.exceptions import DataCorruption
@@ -201,9 +210,12 @@ def _requests(place: str) -> Iterator[None]:
         kind = BackendError if "CERTIFICATE_VERIFY_FAILED" in str(problem) else Unavailable
         raise kind(f"{place}: {str(problem).rstrip('.')}.") from None
     except GoogleAuthError as problem:
-        kind = Unavailable if problem.retryable else BackendError
-        reason = str(problem.args[0] if problem.args else problem).rstrip(".")
-        raise kind(f"{place}: {reason}. Renew the Google credentials.") from None
+        # The library takes even a 503 for final when it renews an impersonated or a federated token.
+        kind = Unavailable if problem.retryable or signed_in else BackendError
+        reason = str(problem.args[0] if problem.args else problem)
+        with suppress(ValueError, LookupError, TypeError):
+            reason += f": {json.loads(problem.args[1])['error']['message']}"
+        raise kind(f"{place}: {reason.rstrip('.')}. Renew the Google credentials.") from None
 
 
 def _translated(place: str, problem: Any) -> BackendError:
@@ -219,5 +231,4 @@ def _translated(place: str, problem: Any) -> BackendError:
         return BackendError(f"{detail} Renew the Google credentials.")
     if status == 403:
         return Denied(detail)
-    # One object takes about one write a second, and answers 429 to more.
     return Unavailable(detail) if status in (408, 429) or status >= 500 else BackendError(detail)

@@ -16,8 +16,11 @@ _STORAGE = ["https://www.googleapis.com/auth/devstorage.read_write"]
 
 def storage_client(settings: Mapping[str, Any], workdir: Workdir) -> Any:
     from google.auth.credentials import AnonymousCredentials
-    from google.auth.transport.requests import AuthorizedSession
+    from google.auth.transport.requests import AuthorizedSession, Request
     from google.cloud import storage
+    from requests import Session
+
+    from trueup.state.backends.trust import trusting
 
     endpoint = settings.get("storage_custom_endpoint", "").rstrip("/").removesuffix("/storage/v1")
     if emulator := workdir.env.get("STORAGE_EMULATOR_HOST"):
@@ -27,12 +30,17 @@ def storage_client(settings: Mapping[str, Any], workdir: Workdir) -> Any:
         credentials = google_credentials(settings, workdir, _STORAGE)
     # A bare token can't be renewed, and the attempt would hide what the server said of it.
     renewing = () if "access_token" in settings else (401,)
-    session = AuthorizedSession(credentials, refresh_status_codes=renewing)  # type: ignore[no-untyped-call]
+    signing_in = Request(trusting(Session(), workdir.env))
+    session = AuthorizedSession(credentials, renewing, auth_request=signing_in)  # type: ignore[no-untyped-call]
+    trusting(session, workdir.env)
     options = {"api_endpoint": endpoint or None, "universe_domain": settings.get("universe_domain")}
     try:
-        return storage.Client(project=None, credentials=credentials, _http=session, client_options=options)
+        client = storage.Client(project=None, credentials=credentials, _http=session, client_options=options)
     except ValueError as problem:
         raise error("Invalid gcs backend settings", str(problem)) from None
+    # For its traces, the library would ask about the bucket after each miss, which few roles allow.
+    client._bucket_metadata_cache = None
+    return client
 
 
 def customer_key(settings: Mapping[str, Any], workdir: Workdir) -> bytes | None:

@@ -1,0 +1,31 @@
+"""The run's certificate authorities, for the vendors' libraries that are built on requests."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import Any
+
+from requests import Session
+from requests.adapters import HTTPAdapter
+
+from trueup.network import trusted_certificates
+
+
+def trusting(session: Session, env: Mapping[str, str]) -> Session:
+    """By itself, requests heeds neither the system's authorities nor SSL_CERT_FILE."""
+    context = trusted_certificates(env)
+
+    class Adapter(HTTPAdapter):
+        def init_poolmanager(self, *arguments: Any, **options: Any) -> None:
+            super().init_poolmanager(*arguments, ssl_context=context, **options)
+
+        def proxy_manager_for(self, proxy: str, **options: Any) -> Any:
+            return super().proxy_manager_for(proxy, ssl_context=context, **options)
+
+        def cert_verify(self, conn: Any, url: str, verify: Any, cert: Any) -> None:
+            """Otherwise each new connection would read certifi's authorities into the context again."""
+            if verify is not True or cert:
+                super().cert_verify(conn, url, verify, cert)
+
+    session.mount("https://", Adapter())
+    return session

@@ -9,10 +9,12 @@ from tests.state import contract
 from tests.state.contract.basics import MINE, YOURS
 from tests.state.contract.folders import FolderContract
 from tests.state.contract.peers import backend_block, run_peer
-from tests.state.samples import at, create, names_in, thing
+from tests.state.samples import at, create, names_in, state_of, thing
 from tests.state.servers.postgres import postgres_server
+from tests.state.servers.web import AUTHORITY, trusting
 from trueup.diagnostics import TrueupError
 from trueup.state.backend import Locked
+from trueup.state.backends.pg_parameters import connection_parameters
 
 _numbers = itertools.count()
 
@@ -58,11 +60,81 @@ class TestPg(
 def test_a_workspace_without_a_row_is_locked_against_both_peers(place, peer):
     (place.workdir.root / "main.tf").write_text(f"terraform {{\n{backend_block(place)}\n}}\n")
     assert run_peer(peer, place.workdir, "init").returncode == 0
-    with place.storage().store("blue").session("apply", [].append):
-        assert (
-            "locked for workspace creation"
-            in run_peer(peer, place.workdir, "workspace", "new", "blue").stderr
-        )
+    with place.storage().store("blue").session("apply", [].append) as session:
+        refused = run_peer(peer, place.workdir, "workspace", "new", "blue")
+        assert "locked for workspace creation" in refused.stderr
+        session.save(state_of("a"))
+        assert run_peer(peer, place.workdir, "workspace", "new", "green").returncode == 0
+
+
+def test_a_first_run_leaves_other_workspaces_and_schemas_free(place):
+    place.seed("a")
+    elsewhere = contract.Place(place.workdir, "pg", place.choice.settings | {"schema_name": "other"})
+    backend = place.storage().backend
+    first = backend.slot("blue")
+    first.lock(MINE)
+    for slot in (backend.slot("default"), backend.slot("green"), elsewhere.run().slot):
+        assert slot.holder() is None
+        slot.lock(YOURS)
+    with pytest.raises(Locked):
+        backend.slot("blue").lock(YOURS)
+
+
+def test_a_standby_is_not_locked(bare):
+    with postgres_server({"standby.signal": b""}) as url:
+        skips = {f"skip_{part}_creation": True for part in ("schema", "table", "index")}
+        settings = {"conn_str": url.format(user="owner", database="postgres"), **skips}
+        with (
+            pytest.raises(TrueupError, match="standby"),
+            contract.Place(bare(), "pg", settings).run().session(),
+        ):
+            pass
+
+
+def test_a_session_that_is_shared_with_other_clients_is_not_locked(bare, url, sql):
+    sql("CREATE FUNCTION pg_backend_pid() RETURNS int LANGUAGE sql AS 'SELECT 7'")
+    place = contract.Place(
+        bare(), "pg", {"conn_str": url.format(user="owner") + "&search_path=public,+pg_catalog"}
+    )
+    with pytest.raises(TrueupError, match="session mode"), place.run().session():
+        pass
+
+
+def test_a_run_needs_no_new_connection_once_it_has_the_lock(place, sql):
+    place.seed("a")
+    run = place.run()
+    with run.session() as session:
+        place.storage().backend.shared.close()
+        place.storage().backend.parameters["user"] = "expired"
+        session.save(state_of("b"))
+        assert (names_in(run.store.read()), run.said) == (["b"], "")
+
+
+def test_a_server_is_verified_by_the_systems_authorities(bare, tmp_path):
+    pem = AUTHORITY.issue_cert("127.0.0.1").private_key_and_cert_chain_pem.bytes()
+    with postgres_server({"server.crt": pem, "server.key": pem, "postgresql.auto.conf": b"ssl = on"}) as url:
+        for query in ("sslmode=verify-full", "sslrootcert=system"):
+            settings = {
+                "conn_str": url.format(user="owner", database="postgres").replace("sslmode=disable", query)
+            }
+            assert contract.Place(bare(**trusting(tmp_path)), "pg", settings).storage().workspaces() == [
+                "default"
+            ]
+            with pytest.raises(TrueupError, match="certificate verify failed"):
+                contract.Place(bare(), "pg", settings).storage()
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("postgres://me:p@s%20s@db:1/x", {"password": "p@s s", "host": "db", "port": "1", "dbname": "x"}),
+        ("postgres://db/x?binary_parameters=yes&options=-c+a%3Db", {"options": "-c a=b"}),
+        (r"host = db password='a \' b' user=m\ e", {"host": "db", "password": "a ' b", "user": "m e"}),
+        ("options='-c a=b' search_path='x, y'", {"options": r"-c a=b -c search_path=x,\ y"}),
+    ],
+)
+def test_a_connection_string_is_read_as_the_peers_read_it(bare, text, expected):
+    assert connection_parameters(text, bare()).items() >= expected.items()
 
 
 def test_a_lock_on_a_row_leaves_other_workspaces_free(place):
@@ -129,7 +201,10 @@ def test_names_stay_names_and_may_come_from_the_environment(bare, url, sql):
     [
         ("?sslmode=disable", "", {}, "SSL"),
         ("{user}", "stranger:hunter2", {}, '"stranger" does not exist'),
-        ("sslmode", "hunter2", {}, "Invalid conn_str"),
+        ("{user}", "owner:hunter2/x", {}, "Invalid conn_str"),
+        ("postgres://", "hunter2 ", {}, "Invalid conn_str"),
+        ("disable", "disable&misspelt=hunter2", {}, 'parameter "misspelt"'),
+        ("disable", "disable&sslinline=true", {}, "as files"),
         ("", "", {"skip_table_creation": True, "skip_index_creation": True}, "does not exist"),
     ],
 )

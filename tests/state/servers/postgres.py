@@ -7,6 +7,7 @@ import subprocess
 import tempfile
 import time
 from contextlib import contextmanager, suppress
+from pathlib import Path
 
 import psycopg
 
@@ -14,8 +15,8 @@ from tests.support.servers import free_port, serving
 
 
 @contextmanager
-def postgres_server():
-    """Gives a URL with no user or database in it, as a format for both."""
+def postgres_server(files=()):
+    """Gives a URL with no user or database in it, as a format for both. `files` go in its data folder."""
     # PostgreSQL refuses to run as root.
     account = {"user": "nobody"} if os.geteuid() == 0 else {}
     port = free_port()
@@ -33,6 +34,11 @@ def postgres_server():
             folder,
         ]
         subprocess.run(create, check=True, stdout=subprocess.DEVNULL, cwd=folder, **account)
+        for name, data in dict(files).items():
+            (path := Path(folder, name)).write_bytes(data)
+            path.chmod(0o600)
+            if account:
+                shutil.chown(path, "nobody")
         command = ["postgres", "-D", folder, "-h", "127.0.0.1", "-p", str(port), "-k", "", "-F"]
         with serving(command, port, cwd=folder, **account) as server:
             for _ in range(600):

@@ -12,6 +12,7 @@ from trueup.schema import Block
 from trueup.state.backend import (
     DEFAULT_WORKSPACE,
     Backend,
+    BackendError,
     Blob,
     Conflict,
     Denied,
@@ -23,7 +24,8 @@ from trueup.state.backend import (
     Unavailable,
 )
 from trueup.state.backends.environment import with_environment
-from trueup.state.backends.pg_connection import Connection, NoSuchTable, connection_parameters, quoted
+from trueup.state.backends.pg_connection import Connection, NoSuchTable, quoted
+from trueup.state.backends.pg_parameters import connection_parameters
 from trueup.state.clock import Clock
 from trueup.state.settings import optional
 from trueup.values.types import BOOL, STRING
@@ -51,8 +53,9 @@ _HOLDER = """
     FROM pg_locks l LEFT JOIN pg_stat_activity a USING (pid)
     WHERE l.locktype = 'advisory' AND l.granted AND l.objsubid = 1 AND l.pid <> pg_backend_pid()
       AND l.database = (SELECT oid FROM pg_database WHERE datname = current_database())
-      AND (l.classid::bigint << 32 | l.objid::bigint) = ANY($1::bigint[])
+      AND (l.classid::bigint << 32 | l.objid::bigint) = ANY($1::bigint[]) AND l.mode = 'ExclusiveLock'
 """
+_PROCESS = "SELECT pg_backend_pid(), pg_postmaster_start_time()::text"
 
 
 def connect(settings: Mapping[str, Any], workdir: Workdir) -> PgBackend:
@@ -111,13 +114,16 @@ class PgBackend(Backend):
 
 
 class PgSlot(Slot):
-    """While it is locked, every change goes through the connection that has the lock, and so ends with it."""
+    """While it is locked, its requests go through the connection that has the lock, and so end with it."""
 
     locking = Locking.SESSION
 
     def __init__(self, backend: PgBackend, workspace: str) -> None:
         self._backend, self._table, self._workspace = backend, backend.table, workspace
         self._held: LockInfo | None = None
+        name = hashlib.sha256(f"{backend.table}\0{workspace}".encode()).digest()
+        self._name_key = int.from_bytes(name[:8], signed=True)
+        """Keeps other runs of trueup from this workspace alone, even before it has a row."""
         self.connection = backend.shared
         self.location = f"{backend.settings['schema_name']}.{backend.settings['table_name']}/{workspace}"
         self.shelf = _PgShelf(backend, self, workspace)
@@ -129,7 +135,7 @@ class PgSlot(Slot):
         return f"pg:{server}/{database}/{self.location}"
 
     def read(self) -> Blob | None:
-        rows = self._backend.shared.ask(f"SELECT data FROM {self._table} WHERE name = $1", self._workspace)
+        rows = self.connection.ask(f"SELECT data FROM {self._table} WHERE name = $1", self._workspace)
         if not rows:
             return None
         data = (rows[0][0] or "").encode()
@@ -144,21 +150,25 @@ class PgSlot(Slot):
                 "AND encode(sha256(convert_to(coalesce(data, ''), 'UTF8')), 'hex') = $3"
             )
         # A new row is locked before anyone else can see it.
-        result = "pg_try_advisory_lock(id)" if self._held and expected is None else "id"
+        result = "pg_try_advisory_lock(id)" if self._held and expected is None else "false"
         arguments = [self._workspace, data.decode(), *([] if expected is None else [expected])]
-        if not self.connection.ask(f"{change} RETURNING {result}", *arguments):
+        if not (locked := self.connection.ask(f"{change} RETURNING {result}", *arguments)):
             raise Conflict(f"{self.location} has been changed by something else during this run.")
+        if locked == [(True,)]:
+            # These keep the peers from every workspace, and the row's key now keeps them from this one.
+            with suppress(BackendError):
+                release = "SELECT pg_advisory_unlock_shared(unnest($1::bigint[]))"
+                self.connection.ask(release, self._backend.creation_keys)
         return _version(data)
 
     def lock(self, info: LockInfo) -> None:
         if self._held and self._held.id == info.id:
             return
-        connection = Connection(self._backend.parameters)
+        # A standby grants locks too, which keep out nobody who uses the primary.
+        connection = Connection({**self._backend.parameters, "target_session_attrs": "primary"})
         try:
             if not self._take(connection):
-                raise Locked(
-                    self._holder_of([*self._row_key(connection), *self._backend.creation_keys]) or LockInfo()
-                )
+                raise Locked(self._other_holder() or LockInfo())
         except BaseException:
             connection.close()
             raise
@@ -169,7 +179,7 @@ class PgSlot(Slot):
             with suppress(Conflict):
                 self.connection.ask("SELECT 1")
                 return self._held
-        return self._holder_of([*self._row_key(self._backend.shared), *self._backend.creation_keys])
+        return self._other_holder()
 
     def unlock(self, info: LockInfo) -> None:
         if self._held and self._held.id == info.id:
@@ -177,16 +187,23 @@ class PgSlot(Slot):
             self._held, self.connection = None, self._backend.shared
 
     def _take(self, connection: Connection) -> bool:
-        def take(key: int) -> bool:
-            return connection.ask("SELECT pg_try_advisory_lock($1::bigint)", key) == [(True,)]
+        def take(key: int, mode: str = "") -> bool:
+            return connection.ask(f"SELECT pg_try_advisory_lock{mode}($1::bigint)", key) == [(True,)]
 
         creation = self._backend.creation_keys
         keys = self._row_key(connection)
+        if connection.ask(_PROCESS) == self._backend.shared.ask(_PROCESS):
+            raise BackendError(
+                "PostgreSQL is behind a pooler that shares one session among its clients, so a lock would "
+                "keep nobody out. Connect directly, or to a pool in session mode."
+            )
         connection.pin()
         try:
             connection.ask(_WATCH_THE_CLIENT)
+            if not take(self._name_key):
+                return False
             if not keys:
-                if not all(map(take, creation)):
+                if not all(take(key, "_shared") for key in creation):
                     return False
                 keys = self._row_key(connection)
             # A peer that has just made the row holds only its creation key until it ends.
@@ -198,7 +215,8 @@ class PgSlot(Slot):
         rows = connection.ask(f"SELECT id FROM {self._table} WHERE name = $1", self._workspace)
         return [key for (key,) in rows]
 
-    def _holder_of(self, keys: list[int]) -> LockInfo | None:
+    def _other_holder(self) -> LockInfo | None:
+        keys = [*self._row_key(self._backend.shared), self._name_key, *self._backend.creation_keys]
         for who, program, process, since in self._backend.shared.ask(_HOLDER, keys):
             info = f"{program or ''} on PostgreSQL's process {process}".strip()
             return LockInfo(info=info, who=who, created=since or "", path=self.location)
@@ -213,7 +231,7 @@ class _PgShelf(Shelf):
     def get(self, name: str) -> Blob | None:
         query = f"SELECT data FROM {self._table} WHERE workspace = $1 AND name = $2"
         with suppress(NoSuchTable):
-            for (data,) in self._backend.shared.ask(query, self._workspace, name):
+            for (data,) in self._slot.connection.ask(query, self._workspace, name):
                 return Blob(data)
         return None
 

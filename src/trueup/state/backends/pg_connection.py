@@ -7,25 +7,23 @@ from collections.abc import Mapping
 from contextlib import suppress
 from typing import TYPE_CHECKING, Any
 
-from trueup.diagnostics import error
 from trueup.state.backend import BackendError, Conflict, Denied, Unavailable
-from trueup.workdir import Workdir
 
 if TYPE_CHECKING:
     import psycopg
 
-_DEFAULTS = {
-    "connect_timeout": "10",
-    "fallback_application_name": "trueup",
-    "keepalives_idle": "30",
-    "tcp_user_timeout": "120000",
-}
-# The peers' driver insists on TLS unless it is told otherwise, and looks on no Unix socket.
-_PEERS_DEFAULTS = {"host": "localhost", "sslmode": "require"}
 _DENIED = {"42501", "25006"}
 # Two runs that make the same table at once, a deadlock, too many connections, and a server that restarts.
 _PASSING = ("23505", "42P06", "42P07", "42710", "40", "08", "53300", "57P")
-_FINAL_AT_CONNECT = ("authentication failed", "does not exist", "SSL", "certificate", "password", "pg_hba")
+_FINAL_AT_CONNECT = (
+    "authentication failed",
+    "does not exist",
+    "does not support SSL",
+    "certificate",
+    "password",
+    "pg_hba",
+    "parameter",
+)
 
 
 class NoSuchTable(BackendError):
@@ -34,25 +32,6 @@ class NoSuchTable(BackendError):
 
 def quoted(*names: str) -> str:
     return ".".join('"' + name.replace('"', '""') + '"' for name in names)
-
-
-def connection_parameters(text: str, workdir: Workdir) -> dict[str, Any]:
-    """libpq's parameters, from the run's environment where libpq would read the process's."""
-    from psycopg import ProgrammingError, conninfo, pq
-
-    try:
-        given = conninfo.conninfo_to_dict(text)
-    except ProgrammingError:
-        raise error(
-            "Invalid conn_str value",
-            "It must be a postgres:// URL or name=value pairs, with only parameters that libpq knows.",
-        ) from None
-    variables = {
-        one.keyword.decode(): one.envvar.decode() for one in pq.Conninfo.get_defaults() if one.envvar
-    }
-    found = {name: workdir.env[variable] for name, variable in variables.items() if workdir.env.get(variable)}
-    defaults = _DEFAULTS if "service" in found | given else _DEFAULTS | _PEERS_DEFAULTS
-    return {**defaults, **found, **given, "client_encoding": "UTF8"}
 
 
 class Connection:

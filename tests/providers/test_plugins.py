@@ -13,14 +13,17 @@ from pathlib import Path
 
 import boto3
 import pytest
+from hpack import Encoder
 
 from tests.providers.driver import REPOSITORY, SAMPLE, driving, plain, plugin, script, serving_script
 from trueup.addresses import Mode, ProviderConfig
 from trueup.diagnostics import TrueupError
 from trueup.providers.package import Package
-from trueup.providers.plugin import link, process
+from trueup.providers.plugin import cache, link, process
 from trueup.providers.plugin.endpoint import COOKIE, COOKIE_NAME
+from trueup.providers.plugin.http2 import Call, CallFailed
 from trueup.providers.plugin.link import Link
+from trueup.providers.plugin.log import PluginLog
 from trueup.providers.pool import ProviderPool
 from trueup.providers.protocol import RawObject
 
@@ -165,6 +168,35 @@ def test_a_crash_gives_the_end_of_the_log(workdir):
         sample.run(sample.provider.stop())
 
 
+@pytest.mark.parametrize(
+    "entry",
+    [
+        "2024/01/02 03:04:05 [DEBUG] Request:\nAuthorization: s3cret\n\ns3cret\n",
+        '{"@level":"debug","@message":"' + "s3cret " * 10_000 + '"}\n',
+        "2024/01/02 03:04:05 [TRACE] Response:\n" + "s3cret\n" * 10_000,
+    ],
+    ids=["several lines", "longer than is kept", "both"],
+)
+def test_no_part_of_a_debug_entry_is_shown(workdir, entry):
+    log = PluginLog(with_env(workdir, TF_LOG=""), SAMPLE)
+    log.add(f'{entry}2024/01/02 03:04:06 [WARN] low\non memory\n{{"@level":"debug"}}\nbye\n'.encode())
+    assert log.ending().split("\n")[2:] == ["  2024/01/02 03:04:06 [WARN] low", "  on memory", "  bye"]
+
+
+def test_a_failure_with_a_long_message():
+    call = Call(1, b"", 0)
+    call.trailers = Encoder().encode({"grpc-status": "2", "grpc-message": "no%20" * 20_000}, huffman=False)
+    with pytest.raises(CallFailed, match=r"^no no "):
+        call.reply()
+
+
+def test_functions_outlive_a_connection_that_was_dropped_as_idle(workdir, plugin_mirror):
+    with driving(workdir, plugin(plugin_mirror, "local")) as local:
+        for _ in range(2):
+            assert plain(local.call("direxists", ".")) is True
+            local.provider._link._channel._blocking[0].shutdown(socket.SHUT_RDWR)
+
+
 def test_a_call_that_the_plugin_lacks(workdir):
     with driving(workdir, Package(SAMPLE, "1", serving_script(workdir.root / "plugin"))) as sample:
         stored = RawObject(1, b"{}", identity=b"{}", identity_version=-1)
@@ -210,6 +242,25 @@ def test_a_warm_cache_needs_no_process_and_no_schema_call(workdir, plugin_mirror
     monkeypatch.delattr(Link, "describe")
     with driving(workdir, package) as random:
         assert random.apply("random_pet", {}).value.is_present
+
+
+def test_a_schema_may_depend_on_the_environment(workdir, monkeypatch):
+    monkeypatch.setattr(cache, "_KEPT", 2)
+    program = serving_script(workdir.root / "plugin")
+    beta = """import os; from tests.providers.sample import Process
+if os.environ.get("BETA") == "true":
+    Sample.register("sample_beta")(type("Beta", (Process,), {}))
+"""
+    program.write_text(program.read_text().replace("Sample.serve()", f"{beta}Sample.serve()"))
+    package, launches = counted(workdir, Package(SAMPLE, "1", program))
+
+    def has_beta(**variables):
+        schema = in_pool(with_env(workdir, **variables), package, lambda pool: pool.schema(SAMPLE))
+        return "sample_beta" in schema.types[Mode.DATA]
+
+    assert [has_beta(), has_beta(BETA="true"), has_beta(BETA="false")] == [False, True, False]
+    assert not has_beta(BETA="other", TF_VAR_name="a", EMPTY="") and len(launches()) == 3
+    assert len(list((workdir.cache_dir / "schemas/v1").iterdir())) == 2
 
 
 def test_a_cache_that_cannot_be_written(workdir, plugin_mirror):

@@ -15,15 +15,28 @@ from trueup.workdir import Workdir
 
 _FORMAT = "v1"
 """A file is the CRC-32 of a `Description`, and then that message, in which types are indexed by name."""
+_KEPT = 8
+"""Entries of one plugin, each for another environment."""
+_NOT_FOR_PLUGINS = ("TF_VAR_", "TF_LOG", "TF_CLI_", "TRUEUP_")
 
 
 class SchemaCache:
-    """One plugin's entry. Runs may race to write it: each renames a whole file into place."""
+    """One plugin's entry. Runs may race to write it: each renames a whole file into place.
+
+    A schema depends on the environment. The plugin SDK makes a required argument optional when a variable
+    supplies it, and azurerm has a switch for its next major version. So an entry holds only while the same
+    variables are set, and the same ones are `true`.
+    """
 
     def __init__(self, workdir: Workdir, package: Package, executable: Path) -> None:
         self._folder = workdir.cache_dir / "schemas" / _FORMAT
         self._package = package
         self._executable = executable
+        self._variables = sorted(
+            (name, text.lower() == "true")
+            for name, text in workdir.env.items()
+            if text and not name.startswith(_NOT_FOR_PLUGINS)
+        )
 
     def load(self) -> wire.Description | None:
         try:
@@ -42,14 +55,22 @@ class SchemaCache:
                 draft = Path(scratch, "draft")
                 draft.write_bytes(_checksum(body) + body)
                 draft.replace(self._path())
+            for stale in sorted(self._folder.glob(f"{self._stem()}*"), key=os.path.getmtime)[:-_KEPT]:
+                stale.unlink()
 
     def _path(self) -> Path:
+        return self._folder / f"{self._stem()}-{_digest(self._variables)}"
+
+    def _stem(self) -> str:
         identity: object = self._package.hash
         if identity is None:
             found = self._executable.stat()
             identity = os.path.realpath(self._executable), found.st_size, found.st_mtime_ns, found.st_ctime_ns
-        digest = sha256(repr((self._executable.name, identity)).encode()).hexdigest()
-        return self._folder / f"{self._package.source.type}-{digest[:32]}"
+        return f"{self._package.source.type}-{_digest((self._executable.name, identity))}"
+
+
+def _digest(data: object) -> str:
+    return sha256(repr(data).encode()).hexdigest()[:32]
 
 
 def _checksum(body: bytes) -> bytes:

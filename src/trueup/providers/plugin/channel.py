@@ -5,6 +5,7 @@ from __future__ import annotations
 import asyncio
 import socket
 from collections.abc import AsyncGenerator
+from contextlib import suppress
 
 from trueup.providers.plugin.endpoint import Endpoint
 from trueup.providers.plugin.http2 import Call, Connection, Disconnected
@@ -80,7 +81,19 @@ class Channel(asyncio.Protocol):
             self._flush_soon()
 
     def call_blocking(self, method: str, request: bytes) -> bytes:
-        """On a connection of its own, since the event loop stands still meanwhile."""
+        """On a connection of its own, since the event loop stands still meanwhile.
+
+        Nothing answers the server's pings there between calls, so it hangs up after two idle hours. The call
+        is then sent again, and so must have no effects.
+        """
+        if self._blocking:
+            with suppress(Disconnected):
+                return self._exchange(method, request)
+            self._blocking[0].close()
+            self._blocking = None
+        return self._exchange(method, request)
+
+    def _exchange(self, method: str, request: bytes) -> bytes:
         try:
             self._blocking = self._blocking or (self._endpoint.connect(), Connection())
             link, connection = self._blocking

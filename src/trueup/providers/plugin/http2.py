@@ -83,7 +83,8 @@ class Call:
 
         from hpack import Decoder
 
-        trailers = {name: value.decode() for name, value in Decoder().decode(self.trailers, raw=True)}
+        fields = Decoder(max_header_list_size=_LARGEST_WINDOW).decode(self.trailers, raw=True)
+        trailers = {name: value.decode() for name, value in fields}
         if code := int(trailers.get(b"grpc-status", _UNKNOWN)):
             raise CallFailed(code, unquote(trailers.get(b"grpc-message", "")))
 

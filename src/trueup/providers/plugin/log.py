@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import re
+from collections.abc import Iterator
 from contextlib import suppress
 from io import BufferedReader
 
@@ -14,6 +16,8 @@ _SDK_LOGGERS = ("SDK", "SDK_PROTO", "SDK_FRAMEWORK", "SDK_HELPER_SCHEMA", "SDK_M
 _KEPT_BYTES = 1 << 16
 _SHOWN_LINES = 30
 _STANDARD_ERROR = 2
+_DEBUG = re.compile(r'\[(TRACE|DEBUG)\]|"@level":"(trace|debug)"')
+_ENTRY = re.compile(r'\{"@level"|\d{4}[/-]\d\d[/-]\d\d[ T]|panic: |fatal error: |goroutine \d')
 
 
 class PluginLog:
@@ -54,15 +58,20 @@ class PluginLog:
                 log.write(output)
 
     def ending(self) -> str:
-        """The start of a Go panic, or else the last lines. Debug lines are left out: they quote requests."""
-        lines = [
-            line[:300]
-            for line in self._kept.decode(errors="replace").splitlines()
-            if not any(
-                mark in line for mark in ("[TRACE]", "[DEBUG]", '"@level":"trace"', '"@level":"debug"')
-            )
-        ]
+        """The start of a Go panic, or else the last lines."""
+        lines = [line[:300] for line in self._harmless_lines()]
         panics = (at for at, line in enumerate(lines) if line.startswith(("panic: ", "fatal error: ")))
         start = next(panics, max(len(lines) - _SHOWN_LINES, 0))
         shown = "\n".join(f"  {line}" for line in lines[start : start + _SHOWN_LINES])
         return f"The end of its log:\n\n{shown}" if shown.strip() else "It logged nothing."
+
+    def _harmless_lines(self) -> Iterator[str]:
+        """Debug entries quote requests. One may run over many lines, or have lost its start and its level."""
+        kept = self._kept
+        in_debug = len(kept) == _KEPT_BYTES
+        for line in (each.decode(errors="replace") for each in kept.splitlines()):
+            in_debug = bool(_DEBUG.search(line)) or (in_debug and not _ENTRY.match(line))
+            if not in_debug:
+                yield line
+            elif line.startswith('{"@level"'):  # JSON takes one line
+                in_debug = False

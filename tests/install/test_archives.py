@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 from tests.install.site import tar_of, zip_of
 from trueup.diagnostics import TrueupError
 from trueup.install import archives
+from trueup.install.hashes import folder_hash, zipped_files_hash
 
 
 def unpack(top, data):
@@ -37,6 +38,17 @@ def test_escapes_are_refused(tmp_path, data):
     with pytest.raises(TrueupError, match="Unsafe archive"):
         unpack(tmp_path, data)
     assert sorted(path.name for path in tmp_path.iterdir()) == ["archive", "package"]
+
+
+@pytest.mark.parametrize(
+    "data",
+    [zip_of({"é.tf": b""}), zip_of({"__.tf": b""}).replace(b"__", "é".encode())],
+    ids=["flagged", "not"],
+)
+def test_names_in_utf8(tmp_path, workdir, data):
+    package = unpack(tmp_path, data)
+    assert [path.name for path in package.iterdir()] == ["é.tf"]
+    assert zipped_files_hash(tmp_path / "archive") == folder_hash(package, workdir)
 
 
 def test_links_within_the_package_work(tmp_path):

@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 
 from tests.install.site import sha256, tar_of, zip_of
 from trueup.diagnostics import TrueupError
+from trueup.install.oci import Repository
 from trueup.install.sources import parse_source, same_source
 
 FILES = {"main.tf": b'module "part" { source = "./part" }\n', "part/main.tf": b"# part\n"}
@@ -156,13 +157,32 @@ def test_registry_versions_and_one_download_for_many_calls(user, site):
         user.get()
 
 
+@pytest.mark.parametrize("names", [("1.0.0", "1.0", "1", "1.0.0+b"), ("1.0.0+b", "1", "1.0", "1.0.0")])
+def test_a_moving_tag_does_not_stand_for_a_release(user, site, names):
+    site.pages["/m/acme/vpc/aws/versions"] = {"modules": [{"versions": [{"version": one} for one in names]}]}
+    site.pages |= {"/m/acme/vpc/aws/1.0.0/download": {"location": "/a.zip"}, "/a.zip": zip_of(FILES)}
+    user.call("1.0.0", a=f"{site.host}/acme/vpc/aws")
+    assert user.get() == FOLDERS
+
+
 @pytest.mark.parametrize(
-    "path", ["/a.zip", "/a.tgz", "/a.tar.xz", "/plain?archive=zip", "/header", "/page", "/a.zip?checksum=SUM"]
+    "path",
+    [
+        "/a.zip",
+        "/a.tgz",
+        "/a.tar.xz",
+        "/plain?archive=zip",
+        "/squeezed?archive=tar.tbz2",
+        "/header",
+        "/page",
+        "/a.zip?checksum=SUM",
+    ],
 )
 def test_http(user, site, path):
     site.pages |= {
         "/a.zip": zip_of(FILES),
         "/plain": zip_of(FILES),
+        "/squeezed": tar_of(FILES, "bz2"),
         "/a.tgz": (200, {"Content-Encoding": "gzip"}, tar_of(FILES)),
         "/a.tar.xz": tar_of(FILES, "xz"),
         "/header": (200, {"X-Terraform-Get": "./a.zip"}, b""),
@@ -217,6 +237,22 @@ def test_oci(user, site, query):
     site.tag("team/vpc", "latest", manifest)
     user.call(a=f"oci://{site.host}/team/vpc{query.replace('DIGEST', manifest['digest'])}")
     assert user.get() == FOLDERS
+
+
+def test_an_oci_registry_names_the_scope_of_its_tokens(user, site):
+    site.tag("vpc", "latest", site.push("vpc", "application/vnd.opentofu.modulepkg", zip_of(FILES)))
+    manifest = site.pages["/v2/vpc/manifests/latest"]
+    challenge = (401, {"WWW-Authenticate": f'Bearer realm="{site.url}/token",scope="public"'}, b"")
+    site.pages["/token"] = lambda request: {"token": request.query["scope"]}
+    site.pages["/v2/vpc/manifests/latest"] = lambda request: (
+        manifest if request.headers.get("Authorization") == "Bearer public" else challenge
+    )
+    user.call(a=f"oci://{site.host}/vpc")
+    assert user.get() == FOLDERS
+
+
+def test_docker_hub_has_its_api_on_another_host():
+    assert Repository(None, "docker.io/acme/vpc").base == "https://registry-1.docker.io/v2/acme/vpc/"
 
 
 def test_s3(user, moto):

@@ -5,6 +5,7 @@ import shutil
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
+import httpx
 import pytest
 
 from tests.install.site import ELSEWHERE, HERE, Key, plugin_zip, sha256
@@ -99,14 +100,38 @@ def test_keys_as_authors_really_have_them(keyring, key):
     delegating = Key(keyring, "delegating", usage="cert", algorithm="ed25519")
     delegating.gpg("--quick-add-key", delegating.fingerprint, "ed25519", "sign")
     signatures = {signer: signer.sign(b"sums") for signer in (expired, renewed, old_digest, delegating)}
+    outdated = renewed.armored()
     renewed.gpg("--quick-set-expire", renewed.fingerprint, "5y")
     for signer, signature in signatures.items():
         listed = ["unreadable", key.armored(), signer.armored()]
         assert signing_key(b"sums", signature, listed, "dns", allow_expired=signer is expired) == signer.id
         with pytest.raises(TrueupError, match="not signed by any key"):
             signing_key(b"sums", signature, listed[:2], "dns", allow_expired=True)
+    both = [outdated, renewed.armored()]
+    assert signing_key(b"sums", signatures[renewed], both, "dns", allow_expired=False) == renewed.id
     with pytest.raises(TrueupError, match="expired"):
         signing_key(b"sums", signatures[expired], [expired.armored()], "dns", allow_expired=False)
+
+
+def test_armor_that_was_pasted_from_a_web_page(key):
+    pasted = key.armored().replace("\n\n", "\n\xa0\n").replace("\n", "\r\n")
+    assert signing_key(b"sums", key.sign(b"sums"), [pasted], "dns", allow_expired=True) == key.id
+
+
+def test_any_of_several_signatures_will_do(keyring, key):
+    signatures = Key(keyring, "unlisted", algorithm="ed25519").sign(b"sums") + key.sign(b"sums")
+    assert signing_key(b"sums", signatures, [key.armored()], "dns", allow_expired=True) == key.id
+
+
+def test_a_revoked_subkey_is_refused_and_its_successor_is_not(keyring):
+    key = Key(keyring, "rotated", usage="cert", algorithm="ed25519")
+    key.gpg("--quick-add-key", key.fingerprint, "ed25519", "sign")
+    old = key.sign(b"sums")
+    key.gpg("--command-fd=0", "--edit-key", key.fingerprint, given=b"key 1\nrevkey\ny\n1\n\ny\nsave\n")
+    key.gpg("--quick-add-key", key.fingerprint, "ed25519", "sign")
+    assert signing_key(b"sums", key.sign(b"sums"), [key.armored()], "dns", allow_expired=True) == key.id
+    with pytest.raises(TrueupError, match="revoked"):
+        signing_key(b"sums", old, [key.armored()], "dns", allow_expired=True)
 
 
 def test_a_revoked_key_is_refused(keyring):
@@ -136,6 +161,34 @@ def test_passing_trouble_is_retried(user, site, release, pauses):
     user.init()
     assert pauses == [0.5, 1]
     assert user.package().version == "1.0.0"
+
+
+@pytest.mark.parametrize(
+    ("status", "asked", "pause"),
+    [(429, "7", 7), (503, "86400", 60), (429, "soon", 0.5), (522, "", 0.5)],
+)
+def test_a_busy_server_sets_the_pause(user, site, release, pauses, status, asked, pause):
+    answers = [(status, {"Retry-After": asked}, b""), site.pages[ZIP]]
+    site.pages[ZIP] = lambda request: answers.pop(0)
+    user.init()
+    assert pauses == [pause]
+
+
+def test_a_download_may_be_silent_for_longer_than_a_document(user, release, monkeypatch):
+    send, limits = httpx.Client.send, {}
+
+    def noting(client, request, **options):
+        limits[request.url.path] = request.extensions["timeout"]["read"]
+        return send(client, request, **options)
+
+    monkeypatch.setattr(httpx.Client, "send", noting)
+    user.init()
+    assert (limits[SUMS], limits[ZIP]) == (30, 300)
+
+
+def test_a_registry_is_asked_for_json(user, site, release):
+    user.init()
+    assert site.asked("terraform.json")[0].headers["Accept"] == "application/json"
 
 
 def test_roots_share_a_cache_at_the_same_time(user, site, release):

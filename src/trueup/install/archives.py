@@ -17,8 +17,9 @@ MAX_ENTRIES = 100_000
 MAX_DEPTH = 100
 MAX_HEADER = 1 << 20
 
-FORMATS = ("zip", "tar.gz", "tgz", "tar.bz2", "tbz2", "tar.xz", "txz", "tar")
+FORMATS = ("zip", "tar.gz", "tgz", "tar.bz2", "tar.tbz2", "tbz2", "tar.xz", "txz", "tar")
 
+_UTF8_FLAG = 0x800
 _DAMAGE = (zipfile.BadZipFile, tarfile.TarError, zlib.error, lzma.LZMAError, EOFError, ValueError)
 
 
@@ -73,10 +74,15 @@ def _write(content: IO[bytes], path: Path, mode: int) -> None:
         shutil.copyfileobj(content, file, 1 << 20)
 
 
+def entry_name(entry: zipfile.ZipInfo) -> str:
+    """The name's own bytes, as the peers take it. zipfile reads it as code page 437 unless it is flagged."""
+    return os.fsdecode(entry.orig_filename.encode("utf-8" if entry.flag_bits & _UTF8_FLAG else "cp437"))
+
+
 def _unzip(archive: Path, filling: Filling) -> None:
     """Like the peers, this writes a link as a plain file. zipfile holds each entry to its stated size."""
     with zipfile.ZipFile(archive) as opened:
-        places = [(entry, filling.admit(entry.filename, entry.file_size)) for entry in opened.infolist()]
+        places = [(entry, filling.admit(entry_name(entry), entry.file_size)) for entry in opened.infolist()]
         for entry, path in places:
             if entry.is_dir():
                 path.mkdir(parents=True, exist_ok=True)

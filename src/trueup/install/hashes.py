@@ -32,12 +32,14 @@ def zipped_files_hash(path: Path) -> str:
     """The `h1:` that the peers compute from an archive. Entries for folders count, as empty files."""
     import zipfile
 
+    from trueup.install.archives import entry_name
+
     digests = {}
     try:
         with zipfile.ZipFile(path) as archive:
-            for name in archive.namelist():
-                with archive.open(name) as file:
-                    digests[name] = hashlib.file_digest(file, "sha256").hexdigest()  # type: ignore[call-overload]
+            for entry in archive.infolist():
+                with archive.open(entry) as file:
+                    digests[entry_name(entry)] = hashlib.file_digest(file, "sha256").hexdigest()  # type: ignore[call-overload]
     except zipfile.BadZipFile as problem:
         raise error("Invalid archive", f"{path} can't be read as a zip archive: {problem}") from None
     return _h1(digests)

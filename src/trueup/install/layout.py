@@ -29,8 +29,8 @@ def is_rebuilt(source: ProviderSource) -> bool:
     return source[:2] == (DEFAULT_REGISTRY, "hashicorp")
 
 
-def package_folder(top: Path, address: ProviderSource, version: Version, target: str = "") -> Path:
-    return top.joinpath(*address, str(version), target or current_platform())
+def package_folder(top: Path, address: ProviderSource, version: Version) -> Path:
+    return top.joinpath(*address, str(version), current_platform())
 
 
 def archive_name(address: ProviderSource, version: Version, target: str) -> str:

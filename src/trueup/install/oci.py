@@ -25,6 +25,7 @@ _MANIFEST = "application/vnd.oci.image.manifest.v1+json"
 _PROVIDER = "application/vnd.opentofu.provider"
 _PROVIDER_TARGET = "application/vnd.opentofu.provider-target"
 _MODULE = "application/vnd.opentofu.modulepkg"
+_API_HOSTS = {"docker.io": "registry-1.docker.io"}
 _REPOSITORY = re.compile(r"([\w.-]+(?::\d+)?)/([a-z0-9][a-z0-9._-]*(?:/[a-z0-9][a-z0-9._-]*)*)")
 _DIGEST = re.compile("sha256:[0-9a-f]{64}")
 _TAG = re.compile(r"\w[\w.-]{0,127}", re.ASCII)
@@ -38,7 +39,7 @@ class Repository:
         self.web = web
         self.address = address
         self.name = match[2]
-        self.base = f"https://{match[1]}/v2/{self.name}/"
+        self.base = f"https://{_API_HOSTS.get(match[1], match[1])}/v2/{self.name}/"
         self._authorization: dict[str, str] = {}
 
     def tags(self) -> list[str]:
@@ -95,7 +96,8 @@ class Repository:
             return password
         if login.access_token and not self._authorization:
             return bearer(login.access_token)
-        wanted = {"service": details.get("service", ""), "scope": f"repository:{self.name}:pull"}
+        scope = details.get("scope") or f"repository:{self.name}:pull"
+        wanted = {"service": details.get("service", ""), "scope": scope}
         if login.refresh_token:
             grant = {
                 "grant_type": "refresh_token",

@@ -15,14 +15,21 @@ from trueup.install.offers import Offer
 from trueup.install.signatures import signing_key
 from trueup.install.sources import RegistryModule, RemotePackage, parse_package
 from trueup.install.web import Reply, Web
+from trueup.providers.plugin.endpoint import PROTOCOLS
 
-_PROTOCOLS = {"5", "6"}
 _SUM = re.compile(r"^([0-9a-fA-F]{64})[ \t]+\*?(\S+)\r?$", re.MULTILINE)
 
 
 def by_version(names: Iterable[str]) -> dict[Version, str]:
-    """The names that are versions, each as the server spells it."""
-    return {version: name for name in names if (version := Version.read(name))}
+    """The names that are versions, each as the server spells it.
+
+    A repository's tag `v1` moves with each release, so it must not stand for `v1.0.0` where that exists.
+    """
+    found: dict[Version, str] = {}
+    for name in sorted(names, key=lambda name: ("+" in name, -name.count("."))):
+        if version := Version.read(name):
+            found.setdefault(version, name)
+    return found
 
 
 def published_hashes(listed: Any) -> frozenset[str]:
@@ -104,7 +111,7 @@ class ProviderRegistry:
 
 def _check_protocols(protocols: Iterable[str], name: str) -> None:
     majors = {protocol.partition(".")[0] for protocol in protocols}
-    if majors and not majors & _PROTOCOLS:
+    if majors and majors.isdisjoint(map(str, PROTOCOLS)):
         raise error(
             "Incompatible provider version",
             f"{name} speaks plugin protocol {', '.join(sorted(majors))}, and trueup speaks 5 and 6. "

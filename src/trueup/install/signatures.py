@@ -5,8 +5,9 @@ extended after it signed, and one that was certified with SHA-1. Providers' auth
 """
 
 import time
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from itertools import product
 
 from openpgp.composed import DetachedSignature, SignedPublicKey
 from openpgp.errors import Error
@@ -18,31 +19,43 @@ def signing_key(
     document: bytes, signature: bytes, armored_keys: Sequence[str], provider: str, allow_expired: bool
 ) -> str:
     """The ID of the listed key that made the signature."""
-    key = _signer(document, signature, armored_keys)
-    if key is None:
-        trouble = "are not signed by any key that its registry lists"
-    elif key.details.revocation_signatures:
-        trouble = "are signed by a key that has been revoked"
-    elif not allow_expired and _has_expired(key):
+    trouble = "are not signed by any key that its registry lists"
+    for key, verified in _signers(document, signature, armored_keys):
+        if _is_revoked(key, verified):
+            trouble = "are signed by a key that has been revoked"
+            break
+        if allow_expired or not _has_expired(key):
+            return key.key_id.upper()
+        # The registry may also list the same key with a later expiry.
         trouble = "are signed by a key that has expired, and OPENTOFU_ENFORCE_GPG_EXPIRATION is set"
-    else:
-        return key.key_id.upper()
     raise error(
         "Provider package fails its signature",
         f"The checksums of {provider} {trouble}. Nothing was installed. Tell the provider's publisher.",
     )
 
 
-def _signer(document: bytes, signature: bytes, armored_keys: Sequence[str]) -> SignedPublicKey | None:
+def _signers(
+    document: bytes, signatures: bytes, armored_keys: Sequence[str]
+) -> Iterator[tuple[SignedPublicKey, DetachedSignature]]:
     for armored in armored_keys:
-        keys: list[SignedPublicKey] = []
         with suppress(Error):  # One unreadable key must not hide the others.
-            keys, _ = SignedPublicKey.from_armor_many(armored)
-        for key in keys:
-            with suppress(Error):
-                DetachedSignature.from_bytes(signature).verify(key, document)
-                return key
-    return None
+            # Authors paste their keys into a web form, and some come out with a no-break space.
+            keys, _ = SignedPublicKey.from_armor_many("\n".join(map(str.strip, armored.split("\n"))))
+            for key, signature in product(keys, DetachedSignature.from_bytes_many(signatures)):
+                with suppress(Error):
+                    signature.verify(key, document)
+                    yield key, signature
+
+
+def _is_revoked(key: SignedPublicKey, verified: DetachedSignature) -> bool:
+    """The key itself, or the subkey that signed. A signature that names no issuer may be any subkey's."""
+    issuers = {*verified.signature.issuer_key_id(), *verified.signature.issuer_fingerprint()}
+    return bool(key.details.revocation_signatures) or any(
+        signature.typ() == "subkey-revocation"
+        for subkey in key.public_subkeys
+        if not issuers or issuers & {subkey.key.key_id, subkey.key.fingerprint}
+        for signature in subkey.signatures
+    )
 
 
 def _has_expired(key: SignedPublicKey) -> bool:

@@ -25,7 +25,10 @@ from trueup.version import TERRAFORM_VERSION, VERSION
 MAX_DOCUMENT = 32 << 20
 MAX_REDIRECTS = 10
 
-_PASSING_TROUBLE = {408, 429, 500, 502, 503, 504}
+_PASSING_TROUBLE = {408, 429, 500, *range(502, 600)}
+_LONGEST_PAUSE = 60
+_DOWNLOAD_PATIENCE = 10
+"""In timeouts. A caching mirror may say nothing until it has fetched the whole package itself."""
 
 
 class Reply(NamedTuple):
@@ -63,6 +66,7 @@ class _Call(NamedTuple):
     limit: int = MAX_DOCUMENT
     form: Mapping[str, str] | None = None
     progress: Callable[[int, int | None], None] = lambda done, total: None
+    patience: int = 1
 
 
 class Web:
@@ -86,7 +90,8 @@ class Web:
     def ask(self, url: str, host: str) -> Reply:
         """Get a document from a service of `host`, with the user's token for that host."""
         token = self.config.token(host)
-        return self.get(url, {"X-Terraform-Version": TERRAFORM_VERSION, **(bearer(token) if token else {})})
+        headers = {"Accept": "application/json", "X-Terraform-Version": TERRAFORM_VERSION}
+        return self.get(url, headers | (bearer(token) if token else {}))
 
     def download(
         self,
@@ -103,7 +108,8 @@ class Web:
             self.report(last := Transfer(name, done, total))
 
         # Some servers label a .tar.gz as gzip-encoded, and decoding that would change its checksum.
-        call = _Call(url, {"Accept-Encoding": "identity", **(headers or {})}, MAX_BYTES, progress=progress)
+        headers = {"Accept-Encoding": "identity", **(headers or {})}
+        call = _Call(url, headers, MAX_BYTES, progress=progress, patience=_DOWNLOAD_PATIENCE)
         try:
             with path.open("wb") as file:
                 self._retry(
@@ -144,18 +150,21 @@ class Web:
         while True:
             file.seek(0)
             file.truncate()
+            pause = min(2**attempt / 2, 15)
             try:
                 with _url_errors(call.url):
                     reply = self._follow(call, file)
                 if reply.status not in _PASSING_TROUBLE or attempt == retries:
                     return reply
+                if (asked := reply.headers.get("retry-after", "")).isdecimal():
+                    pause = min(float(asked), _LONGEST_PAUSE)
             except httpx.RequestError as problem:
                 if attempt == retries or "CERTIFICATE_VERIFY_FAILED" in str(problem):
                     # A protocol error on our side quotes the header that it dislikes, which may be a token.
                     cause = "" if isinstance(problem, httpx.LocalProtocolError) else str(problem)
                     detail = f"{without_secrets(call.url)}: {cause or type(problem).__name__}"
                     raise error("Failed to reach a server", detail) from None
-            time.sleep(min(2**attempt / 2, 15))
+            time.sleep(pause)
             attempt += 1
 
     def _follow(self, call: _Call, file: IO[bytes]) -> Reply:
@@ -170,7 +179,7 @@ class Web:
             ):
                 raise error("Insecure address", f"trueup won't send credentials to {url.host} without HTTPS.")
             request = httpx.Request("POST" if call.form else "GET", url, headers=headers, data=call.form)
-            with closing(self._send(request)) as response:
+            with closing(self._send(request, call.patience)) as response:
                 if call.form or not response.has_redirect_location:
                     reply = Reply(str(url), response.status_code, response.headers)
                     _receive(response, reply, call, file)
@@ -183,9 +192,10 @@ class Web:
             url = target
         raise error("Too many redirects", f"{without_secrets(call.url)} never led to a document.")
 
-    def _send(self, request: httpx.Request) -> httpx.Response:
+    def _send(self, request: httpx.Request, patience: int) -> httpx.Response:
         request.headers["User-Agent"] = f"trueup/{VERSION}"
-        request.extensions["timeout"] = httpx.Timeout(self.config.timeout).as_dict()
+        seconds = self.config.timeout
+        request.extensions["timeout"] = httpx.Timeout(seconds, read=seconds * patience).as_dict()
         env = self.config.workdir.env
         proxy = proxy_for(str(request.url), env)
         if proxy not in self._clients:

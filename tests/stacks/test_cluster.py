@@ -18,7 +18,8 @@ from tests.stacks.roots import NOTHING, running, writing
 from tests.support.servers import free_port, serving
 
 LOOPBACK = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
-WAIT = "import sys, distributed; distributed.Client(sys.argv[1], timeout=120).wait_for_workers(2, 120)"
+WAIT = """import sys, distributed
+distributed.Client(sys.argv[1], timeout=120).wait_for_workers(int(sys.argv[2]), 120)"""
 S3 = 'bucket = "states"\nkey = "{}"\nuse_path_style = true\nskip_credentials_validation = true\n'
 ROOT = """
 terraform {{
@@ -88,7 +89,7 @@ def cluster(tree, moto, tmp_path_factory):
             )
             running.callback(worker.wait)
             running.callback(worker.kill)
-        subprocess.run([sys.executable, "-c", WAIT, address], env=tree.env, check=True)
+        subprocess.run([sys.executable, "-c", WAIT, address, "2"], env=tree.env, check=True)
         yield cluster
 
 
@@ -154,6 +155,31 @@ def test_what_a_cluster_refuses(tree, cluster):
     (cluster.checkouts["two"] / "m/extra.tf").unlink()
     assert "Local state on a cluster" in tree(f"stack apply -auto-approve {cluster.flag}", code=1).err
     assert sorted(each.name for each in tree.path.iterdir()) == ["app", "m"]
+
+
+@pytest.mark.parametrize("lost", ["scheduler", "worker"])
+def test_a_cluster_that_goes_away(tree, tmp_path_factory, lost):
+    """The last worker's loss ends the run only where the scheduler has a limit on waiting for another."""
+    tree.add(a=running("echo begun; sleep 60"), b=NOTHING, c=NOTHING, d=NOTHING)
+    tree.env |= {
+        "DASK_DISTRIBUTED__COMM__TIMEOUTS__CONNECT": "3s",
+        "DASK_DISTRIBUTED__SCHEDULER__NO_WORKERS_TIMEOUT": "1s",
+    }
+    port, options = free_port(), {"env": tree.env, "cwd": tmp_path_factory.mktemp("cluster")}
+    address, own_port = f"tcp://127.0.0.1:{port}", free_port()
+    worker = ["dask", "worker", address, "--no-nanny", "--worker-port", str(own_port), *LOOPBACK]
+    with (
+        serving(["dask", "scheduler", "--port", str(port), *LOOPBACK], port, **options) as scheduler,
+        serving(worker, own_port, **options) as only_worker,
+    ):
+        subprocess.run([sys.executable, "-c", WAIT, address, "1"], check=True)
+        with tree.started(f"stack apply -auto-approve -jobs=1 -scheduler={address}", until="): begun") as run:
+            (scheduler if lost == "scheduler" else only_worker).kill()
+            code = run.wait(120)
+            out = run.stdout.read()
+            only_worker.kill()
+    assert code == 1 and "4 roots: 4 failed" in out, out
+    assert "The cluster gave no answer" in out and "Traceback" not in out, out
 
 
 def test_no_scheduler(tree):

@@ -27,6 +27,8 @@ from trueup.version import VERSION
 from trueup.workdir import Workdir
 
 _POLL_SECONDS = 0.2
+_OUT_OF_REACH = (OSError, RuntimeError, AttributeError, KeyError)
+"""What Dask raises with no connection, from a client that is closing or closed, and after a restart."""
 
 
 @asynccontextmanager
@@ -100,8 +102,12 @@ class Cluster:
         self._reading = asyncio.Lock()
 
     async def run(self, job: Job, say: Callable[[str], None], stop: asyncio.Event) -> Outcome:
-        from distributed import KilledWorker
+        from distributed.scheduler import KilledWorker, NoWorkerError
 
+        # A task that is submitted while the client gives up on its scheduler would never end.
+        if self._client.status != "running":
+            detail = "The work on this root was not begun. Run again once the cluster is sound."
+            return Outcome.of(error("The connection to the scheduler was lost", detail))
         key, var_files = f"trueup-{job.step}-{uuid.uuid4().hex}", job.request.var_files
         wanted = fingerprint(self._run.top, [job.unit], var_files)
         task = pickle.dumps(tasks.Task(self._run, (job.unit,), var_files, wanted, job))
@@ -112,12 +118,11 @@ class Cluster:
             outcome: Outcome = pickle.loads(
                 await self._client.submit(tasks.perform, VERSION, key, task, key=key)
             )
-            await self._read_lines()
         except KilledWorker:
             return Outcome.of(lost_workers())
         except TrueupError as problem:
             return Outcome.of(problem)
-        except (OSError, CancelledError, ImportError) as problem:
+        except (OSError, CancelledError, ImportError, NoWorkerError) as problem:
             detail = (
                 f"{type(problem).__name__}: {problem}\n\nA worker may still be at work on this root, and "
                 "holds its lock until it is done. Run again once the cluster is sound."
@@ -125,16 +130,16 @@ class Cluster:
             return Outcome.of(error("The cluster gave no answer", detail))
         finally:
             relaying.cancel()
+        await self._read_lines()
         if others := list(differing_reads(self._run.top, job.unit, outcome.file_hashes)):
             refusal = tasks.refusal([("The one that planned this root", tasks.other_code(others))])
             return replace(Outcome.of(refusal), identity=outcome.identity)
         return outcome
 
     async def follow(self) -> None:
-        with suppress(OSError):
-            while True:
-                await asyncio.sleep(_POLL_SECONDS)
-                await self._read_lines()
+        while True:
+            await asyncio.sleep(_POLL_SECONDS)
+            await self._read_lines()
 
     async def tidy(self) -> None:
         """The scheduler would keep each event for as long as it runs."""
@@ -149,10 +154,13 @@ class Cluster:
         from distributed import Event
 
         await stop.wait()
-        with suppress(OSError):
+        with suppress(*_OUT_OF_REACH):
             await Event(self._run.stop, self._client).set()
 
     async def _read_lines(self) -> None:
         async with self._reading:
-            for key, lines in await self._lines.get(batch=True):
+            batch = []
+            with suppress(*_OUT_OF_REACH):  # Losing progress must not lose an outcome.
+                batch = await self._lines.get(batch=True)
+            for key, lines in batch:
                 self._listeners[key](lines)

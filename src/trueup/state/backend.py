@@ -14,6 +14,7 @@ from typing import Any, NamedTuple, Protocol
 
 from trueup.diagnostics import TrueupError, error
 from trueup.schema import Block
+from trueup.values.json import dumps
 from trueup.workdir import Workdir
 
 DEFAULT_WORKSPACE = "default"
@@ -44,7 +45,8 @@ class LockInfo(NamedTuple):
             return cls()
 
     def encode(self) -> bytes:
-        return json.dumps(dict(zip(_LOCK_KEYS, self, strict=False)), separators=(",", ":")).encode()
+        """To the byte as the peers would, since their `force-unlock` on DynamoDB compares the text."""
+        return dumps(dict(zip(_LOCK_KEYS, self, strict=False)))
 
 
 class BackendError(TrueupError):

@@ -48,5 +48,8 @@ class Clock:
             try:
                 return request()
             except Unavailable:
-                self.sleep(delay)
+                import random
+
+                # Roots that were throttled together must not all come back together.
+                self.sleep(delay * random.uniform(0.75, 1.25))
         return request()

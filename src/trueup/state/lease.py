@@ -198,9 +198,9 @@ class Lease:
     def _let_go(self) -> None:
         self._slot.unlock(self.info)
         self._presence.erase()
-        if self._shelf:
+        if shelf := self._shelf:
             with suppress(BackendError):
-                self._shelf.delete(heartbeat_name(self.info.id))
+                self._clock.retry(lambda: shelf.delete(heartbeat_name(self.info.id)))
 
     def _refusal(self, holder: LockInfo, liveness: Liveness) -> TrueupError:
         wait = "Wait for it to finish, or let trueup wait with -lock-timeout=10m."

@@ -256,7 +256,8 @@ class Session:
 
     def _write(self, data: bytes) -> str:
         slot, retry = self.ledger.slot, self.ledger.clock.retry
-        expected = self.found.blob.version if self.found.blob else None
+        known = self.found.blob
+        expected = known.version if known else None
         self._attempts.add(zlib.crc32(data))
 
         def attempt() -> str:
@@ -270,9 +271,11 @@ class Session:
                 current = retry(slot.read)
             except Corrupt as problem:
                 current = problem.found
-            if current is not None and zlib.crc32(current.data) not in self._attempts:
+            # It may be only the state's removal, an earlier try of ours whose reply was lost, or a new
+            # version of the same bytes, as when someone takes an Azure blob's lock.
+            is_same = current and known and current.data == known.data
+            if current and not is_same and zlib.crc32(current.data) not in self._attempts:
                 raise
-            # What got in the way is an earlier try of ours whose reply was lost, or the state's removal.
             expected = current.version if current else None
             version = retry(attempt)
         self._attempts.clear()

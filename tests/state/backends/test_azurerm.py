@@ -14,7 +14,7 @@ from tests.state.contract.basics import MINE, YOURS
 from tests.state.contract.folders import FolderContract
 from tests.state.contract.strict import StrictPlace
 from tests.state.contract.wires import WireContract, seconds_to_send
-from tests.state.samples import names_in
+from tests.state.samples import names_in, state_of
 from tests.state.servers.azure import ACCOUNT, AUDIENCE, BLOB_HOST, KEY, TENANT, azure_cloud, relayed
 from trueup.diagnostics import TrueupError
 from trueup.state.backend import Conflict, Locked
@@ -233,3 +233,12 @@ def test_the_cli_is_asked_for_a_token_of_the_right_tenant(configured, tmp_path, 
 def test_bad_settings_are_refused(configured, settings, message):
     with pytest.raises(TrueupError, match=message):
         configured(settings).run().store.read()
+
+
+def test_anothers_lock_is_no_change_to_the_state(place):
+    place.seed("a")
+    with place.run().session(lock=False) as session:
+        with place.run().session("plan"):
+            pass
+        session.save(state_of("a", "b"))
+    assert names_in(place.run().store.read()) == ["a", "b"]

@@ -14,6 +14,7 @@ import pytest
 
 from tests.state import contract
 from tests.state.contract.basics import YOURS
+from tests.state.contract.peers import backend_block, run_peer
 from tests.state.contract.wires import WireContract
 from tests.state.samples import create, names_in, state_of
 from tests.state.servers.web import Relay, Service, served, server_context, trusting
@@ -277,6 +278,16 @@ def test_a_lock_file_that_may_not_be_read_is_not_taken_for_free(relayed, service
     service.before = lambda request: refusal(403, "AccessDenied", "not authorized to perform: s3:GetObject")
     with pytest.raises(Denied):
         relayed(LOCK_FILE).run().store.lock_status()
+
+
+@pytest.mark.parametrize("peer", ["terraform", "tofu"])
+def test_a_peer_can_force_our_lock_whatever_its_holders_name(configured, peer):
+    place = configured(TABLE)
+    (place.workdir.root / "main.tf").write_text(f"terraform {{\n{backend_block(place)}\n}}\n")
+    assert run_peer(peer, place.workdir, "init").returncode == 0
+    place.run().slot.lock(YOURS._replace(who="zoë@r&d"))
+    done = run_peer(peer, place.workdir, "force-unlock", "-force", YOURS.id)
+    assert place.run().store.lock_status() is None, done.stderr
 
 
 def test_the_lock_file_is_given_back_if_the_table_cannot_be_used(configured, aws):

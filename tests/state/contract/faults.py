@@ -109,6 +109,8 @@ class FaultContract:
         after = place.run()
         assert (names_in(after.store.read()), after.store.read().serial) == (["a", "b"], 2)
         assert (run.said, after.store.lock_status()) == ("", None)
+        beats = {sent[1] for sent in run.requests if sent[0] == "put" and sent[1].startswith("heartbeat")}
+        assert not any(after.slot.shelf.get(name) for name in beats)
 
     @pytest.mark.parametrize(
         "failure",

@@ -114,6 +114,8 @@ HAZARDS = (
     *_for(Risk.ELEVATED, "allows metadata calls without a token", _gains("optional".__eq__), "*.http_tokens"),
     *_for(Risk.ELEVATED, "keeps backups for less time", _lowered, "*.backup_retention_period"),
     *_for(Risk.ELEVATED, "stops versioning", _gains("Suspended".__eq__), "aws_s3_bucket_versioning.*"),
+    *_for(Risk.ELEVATED, "turns a protection off", _gains(), "*.encryption_disabled"),
+    *_for(Risk.NORMAL, "", _turned_off, "*.encryption_disabled"),
     *_for(
         Risk.ELEVATED,
         "turns a protection off",

@@ -183,6 +183,20 @@ def test_no_part_of_a_debug_entry_is_shown(workdir, entry):
     assert log.ending().split("\n")[2:] == ["  2024/01/02 03:04:06 [WARN] low", "  on memory", "  bye"]
 
 
+def test_an_import_names_the_other_types_that_came_with_it(workdir, plugin_mirror, monkeypatch):
+    with driving(workdir, plugin(plugin_mirror, "random")) as random:
+        call = random.provider._call
+
+        async def with_another(*arguments):
+            reply = await call(*arguments)
+            reply.objects.add(type="random_pet")
+            return reply
+
+        monkeypatch.setattr(random.provider, "_call", with_another)
+        (stub,) = random.run(random.provider.import_object("random_id", "p-9hUg"))
+    assert "random_pet" in stub.warnings[0].detail
+
+
 def test_a_failure_with_a_long_message():
     call = Call(1, b"", 0)
     call.trailers = Encoder().encode({"grpc-status": "2", "grpc-message": "no%20" * 20_000}, huffman=False)

@@ -6,7 +6,7 @@ from collections.abc import AsyncIterator, Callable, Sequence
 from contextlib import aclosing, suppress
 
 from trueup.addresses import Mode, ProviderSource
-from trueup.diagnostics import Diagnostic, TrueupError, error
+from trueup.diagnostics import Diagnostic, TrueupError, error, warning
 from trueup.hcl.scope import FunctionError
 from trueup.providers.plugin import wire_pb2 as wire
 from trueup.providers.plugin.link import Link
@@ -190,6 +190,9 @@ class PluginProvider:
             )
         reply = await self._call("ImportResourceState", request, wire.ImportReply)
         warnings = self._accept(reply)
+        if others := sorted({stub.type for stub in reply.objects} - {type}):
+            detail = f"The provider also found objects of {', '.join(others)}. Import each on its own."
+            warnings = [*warnings, warning("Related objects were not imported", detail)]
         return [self._remote(stub, schema, warnings) for stub in reply.objects if stub.type == type]
 
     async def read_data(self, type: str, config: Value, meta: Value | None) -> Remote:

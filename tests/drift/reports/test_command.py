@@ -43,5 +43,5 @@ def test_hostile_values_do_not_drive_a_terminal(folder):
 
 def test_bad_flags(folder):
     applied(folder)
-    assert "only one" in folder("drift -json -markdown", code=1).err
+    assert "used together" in folder("drift -json -markdown", code=1).err
     assert "Failed to write the page" in folder("drift -html=no/such/folder.html", code=1).err

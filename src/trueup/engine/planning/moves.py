@@ -10,8 +10,8 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import Any, TypeAlias
 
-from trueup.addresses import Instance, Mode, Resource, Target
-from trueup.config.model import Config, Moved
+from trueup.addresses import Instance, Key, Mode, Resource, Target
+from trueup.config.model import Config, Moved, Repetition
 from trueup.diagnostics import Problems, error
 from trueup.engine.digraph import components
 
@@ -49,15 +49,9 @@ def move_statements(root: Config) -> list[Statement]:
                 by_destination.setdefault(each.destination, each),
             )
     problems.raise_if_any()
-    for group in components(by_source.values(), lambda each: filter(None, [by_source.get(each.destination)])):
-        if len(group) > 1:
-            places = "".join(
-                f"\n  - {each.block.block.header}: {each.block.source} to {each.block.destination}"
-                for each in group
-            )
-            raise error("Cyclic dependency in move statements", f"These moves go round in a circle:{places}")
 
     sources = _tree((each.source, each) for each in by_source.values())
+    destinations = _tree((each.destination, each) for each in by_source.values())
     earlier: dict[Statement, list[Statement]] = {each: [] for each in by_source.values()}
     for each in earlier:
         for later in _overlapping(sources, each.destination):
@@ -66,6 +60,18 @@ def move_statements(root: Config) -> list[Statement]:
         earlier[each] += [
             inner for inner in _overlapping(sources, each.source) if len(inner.source) > len(each.source)
         ]
+        # Something put into a module has to wait for the module, whose move it would block.
+        for inner in _overlapping(destinations, each.destination):
+            if len(inner.destination) > len(each.destination):
+                earlier[inner].append(each)
+    for group in components(earlier, lambda each: (e for e in earlier[each] if e.config is each.config)):
+        if len(group) > 1:
+            places = "".join(
+                f"\n  - {each.block.block.header}: {each.block.source} to {each.block.destination}"
+                for each in group
+            )
+            detail = f"Each of these moves would have to come before another of them:{places}"
+            raise error("Cyclic dependency in move statements", detail)
     return [
         each
         for group in components(earlier, earlier.__getitem__)
@@ -86,17 +92,16 @@ def resolve_moves(
             for source in list(_matches(tree, each.source)):
                 depth = 2 * len(each.config.path)
                 destination = (*source[:depth], *each.destination[depth:])
-                if not _move(tree, source, destination):
-                    blocked.append((target_of(source), target_of(destination)))
+                blocked += [
+                    (target_of((*source, *rest)), target_of((*destination, *rest)))
+                    for rest in _move(tree, source, destination)
+                ]
         moved = {old: Instance(*target_of(parts)) for parts, old in _leaves(tree)}  # type: ignore[arg-type]
-    named = _tree((end, each) for each in statements for end in (each.source, each.destination))
+    named = _tree((end, len(end)) for each in statements for end in (each.source, each.destination))
     taken = {moved.get(old, old) for old in stored}
     for old in stored:
         current = moved.get(old, old)
-        implied = _implied(root, current)
-        if implied != current and not any(
-            _names_resource(each) for each in _overlapping(named, parts_of(current)[:-1])
-        ):
+        if (implied := _implied(root, current, named)) != current:
             if implied in taken:
                 blocked.append((Target(*current), Target(*implied)))
             else:
@@ -115,10 +120,6 @@ def still_declared(statements: list[Statement], declared: Iterable[Parts]) -> It
 
 def _only_rekeys(each: Statement) -> bool:
     return each.destination[: len(each.source)] == each.source
-
-
-def _names_resource(each: Statement) -> bool:
-    return each.block.source.resource is not None
 
 
 def _statement(config: Config, moved: Moved) -> Statement:
@@ -150,22 +151,28 @@ def _check_unique(each: Statement, same_source: Statement, same_destination: Sta
             raise error("Ambiguous move statements", detail, header)
 
 
-def _implied(root: Config, instance: Instance) -> Instance:
-    """Index 0 is the same object as an instance with no key."""
+def _implied(root: Config, instance: Instance, named: Tree) -> Instance:
+    """Index 0 is the same as no key, except for a call or a block that a statement names.
+
+    `named` holds the length of each end of each statement.
+    """
+
+    def new_key(key: Key, repetition: Repetition, depth: int) -> Key:
+        wanted = 0 if repetition.count else None
+        if key == wanted or key not in (None, 0) or repetition.for_each:
+            return key
+        lengths = _overlapping(named, parts_of(instance)[: 2 * depth + 1])
+        return key if any(length - 2 * depth in (1, 2) for length in lengths) else wanted
+
     config, module = root, []
-    for name, key in instance.module:
+    for depth, (name, key) in enumerate(instance.module):
         if name not in config.children:
             return instance
-        config = config.children[name]
-        module.append((name, None if key == 0 and config.call and config.call.repetition.enabled else key))
+        call, config = config.module.calls[name], config.children[name]
+        module.append((name, new_key(key, call.repetition, depth)))
     block, key = config.module.resources.get(instance.resource), instance.key
-    if (
-        block
-        and instance.resource.mode is Mode.MANAGED
-        and key in (None, 0)
-        and not block.repetition.for_each
-    ):
-        key = 0 if block.repetition.count else None
+    if block and instance.resource.mode is Mode.MANAGED:
+        key = new_key(key, block.repetition, len(module))
     return Instance(tuple(module), instance.resource, key)
 
 
@@ -204,8 +211,8 @@ def _matches(tree: Tree, pattern: Parts, above: Parts = ()) -> Iterator[Parts]:
             yield from _matches(tree[part], pattern[1:], (*above, part))
 
 
-def _overlapping(tree: Tree, pattern: Parts) -> Iterator[Statement]:
-    """The statements in a tree of patterns that hold this pattern, or lie within it."""
+def _overlapping(tree: Tree, pattern: Parts) -> Iterator[Any]:
+    """The leaves of a tree of patterns that hold this pattern, or lie within it."""
     if not pattern:
         yield from (leaf for _, leaf in _leaves(tree))
         return
@@ -217,11 +224,21 @@ def _overlapping(tree: Tree, pattern: Parts) -> Iterator[Statement]:
             yield from _overlapping(tree[part], pattern[1:])
 
 
-def _move(tree: Tree, source: Parts, destination: Parts) -> bool:
-    holder = _branch(tree, source[:-1])
-    branch = holder.pop(source[-1])
-    if any(_leaves(_branch(tree, destination))):
-        holder[source[-1]] = branch
-        return False
-    _branch(tree, destination[:-1])[destination[-1]] = branch
-    return True
+def _move(tree: Tree, source: Parts, destination: Parts) -> list[Parts]:
+    """Each module instance goes or stays on its own. Gives those that stay, relative to `source`."""
+    branch = _branch(tree, source[:-1]).pop(source[-1])
+    is_module = target_of(source).resource is None
+    pieces: dict[Parts, list[tuple[Parts, Any]]] = {}
+    for parts, leaf in _leaves(branch):
+        pieces.setdefault(parts[:-2] if is_module else (), []).append((parts, leaf))
+
+    def is_taken(rest: Parts) -> bool:
+        there = _branch(tree, (*destination, *rest))
+        own = {part: below for part, below in there.items() if isinstance(part, Resource)}
+        return any(_leaves(own if is_module else there))
+
+    staying = list(filter(is_taken, pieces))
+    for rest, leaves in pieces.items():
+        for parts, leaf in leaves:
+            _branch(tree, (*(source if rest in staying else destination), *parts))[_HERE] = [leaf]
+    return staying

@@ -6,7 +6,7 @@ from contextlib import suppress
 from trueup.addresses import Mode
 from trueup.config.inputs import prepare_variable
 from trueup.config.model import Condition, Repetition
-from trueup.diagnostics import TrueupError, error, suggestion, warning
+from trueup.diagnostics import Span, TrueupError, error, suggestion, warning
 from trueup.engine.evaluation.expansion import Expansion, UnknownExpansion, expand, stand_in
 from trueup.engine.evaluation.frame import Frame
 from trueup.engine.evaluation.subject import Subject, placed
@@ -15,11 +15,22 @@ from trueup.engine.graph import Graph, load_graph
 from trueup.engine.planning.moves import move_statements
 from trueup.engine.planning.removals import Removals
 from trueup.engine.run import Run
-from trueup.engine.static.nodes import CheckNode, ModuleNode, Node, ProviderNode, ValidationNode, VariableNode
+from trueup.engine.static.nodes import (
+    CheckNode,
+    ModuleNode,
+    Node,
+    OutputNode,
+    ProviderNode,
+    ValidationNode,
+    VariableNode,
+)
 from trueup.functions.table import FunctionContext
+from trueup.hcl.access import traverse
 from trueup.hcl.scope import Scope
-from trueup.values.paths import step_key
-from trueup.values.types import DYNAMIC, Kind, list_type, map_type, object_type
+from trueup.hcl.tree import Step
+from trueup.schema import Block
+from trueup.values.paths import Path, path_text, step_key
+from trueup.values.types import DYNAMIC, STRING, Kind, list_type, map_type, object_type
 from trueup.values.value import ANYTHING, EPHEMERAL, Value, object_of, unknown
 
 
@@ -66,9 +77,9 @@ class _Validation(Walk):
     def require(
         self, node: Node, address: str, conditions: Sequence[Condition], scope: Scope, summary: str
     ) -> None:
-        # A block may have no instances, so only a condition that can't be evaluated is wrong here.
+        # A resource may have no instances, so only a condition that can't be evaluated is wrong in it here.
         failures = self.checks.check(node, address, conditions, scope, summary)
-        self.report(each for each in failures if each.summary != summary)
+        self.report(each for each in failures if each.summary != summary or isinstance(node, OutputNode))
 
     def check_block(self, frame: Frame, node: CheckNode) -> None:
         self.require(node, str(node), node.check.assertions, frame, "Check block assertion failed")
@@ -117,6 +128,7 @@ class _Validation(Walk):
                     f'This object has no argument, nested block, or exported attribute named "{name}".{hint}'
                 )
                 raise error("Unsupported attribute", detail, span)
+            self._check_ignored_part(shape, path, span)
             attribute = shape.attributes.get(name)
             if attribute and attribute.type.kind is Kind.MAP and len(path) > 1 and isinstance(path[1], str):
                 detail = f'{name} is a map, so this ignores nothing. Write {name}["{path[1]}"].'
@@ -127,3 +139,24 @@ class _Validation(Walk):
                     "Remove it from the list."
                 )
                 self.report([warning("Redundant ignore_changes element", detail, span)])
+
+    def _check_ignored_part(self, shape: Block, path: Path, span: Span) -> None:
+        """Refuse a path that the schema doesn't have, since it would ignore nothing."""
+        part = unknown(shape.type)
+        for depth, step in enumerate(path):
+            is_quoted = isinstance(step, Value) and step.type is STRING
+            if is_quoted and part.type.kind is Kind.LIST and _is_block(shape, path[:depth]):
+                whole = path_text(path[:depth]).lstrip(".")
+                effect = "ignores all of it" if depth == len(path) - 1 else "ignores nothing"
+                detail = f"{whole} is a list of blocks, so this {effect}. Write {whole}[0].NAME."
+                self.report([warning("Imprecise ignore_changes element", detail, span)])
+                return
+            part = traverse(part, [Step(step, span)])
+
+
+def _is_block(shape: Block, path: Path) -> bool:
+    for name in (step for step in path if isinstance(step, str)):
+        if name not in shape.blocks:
+            return False
+        shape = shape.blocks[name].block
+    return True

@@ -1,13 +1,14 @@
 """`replace_triggered_by`: whether another resource's change calls for a replacement."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
 from trueup.addresses import AbsResource, Key
-from trueup.diagnostics import error, suggestion, warning
+from trueup.diagnostics import Diagnostic, error, suggestion, warning
 from trueup.engine.changes import Action, Change
 from trueup.engine.evaluation.subject import Subject
 from trueup.engine.evaluation.walk import Walk
+from trueup.engine.planning.reach import reach
 from trueup.engine.static.nodes import ResourceNode
 from trueup.hcl.access import traverse
 from trueup.hcl.evaluate import evaluate
@@ -15,6 +16,7 @@ from trueup.hcl.static import as_native
 from trueup.hcl.tree import Expr, Index, Reference, Step, Traversal
 from trueup.values.equality import same
 from trueup.values.paths import step_key
+from trueup.values.types import Kind
 from trueup.values.value import Value
 
 
@@ -62,15 +64,31 @@ def is_triggered(walk: Walk, subject: Subject, changes: Mapping[AbsResource, Map
         changed = [
             change for change in candidates if change.action is Action.UPDATE or change.action.replaces
         ]
-        if not steps:
+        if steps:
+            triggered |= bool(changed) and _differs(changed[0], steps)
+            walk.report(_doubts(node, steps, expr))
+        else:
             triggered |= bool(changed)
-        elif changed:
-            before, after = changed[0].before.deeply_unmarked(), changed[0].after.deeply_unmarked()
-            triggered |= not same(traverse(before, steps), traverse(after, steps))
-        elif (name := str(step_key(steps[0].key))) not in (known := node.schema.block.type.attributes):
-            detail = (
-                f'{node.name} has no attribute "{name}", so the plan will fail once it '
-                f"changes.{suggestion(name, known)}"
-            )
-            walk.report([warning("Unsupported attribute", detail, expr.span)])
     return triggered
+
+
+def _differs(change: Change, steps: list[Step]) -> bool:
+    """The attribute must exist, but a part of it may be missing on either side."""
+    path = tuple(step.key for step in steps[1:])
+    before, after = (
+        reach(traverse(side.deeply_unmarked(), steps[:1]), path) for side in (change.before, change.after)
+    )
+    return before is not after if before is None or after is None else not same(before, after)
+
+
+def _doubts(node: ResourceNode, steps: list[Step], expr: Expr) -> Iterator[Diagnostic]:
+    name, known = str(step_key(steps[0].key)), node.schema.block.type.attributes
+    if name not in known:
+        detail = (
+            f'{node.name} has no attribute "{name}", so the plan will fail once it '
+            f"changes.{suggestion(name, known)}"
+        )
+        yield warning("Unsupported attribute", detail, expr.span)
+    elif known[name].kind is Kind.MAP and len(steps) > 1 and isinstance(steps[1].key, str):
+        detail = f'{name} is a map, so this triggers nothing. Write {name}["{steps[1].key}"].'
+        yield warning("Ineffective replace_triggered_by element", detail, expr.span)

@@ -67,6 +67,9 @@ class _Applier(Walk):
         self.recorder = recorder
         self.conditions_stop = plan.options.mode is PlanMode.NORMAL and not plan.options.invoke
         self.tolerates_unknown = plan.options.mode is PlanMode.DESTROY
+        self.omits_absent = plan.options.may_leave_uncreated
+        self._selection = Selection(graph, plan.options)
+        graph.spread_create_before_destroy(self._selection.nodes)
         self._schedule = Schedule(graph, plan)
         self._steps = Steps(self, recorder)
         self._removals = Removals(run.config)
@@ -90,7 +93,7 @@ class _Applier(Walk):
         groups = [self.spawn(self._run_group(group)) for group in self._schedule.groups]
         if self.plan.options.mode is not PlanMode.DESTROY:
             wanted = filter(self._has_work, self.all_nodes())
-            await self.everywhere(Selection(self.graph, self.plan.options).roots(wanted))
+            await self.everywhere(self._selection.roots(wanted))
         if not all([await asyncio.shield(group) for group in groups]):
             if not self.problems.diagnostics and not self.run.stop.is_set():
                 raise error("Plan was not carried out", "Some of its changes were never reached. Plan again.")
@@ -98,7 +101,7 @@ class _Applier(Walk):
         for name, change in self.plan.outputs.items():
             if change.action is Action.DELETE:
                 self.recorder.state.outputs.pop(name, None)
-        if self.plan.options.targets or self.plan.options.excludes:
+        if self.plan.options.is_partial:
             detail = (
                 'The plan covered only a part of the configuration. Run "trueup plan" to see what is left.'
             )
@@ -163,8 +166,10 @@ class _Applier(Walk):
             self.check_before(subject)
             value = change.after
         elif stored := self.plan.prior_state.objects.get(ObjectAddress(subject.address)):
-            self.check_before(subject)
             value = decode_object(stored, subject.node.schema)
+            if not self._selection.includes(subject.address):
+                return value
+            self.check_before(subject)
         else:
             return ANYTHING
         self.check_after(subject, value)

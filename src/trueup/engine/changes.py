@@ -157,6 +157,15 @@ class PlanOptions:
     generate_config: bool = False
     """Write configuration for imports that have no resource block."""
 
+    @property
+    def is_partial(self) -> bool:
+        return bool(self.targets or self.excludes)
+
+    @property
+    def may_leave_uncreated(self) -> bool:
+        """Whether an instance that the code declares may still not exist after the apply."""
+        return self.mode is PlanMode.REFRESH_ONLY or (self.mode is PlanMode.NORMAL and self.is_partial)
+
 
 @dataclass(eq=False)
 class Plan:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import asyncio
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Container, Iterable, Mapping
 from functools import cached_property
 from typing import cast
 
@@ -53,13 +53,18 @@ class Graph:
             node.address: node for node in self.nodes if isinstance(node, ResourceNode)
         }
         self._dependencies: dict[Node, tuple[str, ...]] = {}
-        self.spread_create_before_destroy(n for n in self.resources.values() if n.block.create_before_destroy)
+        self.spread_create_before_destroy()
 
-    def spread_create_before_destroy(self, starts: Iterable[ResourceNode]) -> None:
-        """What an old object depends on has to outlive it, so it must be replaced the same way."""
-        for node in self.ancestors(starts):
-            if isinstance(node, ResourceNode) and node.address.resource.mode is Mode.MANAGED:
-                node.create_before_destroy = True
+    def spread_create_before_destroy(self, among: Container[Node] | None = None) -> None:
+        """What an old object depends on has to outlive it, so it must be replaced the same way.
+
+        It spreads only from `among`, where a run takes in no more than those.
+        """
+        asking = [node for node in self.resources.values() if node.block.create_before_destroy]
+        reached = self.ancestors(node for node in asking if among is None or node in among)
+        for node in self.resources.values():
+            inherits = node in reached and node.address.resource.mode is Mode.MANAGED
+            node.create_before_destroy = node.block.create_before_destroy or inherits
 
     def ancestors(self, starts: Iterable[Node]) -> set[Node]:
         """These nodes, and all that they need."""

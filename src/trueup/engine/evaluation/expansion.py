@@ -49,6 +49,13 @@ class Expansion(NamedTuple):
             return {} if item.is_null else {"count" if "index" in item.data else "each": item}
         return key_names(key, self.items[key])
 
+    def present(self, values: Mapping[Key, Value]) -> Expansion:
+        """Without the instances that have no value. A count keeps its gaps."""
+        keys = [key for key in self.items if key is None or values[key] is not ANYTHING]
+        if keys and isinstance(keys[-1], int):
+            keys = list(range(keys[-1] + 1))
+        return self._replace(items={key: self.items[key] for key in keys})
+
     def assemble(self, values: Mapping[Key, Value]) -> Value:
         """What a reference to the whole block gives. An instance with no value yet is unknown."""
         match self.shape:

@@ -2,10 +2,11 @@
 
 import asyncio
 import time
+from collections.abc import Callable
 from functools import partial
 
 from trueup.addresses import Mode, ObjectAddress
-from trueup.diagnostics import error
+from trueup.diagnostics import TrueupError, error
 from trueup.engine.evaluation.connections import Connection
 from trueup.engine.evaluation.subject import Subject, announced
 from trueup.engine.evaluation.walk import Walk
@@ -48,20 +49,31 @@ async def read_data(walk: Walk, subject: Subject, connection: Connection) -> Val
     return outcome.value
 
 
-async def open_ephemeral(walk: Walk, subject: Subject) -> Value:
-    """Open it, keep it renewed, and close it when the walk ends. With unknown arguments it stays unknown."""
+async def open_ephemeral(
+    walk: Walk, subject: Subject, is_early: Callable[[], object] = lambda: False
+) -> Value:
+    """Open it, keep it renewed, and close it when the walk ends.
+
+    It stays unknown if its arguments are, or if it fails and `is_early`: what it reads may not be made yet.
+    """
     walk.check_before(subject)
     type, config = subject.address.resource.type, subject.configure(stored=False).deeply_unmarked()
-    value = unknown(subject.node.schema.block.type).marked(EPHEMERAL)
+    value = unknown(subject.node.schema.block.type)
     if config.is_wholly_known:
         connection = await walk.providers.for_subject(subject)
         async with walk.turn(connection, subject.address, "open"):
             walk.report(subject.place(await connection.validate(Mode.EPHEMERAL, type, config)))
-            with announced(walk.run.emit, Activity.OPEN, ObjectAddress(subject.address)):
-                lease = await connection.provider.open_ephemeral(type, config)
-        walk.report(subject.place(lease.warnings))
-        walk.cleanup.push_async_callback(_Holder(walk, subject, connection, lease).close)
-        value = with_marks(subject, lease.value).marked(EPHEMERAL)
+            try:
+                with announced(walk.run.emit, Activity.OPEN, ObjectAddress(subject.address)):
+                    lease = await connection.provider.open_ephemeral(type, config)
+            except TrueupError:
+                if not is_early():
+                    raise
+            else:
+                walk.report(subject.place(lease.warnings))
+                walk.cleanup.push_async_callback(_Holder(walk, subject, connection, lease).close)
+                value = with_marks(subject, lease.value)
+    value = value.marked(EPHEMERAL)
     walk.check_after(subject, value)
     return value
 

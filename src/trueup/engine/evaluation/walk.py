@@ -44,7 +44,7 @@ from trueup.hcl.evaluate import evaluate
 from trueup.hcl.scope import Function, Scope
 from trueup.providers.protocol import Provider
 from trueup.schema import ProviderSchema
-from trueup.values.value import EPHEMERAL, NULL, SENSITIVE, Value, boolean, object_of, string
+from trueup.values.value import ANYTHING, EPHEMERAL, NULL, SENSITIVE, Value, boolean, object_of, string
 
 
 class Walk(ABC):
@@ -54,6 +54,8 @@ class Walk(ABC):
     """If not, a resource's or an output's failed condition is only a warning."""
     tolerates_unknown = False
     """If so, a `count` or `for_each` that isn't known gives one stand-in instance, not an error."""
+    omits_absent = False
+    """If so, a block's value leaves out the instances that neither exist nor are planned."""
 
     def __init__(
         self,
@@ -77,6 +79,7 @@ class Walk(ABC):
         self._names: dict[ModulePath, Mapping[str, Value]] = {}
         self._warned: set[Diagnostic] = set()
         self._instances = 0
+        self._has_omitted = False
         self._tasks: set[asyncio.Future[bool]] = set()
         self.root: Frame
 
@@ -246,7 +249,19 @@ class Walk(ABC):
 
         if not await each(expansion.items, one, self.run.parallelism):
             raise Skipped
+        if self.omits_absent:
+            expansion = expansion.present(values)
+            self._has_omitted |= len(expansion.items) < len(values)
         frame.values[node] = expansion.assemble(values)
+
+    def leniently(self, compute: Callable[[], Value]) -> Value:
+        """An index may have failed only because its instance was omitted. The result is then unknown."""
+        try:
+            return compute()
+        except TrueupError as problem:
+            if self._has_omitted and all(each.summary == "Invalid index" for each in problem.diagnostics):
+                return ANYTHING
+            raise
 
     def root_variable(self, node: VariableNode) -> Value:
         return named.root_variable(node.variable, self.variables.get(node.variable.name))
@@ -256,7 +271,7 @@ class Walk(ABC):
         self.require(
             node, address, node.output.preconditions, frame, "Module output value precondition failed"
         )
-        return named.output_value(node.output, frame)
+        return self.leniently(lambda: named.output_value(node.output, frame))
 
     def module(self, frame: Frame, node: ModuleNode) -> Value:
         return named.module_value(node, frame)
@@ -301,10 +316,10 @@ class Walk(ABC):
 
     async def evaluate(self, frame: Frame, node: Node) -> None:
         match node:
+            case VariableNode() if frame.caller:
+                frame.values[node] = self.leniently(lambda: named.module_variable(node.variable, frame))
             case VariableNode():
-                frame.values[node] = (
-                    named.module_variable(node.variable, frame) if frame.caller else self.root_variable(node)
-                )
+                frame.values[node] = self.root_variable(node)
             case ValidationNode():
                 variable = node.subject.variable
                 span = named.argument_span(variable, frame, self.variables)
@@ -314,7 +329,7 @@ class Walk(ABC):
                 ):
                     raise TrueupError(failures)
             case LocalNode():
-                frame.values[node] = evaluate(node.local.expr, frame)
+                frame.values[node] = self.leniently(lambda: evaluate(node.local.expr, frame))
             case OutputNode():
                 frame.values[node] = self.output(frame, node)
             case ExpansionNode():

@@ -13,8 +13,9 @@ from trueup.engine.evaluation.subject import Subject
 from trueup.engine.evaluation.walk import Walk
 from trueup.engine.planning.ignoring import ignore_changes
 from trueup.engine.planning.proposal import propose
-from trueup.engine.shapes import normalize_blocks, without_write_only
+from trueup.engine.shapes import normalize_blocks
 from trueup.providers.protocol import Planned, Remote
+from trueup.schema import Block
 from trueup.values.equality import same
 from trueup.values.paths import Path, find, marked_paths, path_text
 from trueup.values.value import ANY_SENSITIVE, NULL, Value, null
@@ -106,11 +107,19 @@ def _really_changed(subject: Subject, before: Value, planned: Planned) -> Iterat
                 "This is a bug in the provider."
             )
             raise error("Provider produced invalid plan", detail)
-        is_write_only = shape.has_write_only and find(subject.config, path) != find(
-            without_write_only(shape, subject.config), path
-        )
-        if is_write_only or not same(old or NULL, new or NULL):
+        # A write-only argument is null on both sides, so only the provider can tell that it changed.
+        if not same(old or NULL, new or NULL) or _is_write_only(shape, path):
             yield path
+
+
+def _is_write_only(shape: Block, path: Path) -> bool:
+    for name in (step for step in path if isinstance(step, str)):
+        if name in shape.attributes and shape.attributes[name].write_only:
+            return True
+        if name not in shape.children:
+            break
+        shape = shape.children[name].block
+    return False
 
 
 def _peers_order(path: Path) -> int:

@@ -5,7 +5,6 @@ from collections.abc import Iterator
 from trueup.addresses import Instance, Mode, ObjectAddress
 from trueup.config.model import ProviderChoice, ProviderName, ResourceBlock
 from trueup.diagnostics import Source, TrueupError, error, warning
-from trueup.engine.changes import Reason
 from trueup.engine.evaluation.frame import Frame
 from trueup.engine.evaluation.subject import Subject
 from trueup.engine.evaluation.tasks import each
@@ -29,7 +28,7 @@ async def settle_leftovers(planner: Planner) -> None:
             "declared. Rename that block."
         )
         planner.problems.add(error("Moved object still exists", detail, moved.block.header))
-    await planner.drop({a: _reason(planner, a) for stored in planner.stored.values() for a in stored})
+    await planner.drop_unclaimed(list(planner.stored))
     unclaimed = [item for item in planner.imports.items() if planner.selection.includes(item[0])]
     await each(
         unclaimed,
@@ -62,14 +61,6 @@ def _declared(frame: Frame) -> Iterator[Parts]:
         yield (*here, name)
         for child in frame.children.get(name, {}).values():
             yield from _declared(child)
-
-
-def _reason(planner: Planner, address: ObjectAddress) -> Reason | None:
-    if address.deposed:
-        return None
-    if address.instance.block in planner.graph.resources:
-        return Reason.NO_MODULE
-    return Reason.NO_MOVE_TARGET if address.instance in planner.refresher.origins else Reason.NO_BLOCK
 
 
 async def _import_without_block(planner: Planner, instance: Instance, request: ImportRequest) -> None:

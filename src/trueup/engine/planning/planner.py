@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+import asyncio
+from collections.abc import Iterable, Mapping
 from datetime import UTC, datetime
-from functools import partial
+from functools import cached_property, partial
 
-from trueup.addresses import AbsResource, Instance, Key, Mode, ObjectAddress
+from trueup.addresses import AbsResource, ConfigResource, Instance, Key, Mode, ObjectAddress
 from trueup.config.inputs import Input
 from trueup.diagnostics import TrueupError, error
 from trueup.engine.actions import plan_action, triggered
@@ -55,16 +56,27 @@ class Planner(Walk):
         )
         self.only_refreshes = options.mode is PlanMode.REFRESH_ONLY or bool(options.invoke)
         self.conditions_stop = not self.only_refreshes
+        self.omits_absent = options.may_leave_uncreated
         self.imports: dict[Instance, ImportRequest] = {}
         """Those that no block has yet claimed."""
         self.stored: dict[AbsResource, list[ObjectAddress]] = {}
         """The selected objects in state whose block has not yet had its turn."""
         for address in self.plan.previous_state.objects:
-            if self.selection.includes(address.instance):
+            if self.selection.includes_object(address):
                 self.stored.setdefault(address.instance.owner, []).append(address)
+            else:
+                self._follow_provider(address)
         self._replace = set(options.replace)
         self._changes: dict[AbsResource, dict[Key, Change]] = {}
-        self._deferral = Deferral(graph)
+        self._deferral = Deferral(graph, self.plan.previous_state.objects)
+        self._settling: dict[ConfigResource, asyncio.Future[bool]] = {}
+        self._waits: dict[ResourceNode, asyncio.Future[bool]] = {}
+
+    def _follow_provider(self, address: ObjectAddress) -> None:
+        """State has one provider for a block, so instances that are left out change it with the others."""
+        if self.graph.resources.get(address.instance.block) in (self.selection.nodes or ()):
+            objects = self.plan.prior_state.objects
+            objects[address] = objects[address]._replace(provider=self.refresher.provider_of(address))
 
     def add(self, change: Change) -> None:
         self.plan.changes.append(change)
@@ -74,6 +86,11 @@ class Planner(Walk):
             self._deferral.note_change(change.address.block, change.address.module)
 
     async def resource(self, frame: Frame, node: ResourceNode) -> None:
+        if node.address.resource.mode is Mode.DATA:
+            if node not in self._waits:
+                self._waits[node] = self.spawn(self._wait_for_other_modules(node))
+            if not await asyncio.shield(self._waits[node]):
+                raise Skipped
         stored = self.stored.pop(AbsResource(frame.address, node.block.address), [])
         await super().resource(frame, node)
         expansion = frame.expansions[node]
@@ -84,6 +101,47 @@ class Planner(Walk):
         }
         if not await self.drop(surplus):
             raise Skipped
+
+    async def _wait_for_other_modules(self, node: ResourceNode) -> bool:
+        blocks = self._deferral.in_other_modules(node)
+        for block in blocks:
+            if block not in self._settling:
+                self._settling[block] = self.spawn(self._settle(block))
+        return all([await asyncio.shield(self._settling[block]) for block in blocks])
+
+    async def _settle(self, block: ConfigResource) -> bool:
+        """Plan all that will become of a block's objects."""
+        node = self.graph.resources.get(block)
+        if node and not await self.everywhere([node]):
+            return False
+        owners = [owner for owner in self._owners.get(block, ()) if owner in self.stored]
+        return await self.drop_unclaimed([o for o in owners if not any(map(self._must_wait, self.stored[o]))])
+
+    def _must_wait(self, address: ObjectAddress) -> bool:
+        """Whether its provider is configured from a data source that could be waiting for this object."""
+        provider = self.graph.providers.get(self.refresher.provider_of(address)._replace(key=None))
+        return provider is not None and any(
+            map(self._deferral.in_other_modules, self.graph.upstream(provider))
+        )
+
+    @cached_property
+    def _owners(self) -> dict[ConfigResource, list[AbsResource]]:
+        found: dict[ConfigResource, list[AbsResource]] = {}
+        for owner, addresses in self.stored.items():
+            found.setdefault(addresses[0].instance.block, []).append(owner)
+        return found
+
+    async def drop_unclaimed(self, owners: Iterable[AbsResource]) -> bool:
+        """For objects whose block, or whose instance of a module, is gone."""
+
+        def reason(address: ObjectAddress) -> Reason | None:
+            if address.deposed:
+                return None
+            if address.instance.block in self.graph.resources:
+                return Reason.NO_MODULE
+            return Reason.NO_MOVE_TARGET if address.instance in self.refresher.origins else Reason.NO_BLOCK
+
+        return await self.drop({a: reason(a) for owner in owners for a in self.stored.pop(owner)})
 
     async def drop(self, objects: Mapping[ObjectAddress, Reason | None]) -> bool:
         """Plan the end of objects that the configuration doesn't have."""
@@ -112,7 +170,7 @@ class Planner(Walk):
             case Mode.DATA:
                 return await (self._scoped_data(subject) if subject.node.block.check else self._data(subject))
             case Mode.EPHEMERAL:
-                return await open_ephemeral(self, subject)
+                return await open_ephemeral(self, subject, partial(self._deferral.reason, subject))
             case Mode.ACTION if any(target.contains(subject.address) for target in self.plan.options.invoke):
                 self.plan.invocations.append(await plan_action(self, subject))
         return ANYTHING
@@ -197,7 +255,10 @@ class Planner(Walk):
     async def _data(self, subject: Subject) -> Value:
         address, schema = ObjectAddress(subject.address), subject.node.schema
         self.check_before(subject)
-        config = subject.configure().deeply_unmarked()
+        config = self.leniently(subject.configure) if self.only_refreshes else subject.configure()
+        if config is ANYTHING:
+            return config
+        config = config.deeply_unmarked()
         connection = await self.providers.for_subject(subject)
         reason = self._deferral.reason(subject)
         if reason and self.only_refreshes:

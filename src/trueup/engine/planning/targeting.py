@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 
-from trueup.addresses import ConfigResource, Instance, ObjectAddress, Target, module_path
+from trueup.addresses import ConfigResource, Instance, ModuleInstance, ObjectAddress, Target, module_path
 from trueup.engine.changes import PlanOptions
 from trueup.engine.digraph import reachable
 from trueup.engine.graph import Graph
@@ -27,7 +27,7 @@ class Selection:
             if _names_block((*self._targets, *self._excludes), node.address)
         }
         if self._targets:
-            self.nodes = graph.ancestors([*self._named, *self._whole_modules()])
+            self.nodes = graph.ancestors(self._named)
             self.nodes |= graph.ancestors(node for node in graph.nodes if self._follows(node))
         elif self._excludes:
             dependents = graph.descendants(
@@ -51,38 +51,20 @@ class Selection:
             return _contains(self._targets, instance)
         return node in self.nodes
 
+    def includes_object(self, address: ObjectAddress) -> bool:
+        """Nothing needs a deposed object, so only a target that names it brings it in."""
+        if address.deposed and self._targets:
+            return _contains(self._targets, address.instance)
+        return self.includes(address.instance)
+
     def to_destroy(self, objects: Mapping[ObjectAddress, StoredObject]) -> list[ObjectAddress]:
         """A destroy goes the other way: a target brings in its dependents, and an exclusion keeps its
-        dependencies."""
+        dependencies. Both are those that state records, since the code may never have been applied."""
         if self.nodes is None:
             return list(objects)
-        needs: dict[str, set[str]] = {}
-        for address, stored in objects.items():
-            node = self._graph.resources.get(address.instance.block)
-            found = needs.setdefault(
-                str(address.instance.block), set(self._graph.dependencies(node) if node else ())
-            )
-            found.update(stored.dependencies)
-        named = {
-            address for address in objects if _contains(self._targets or self._excludes, address.instance)
-        }
-        blocks = {str(address.instance.block) for address in named}
-        edges = needs if self._excludes else _reversed(needs)
-        linked = (
-            reachable(
-                (other for block in blocks for other in edges.get(block, ())), lambda b: edges.get(b, ())
-            )
-            - blocks
-        )
-        return [a for a in objects if (a in named or str(a.instance.block) in linked) != bool(self._excludes)]
-
-    def _whole_modules(self) -> list[Node]:
-        paths = [module_path(target.module) for target in self._targets if target.resource is None]
-        return [
-            node
-            for node in self._graph.nodes
-            if isinstance(node, OutputNode) and any(node.config.path[: len(path)] == path for path in paths)
-        ]
+        named = {a for a in objects if _contains(self._targets or self._excludes, a.instance)}
+        linked = _linked(objects, named, upstream=bool(self._excludes))
+        return [address for address in objects if (address in linked) != bool(self._excludes)]
 
     def _follows(self, node: Node) -> bool:
         """Root outputs are kept up to date if all of their resources are in, and actions go with their
@@ -119,9 +101,36 @@ def _contains(targets: Sequence[Target], instance: Instance) -> bool:
     return any(target.contains(instance) for target in targets)
 
 
-def _reversed(edges: Mapping[str, set[str]]) -> dict[str, set[str]]:
-    found: dict[str, set[str]] = {}
-    for start, ends in edges.items():
-        for end in ends:
-            found.setdefault(end, set()).add(start)
-    return found
+def _linked(
+    objects: Mapping[ObjectAddress, StoredObject], starts: set[ObjectAddress], upstream: bool
+) -> set[ObjectAddress]:
+    """The starts, with all that they depend on if `upstream`, or else with all that depends on them."""
+
+    def ends(address: ObjectAddress) -> tuple[Sequence[str], Sequence[str]]:
+        """The blocks by which the search leaves an object, and those by which it arrives."""
+        own, needs = [str(address.instance.block)], objects[address].dependencies
+        return (needs, own) if upstream else (own, needs)
+
+    waiting: dict[str, dict[ModuleInstance, list[ObjectAddress]]] = {}
+    for address in objects.keys() - starts:
+        for block in ends(address)[1]:
+            waiting.setdefault(block, {}).setdefault(address.instance.module, []).append(address)
+    followed: set[tuple[str, ModuleInstance]] = set()
+
+    def stand_apart(one: ModuleInstance, other: ModuleInstance) -> bool:
+        """State names blocks, not instances. Where that leaves doubt, the answer that destroys less wins."""
+        if upstream and module_path(one) != module_path(other):
+            return False
+        parting = next(((a, b) for a, b in zip(one, other, strict=False) if a != b), None)
+        return parting is not None and parting[0][0] == parting[1][0]
+
+    def neighbours(address: ObjectAddress) -> Iterator[ObjectAddress]:
+        here = address.instance.module
+        for block in ends(address)[0]:
+            if (block, here) not in followed:
+                followed.add((block, here))
+                modules = waiting.get(block, {})
+                for module in [each for each in modules if not stand_apart(here, each)]:
+                    yield from modules.pop(module)
+
+    return reachable(starts, neighbours)

@@ -97,7 +97,7 @@ def declare_module(
                     link_provider(config, passed, providers)
         outputs = children[name].outputs
         names.modules[name, None] = add(
-            ModuleNode(config, f"module.{name}", expansion, list(outputs.values()))
+            ModuleNode(config, f"module.{name}", expansion, list(outputs.values()), is_whole=True)
         )
         for key, output in outputs.items():
             # Not among `nodes`: it is evaluated only if something names it.

@@ -74,8 +74,7 @@ class Linker:
 
     def _link_module(self, node: ModuleNode) -> None:
         name = node.expansion.call.name
-        whole = node is self.modules[node.config.path].modules[name, None]
-        inner = self.modules[(*node.config.path, name)].nodes if whole else node.outputs
+        inner = self.modules[(*node.config.path, name)].nodes if node.is_whole else node.outputs
         node.needs.update(dict.fromkeys([node.expansion, *inner]))
 
     def _link_resource(self, node: ResourceNode) -> None:

@@ -75,6 +75,7 @@ class ModuleNode(Node):
 
     expansion: ExpansionNode
     outputs: list[OutputNode]
+    is_whole: bool = False
 
 
 @dataclass(eq=False, repr=False)

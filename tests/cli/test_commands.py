@@ -118,6 +118,13 @@ def test_a_workspace_for_one_command(folder):
     assert folder("state pull").out == "" and folder("workspace show").out == "default\n"
 
 
+def test_a_resource_does_not_move_to_a_modules_address(folder):
+    folder.write(PAIR)
+    folder("apply -auto-approve")
+    assert "module.m.terraform_data.a" in folder("state mv terraform_data.a module.m", code=1).err
+    assert folder.addresses() == ["terraform_data.a", "terraform_data.b"]
+
+
 def test_moving_between_state_files(folder):
     folder.write(PAIR)
     folder("apply -auto-approve")

@@ -96,7 +96,8 @@ def move(state: State, source: Target, destination: Target, into: State) -> list
         moves = [(Target(old), Target(new)) for old, new in modules.items()]
     else:
         if destination.resource is None:
-            destination = source._replace(module=destination.module)
+            meant = source._replace(module=destination.module)
+            raise _refused(source, destination, f"that is a module. To move into it, write {meant}.")
         renames = _resource_renames(state, source, destination, into)
         moves = [(source, destination)]
     moving = {address: stored for address, stored in state.objects.items() if address.instance in renames}

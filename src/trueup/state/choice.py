@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from importlib import import_module
-from importlib.util import find_spec
 from typing import Any, NamedTuple, cast
 
 from trueup.diagnostics import Span, error, suggestion
@@ -31,13 +30,10 @@ class BackendChoice(NamedTuple):
 
 
 def backend_module(type: str, span: Span | None = None) -> BackendModule:
-    available = (
-        [name for name in _TYPES if find_spec(f"trueup.state.backends.{name}")] if type != "local" else [type]
-    )
-    if type in available:
+    if type in _TYPES:
         return cast(BackendModule, import_module(f"trueup.state.backends.{type}"))
-    if type in _PEERS_ONLY + _TYPES:
-        detail = f'trueup has no "{type}" backend. Migrate the state to one of: {", ".join(available)}.'
+    if type in _PEERS_ONLY:
+        detail = f'trueup has no "{type}" backend. Migrate the state to one of: {", ".join(_TYPES)}.'
     else:
-        detail = f'There is no backend type named "{type}".{suggestion(type, available)}'
+        detail = f'There is no backend type named "{type}".{suggestion(type, _TYPES)}'
     raise error("Unsupported backend type", detail, span)

@@ -38,9 +38,6 @@ _Count = Annotated[int, msgspec.Meta(ge=0)]
 _ABSENT = Raw()
 _NULL = Raw(b"null")
 
-# Go escapes these in every string, and they can stand nowhere else in JSON.
-_GO_ESCAPES = [(character.encode(), b"\\u%04x" % ord(character)) for character in "<>&\u2028\u2029"]
-
 
 class DamagedState(TrueupError):
     """The bytes are not a state of any version."""
@@ -118,10 +115,7 @@ def encode_state(state: State) -> bytes:
         resources=_resource_records(state),
         check_results=state.check_results or None,
     )
-    data = msgspec.json.format(msgspec.json.encode(document), indent=2)
-    for character, escape in _GO_ESCAPES:
-        data = data.replace(character, escape)
-    return data + b"\n"
+    return typed_json.dumps(document, indent=True) + b"\n"
 
 
 def same_content(one: State, other: State) -> bool:

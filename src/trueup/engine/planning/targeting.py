@@ -2,11 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
 from trueup.addresses import ConfigResource, Instance, ModuleInstance, ObjectAddress, Target, module_path
 from trueup.engine.changes import PlanOptions
-from trueup.engine.digraph import reachable
 from trueup.engine.graph import Graph
 from trueup.engine.static.nodes import ImportNode, Node, OutputNode, ResourceNode, TriggerNode
 from trueup.state.model import StoredObject
@@ -112,7 +111,7 @@ def _linked(
         return (needs, own) if upstream else (own, needs)
 
     waiting: dict[str, dict[ModuleInstance, list[ObjectAddress]]] = {}
-    for address in objects.keys() - starts:
+    for address in objects:
         for block in ends(address)[1]:
             waiting.setdefault(block, {}).setdefault(address.instance.module, []).append(address)
     followed: set[tuple[str, ModuleInstance]] = set()
@@ -124,13 +123,17 @@ def _linked(
         parting = next(((a, b) for a, b in zip(one, other, strict=False) if a != b), None)
         return parting is not None and parting[0][0] == parting[1][0]
 
-    def neighbours(address: ObjectAddress) -> Iterator[ObjectAddress]:
+    found, pending = set(starts), list(starts)
+    while pending:
+        address = pending.pop()
         here = address.instance.module
         for block in ends(address)[0]:
-            if (block, here) not in followed:
-                followed.add((block, here))
-                modules = waiting.get(block, {})
-                for module in [each for each in modules if not stand_apart(here, each)]:
-                    yield from modules.pop(module)
-
-    return reachable(starts, neighbours)
+            if (block, here) in followed:
+                continue
+            followed.add((block, here))
+            for module, addresses in list(waiting.get(block, {}).items()):
+                # Those already found go too, or each instance of a module would look at all the others.
+                if found.issuperset(addresses) or not stand_apart(here, module):
+                    pending += (each for each in waiting[block].pop(module) if each not in found)
+                    found.update(addresses)
+    return found

@@ -80,6 +80,16 @@ def test_errors(expr, message, context):
         calculate(expr, context)
 
 
+def test_a_wildcard_that_matches_a_broken_link_is_refused(context, tmp_path):
+    (tmp_path / "d/gone.txt").symlink_to("nowhere")
+    for pattern in ("*", "**/*.txt"):
+        with pytest.raises(TrueupError, match=r"leads nowhere.*gone\.txt"):
+            calculate(f'fileset("d", "{pattern}")', context)
+    # One peer or the other lets each of these pass.
+    assert to_plain(calculate('fileset("d", "{a,gone}.txt")', context)) == ["a.txt"]
+    assert len(calculate('fileset("d", "**")', context).data) == 4
+
+
 def test_a_sensitive_template_is_not_quoted(context):
     with pytest.raises(TrueupError) as caught:
         calculate('templatestring(sensitive("$${hunter2}"), {})', context)

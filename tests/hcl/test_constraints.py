@@ -3,9 +3,11 @@ import pytest
 from tests.hcl.samples import expression, value
 from trueup.diagnostics import TrueupError
 from trueup.hcl.constraints import read_constraint, type_text
+from trueup.hcl.scope import Scope
 from trueup.values.convert import ConversionError
 from trueup.values.json import to_plain
-from trueup.values.value import SENSITIVE
+from trueup.values.types import STRING
+from trueup.values.value import SENSITIVE, null, string, unknown
 
 
 def constraint(text):
@@ -51,6 +53,27 @@ def test_defaults_come_before_conversion(text, given, result):
         constraint(text).plain_type,
         True,
     )
+
+
+@pytest.mark.parametrize(
+    ("text", "given", "stays_sensitive"),
+    [
+        ("object({key=string, port=optional(number)})", "{ key = absent }", False),
+        ("object({key=any})", "{ key = absent }", False),
+        ("list(object({key=optional(string)}))", "[{ key = absent }]", False),
+        ("set(string)", "[absent]", False),
+        ("object({key=optional(string)})", "{ key = absent }", True),
+        ("list(object({key=string}))", "[{ key = absent }]", True),
+        ("map(string)", "{ key = absent }", True),
+        ("list(string)", "[absent]", True),
+        ("object({key=string, port=optional(number)})", "{ key = secret }", True),
+        ("object({key=string, port=optional(number)})", "{ key = later }", True),
+    ],
+)
+def test_a_sensitive_null_loses_its_mark_where_it_does_in_the_peers(text, given, stays_sensitive):
+    names = {"absent": null(STRING), "secret": string("hunter2"), "later": unknown(STRING)}
+    scope = Scope({name: each.marked(SENSITIVE) for name, each in names.items()}, {})
+    assert bool(constraint(text).apply(value(given, scope)).deep_marks) is stays_sensitive
 
 
 def test_a_value_of_another_shape_is_refused():

@@ -91,7 +91,7 @@ class Declared:
                 value = convert(given, parameter.type)
             except ConversionError as problem:
                 raise FunctionError(str(problem), len(ready)) from None
-            if value.data is None and not parameter.allow_null:
+            if value.data is None and not (parameter.allow_null or untyped):
                 raise FunctionError("argument must not be null", len(ready))
             if value.flags:
                 pending |= not (value.is_known or parameter.allow_unknown)

@@ -15,7 +15,7 @@ from trueup.values.convert import ConversionError, convert
 from trueup.values.graphemes import graphemes
 from trueup.values.numbers import MAX_EXPONENT, Number, is_infinite, number_text, whole
 from trueup.values.refinements import length_bounds, safe_prefix
-from trueup.values.types import BOOL, NUMBER, STRING, list_type
+from trueup.values.types import BOOL, DYNAMIC, NUMBER, STRING, list_type
 from trueup.values.value import Refinement, Value, list_of, string, unknown
 
 family = Family()
@@ -49,7 +49,7 @@ def formatlist(template: Value, *arguments: Value) -> Value:
     count, pending = None, False
     for position, argument in enumerate(arguments):
         if not repeated[position]:
-            pending |= argument.type.has_dynamic and not argument.is_known
+            pending |= argument.type is DYNAMIC and not argument.is_known
         elif not argument.is_known or length_bounds(argument)[0] != len(argument.data):
             pending = True
         elif count is None:

@@ -7,8 +7,10 @@ import re
 from collections.abc import Iterator, Sequence
 from itertools import pairwise
 
+from trueup.functions.declare import Refusal
 from trueup.functions.patterns import compiled
 from trueup.hcl.scope import FunctionError
+from trueup.values.quoting import quoted
 
 MAX_ALTERNATIVES = 10_000
 
@@ -29,8 +31,23 @@ def matching_files(folder: str, pattern: str) -> set[str]:
         segments = "".join(choice).split("/")
         for segment in [*segments, "*"] if segments[-1] == "**" else segments:
             paths = {match for path in paths for match in _step(path, segment)}
-        found.update(filter(os.path.isfile, paths))
+        files = set(filter(os.path.isfile, paths))
+        if segments[-1] != "**" and _has_wildcard(segments[-1]):
+            _refuse_broken_links(paths - files)
+        found |= files
     return found
+
+
+def _has_wildcard(segment: str) -> bool:
+    return bool(re.search(r"[*?[\\]", segment))
+
+
+def _refuse_broken_links(paths: set[str]) -> None:
+    """To leave one out would plan the deletion of whatever was made from its file."""
+    if broken := [path for path in paths if not os.path.exists(path)]:
+        raise Refusal(
+            "a symbolic link that matches leads nowhere; repair or remove it", 1, quoted(min(broken))
+        )
 
 
 def _alternatives(tokens: list[str]) -> Iterator[list[str]]:
@@ -53,7 +70,7 @@ def _alternatives(tokens: list[str]) -> Iterator[list[str]]:
 def _step(folder: str, segment: str) -> Sequence[str]:
     if segment == "**":
         return list(_folders_below(folder, frozenset()))
-    if not re.search(r"[*?[\\]", segment):
+    if not _has_wildcard(segment):
         return [os.path.join(folder, segment)]
     pattern = compiled(f"(?s)^{''.join(map(_translate, _TOKEN.findall(segment)))}$", 1)
     return [entry.path for entry in _entries(folder) if any(pattern.matches(os.fsencode(entry.name)))]

@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from trueup.functions.declare import ANY_VALUE, Family, accept, whole_argument
 from trueup.functions.limits import check_element_count
 from trueup.hcl.scope import FunctionError
-from trueup.values.convert import convert
+from trueup.values.convert import convert, one_type
 from trueup.values.refinements import length_bounds, refined
 from trueup.values.sets import identity
 from trueup.values.types import DYNAMIC, NUMBER, STRING, Kind, Type, list_type, tuple_type
@@ -74,6 +74,8 @@ def _common_list_type(sequences: tuple[Value, ...]) -> Type | None:
         raise FunctionError("at least one argument is required")
     for position, items in enumerate(sequences):
         _require_ordered(items, position)
+        if items.type.kind is Kind.LIST and not items.is_known:
+            break  # The peers check no further until it is known.
     all_lists = all(items.type.kind is Kind.LIST for items in sequences)
     return unify(items.type for items in sequences) if all_lists else None
 
@@ -97,7 +99,8 @@ def concat(*sequences: Value) -> Value:
         joined = tuple_of([item for items in sequences for item in items.data])
     else:
         parts = [item for items in sequences for item in convert(items, common).data]
-        joined = convert(tuple_of(parts), common) if common.has_dynamic else list_of(common.element, parts)
+        is_open = common.has_dynamic and parts
+        joined = list_of(*one_type(parts, Kind.LIST)) if is_open else list_of(common.element, parts)
     return joined.marked(own_marks(sequences))
 
 

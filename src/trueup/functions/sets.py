@@ -10,15 +10,17 @@ from trueup.functions.declare import Family, accept
 from trueup.functions.limits import check_element_count
 from trueup.hcl.scope import FunctionError
 from trueup.values.convert import convert
-from trueup.values.refinements import length_bounds
+from trueup.values.refinements import length_bounds, refined
 from trueup.values.sets import identity, set_of
 from trueup.values.types import DYNAMIC, Kind, Type, list_type, set_type, tuple_type
 from trueup.values.unify import unify
-from trueup.values.value import Value, list_of, own_marks, tuple_of, unknown
+from trueup.values.value import NOT_NULL, Refinement, Value, list_of, own_marks, tuple_of, unknown
 
 family = Family()
 
 _SET = set_type(DYNAMIC)
+_MAX_PRODUCT_BOUND = 2048
+"""The peers say nothing about the length of an unknown product that could be longer."""
 
 
 def _common_type(*sets: Value) -> Type:
@@ -66,6 +68,17 @@ def _factor_type(factor: Value, position: int) -> Type:
     return element
 
 
+def _product_limits(factors: Sequence[Value]) -> Refinement:
+    bounds = list(map(length_bounds, factors))
+    longest = [most for _, most in bounds if most is not None]
+    if len(longest) < len(factors) or prod(longest) > _MAX_PRODUCT_BOUND:
+        return NOT_NULL
+    if any(factor.is_known and least != most for factor, (least, most) in zip(factors, bounds, strict=True)):
+        return NOT_NULL  # The peers take a set with unknown elements to be of any length.
+    has_rows = all(least for least, _ in bounds)
+    return Refinement(not_null=True, min_length=int(has_rows), max_length=prod(longest))
+
+
 @family.function(DYNAMIC, sets=accept(DYNAMIC, allow_unknown=True, allow_marked=True))
 def setproduct(*factors: Value) -> Value:
     if len(factors) < 2:
@@ -75,7 +88,7 @@ def setproduct(*factors: Value) -> Value:
     result = list_type(row) if ordered else set_type(row)
     marks = own_marks(factors)
     if any(not factor.is_known or length_bounds(factor)[0] != len(factor.data) for factor in factors):
-        return unknown(result).marked(marks)
+        return refined(result, _product_limits(factors)).marked(marks)
     check_element_count(prod(len(factor.data) for factor in factors))
     columns = [
         [convert(item, part) for item in factor.data]

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import os
 import re
 from collections.abc import Iterator
 from typing import Any
@@ -13,6 +14,7 @@ from trueup.functions.declare import ANY_VALUE, Family, Refusal
 from trueup.functions.encoding import decode_base64
 from trueup.functions.limits import check_element_count
 from trueup.functions.times import Moment
+from trueup.hcl.lexer import BOM
 from trueup.hcl.scope import FunctionError
 from trueup.values.convert import convert
 from trueup.values.numbers import number, parse_number
@@ -33,6 +35,7 @@ _WORDS = {
     for word in words
     for spelling in (word, word.title(), word.upper())
 }
+_SHORT_ESCAPES = dict(zip('\0\a\b\t\n\v\f\r\x1b"\\\x85\xa0\u2028\u2029', '0abtnvfre"\\N_LP', strict=True))
 _INFINITY = re.compile(r"[-+]?\.(?:inf|Inf|INF)")
 _DECIMAL = re.compile(r"[-+]?(?:\.[0-9]+|[0-9]+(?:\.[0-9]*)?)(?:[eE][-+]?[0-9]+)?")
 _RADIX = re.compile(r"0o[0-7]{1,1000}|0x[0-9a-fA-F]{1,1000}")
@@ -46,14 +49,17 @@ _TIMESTAMP = re.compile(
 def yamlencode(value: Value) -> Value:
     if not value.is_wholly_known:
         return unknown(STRING)
+    stand_ins: dict[str, str] = {}
     events = [
         yaml.StreamStartEvent(),
         yaml.DocumentStartEvent(),
-        *_events(value),
+        *_events(value, stand_ins),
         yaml.DocumentEndEvent(),
         yaml.StreamEndEvent(),
     ]
     text: str = yaml.emit(events, Dumper=yaml.CSafeDumper, allow_unicode=True)
+    for stand_in, escaped in stand_ins.items():
+        text = text.replace(stand_in, escaped)
     # The peers mark the document's end after a bare word or number, and nowhere else.
     text = re.sub(r"(?<=[\n\u2028\u2029])\.\.\.\n\Z", "", text)
     is_bare = value.is_null or (value.type.is_primitive and value.type is not STRING)
@@ -64,9 +70,22 @@ def _scalar_event(text: str, style: str | None) -> yaml.Event:
     return yaml.ScalarEvent(None, None, (True, True), text, style=style)
 
 
-def _events(value: Value) -> Iterator[yaml.Event]:
+def _escape(character: str) -> str:
+    code = ord(character)
+    return "\\" + (
+        _SHORT_ESCAPES.get(character)
+        or (f"x{code:02X}" if code <= 0xFF else f"u{code:04X}" if code <= 0xFFFF else f"U{code:08X}")
+    )
+
+
+def _events(value: Value, stand_ins: dict[str, str]) -> Iterator[yaml.Event]:
     if value.is_null:
         yield _scalar_event("null", None)
+    elif value.type is STRING and value.data.startswith(BOM):
+        # The peers escape every character of such a string, which libyaml can't be asked to do.
+        stand_in = os.urandom(16).hex()
+        stand_ins[stand_in] = "".join(map(_escape, value.data))
+        yield _scalar_event(stand_in, '"')
     elif value.type is STRING:
         yield _scalar_event(value.data, "|" if "\n" in value.data else '"')
     elif value.type.is_primitive:
@@ -74,13 +93,13 @@ def _events(value: Value) -> Iterator[yaml.Event]:
     elif value.type.is_keyed:
         yield yaml.MappingStartEvent(None, None, True)
         for key, item in value.data.items():
-            yield from _events(string(key))
-            yield from _events(item)
+            yield from _events(string(key), stand_ins)
+            yield from _events(item, stand_ins)
         yield yaml.MappingEndEvent()
     else:
         yield yaml.SequenceStartEvent(None, None, True)
         for item in value.data:
-            yield from _events(item)
+            yield from _events(item, stand_ins)
         yield yaml.SequenceEndEvent()
 
 

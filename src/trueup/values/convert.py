@@ -27,6 +27,7 @@ from trueup.values.types import (
 )
 from trueup.values.unify import element_target, mismatch, unify
 from trueup.values.value import (
+    ANY_MARKS,
     FALSE,
     MARKS,
     TRUE,
@@ -44,6 +45,7 @@ from trueup.values.value import (
 )
 
 _Converter: TypeAlias = Callable[[Value], Value]
+_MARKS_INSIDE = ANY_MARKS & ~MARKS
 
 
 class ConversionError(Exception):
@@ -61,15 +63,35 @@ class ConversionError(Exception):
 def convert(value: Value, type: Type) -> Value:
     if value.type is type or type is DYNAMIC:
         return value
+    if value.flags & _MARKS_INSIDE and value.type is without_optional(type):
+        return value
     return _converter(value.type, type)(value)
+
+
+def _convert_part(value: Value, type: Type) -> Value:
+    if value.type is type or type is DYNAMIC:
+        return value
+    return _converter(value.type, type)(value)
+
+
+def _unmarked_if_null(part: Value) -> Value:
+    """The peers drop a null's marks as they rebuild an object or a set, or a list from a collection.
+
+    So a module may use `var.db.password != null` in `for_each` when it is given a sensitive null.
+    """
+    return part.unmarked() if part.data is None else part
 
 
 @cache
 def _converter(source: Type, target: Type) -> _Converter:
     if conforms(source, target):
-        return lambda value: value
-    if reason := mismatch(source, target):
-        return _refusal(reason, target)
+        return lambda value: _rebuilder(source, target)(value) if value.flags & _MARKS_INSIDE else value
+    reason = mismatch(source, target)
+    return _refusal(reason, target) if reason else _rebuilder(source, target)
+
+
+@cache
+def _rebuilder(source: Type, target: Type) -> _Converter:
     absent_type = _fill_dynamic(source, without_optional(target))
     convert_present = _present_converter(source, target)
 
@@ -148,10 +170,12 @@ def _object_converter(target: Type) -> _Converter:
         for name, item in value.data.items():
             if name in attributes:
                 try:
-                    data[name] = convert(item, attributes[name])
+                    data[name] = _convert_part(item, attributes[name])
                 except ConversionError as problem:
                     problem.path = (name, *problem.path)
                     raise
+        if value.flags & _MARKS_INSIDE:
+            data = {name: _unmarked_if_null(item) for name, item in data.items()}
         if target.has_dynamic:
             return object_of(data)
         return Value(plain, data, value.flags and inside_flags(data.values()))
@@ -163,7 +187,7 @@ def _convert_items(items: Iterable[Value], types: Iterable[Type], keys: Sequence
     converted: list[Value] = []
     try:
         for item, type in zip(items, types, strict=True):
-            converted.append(convert(item, type))
+            converted.append(_convert_part(item, type))
     except ConversionError as problem:
         at = len(converted)
         problem.path = (string(keys[at]) if keys else integer(at), *problem.path)
@@ -182,23 +206,32 @@ def _to_collection(value: Value, kind: Kind, element: Type) -> Value:
         return unknown(collection_type(kind, plain))
     keys = list(value.data) if kind is Kind.MAP else []
     items = _convert_items(value.data.values() if keys else value.data, [element] * len(value.data), keys)
+    if value.flags & _MARKS_INSIDE and (kind is Kind.SET or value.type.kind is Kind.LIST):
+        items = list(map(_unmarked_if_null, items))
     if plain.has_dynamic and items:
-        plain, items = _one_type(items, kind)
+        # The peers look for a common type once more only here, and `try(tomap(x), y)` depends on it.
+        if kind is Kind.MAP:
+            unifies = plain.is_collection or plain.kind is Kind.OBJECT
+        else:
+            unifies = kind is Kind.LIST and value.type.kind is Kind.TUPLE
+        plain, items = one_type(items, kind, unifies)
     if kind is Kind.MAP:
         return map_of(plain, dict(zip(keys, items, strict=True)))
     return list_of(plain, items) if kind is Kind.LIST else set_of(plain, items)
 
 
-def _one_type(items: list[Value], kind: Kind) -> tuple[Type, list[Value]]:
-    """Bring elements that filled a constraint's open places differently to a single type."""
-    # Converting may fill in more of an open type, which the other elements must then follow.
-    previous = None
-    while len(types := dict.fromkeys(item.type for item in items)) > 1:
-        common = unify(type for type in types if type is not DYNAMIC)
-        if common is None or types == previous:
-            raise ConversionError(f"all {kind.value} elements must have the same type")
-        items, previous = _convert_items(items, [common] * len(items)), types
-    return items[0].type, items
+def one_type(items: list[Value], kind: Kind, unifies: bool = False) -> tuple[Type, list[Value]]:
+    """The type of elements that filled a constraint's open places. Those with no type yet take it on."""
+    types = dict.fromkeys(item.type for item in items)
+    if len(types) == 1:
+        return items[0].type, items
+    if unifies and (common := unify(types)):
+        items = _convert_items(items, [common] * len(items))
+        types = dict.fromkeys(item.type for item in items)
+    found, *others = [type for type in types if type is not DYNAMIC]
+    if others:
+        raise ConversionError(f"all {kind.value} elements must have the same type")
+    return found, _convert_items(items, [found] * len(items))
 
 
 def _convert_unknown(value: Value, target: Type) -> Value:

@@ -8,6 +8,7 @@ from trueup.diagnostics import Span, suggestion
 from trueup.hcl.failure import Failure, Fault
 from trueup.hcl.tree import Step
 from trueup.values.convert import ConversionError, convert
+from trueup.values.numbers import whole
 from trueup.values.types import DYNAMIC, NUMBER, STRING, Kind
 from trueup.values.value import ANYTHING, MARKS, Value, unknown
 
@@ -93,9 +94,9 @@ def _by_name(value: Value, key: Value, span: Span | None) -> Value:
 
 
 def _by_position(value: Value, key: Value, span: Span | None) -> Value:
-    at = key.data
+    at = whole(key.data)
     count = len(value.data if value.is_known else value.type.elements)
-    if type(at) is not int or at < 0:
+    if at is None or at < 0:
         raise _invalid("A position must be a whole number, and the first is 0.", span)
     if at >= count:
         raise _invalid(f"This {value.type.kind.value} has no element at the given position.", span)

@@ -27,11 +27,11 @@ def compile_conditional(node: Conditional, compile: Compile) -> Run:
             raise _inconsistent(node, scope, yes, no)
         faults: Faults = []
         choice = _choice(attempt(condition, scope, faults), node, scope, faults)
-        if faults:
-            raise Failure(faults, unknown(result))
         marks = choice.marks | yes.marks | no.marks
         if not choice.is_known:
-            return _either(yes, no, result).marked(marks)
+            return checked(_either(yes, no, result).marked(marks), faults)
+        if faults:
+            raise Failure(faults, unknown(result))
         value, faults = (yes, true_faults) if choice.data else (no, false_faults)
         try:
             value = convert(value, result)

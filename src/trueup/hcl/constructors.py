@@ -25,7 +25,8 @@ def required(value: Value, wanted: Type, expr: Expr, scope: Scope, summary: str,
         except ConversionError as problem:
             detail = f"Unsuitable value: {problem.message}."
     faults.append(fault_in(expr, scope, summary, detail))
-    return unknown(wanted).marked(value.marks)
+    # A sensitive null in the branch that a conditional doesn't take leaves the other one unmarked.
+    return unknown(wanted).marked(0 if value.is_null else value.marks)
 
 
 def compile_tuple(node: tree.TupleExpr, compile: Compile) -> Run:
@@ -85,11 +86,11 @@ def compile_template(node: tree.Template, compile: Compile) -> Run:
         for expr, part in parts:
             value = attempt(part, scope, faults)
             if value.flags or value.type is not STRING or value.data is None:
-                marks |= value.marks
                 if value.is_known:
                     value = required(
                         value, STRING, expr, scope, "Invalid template interpolation value", faults
                     )
+                marks |= value.marks
                 known = known and value.is_known
             if known:
                 texts.append(value.data)

@@ -49,8 +49,10 @@ def compile_for(node: For, compile: Compile) -> Run:
             return checked(ANYTHING, faults)
         loop = _Loop(node, condition, source.marks)
         loop.check_condition(scope, source.is_known)
-        if loop.faults or not source.is_known:
-            return checked(ANYTHING.marked(loop.marks), faults + loop.faults)
+        if loop.faults:
+            raise Failure(faults + loop.faults)
+        if not source.is_known:
+            return checked(ANYTHING.marked(loop.marks), faults)
         scopes = loop.scopes(source, scope)
         result = loop.object(scopes, key, value) if key else loop.tuple(scopes, value)
         faults += conceal(loop.faults) if source.marks else loop.faults
@@ -170,6 +172,11 @@ def compile_splat(node: Splat, compile: Compile) -> Run:
         source = attempt(compiled_source, scope, faults)
         if faults:
             raise Failure(faults)
+        if source.is_null and source.type.is_sequence:
+            kind = source.type.kind.value
+            detail = f"A splat can't run over a null {kind}. Give an empty one in its place."
+            fault = fault_in(node.source, scope, "Splat of null value", detail)
+            raise Failure([fault.concealed() if source.marks else fault])
         result = _splat(node, source, each, scope, faults).marked(source.marks)
         return checked(result, conceal(faults) if source.marks else faults)
 
@@ -186,11 +193,7 @@ def _splat(node: Splat, source: Value, each: _Each, scope: Scope, faults: Faults
 
     kind = source.type
     if source.is_null:
-        if not kind.is_sequence:
-            return tuple_of(())
-        detail = f"A splat can't run over a null {kind.kind.value}. Give an empty one in its place."
-        faults.append(fault_in(node.source, scope, "Splat of null value", detail))
-        return ANYTHING
+        return tuple_of(())
     if kind is DYNAMIC:
         return ANYTHING
     if not kind.is_sequence:

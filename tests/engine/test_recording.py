@@ -10,6 +10,7 @@ from trueup.engine.apply import apply
 from trueup.engine.changes import PlanOptions
 from trueup.engine.events import Finished, Started
 from trueup.engine.plan import plan
+from trueup.state import group_commit
 from trueup.state.backend import BackendError
 from trueup.state.group_commit import JournalRecorder
 from trueup.state.journal import Begin, Calls, Commit
@@ -50,13 +51,15 @@ def disk():
     return Disk()
 
 
-@pytest.fixture
-def run(cloud, disk):
+@pytest.fixture(params=[0, 60], ids=["slow disk", "quick disk"])
+def run(cloud, disk, request, monkeypatch):
+    monkeypatch.setattr(group_commit, "_QUICK_SECONDS", request.param)
+
     def run(text, parallelism=10, kind=JournalRecorder):
         async def both():
             started = cloud._run(text, parallelism)
             found = await plan(started, cloud.state, {}, PlanOptions())
-            recorder = kind(found.prior_state.copy(), disk, 3600)
+            recorder = kind(found.prior_state.copy(), disk, 3600, on_disk=True)
             try:
                 await apply(started, found, recorder)
             finally:

@@ -19,9 +19,12 @@ from trueup.state.unsettled import object_id
 # However large the state, writing it whole takes no more than this share of an apply.
 _CHECKPOINT_SHARE = 0.05
 
+# A disk that is this quick holds the loop up for less than handing the write to a thread would.
+_QUICK_SECONDS = 0.002
+
 
 class Log(Protocol):
-    """Where the records go. Both methods block, and are called from one thread."""
+    """Where the records go. Both methods block, and are never called at the same time."""
 
     def note(self, records: Sequence[Record]) -> None: ...
 
@@ -30,11 +33,13 @@ class Log(Protocol):
 
 
 class JournalRecorder(Recorder):
-    def __init__(self, state: State, log: Log, interval: float) -> None:
+    def __init__(self, state: State, log: Log, interval: float, on_disk: bool = False) -> None:
         super().__init__(state)
         self.calls = Calls()
         self._log = log
         self._interval = interval
+        self._on_disk = on_disk
+        self._is_quick = False
         self._loop = asyncio.get_running_loop()
         # The loop's own threads may all be busy with slow resources.
         self._thread = ThreadPoolExecutor(1, "journal")
@@ -108,7 +113,7 @@ class JournalRecorder(Recorder):
             snapshot = self.state.copy(), Calls(dict(self.calls.open), set(self.calls.created))
             self._timer = None
         self._checkpoint_due = False
-        failure = await self._attempt(lambda: self._log.note(records)) if records else None
+        failure = await self._attempt(lambda: self._note(records), self._is_quick) if records else None
         if failure:
             # A result gets another chance with the next one. A call that was refused never starts.
             self._queue[:0] = [record for record in records if isinstance(record, Commit)]
@@ -120,9 +125,17 @@ class JournalRecorder(Recorder):
             await self._attempt(lambda: self._log.checkpoint(*snapshot))
             self._interval = max(self._interval, (self._loop.time() - started) / _CHECKPOINT_SHARE)
 
-    async def _attempt(self, write: Callable[[], None]) -> Exception | None:
+    def _note(self, records: Sequence[Record]) -> None:
+        started, self._is_quick = self._loop.time(), False
+        self._log.note(records)
+        self._is_quick = self._on_disk and self._loop.time() - started < _QUICK_SECONDS
+
+    async def _attempt(self, write: Callable[[], None], here: bool = False) -> Exception | None:
         try:
-            await self._loop.run_in_executor(self._thread, write)
+            if here:
+                write()
+            else:
+                await self._loop.run_in_executor(self._thread, write)
         except BackendError as problem:
             self.failure = self.failure or _stopped(problem)
         except Exception as problem:

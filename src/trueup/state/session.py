@@ -105,7 +105,7 @@ class Session:
         if self.found.replay:
             self.take_in_journal()
         self._opening = [Commit(changes)] if (changes := _changes(self.found.stored, state)) else []
-        recorder = JournalRecorder(state, self, self._checkpoint_seconds())
+        recorder = JournalRecorder(state, self, self._checkpoint_seconds(), self.ledger.shelf.appends)
         failures: list[Diagnostic] = []
         try:
             yield recorder

@@ -247,7 +247,8 @@ class Walk(ABC):
             subject = self.subject(frame, node, key)
             return self.attempt(evaluate_instance(subject), subject.place)
 
-        if not await each(expansion.items, one, self.run.parallelism):
+        # Slots limit the calls. As many instances again may be waiting for the journal.
+        if not await each(expansion.items, one, 2 * self.run.parallelism):
             raise Skipped
         if self.omits_absent:
             expansion = expansion.present(values)

@@ -121,6 +121,12 @@ def test_a_bom_crlf_and_no_last_newline_change_nothing(folder, name):
     assert FILES[name][2] in result.out and not result.err
 
 
+@pytest.mark.parametrize("name", [name for name in FILES if not name.endswith((".json", "pushed"))])
+def test_carriage_returns_alone_do_not_turn_a_file_into_its_first_comment(folder, name):
+    result = run_on(folder, name, lambda text: f"# Notes\n{text}".replace("\n", "\r").encode(), 1)
+    assert "carriage return" in " ".join(result.err.split())
+
+
 @pytest.mark.parametrize("name", FILES)
 @pytest.mark.parametrize("encoding", ["utf-16", "utf-16-be"])
 def test_utf16_is_named(folder, name, encoding):

@@ -20,6 +20,7 @@ _ITEM_ADVICE = "Expected an argument, NAME = VALUE, or a block, NAME { ... }."
 
 def parse_body(source: Source) -> NativeBody:
     check_size(source)
+    _check_line_endings(source)
     return _run(_BodyParser(source.text, place_in(source), sees_newlines=True), _BodyParser.file)
 
 
@@ -34,6 +35,13 @@ def parse_template(source: Source, place: Place | None = None) -> Expr:
     check_size(source)
     parser = _BodyParser(source.text, place or place_in(source), sees_newlines=True, template=True)
     return _run(parser, lambda parser: read_template(parser, bare=True))
+
+
+def _check_line_endings(source: Source) -> None:
+    """After a leading comment, such a file would read as empty, and all that it declares be destroyed."""
+    if source.text.find("\n") in (-1, len(source.text) - 1) and (at := source.text.rstrip().find("\r")) >= 0:
+        detail = f"The lines of {source.name} end with a carriage return alone. Save it with LF or CRLF."
+        raise error("Invalid line endings", detail, Span(source, at, at + 1))
 
 
 def _run(parser: _BodyParser, read: Callable[[_BodyParser], _T]) -> _T:

@@ -64,6 +64,14 @@ def test_ignore_changes_covers_only_what_it_names(world):
     assert world.findings() == {'sky_box.a.tags["A"]': "ignored", 'sky_box.a.tags["B"]': "changed"}
 
 
+def test_ignore_changes_means_to_drift_what_it_means_to_a_plan(world):
+    lifecycle = 'lifecycle { ignore_changes = [tags.A, disk["kind"]] }'
+    world.start(box("a", 'tags = { A = "1" }', "disk { size = 1 }", lifecycle))
+    world.change("a.tags", {"A": "2"})
+    world.change("a.disk.0.size", 2)
+    assert world.findings() == {'sky_box.a.tags["A"]': "changed", "sky_box.a.disk[0].size": "ignored"}
+
+
 def test_drift_is_not_repeated_in_what_refers_to_it(world):
     world.start(box("a", 'zone = "x"') + box("b", "note = sky_box.a.id", "zone = sky_box.a.zone") + box("c"))
     world.change("a.zone", "y")

@@ -13,6 +13,7 @@ from trueup.drift.knowledge.model import Filled, Plain
 from trueup.drift.siblings import Siblings, elements
 from trueup.drift.strays import Addresses
 from trueup.drift.survey import Observation
+from trueup.engine.planning.ignoring import ignored_parts
 from trueup.values.json import to_plain
 from trueup.values.paths import Path, find, path_text, step_key
 from trueup.values.types import Type
@@ -155,9 +156,10 @@ class Classifier:
         if self._seen.subject is None:
             return False
         block, paths = self._seen.subject.node.block, (path, self._seen.echoed(path) or path)
-        return block.ignore_all or any(
-            within(each, ignored) for ignored, _ in block.ignore_changes for each in paths
+        parts = (
+            part for side in (self._seen.state, self._seen.live) for part in ignored_parts(block, side, side)
         )
+        return block.ignore_all or any(within(each, part) for part in parts for each in paths)
 
     def _at(self, path: Path, kind: Kind, stray: Stray | None = None) -> Finding:
         seen = self._seen

@@ -1,5 +1,6 @@
 """`ignore_changes`: the configuration, rewritten to agree with the object where changes are ignored."""
 
+from collections.abc import Iterator
 from typing import NamedTuple
 
 from trueup.config.model import ResourceBlock
@@ -40,12 +41,17 @@ def sensitive_paths(block: ResourceBlock, prior: Value, config: Value) -> list[P
     if block.ignore_all:
         return marked_paths(prior)
     paths = marked_paths(config)
-    for ignored, _ in block.ignore_changes:
-        if found := _locate(prior, config, ignored):
-            part = found.place if found.key is None else ignored
-            paths = [path for path in paths if not _is_within(path, part)]
-            paths += [path for path in marked_paths(prior) if _is_within(path, part)]
+    for part in ignored_parts(block, prior, config):
+        paths = [path for path in paths if not _is_within(path, part)]
+        paths += [path for path in marked_paths(prior) if _is_within(path, part)]
     return paths
+
+
+def ignored_parts(block: ResourceBlock, prior: Value, value: Value) -> Iterator[Path]:
+    """What the listed paths really cover, which may be more than they say, or nothing."""
+    for path, _ in block.ignore_changes:
+        if found := _locate(prior, value, path):
+            yield found.place if found.key is None else path
 
 
 def _is_within(path: Path, outer: Path) -> bool:

@@ -83,6 +83,15 @@ def test_a_replacement_is_refused_where_it_is_forbidden(world):
     assert {call.split()[0] for call in world.calls()} == {"read"}
 
 
+def test_a_replacement_keeps_the_order_that_a_dependent_asks_for(world):
+    dependent = box("b", "note = sky_box.a.name", "lifecycle { create_before_destroy = true }")
+    world.start(box("a", 'zone = "x"') + dependent)
+    world.change("a.zone", "y")
+    world.calls()
+    world.revert("sky_box.a")
+    assert [call for call in world.calls() if not call.startswith("read")] == ["create a", "delete a"]
+
+
 def test_other_drift_that_would_force_a_replacement_does_not(world):
     world.start(box("a", 'zone = "x"', "size = 1"))
     world.change("a.zone", "y")

@@ -49,7 +49,9 @@ async def plan_revert(
     possible = [each for each in findings if each not in refused]
     own = by_address(each for each in possible if each.stray is None)
     if own:
-        options = PlanOptions(refresh=False, targets=tuple(Target(*address) for address in own))
+        options = PlanOptions(
+            refresh=False, targets=tuple(Target(*address) for address in own), own_targets=True
+        )
         planner = partial(Reverter, survey, own, destructive, refusals)
         plan = await session.plan(options, _quiet(session.root), survey.stored, planner)
     else:

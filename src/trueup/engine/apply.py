@@ -69,7 +69,7 @@ class _Applier(Walk):
         self.tolerates_unknown = plan.options.mode is PlanMode.DESTROY
         self.omits_absent = plan.options.may_leave_uncreated
         self._selection = Selection(graph, plan.options)
-        graph.spread_create_before_destroy(self._selection.nodes)
+        graph.spread_create_before_destroy(self._selection.sets_order)
         self._schedule = Schedule(graph, plan)
         self._steps = Steps(self, recorder)
         self._removals = Removals(run.config)

@@ -156,6 +156,8 @@ class PlanOptions:
     invoke: tuple[Target, ...] = ()
     generate_config: bool = False
     """Write configuration for imports that have no resource block."""
+    own_targets: bool = False
+    """trueup chose the targets, so what they leave out still passes on its `create_before_destroy`."""
 
     @property
     def is_partial(self) -> bool:

@@ -25,7 +25,7 @@ class Draft:
         self.statements = move_statements(config)
         self.removals = Removals(config)
         self.selection = Selection(walk.graph, options)
-        walk.graph.spread_create_before_destroy(self.selection.nodes)
+        walk.graph.spread_create_before_destroy(self.selection.sets_order)
         moves, blocked = resolve_moves(
             config, self.statements, {address.instance: None for address in state.objects}
         )

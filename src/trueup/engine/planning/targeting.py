@@ -36,6 +36,8 @@ class Selection:
                 node for node in self._named if isinstance(node, ResourceNode) and self._is_all_excluded(node)
             }
             self.nodes = set(graph.nodes) - dependents - whole
+        self.sets_order = None if options.own_targets else self.nodes
+        """The nodes whose `create_before_destroy` counts. None for all."""
 
     def roots(self, nodes: Iterable[Node]) -> list[Node]:
         return [node for node in nodes if self.nodes is None or node in self.nodes]

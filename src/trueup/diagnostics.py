@@ -156,3 +156,12 @@ def suggestion(name: str, known: Iterable[str]) -> str:
 
     nearest = get_close_matches(name, list(known), n=1, cutoff=0.7)
     return f' Did you mean "{nearest[0]}"?' if nearest else ""
+
+
+@contextmanager
+def disk_errors(summary: str) -> Iterator[None]:
+    try:
+        yield
+    except OSError as problem:
+        place = f"{problem.filename}: " if problem.filename else ""
+        raise error(summary, f"{place}{problem.strerror or problem}.") from None

@@ -188,7 +188,7 @@ def test_a_snapshot_loads_without_the_disk_and_holds_no_values(load, files, work
     saved = json.dumps(files.snapshot())
     shutil.rmtree(workdir.root)
     replayed = Files.from_snapshot(workdir, json.loads(saved))
-    config = loading.load_config(replayed, Inputs.from_values({}), replayed.locate, None)
+    config = loading.load_config(replayed, Inputs(), replayed.locate, None)
     assert list(config.children["m"].module.locals) == ["a"]
     assert "hunter2" not in saved
 

@@ -78,7 +78,7 @@ class User:
     def modules(self, locate=None):
         """Each module's folder, by its path of calls."""
         locate = locate or installed_modules(self.workdir)
-        config = load_config(Files(self.workdir), Inputs.from_values({}), locate, self.reports.append)
+        config = load_config(Files(self.workdir), Inputs(), locate, self.reports.append)
         return {".".join(one.path): one.folder for one in config.walk() if one.path}
 
     def get(self, upgrade=False):

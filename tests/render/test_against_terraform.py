@@ -51,7 +51,7 @@ def entries(text):
 
 def configuration(folder):
     files = Files(Workdir(folder, {}, folder))
-    return load_config(files, Inputs.from_values({}), lambda call: call.source.removeprefix("./"), print)
+    return load_config(files, Inputs(), lambda call: call.source.removeprefix("./"), print)
 
 
 def observe(terraform, *flags):

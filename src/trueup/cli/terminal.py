@@ -101,7 +101,7 @@ class Terminal:
 
     def write_file(self, name: str, text: str, what: str) -> None:
         """Write a file that a flag names, such as a report."""
-        from trueup.install.staging import disk_errors
+        from trueup.diagnostics import disk_errors
 
         with disk_errors(f"Failed to write the {what}"):
             (self.workdir.root / name).write_bytes(text.encode(errors="replace"))

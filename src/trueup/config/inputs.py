@@ -141,10 +141,6 @@ class Inputs:
     def from_flags(cls, files: Files, flags: Iterable[VariableFlag]) -> Inputs:
         return cls(_read_flag(text) if kind == "var" else _read_file(files, text) for kind, text in flags)
 
-    @classmethod
-    def from_values(cls, values: Mapping[str, Value]) -> Inputs:
-        return cls([values])
-
     def with_values(self, values: Mapping[str, Value]) -> Inputs:
         """These inputs, with values that win over all of them."""
         return Inputs([*self._layers, values])

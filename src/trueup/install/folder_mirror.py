@@ -5,8 +5,8 @@ from pathlib import Path
 
 from trueup.addresses import ProviderSource
 from trueup.config.versions import Version
+from trueup.diagnostics import disk_errors
 from trueup.install.offers import Offer
-from trueup.install.staging import disk_errors
 
 
 class FolderMirror:

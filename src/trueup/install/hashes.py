@@ -6,8 +6,8 @@ import os
 from contextlib import suppress
 from pathlib import Path
 
-from trueup.diagnostics import TrueupError, error
-from trueup.install.staging import disk_errors, write_file
+from trueup.diagnostics import TrueupError, disk_errors, error
+from trueup.install.staging import write_file
 from trueup.workdir import Workdir
 
 # A smaller file is hashed in about the time that it takes to look it up.

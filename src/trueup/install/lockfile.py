@@ -8,13 +8,13 @@ from typing import NamedTuple, TypeAlias
 
 from trueup.addresses import DEFAULT_REGISTRY, OPENTOFU_REGISTRY, ProviderSource
 from trueup.config.versions import Constraints, Version
-from trueup.diagnostics import Source, Span, TrueupError, error
+from trueup.diagnostics import Source, Span, TrueupError, disk_errors, error
 from trueup.hcl.evaluate import evaluate
 from trueup.hcl.parser import parse_body
 from trueup.hcl.static import as_list
 from trueup.hcl.tree import Block, Expr
 from trueup.install.layout import addresses
-from trueup.install.staging import disk_errors, write_file
+from trueup.install.staging import write_file
 from trueup.workdir import Workdir
 
 LOCK_FILE = ".terraform.lock.hcl"

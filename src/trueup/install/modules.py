@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 
 from trueup.config.model import ModuleRequest
 from trueup.config.versions import Constraints
-from trueup.diagnostics import TrueupError, error
+from trueup.diagnostics import TrueupError, disk_errors, error
 from trueup.install.cliconfig import load_cli_config
 from trueup.install.events import Report
 from trueup.install.manifest import Record, module_key, read_manifest, write_manifest
@@ -21,7 +21,7 @@ from trueup.install.sources import (
     parse_source,
     same_source,
 )
-from trueup.install.staging import disk_errors, move_into_place, scratch
+from trueup.install.staging import move_into_place, scratch
 from trueup.workdir import Workdir
 
 if TYPE_CHECKING:

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from trueup.addresses import TERRAFORM_PROVIDER, ProviderSource
 from trueup.config.versions import Constraints
-from trueup.diagnostics import error
+from trueup.diagnostics import disk_errors, error
 from trueup.install.catalog import DIRECT, Catalog
 from trueup.install.cliconfig import Method, load_cli_config
 from trueup.install.events import Report
@@ -25,7 +25,7 @@ from trueup.install.lockfile import (
     write_locks,
 )
 from trueup.install.offers import Offer, Unpacked, unpacked
-from trueup.install.staging import disk_errors, scratch, write_file
+from trueup.install.staging import scratch, write_file
 from trueup.install.supplied import supplied_packages
 from trueup.workdir import Workdir
 

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from trueup.addresses import OPENTOFU_REGISTRY, TERRAFORM_PROVIDER, ProviderSource
 from trueup.config.versions import Constraints, Version
-from trueup.diagnostics import Problems, TrueupError, error, warning
+from trueup.diagnostics import Problems, TrueupError, disk_errors, error, warning
 from trueup.install.catalog import Catalog, folder_methods
 from trueup.install.cliconfig import load_cli_config
 from trueup.install.events import Report
@@ -27,7 +27,6 @@ from trueup.install.lockfile import (
     write_locks,
 )
 from trueup.install.offers import Offer, Unpacked, unpacked
-from trueup.install.staging import disk_errors
 from trueup.install.store import PackageStore
 from trueup.install.supplied import supplied_packages
 from trueup.providers.package import Package

@@ -7,16 +7,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from trueup.diagnostics import error
-
-
-@contextmanager
-def disk_errors(summary: str) -> Iterator[None]:
-    try:
-        yield
-    except OSError as problem:
-        place = f"{problem.filename}: " if problem.filename else ""
-        raise error(summary, f"{place}{problem.strerror or problem}.") from None
+from trueup.diagnostics import disk_errors
 
 
 @contextmanager

@@ -3,9 +3,8 @@
 from collections.abc import Iterable
 
 from trueup.addresses import Instance
-from trueup.diagnostics import error
+from trueup.diagnostics import disk_errors, error
 from trueup.engine.changes import Plan
-from trueup.install.staging import disk_errors
 from trueup.workdir import Workdir
 
 _HEADER = "# __generated__ by trueup\n# Review these blocks, and move them to where they belong.\n"

@@ -12,12 +12,11 @@ from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
 
-from trueup.diagnostics import Source, Span, error
+from trueup.diagnostics import Source, Span, disk_errors, error
 from trueup.hcl.edit import Edit, Editor, apply_edits
 from trueup.hcl.parser import parse_body
 from trueup.hcl.tree import Block, NativeBody
 from trueup.install.sources import LocalPath, parse_source
-from trueup.install.staging import disk_errors
 from trueup.project.diffs import unified_diff
 from trueup.project.masking import SourceMasker
 from trueup.project.root import Root

@@ -8,10 +8,9 @@ from tempfile import TemporaryDirectory
 from trueup.config.files import Files
 from trueup.config.folder import module_file_names
 from trueup.config.model import ModuleRequest
-from trueup.diagnostics import Source, Span, error
+from trueup.diagnostics import Source, Span, disk_errors, error
 from trueup.install.events import Report
 from trueup.install.modules import ModuleInstaller
-from trueup.install.staging import disk_errors
 from trueup.workdir import Workdir
 
 

@@ -10,11 +10,10 @@ from dataclasses import replace
 
 from trueup.config.inputs import VariableFlag
 from trueup.config.requirements import provider_requirements
-from trueup.diagnostics import Diagnostic, TrueupError
+from trueup.diagnostics import Diagnostic, TrueupError, disk_errors
 from trueup.engine.events import Listener, Notice
 from trueup.install.installed import installed_packages
 from trueup.install.providers import InstallOptions, install_providers
-from trueup.install.staging import disk_errors
 from trueup.project.initialize import install_modules
 from trueup.project.plugins import state_requirements
 from trueup.project.root import Root

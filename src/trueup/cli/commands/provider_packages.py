@@ -2,8 +2,8 @@
 
 from trueup.addresses import ProviderSource
 from trueup.cli.command import Command
-from trueup.cli.commands.init import Narrator
 from trueup.cli.flags import Arguments, UsageError, option, repeated, switch
+from trueup.cli.narrator import Narrator
 from trueup.cli.options import TEST_DIRECTORY, VARIABLES, WORKSPACE, open_root
 from trueup.cli.terminal import Terminal
 from trueup.config.versions import Constraints

@@ -10,7 +10,7 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
-from trueup.diagnostics import Diagnostic
+from trueup.diagnostics import Diagnostic, disk_errors
 from trueup.drift.detect import detect
 from trueup.drift.findings import Advice
 from trueup.drift.listing import error_texts, failure_json, finding_json, survey_json, time_text
@@ -21,7 +21,6 @@ from trueup.drift.watch.metrics import metrics_text
 from trueup.drift.watch.record import Event, Memory
 from trueup.drift.watch.webhook import MOST_EVENTS, Webhook
 from trueup.drift.who import who_changed
-from trueup.install.staging import disk_errors
 from trueup.project.root import Root
 from trueup.project.session import Session, open_session
 from trueup.state.backend import DEFAULT_WORKSPACE

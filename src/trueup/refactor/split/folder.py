@@ -12,10 +12,10 @@ from pathlib import Path
 from trueup.config.files import Files
 from trueup.config.folder import module_file_names
 from trueup.config.inputs import automatic_files
-from trueup.diagnostics import TrueupError, error
+from trueup.diagnostics import TrueupError, disk_errors, error
 from trueup.install.manifest import read_manifest, write_manifest
 from trueup.install.providers import InstallOptions
-from trueup.install.staging import disk_errors, move_into_place, remove, scratch
+from trueup.install.staging import move_into_place, remove, scratch
 from trueup.state.disk import replace_file
 from trueup.workdir import Workdir
 

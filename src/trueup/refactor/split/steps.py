@@ -15,8 +15,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from trueup.diagnostics import TrueupError, error, warning
-from trueup.install.staging import disk_errors
+from trueup.diagnostics import TrueupError, disk_errors, error, warning
 from trueup.project.initialize import InitOptions, initialize
 from trueup.project.root import Root
 from trueup.refactor.split import folder

@@ -244,6 +244,17 @@ def test_a_provider_cannot_repeat_a_secret_in_its_error(cloud):
         cloud.plan_only(thing("a", 'size = sensitive("refuse-this")'))
 
 
+@pytest.mark.parametrize("spell", [json.dumps, str.upper, lambda text: text.splitlines()[1]])
+def test_nor_can_it_repeat_one_quoted_or_in_part(cloud, spell):
+    async def refuse(mode, type, config):
+        raise error("Bad size", f"{spell(config.data['size'].data)} is no size.")
+
+    cloud.validate = refuse
+    with pytest.raises(TrueupError, match="is no size") as refusal:
+        cloud.plan_only(thing("a", r'size = sensitive("first \"line\"\nhunter22")'))
+    assert "hunter22" not in str(refusal.value).lower()
+
+
 def test_a_long_chain_needs_no_recursion(cloud):
     chain = "".join(f"l{index + 1} = local.l{index} + 1\n" for index in range(3000))
     cloud.run(f"locals {{\nl0 = 0\n{chain}}}\n" + thing("a", "size = local.l3000"))

@@ -7,7 +7,7 @@ from typing import Any
 
 from trueup.config.model import Config
 from trueup.engine.changes import Plan
-from trueup.render.redaction import Redactor, json_texts
+from trueup.values.redaction import Redactor, json_texts
 
 _MASKED = {"before": "before_sensitive", "after": "after_sensitive", "values": "sensitive_values"}
 _MASKED |= {"value": "sensitive", "config_values": "config_sensitive"}

@@ -11,7 +11,7 @@ from trueup.hcl.edit import Edit, apply_edits
 from trueup.hcl.json import parse_json_body
 from trueup.hcl.references import children
 from trueup.hcl.tree import Body, Call, Expr, JsonString, Literal
-from trueup.render.redaction import MASK, Redactor, plain_text
+from trueup.values.redaction import MASK, Redactor, plain_text
 
 
 class SourceMasker:

@@ -13,8 +13,8 @@ from trueup.diagnostics import Diagnostic
 from trueup.drift.findings import Finding
 from trueup.engine.changes import Change, Plan
 from trueup.engine.events import ActionProgress, Event, Finished, ProvisionerOutput, Started
-from trueup.render.redaction import Redactor, marked_texts, plain_text
 from trueup.values.paths import mark_paths, marked_paths, transform
+from trueup.values.redaction import Redactor, marked_texts, plain_text
 from trueup.values.value import SENSITIVE, Value
 
 

@@ -32,7 +32,7 @@ from trueup.engine.validate import validate
 from trueup.project.rewrite import Rewrite
 from trueup.project.root import Root
 from trueup.project.session import Session
-from trueup.render.redaction import marked_texts
+from trueup.values.redaction import marked_texts
 from trueup.values.value import Value
 
 _Approaches = Iterable[Iterable[Iterator[Lead]]]

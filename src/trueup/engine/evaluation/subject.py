@@ -15,12 +15,8 @@ from trueup.engine.shapes import without_write_only
 from trueup.engine.static.decoder import Decoder
 from trueup.engine.static.nodes import ResourceNode
 from trueup.hcl.scope import Scope
-from trueup.values.paths import children, marked_paths, path_text
-from trueup.values.types import STRING
+from trueup.values.paths import marked_paths, path_text
 from trueup.values.value import ANY_EPHEMERAL, EPHEMERAL, NULL, Value
-
-_SHORTEST_SECRET = 4
-"""Hiding anything shorter would garble a message, and the gaps would give the secret away."""
 
 
 @dataclass(eq=False, slots=True)
@@ -57,25 +53,16 @@ def placed(
     diagnostics: Iterable[Diagnostic], decoder: Decoder | None, address: str, *secret: Value
 ) -> list[Diagnostic]:
     """Give a provider's diagnostics their place, and hide any marked text of `secret` that they repeat."""
-    found = []
+    from trueup.values.redaction import Redactor, marked_texts
+
+    hide, found = Redactor(text for value in secret for text in marked_texts(value)).hide, []
     for each in diagnostics:
         if each.span is None:
-            summary, detail = each.summary, each.detail
-            for text in sorted({text for value in secret for text in _secrets(value)}, key=len, reverse=True):
-                summary, detail = (part.replace(text, "(sensitive value)") for part in (summary, detail))
+            summary, detail = hide(each.summary), hide(each.detail)
             span = decoder.span_of(each.path or ()) if decoder else None
             each = replace(each, summary=summary, detail=detail, span=span, address=each.address or address)
         found.append(each)
     return found
-
-
-def _secrets(value: Value, marked: bool = False) -> Iterator[str]:
-    marked = marked or bool(value.marks)
-    if marked and value.type is STRING and value.is_present and len(value.data) >= _SHORTEST_SECRET:
-        yield value.data
-    elif marked or value.deep_marks:
-        for _, item in children(value):
-            yield from _secrets(item, marked)
 
 
 @dataclass(slots=True)

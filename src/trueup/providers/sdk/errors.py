@@ -7,8 +7,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from trueup.diagnostics import Diagnostic, Severity, TrueupError
-
-_SHORTEST_SECRET = 4  # hiding every "1" or "on" would garble a message, and give the value away
+from trueup.values.redaction import Redactor
 
 
 class Error(Exception):
@@ -37,16 +36,8 @@ def diagnose(problem: BaseException, doing: str, secrets: Iterable[str] = ()) ->
     else:
         detail = f"{doing} raised {type(problem).__name__}{_origin(problem)}: {problem}"
         found = (Diagnostic(Severity.ERROR, "Python provider failed", detail),)
-    for secret in sorted(secrets, key=len, reverse=True):
-        if len(secret) >= _SHORTEST_SECRET:
-            found = tuple(
-                replace(d, summary=_hide(d.summary, secret), detail=_hide(d.detail, secret)) for d in found
-            )
-    return TrueupError(found)
-
-
-def _hide(text: str, secret: str) -> str:
-    return text.replace(secret, "(sensitive value)").replace(repr(secret)[1:-1], "(sensitive value)")
+    hide = Redactor(spelling for secret in secrets for spelling in (secret, repr(secret)[1:-1])).hide
+    return TrueupError(replace(each, summary=hide(each.summary), detail=hide(each.detail)) for each in found)
 
 
 def _origin(problem: BaseException) -> str:

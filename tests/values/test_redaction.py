@@ -1,6 +1,6 @@
 import pytest
 
-from trueup.render.redaction import Redactor
+from trueup.values.redaction import Redactor
 
 
 @pytest.mark.parametrize(

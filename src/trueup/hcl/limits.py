@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from trueup.diagnostics import Source, Span, TrueupError, error
-from trueup.values.value import Value
+from trueup.values.value import Value, count_parts
 
 MAX_CHARACTERS = 32 * 1024 * 1024
 MAX_TEXT = 256 * 2**20
@@ -30,7 +30,7 @@ def joined(texts: list[str], span: Span) -> str:
 
 def bounded(value: Value, span: Span) -> Value:
     """`[x, x]` costs nothing to build, however often it is repeated, but would never finish printing."""
-    if value.type.depth > 1 and value.parts > MAX_PARTS:
+    if value.type.depth > 1 and count_parts(value) > MAX_PARTS:
         detail = (
             f"This would hold more than the limit of {MAX_PARTS:,} values, at all depths together. "
             "Look for a collection that is repeated in each element, and keep only what you need of it."

@@ -101,18 +101,6 @@ class Value:
         """The marks on this value or on anything inside it."""
         return (self.flags | self.flags >> 3) & MARKS
 
-    @property
-    def parts(self) -> int:
-        """How many values it holds at any depth, counting a shared one each time, as an encoder would."""
-        if not self.type.depth or not self.is_present:
-            return 0
-        if self.type.depth == 1:
-            return len(self.data)
-        if not hasattr(self, "_parts"):
-            items = self.data.values() if self.type.is_keyed else self.data
-            self._parts = len(items) + sum([item.parts for item in items])
-        return self._parts
-
     def marked(self, marks: int) -> Value:
         return Value(self.type, self.data, self.flags | marks) if marks & ~self.flags else self
 
@@ -210,3 +198,15 @@ def own_marks(values: Iterable[Value]) -> int:
     for value in values:
         marks |= value.flags
     return marks & MARKS
+
+
+def count_parts(value: Value) -> int:
+    """How many values it holds at any depth, counting a shared one each time, as an encoder would."""
+    if not value.type.depth or not value.is_present:
+        return 0
+    if value.type.depth == 1:
+        return len(value.data)
+    if not hasattr(value, "_parts"):
+        items = value.data.values() if value.type.is_keyed else value.data
+        value._parts = len(items) + sum([count_parts(item) for item in items])
+    return value._parts

@@ -57,6 +57,8 @@ async def apply(run: Run, plan: Plan, recorder: Recorder) -> None:
 
 
 class _Applier(Walk):
+    instances_for_each_slot = 2  # While one calls, another waits for the journal.
+
     def __init__(self, run: Run, graph: Graph, plan: Plan, recorder: Recorder) -> None:
         context = FunctionContext(
             run.workdir, applying=True, plan_time=plan.timestamp, file_hashes=dict(plan.file_hashes)

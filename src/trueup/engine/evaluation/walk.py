@@ -54,6 +54,8 @@ class Walk(ABC):
     """If not, a resource's or an output's failed condition is only a warning."""
     tolerates_unknown = False
     """If so, a `count` or `for_each` that isn't known gives one stand-in instance, not an error."""
+    instances_for_each_slot = 1
+    """More than one where an instance has other things to wait for than its provider."""
     omits_absent = False
     """If so, a block's value leaves out the instances that neither exist nor are planned."""
 
@@ -247,8 +249,7 @@ class Walk(ABC):
             subject = self.subject(frame, node, key)
             return self.attempt(evaluate_instance(subject), subject.place)
 
-        # Slots limit the calls. As many instances again may be waiting for the journal.
-        if not await each(expansion.items, one, 2 * self.run.parallelism):
+        if not await each(expansion.items, one, self.instances_for_each_slot * self.run.parallelism):
             raise Skipped
         if self.omits_absent:
             expansion = expansion.present(values)

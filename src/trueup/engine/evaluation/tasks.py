@@ -1,10 +1,14 @@
 """Running many small jobs at once, within the limit on provider calls."""
 
 import asyncio
+from collections import deque
 from collections.abc import Awaitable, Callable, Collection
+from functools import cached_property
 from typing import TypeVar
 
 T = TypeVar("T")
+
+_PATIENCE_SECONDS = 0.1
 
 
 class Skipped(Exception):
@@ -12,22 +16,60 @@ class Skipped(Exception):
 
 
 class Slots:
-    """The `-parallelism` limit. Hold a slot for provider calls, and never while waiting for other work."""
+    """The `-parallelism` limit. Hold a slot for provider calls, and never while waiting for other work.
+
+    A task that gives one up may take it straight back, unless another has waited long. Handing it over
+    every time would leave it idle for a turn of the loop, which is as long as a small plugin's call.
+    """
 
     def __init__(self, count: int, stop: asyncio.Event) -> None:
-        self._free = asyncio.Semaphore(count)
+        self._free = count
         self._stop = stop
+        self._waiting: deque[tuple[float, asyncio.Future[None]]] = deque()
+        self._will_hand_over = False
         self.closed = False
         """Once set, nothing more starts."""
 
+    @cached_property
+    def _loop(self) -> asyncio.AbstractEventLoop:
+        return asyncio.get_running_loop()
+
     async def __aenter__(self) -> None:
-        await self._free.acquire()
+        if self._free:
+            self._free -= 1
+        else:
+            granted = self._loop.create_future()
+            self._waiting.append((self._loop.time(), granted))
+            try:
+                await granted
+            except asyncio.CancelledError:
+                if not granted.cancelled():
+                    self._release()
+                raise
         if self.closed or self._stop.is_set():
-            self._free.release()
+            self._release()
             raise Skipped
 
     async def __aexit__(self, *_: object) -> None:
-        self._free.release()
+        self._release()
+
+    def _release(self) -> None:
+        self._free += 1
+        if not self._waiting:
+            return
+        if self._loop.time() - self._waiting[0][0] >= _PATIENCE_SECONDS:
+            self._hand_over()
+        elif not self._will_hand_over:
+            self._will_hand_over = True
+            self._loop.call_soon(self._hand_over)
+
+    def _hand_over(self) -> None:
+        self._will_hand_over = False
+        while self._free and self._waiting:
+            _, granted = self._waiting.popleft()
+            if not granted.cancelled():
+                self._free -= 1
+                granted.set_result(None)
 
 
 async def each(items: Collection[T], job: Callable[[T], Awaitable[bool]], width: int) -> bool:

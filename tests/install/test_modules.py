@@ -165,6 +165,51 @@ def test_a_moving_tag_does_not_stand_for_a_release(user, site, names):
     assert user.get() == FOLDERS
 
 
+def host_module(user, site, **reply):
+    site.pages["/m/acme/vpc/aws/versions"] = {"modules": [{"versions": [{"version": "1.0.0"}]}]}
+    site.pages["/m/acme/vpc/aws/1.0.0/download"] = reply
+    user.configure(f'credentials "{site.host}" {{ token = "registry-token" }}')
+    user.call("1.0.0", a=f"{site.host}/acme/vpc/aws")
+
+
+@pytest.mark.parametrize(("asked", "sent"), [(True, "Bearer registry-token"), (False, None)])
+@pytest.mark.parametrize(
+    "archive",
+    [zip_of(FILES), tar_of(FILES, "xz"), tar_of(FILES | {"code.zip": zip_of({"a": b""})}, "")],
+    ids=["zip", "tar.xz", "tar that ends with a zip"],
+)
+def test_a_registry_that_hosts_its_packages(user, site, archive, asked, sent):
+    host_module(user, site, location="package?archive=7&checksum=x", use_registry_credentials=asked)
+    site.pages["/m/acme/vpc/aws/1.0.0/package"] = archive
+    assert user.get() == FOLDERS
+    [request] = site.asked("package")
+    assert request.headers.get("Authorization") == sent
+    assert request.query == {"archive": "7", "checksum": "x"}
+
+
+def test_a_hosted_package_s_redirect_drops_the_token(user, site, other_site):
+    host_module(user, site, location="/package", use_registry_credentials=True)
+    site.pages["/package"] = (302, {"Location": f"{other_site.url}/blob"}, b"")
+    other_site.pages["/blob"] = zip_of(FILES)
+    assert user.get() == FOLDERS
+    assert "Authorization" not in other_site.asked("blob")[0].headers
+
+
+@pytest.mark.parametrize(
+    ("location", "asked", "message"),
+    [
+        ("/a.zip", "yes", "neither true nor false"),
+        ("file:///a.zip", True, "Invalid URL"),
+        ("https://[", False, "form that the protocol requires"),
+        ("/m/acme/vpc/aws/versions", False, "Invalid archive"),
+    ],
+)
+def test_a_hosted_package_that_is_misdescribed(user, site, location, asked, message):
+    host_module(user, site, location=location, use_registry_credentials=asked)
+    with pytest.raises(TrueupError, match=message):
+        user.get()
+
+
 @pytest.mark.parametrize(
     "path",
     [

@@ -19,6 +19,7 @@ MAX_HEADER = 1 << 20
 
 FORMATS = ("zip", "tar.gz", "tgz", "tar.bz2", "tar.tbz2", "tbz2", "tar.xz", "txz", "tar")
 
+_ZIP_START = b"PK\x03\x04"
 _UTF8_FLAG = 0x800
 _DAMAGE = (zipfile.BadZipFile, tarfile.TarError, zlib.error, lzma.LZMAError, EOFError, ValueError)
 
@@ -27,8 +28,10 @@ def archive_format(name: str) -> str | None:
     return next((ending for ending in FORMATS if name.endswith(f".{ending}")), None)
 
 
-def unpack(archive: Path, kind: str, folder: Path) -> None:
-    """Fill a new folder. After an error, the caller must discard it."""
+def unpack(archive: Path, kind: str | None, folder: Path) -> None:
+    """Fill a new folder. After an error, the caller must discard it. With no `kind`, it is a zip or a tar."""
+    with archive.open("rb") as file:
+        kind = kind or ("zip" if file.read(len(_ZIP_START)) == _ZIP_START else "tar")
     folder.mkdir()
     try:
         (_unzip if kind == "zip" else _untar)(archive, Filling(folder))

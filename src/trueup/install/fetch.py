@@ -19,7 +19,7 @@ from trueup.install.oci import download_module
 from trueup.install.registry import ModuleRegistry, package_at
 from trueup.install.sources import RemotePackage
 from trueup.install.staging import scratch
-from trueup.install.web import MAX_REDIRECTS, Web, basic, with_query
+from trueup.install.web import MAX_REDIRECTS, Web, basic, bearer, with_query
 
 _ALGORITHMS = {32: "md5", 40: "sha1", 64: "sha256", 128: "sha512"}
 
@@ -33,6 +33,9 @@ class Fetcher:
     def fetch(self, package: RemotePackage, folder: Path) -> str:
         """Make `folder`, and give the subfolder of it that a server pointed to, if one did."""
         subfolder = ""
+        if package.kind == "hosted":
+            self._fetch_hosted(package, folder)
+            return subfolder
         for _ in range(MAX_REDIRECTS):
             if package.kind != "http" or _format(package) or "checksum" in package.arguments:
                 self._fill(package, folder)
@@ -40,6 +43,13 @@ class Fetcher:
             package = self._pointed_to(package)
             subfolder = posixpath.join(package.subfolder, subfolder)
         raise error("Too many redirects", f"{package} keeps pointing to another address.")
+
+    def _fetch_hosted(self, package: RemotePackage, folder: Path) -> None:
+        token = self.web.config.token(package.token_of) if package.token_of else None
+        with scratch(folder.parent) as archive:
+            url = with_query(package.url, package.query)
+            self.web.download(url, archive, str(package), bearer(token) if token else {})
+            unpack(archive, None, folder)
 
     def _fill(self, package: RemotePackage, folder: Path) -> None:
         kind = _format(package)

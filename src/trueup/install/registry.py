@@ -135,13 +135,22 @@ class ModuleRegistry:
                 f"No version of {module} {wanted}. The newest on offer is {max(versions)}.",
             )
         reply = self._ask(module, f"{versions[version]}/download").checked()
-        location = reply.headers.get("x-terraform-get")
+        location, with_token = reply.headers.get("x-terraform-get"), None
         if reply.body.lstrip().startswith(b"{"):
             with reply.document() as document:
                 location = document.get("location") or location
+                with_token = document.get("use_registry_credentials")
         if not location or not isinstance(location, str):
             raise reply.invalid("doesn't say where the module is")
-        return str(version), package_at(location, reply)
+        if with_token is None:
+            return str(version), package_at(location, reply)
+        # With this setting, true or false, the location is a plain URL and not a module source.
+        if not isinstance(with_token, bool):
+            raise reply.invalid("has a use_registry_credentials that is neither true nor false")
+        with reply.document():
+            url, _, query = reply.link(location).partition("?")
+        host = registry_host(module.host, self.web.config)
+        return str(version), RemotePackage("hosted", url, query, token_of=host if with_token else "")
 
     def _versions(self, module: RegistryModule) -> dict[Version, str]:
         reply = self._ask(module, "versions")

@@ -36,12 +36,14 @@ class RegistryModule(NamedTuple):
 
 class RemotePackage(NamedTuple):
     kind: str
-    """`git`, `http`, `s3`, `gcs`, `oci` or `file`."""
+    """`git`, `http`, `s3`, `gcs`, `oci` or `file`, or `hosted` for an archive that a registry serves."""
     url: str
     """Without the query."""
     query: str = ""
     """As written, since a signed URL must be sent unchanged."""
     subfolder: str = ""
+    token_of: str = ""
+    """The registry that asked for its own token to be sent with the download, if one did."""
 
     @property
     def arguments(self) -> dict[str, str]:

@@ -80,8 +80,9 @@ class Lease:
         self._stop_renewing: Callable[[], None] | None = None
 
     @property
-    def has_heartbeat(self) -> bool:
-        return self._shelf is not None
+    def heartbeat(self) -> str | None:
+        """Its name on the shelf, if this run could write one."""
+        return heartbeat_name(self.info.id) if self._shelf else None
 
     def acquire(self, options: LockOptions) -> None:
         if self._slot.locking is Locking.RECORD:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from typing import TypeVar
 
 import msgspec
@@ -42,17 +43,23 @@ class GuardedShelf:
         self.appends = shelf.appends
         self.fence: Callable[[], None] = lambda: None
         """Called before each change, and raises if this run may no longer make any."""
+        self.witness: str | None = None
+        """An object that this run has written, and so is known to exist."""
         self.refusal: str | None = None
-        """What the server said, if it has refused to give an object."""
+        """What the server said, if it has refused to give an object that may exist."""
 
     def get(self, name: str) -> bytes | None:
         """None too if it may not be read, as S3 says of a missing object to those who may not list."""
         try:
-            found = self._clock.retry(lambda: self._shelf.get(name))
+            return self._get(name)
         except Denied as problem:
-            self.refusal = self.refusal or problem.detail
-            return None
-        return None if found is None else found.data
+            if not self._reads_its_witness():
+                self.refusal = self.refusal or problem.detail
+                return None
+        # Reading is allowed now. So the object is missing, or the refusal has passed, as a new policy's does.
+        with suppress(Denied):
+            return self._get(name)
+        return None
 
     def put(self, name: str, data: bytes) -> None:
         self._change(lambda: self._shelf.put(name, data))
@@ -71,7 +78,20 @@ class GuardedShelf:
             with ThreadPoolExecutor(8) as pool:
                 list(pool.map(self.delete, names))
 
+    def _get(self, name: str) -> bytes | None:
+        found = self._clock.retry(lambda: self._shelf.get(name))
+        return None if found is None else found.data
+
+    def _reads_its_witness(self) -> bool:
+        with suppress(Denied):
+            return self.witness is not None and self._get(self.witness) is not None
+        return False
+
     def _change(self, request: Callable[[], None]) -> None:
+        if self.witness and self.refusal:
+            # This run may write but not read, so it could replace a dead run's journal without knowing.
+            raise Denied(self.refusal)
+
         def fenced() -> None:
             self.fence()
             request()

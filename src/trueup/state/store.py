@@ -91,8 +91,7 @@ class Store:
             found = ledger.find()
             ledger.refuse_damage(found)
             session = Session(ledger, found, lease, command, warn)
-            # S3 also refuses a missing object to those who may not list, but they can write a heartbeat.
-            if ledger.shelf.refusal and not (lease and lease.has_heartbeat):
+            if ledger.shelf.refusal:
                 session.warn_unprotected(ledger.shelf.refusal)
             if fresh and not found.replays and (not found.plain or ledger.lost_version(found)):
                 session.unsettled = []
@@ -121,7 +120,7 @@ class Store:
         lease = Lease(self.slot, self._workdir, command, warn, self._clock)
         lease.acquire(locking)
         try:
-            ledger.shelf.fence = lease.check
+            ledger.shelf.fence, ledger.shelf.witness = lease.check, lease.heartbeat
             yield ledger, lease
         finally:
             lease.release()

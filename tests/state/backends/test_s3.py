@@ -6,6 +6,7 @@ import hashlib
 from dataclasses import replace
 from functools import cache
 from http.client import HTTPConnection
+from itertools import count
 from unittest.mock import ANY
 from urllib.parse import urlsplit
 
@@ -255,6 +256,48 @@ def test_a_missing_object_that_is_refused_for_want_of_listing_turns_nothing_off(
     run = relayed(LOCK_FILE).run()
     run.apply(lambda recorder: create(recorder, "a"))
     assert (run.said, len(run.store.history.versions())) == ("", 1)
+
+
+def test_a_role_that_may_write_but_not_read_leaves_the_journal_and_history_alone(relayed, aws, service):
+    place = relayed(LOCK_FILE)
+    place.seed("a")
+    place.run(0).apply_and_die(lambda recorder: create(recorder, "b"))
+    place.run().store.force_unlock(place.run().slot.holder().id)
+
+    def records():
+        kept = [key for key in keys(aws) if ".trueup" in key and "heartbeat" not in key]
+        return {key: place.run().slot.shelf.get(key.rpartition("/")[2]).data for key in kept}
+
+    before = records()
+    service.before = lambda request: (
+        request.method == "GET" and ".trueup" in request.path and refusal(403, "AccessDenied")
+    )
+    run = place.run()
+    assert names_in(run.apply(lambda recorder: create(recorder, "c"))) == ["a", "c"]
+    assert "protections are off" in run.said
+    service.before = lambda request: None
+    assert records() == before
+
+
+@pytest.mark.parametrize("refused", [0, 1, 2])
+def test_a_refusal_that_passes_hides_no_part_of_the_journal(relayed, service, refused):
+    place = relayed(LOCK_FILE)
+    place.seed("a")
+
+    async def steps(recorder):
+        await create(recorder, "b")
+        await create(recorder, "c")
+
+    place.run(0).apply_and_die(steps)
+    reads = count()
+    service.before = lambda request: (
+        request.method == "GET"
+        and "/journal" in request.path
+        and next(reads) == refused
+        and refusal(403, "AccessDenied")
+    )
+    with place.run(0).session() as session:
+        assert names_in(session.state) == ["a", "b", "c"]
 
 
 def test_a_lock_is_taken_over_by_a_role_that_may_not_list(relayed, aws, service):

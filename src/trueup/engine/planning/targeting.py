@@ -7,7 +7,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from trueup.addresses import ConfigResource, Instance, ModuleInstance, ObjectAddress, Target, module_path
 from trueup.engine.changes import PlanOptions
 from trueup.engine.graph import Graph
-from trueup.engine.static.nodes import ImportNode, Node, OutputNode, ResourceNode, TriggerNode
+from trueup.engine.static.nodes import CheckNode, ImportNode, Node, OutputNode, ResourceNode, TriggerNode
 from trueup.state.model import StoredObject
 
 
@@ -35,7 +35,11 @@ class Selection:
             whole = {
                 node for node in self._named if isinstance(node, ResourceNode) and self._is_all_excluded(node)
             }
-            self.nodes = set(graph.nodes) - dependents - whole
+            # As under a target, no check block runs, and an output only if its resources do.
+            outputs = set(filter(_is_root_output, graph.nodes))
+            checks = {node for node in graph.nodes if isinstance(node, CheckNode)}
+            self.nodes = set(graph.nodes) - dependents - whole - outputs - checks
+            self.nodes |= graph.ancestors(filter(self._follows, outputs))
         self.sets_order = None if options.own_targets else self.nodes
         """The nodes whose `create_before_destroy` counts. None for all."""
 
@@ -76,7 +80,7 @@ class Selection:
         if isinstance(node, ImportNode):
             imported = ConfigResource(tuple(name for name, _ in node.block.module), node.block.resource)
             return _names_block(self._targets, imported)
-        if not isinstance(node, OutputNode) or node.config.path:
+        if not _is_root_output(node):
             return False
         upstream = self._graph.upstream(node)
         return bool(upstream) and self.nodes.issuperset(upstream)
@@ -86,6 +90,10 @@ class Selection:
             each for each in self._excludes if each.key is None and all(key is None for _, key in each.module)
         ]
         return _names_block(keyless, node.address)
+
+
+def _is_root_output(node: Node) -> bool:
+    return isinstance(node, OutputNode) and not node.config.path
 
 
 def _names_block(targets: Sequence[Target], block: ConfigResource) -> bool:

@@ -36,7 +36,7 @@ class Selection:
                 node for node in self._named if isinstance(node, ResourceNode) and self._is_all_excluded(node)
             }
             # As under a target, no check block runs, and an output only if its resources do.
-            outputs = set(filter(_is_root_output, graph.nodes))
+            outputs = set(graph.modules[()].outputs.values())
             checks = {node for node in graph.nodes if isinstance(node, CheckNode)}
             self.nodes = set(graph.nodes) - dependents - whole - outputs - checks
             self.nodes |= graph.ancestors(filter(self._follows, outputs))
@@ -80,7 +80,7 @@ class Selection:
         if isinstance(node, ImportNode):
             imported = ConfigResource(tuple(name for name, _ in node.block.module), node.block.resource)
             return _names_block(self._targets, imported)
-        if not _is_root_output(node):
+        if not isinstance(node, OutputNode) or node.config.path:
             return False
         upstream = self._graph.upstream(node)
         return bool(upstream) and self.nodes.issuperset(upstream)
@@ -90,10 +90,6 @@ class Selection:
             each for each in self._excludes if each.key is None and all(key is None for _, key in each.module)
         ]
         return _names_block(keyless, node.address)
-
-
-def _is_root_output(node: Node) -> bool:
-    return isinstance(node, OutputNode) and not node.config.path
 
 
 def _names_block(targets: Sequence[Target], block: ConfigResource) -> bool:

@@ -7,11 +7,11 @@ TOOLS := $(CURDIR)/.tools
 export PATH := $(VENV)/bin:$(TOOLS)/env/bin:$(TOOLS)/node_modules/.bin:$(PATH)
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: bench browser demo dist installs test lint tools clean
+.PHONY: bench browser demo dist installs record test lint tools clean
 
-bench test: export TF_CLI_CONFIG_FILE := $(TOOLS)/terraformrc
-bench test: export CHECKPOINT_DISABLE := 1
-bench test: export AWS_EC2_METADATA_DISABLED := true
+bench record test: export TF_CLI_CONFIG_FILE := $(TOOLS)/terraformrc
+bench record test: export CHECKPOINT_DISABLE := 1
+bench record test: export AWS_EC2_METADATA_DISABLED := true
 test: .venv/.dev tools
 	.venv/bin/pytest --numprocesses=logical --dist=worksteal $(ARGS)
 
@@ -19,6 +19,10 @@ test: .venv/.dev tools
 BENCH ?= speed
 bench: .venv/.dev .tools/terraformrc
 	.venv/bin/python -m benchmarks.$(BENCH) $(or $(ARGS),--write)
+
+# Records what Terraform and OpenTofu do in tests/conformance/scenarios/$(NAME).txt.
+record: .venv/.dev .tools/terraformrc
+	.venv/bin/python -m tests.conformance.record $(NAME)
 
 demo: .venv/.base
 	examples/demo/run

@@ -12,6 +12,7 @@ from hypothesis.internal.conjecture import providers
 
 from tests.support.browser import chromium, visiting
 from tests.support.folder import Folder
+from tests.support.kubernetes import kubernetes_server
 from tests.support.servers import moto_server
 from tests.support.warm import WarmTrueup
 from trueup.workdir import Workdir
@@ -45,6 +46,13 @@ def moto(_moto_process):
     """The environment variables for an empty AWS account on loopback."""
     urllib.request.urlopen(f"{_moto_process['AWS_ENDPOINT_URL']}/moto-api/reset", data=b"").close()
     return dict(_moto_process)
+
+
+@pytest.fixture
+def kubernetes(tmp_path_factory):
+    """The environment variables for an empty Kubernetes cluster on loopback."""
+    with kubernetes_server(tmp_path_factory.mktemp("cluster")) as variables:
+        yield variables
 
 
 @pytest.fixture(scope="session")

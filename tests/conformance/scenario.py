@@ -50,6 +50,11 @@ class Scenario:
         return "both" in self.recordings and not re.search("# one-tool|-out=", self.script)
 
     @property
+    def servers(self):
+        """The names in the script's `# needs:` lines. Each is also the name of a fixture."""
+        return re.findall(r"^# needs: (\w+)$", self.script, flags=re.M)
+
+    @property
     def providers(self):
         text = "\n".join([self.script, *self.files.values()])
         return set(re.findall(r'(?:resource|data|ephemeral) "([a-z]+)[_"]', text))
@@ -70,11 +75,9 @@ class Scenario:
         """Fail at the first step after which no peer's recording agrees."""
         candidates = list(self.recordings.values()) or [self.promised()]
         for index, (got, printed) in enumerate(self.play(tools, folder, env, bool(self.recordings))):
-            found = [_departures(steps[index], got, ignore) for steps in candidates]
-            assert not all(found), "\n".join([got["step"], *found[0][:12], printed[-3000:]])
-            candidates = [
-                steps for steps, departures in zip(candidates, found, strict=True) if not departures
-            ]
+            faults = [departures(steps[index], got, ignore) for steps in candidates]
+            assert not all(faults), "\n".join([got["step"], *faults[0][:12], printed[-3000:]])
+            candidates = [steps for steps, fault in zip(candidates, faults, strict=True) if not fault]
 
     def play(self, tools, folder, env, observe):
         """Yield each step's facts and what it printed. The tools take turns, but all of them run `init`."""
@@ -101,7 +104,7 @@ class Scenario:
                 yield step | {"absent": text not in printed}, printed
 
 
-def _departures(want, got, ignore):
+def departures(want, got, ignore):
     left_out = {*ignore, *({"error_at"} - want.keys())}
     want, got = ({key: facts[key] for key in facts.keys() - left_out} for facts in (want, got))
     return list(differences(want, got))

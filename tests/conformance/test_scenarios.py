@@ -14,7 +14,7 @@ BUILT_IN = ["local", "null", "random", "terraform", "time"]
 TEXT_DIFFERS = set()
 
 # Peers are slow, so only every twelfth case takes turns with one unless EVERY_TURN is set.
-SHARED_WITH_A_PEER = [s.name for s in SCENARIOS if s.allows_turns and "# needs: moto" not in s.script]
+SHARED_WITH_A_PEER = [s.name for s in SCENARIOS if s.allows_turns and not s.servers]
 STRIDE = 1 if os.environ.get("EVERY_TURN") else 12
 TURNS = [
     (peer, name)
@@ -26,7 +26,9 @@ TURNS = [
 @pytest.mark.parametrize("name", BY_NAME)
 def test_alone(name, warm_trueup, tmp_path, request):
     scenario = BY_NAME[name]
-    env = request.getfixturevalue("moto") if "# needs: moto" in scenario.script else {}
+    env = {}
+    for server in scenario.servers:
+        env |= request.getfixturevalue(server)
     scenario.check([warm_trueup], tmp_path, env, ignore=["text"] if name in TEXT_DIFFERS else [])
 
 

@@ -7,8 +7,9 @@ from hypothesis import strategies as st
 from tests.values.strategies import known_values, numbers, quick, types, values
 from trueup.values import json, msgpack
 from trueup.values.equality import same
+from trueup.values.json import path_from_json, path_to_json
 from trueup.values.numbers import number, number_text, parse_number
-from trueup.values.paths import path_from_json, path_text, path_to_json
+from trueup.values.paths import path_text
 from trueup.values.types import BOOL, DYNAMIC, NUMBER, STRING, list_type, map_type, object_type
 from trueup.values.value import ANYTHING, NULL, Refinement, integer, null, object_of, string, unknown
 

@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 from trueup.diagnostics import TrueupError
-from trueup.hcl.access import traverse
 from trueup.hcl.references import references
 from trueup.hcl.scope import Scope
 from trueup.hcl.tree import Expr, Reference
 from trueup.hcl.write import value_source
+from trueup.values.paths import child
 from trueup.values.types import DYNAMIC, Kind
-from trueup.values.value import Value
+from trueup.values.value import Value, unknown
 
 
 def describe_references(expr: Expr, scope: Scope) -> tuple[tuple[str, str], ...]:
@@ -25,14 +25,22 @@ def _furthest(reference: Reference, scope: Scope) -> tuple[str, Value] | None:
     except TrueupError:
         return None
     for step in reference.steps[used:]:
-        try:
-            value = traverse(value, (step,))
-        except TrueupError:
+        part = child(value, step.key) if value.is_known else _part_of_unknown(value, step.key)
+        if part is None:
             break
-        used += 1
+        value, used = part.marked(value.marks), used + 1
     keys = (step.key for step in reference.steps[:used])
     steps = (f".{key}" if isinstance(key, str) else f"[{value_source(key)}]" for key in keys)
     return reference.root + "".join(steps), value
+
+
+def _part_of_unknown(value: Value, key: str | Value) -> Value | None:
+    kind = value.type
+    if kind.kind in (Kind.LIST, Kind.MAP):
+        return unknown(kind.element)
+    if isinstance(key, str) and key in kind.attributes:
+        return unknown(kind.attributes[key])
+    return value if kind is DYNAMIC else None
 
 
 def describe(value: Value) -> str:

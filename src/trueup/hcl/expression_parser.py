@@ -1,16 +1,17 @@
-"""Parses the native syntax's expressions."""
+"""Parses the native syntax's expressions and templates, each of which can hold the other."""
 
 from __future__ import annotations
 
-from trueup.diagnostics import Span, TrueupError, error
+from trueup.diagnostics import Span, TrueupError, error, suggestion
 from trueup.hcl import tree
 from trueup.hcl.cursor import Cursor
-from trueup.hcl.template_parser import read_template
+from trueup.hcl.templates import SPACE, Piece, assemble, decode_text
 from trueup.hcl.tree import Expr, Step
 from trueup.values.numbers import number, parse_number
 from trueup.values.value import FALSE, NULL, TRUE, Value, string
 
 KEYWORDS = {"true": TRUE, "false": FALSE, "null": NULL}
+_DIRECTIVES = ("if", "else", "endif", "for", "endfor")
 _PRECEDENCE = {
     operator: rank
     for rank, operators in enumerate(("||", "&&", "== !=", "< <= > >=", "+ -", "* / %"), 1)
@@ -70,7 +71,7 @@ class ExpressionParser(Cursor):
             expr = tree.Literal(self.here, string(self.text[start + 1 : self.end - 1]))
             self.advance()
         elif kind == "quote" or kind == "heredoc":
-            expr = read_template(self)
+            expr = self.template()
         elif kind == "number":
             expr = tree.Literal(self.here, self._number())
         elif kind == "[":
@@ -301,6 +302,79 @@ class ExpressionParser(Cursor):
                 )
             steps.append(step)
         return _with_steps(item, steps, self.since(start))
+
+    def template(self, *, bare: bool = False) -> Expr:
+        """Read from an opening quote or heredoc marker, or else all of a bare template."""
+        start = self.start
+        quoted = self.kind == "quote"
+        indented = self.kind == "heredoc" and self.text.startswith("<<-", start)
+        if not bare:
+            self.advance()
+        pieces = self._read_pieces(quoted)
+        end = Piece("end", self.here)
+        if not bare:
+            self.advance()
+        span = self.since(start) if pieces or not bare else end.span
+        return assemble(pieces, end, span, indented)
+
+    def _read_pieces(self, quoted: bool) -> list[Piece]:
+        """Strip markers act here, and so only on the one line of text beside them."""
+        pieces: list[Piece] = []
+        depth = self.depth
+        strip_next = False
+        while self.kind in ("text", "${", "%{"):
+            if self.kind == "text":
+                text = decode_text(self, quoted)
+                pieces.append(Piece("text", self.here, text.lstrip(SPACE) if strip_next else text))
+                strip_next = False
+                self.advance()
+                continue
+            if self.text[self.end - 1] == "~" and pieces:
+                pieces[-1].text = pieces[-1].text.rstrip(SPACE)
+            pieces.append(self._read_sequence())
+            strip_next = self.text[self.last_end - 2] == "~"
+            if pieces[-1].kind in ("if", "for"):
+                self.descend()
+            elif pieces[-1].kind in ("endif", "endfor"):
+                self.depth = max(depth, self.depth - 1)
+        return pieces
+
+    def _read_sequence(self) -> Piece:
+        start, interpolates = self.start, self.kind == "${"
+        piece = Piece("value", self.here)
+        outside = self.open()
+        if interpolates:
+            piece.expr = self.expression()
+        else:
+            self._read_directive(piece)
+        if self.kind != "endsequence":
+            if not interpolates:
+                raise self.error(
+                    f"Extra characters in {piece.kind} marker", "Expected a } to end the directive."
+                )
+            if self.kind in ("eof", "quote", "string"):
+                raise error("Unclosed template interpolation sequence", "End this ${ with a }.", piece.span)
+            raise self.error(
+                "Extra characters after interpolation expression",
+                "Expected a } after the expression. If the ${ is meant for another program, write it as $${.",
+            )
+        self.close(outside)
+        piece.span = self.since(start)
+        return piece
+
+    def _read_directive(self, piece: Piece) -> None:
+        advice = "A directive is one of if, else, endif, for and endfor. For a plain %{, write %%{."
+        if self.kind != "name":
+            raise self.error("Invalid template directive", advice)
+        piece.kind = self.text[self.start : self.end]
+        if piece.kind not in _DIRECTIVES:
+            raise self.error("Invalid template control keyword", advice + suggestion(piece.kind, _DIRECTIVES))
+        if piece.kind == "for":
+            piece.key_name, piece.value_name, piece.expr = self.loop_header("Invalid 'for' directive")
+            return
+        self.advance()
+        if piece.kind == "if":
+            piece.expr = self.expression()
 
 
 def _with_steps(expr: Expr, steps: list[Step], span: Span) -> Expr:

@@ -11,6 +11,7 @@ from functools import cached_property
 from typing import NamedTuple, TypeAlias
 
 from trueup.diagnostics import Diagnostic, Severity, Span, TrueupError
+from trueup.hcl.describe import describe_references
 from trueup.hcl.scope import Scope
 from trueup.hcl.tree import Expr
 from trueup.values.value import ANYTHING, Value
@@ -36,8 +37,6 @@ class Fault(NamedTuple):
         return Fault(self.summary, self.detail, self.span)
 
     def diagnostic(self) -> Diagnostic:
-        from trueup.hcl.describe import describe_references  # which needs `Failure` to follow references
-
         detail = self.revealing() if self.revealing else self.detail
         values = describe_references(self.expr, self.scope) if self.expr and self.scope else ()
         return Diagnostic(Severity.ERROR, self.summary, detail, self.span, values=values)

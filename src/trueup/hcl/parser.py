@@ -10,7 +10,6 @@ from trueup.hcl.cursor import place_in
 from trueup.hcl.expression_parser import ExpressionParser
 from trueup.hcl.lexer import Place
 from trueup.hcl.limits import check_size, too_deep
-from trueup.hcl.template_parser import read_template
 from trueup.hcl.tree import Attribute, Block, Expr, Literal, NativeBody
 
 _T = TypeVar("_T")
@@ -34,7 +33,7 @@ def parse_expression(source: Source, place: Place | None = None) -> Expr:
 def parse_template(source: Source, place: Place | None = None) -> Expr:
     check_size(source)
     parser = _BodyParser(source.text, place or place_in(source), sees_newlines=True, template=True)
-    return _run(parser, lambda parser: read_template(parser, bare=True))
+    return _run(parser, lambda parser: parser.template(bare=True))
 
 
 def _check_line_endings(source: Source) -> None:
@@ -136,7 +135,7 @@ class _BodyParser(ExpressionParser):
                 "Invalid block definition",
                 "After a block's type and labels comes a {, on the same line and with no = before it.",
             )
-        label = read_template(self)
+        label = self.template()
         if not isinstance(label, Literal):
             raise error(
                 "Invalid string literal", "A block's label is fixed text, with no ${ or %{.", label.span

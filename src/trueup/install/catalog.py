@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, TypeVar
 from trueup.addresses import DEFAULT_REGISTRY, OPENTOFU_REGISTRY, ProviderSource
 from trueup.config.versions import Constraints, Version
 from trueup.diagnostics import TrueupError, error
-from trueup.install.cliconfig import CliConfig, Method
+from trueup.install.cliconfig import CliConfig, Method, registry_host
 from trueup.install.events import Report
 from trueup.install.folder_mirror import FolderMirror
 from trueup.install.layout import addresses
@@ -144,10 +144,3 @@ class Catalog:
         from trueup.install.web import Web
 
         return Web(self.config, self.report)
-
-
-def registry_host(host: str, config: CliConfig) -> str:
-    """HashiCorp keeps its registry for Terraform, so OpenTofu's stands in, unless a `host` block does."""
-    if host == DEFAULT_REGISTRY and (host not in config.services or OPENTOFU_REGISTRY in config.services):
-        return OPENTOFU_REGISTRY
-    return host

@@ -190,3 +190,10 @@ def _pattern(text: str, setting: Setting) -> ProviderSource:
         raise setting.invalid(f'"{text}" is not a pattern like "hashicorp/*" or "example.com/*/*".')
     host, namespace, name = match.groups()
     return ProviderSource(DEFAULT_REGISTRY if host in (None, OPENTOFU_REGISTRY) else host, namespace, name)
+
+
+def registry_host(host: str, config: CliConfig) -> str:
+    """HashiCorp keeps its registry for Terraform, so OpenTofu's stands in, unless a `host` block does."""
+    if host == DEFAULT_REGISTRY and (host not in config.services or OPENTOFU_REGISTRY in config.services):
+        return OPENTOFU_REGISTRY
+    return host

@@ -8,8 +8,7 @@ from typing import Any
 from trueup.addresses import OPENTOFU_REGISTRY, ProviderSource
 from trueup.config.versions import Constraints, Version
 from trueup.diagnostics import error, warning
-from trueup.install.catalog import registry_host
-from trueup.install.cliconfig import Method
+from trueup.install.cliconfig import Method, registry_host
 from trueup.install.lockfile import HASH
 from trueup.install.offers import Offer
 from trueup.install.signatures import signing_key

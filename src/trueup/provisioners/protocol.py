@@ -28,3 +28,7 @@ class Provisioner(Protocol):
         """Raise for a configuration that can never run. Parts of it may be unknown."""
 
     async def run(self, invocation: Invocation) -> None: ...
+
+
+class RemoteError(Exception):
+    """The other machine can't be reached, or refuses something."""

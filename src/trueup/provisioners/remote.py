@@ -9,15 +9,11 @@ from typing import TYPE_CHECKING
 from trueup.diagnostics import error
 from trueup.extras import needs_extra
 from trueup.provisioners.connection import read_connection
-from trueup.provisioners.protocol import Invocation
+from trueup.provisioners.protocol import Invocation, RemoteError
 from trueup.provisioners.streams import until_stopped
 
 if TYPE_CHECKING:
     from trueup.provisioners.ssh import Session
-
-
-class RemoteError(Exception):
-    """The other machine can't be reached, or refuses something."""
 
 
 async def in_session(

@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING
 
 from trueup.diagnostics import error
 from trueup.provisioners.arguments import given_arguments, local_path, require_one_of
-from trueup.provisioners.protocol import Invocation
-from trueup.provisioners.remote import RemoteError, in_session
+from trueup.provisioners.protocol import Invocation, RemoteError
+from trueup.provisioners.remote import in_session
 from trueup.provisioners.scp import upload_bytes
 from trueup.schema import Attribute, Block
 from trueup.values.types import STRING, list_type

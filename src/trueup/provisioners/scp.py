@@ -9,7 +9,7 @@ from contextlib import asynccontextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, BinaryIO
 
-from trueup.provisioners.remote import RemoteError
+from trueup.provisioners.protocol import RemoteError
 
 if TYPE_CHECKING:
     from asyncssh import SSHClientProcess

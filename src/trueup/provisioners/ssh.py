@@ -14,8 +14,7 @@ import asyncssh
 
 from trueup.provisioners.arguments import local_path
 from trueup.provisioners.connection import Connection, Login
-from trueup.provisioners.protocol import Invocation
-from trueup.provisioners.remote import RemoteError
+from trueup.provisioners.protocol import Invocation, RemoteError
 from trueup.provisioners.streams import relay_lines
 from trueup.workdir import Workdir
 

@@ -28,7 +28,8 @@ from trueup.addresses import (
 from trueup.diagnostics import Source, TrueupError, error
 from trueup.state.model import State, StoredObject
 from trueup.values import json as typed_json
-from trueup.values.paths import Path, path_from_json, path_to_json
+from trueup.values.json import path_from_json, path_to_json
+from trueup.values.paths import Path
 from trueup.values.value import ANY_SENSITIVE, SENSITIVE, Value
 from trueup.version import TERRAFORM_VERSION
 

@@ -10,6 +10,7 @@ import msgspec.json
 from trueup.diagnostics import TrueupError, error
 from trueup.values.codec import Decoder, Encoder, map_key, primitive
 from trueup.values.numbers import Number, is_infinite, number_text, parse_number
+from trueup.values.paths import Path
 from trueup.values.types import (
     BOOL,
     DYNAMIC,
@@ -168,3 +169,29 @@ def to_plain(value: Value) -> Any:
 def from_plain(data: Any, type: Type = DYNAMIC) -> Value:
     """Where the type is open, lists become tuples and dicts become objects. Raises ValueError."""
     return _from_plain(data, type)
+
+
+def path_to_json(path: Path) -> list[dict[str, Any]]:
+    """The form of a state's `sensitive_attributes`."""
+    return [
+        {"type": "get_attr", "value": step}
+        if isinstance(step, str)
+        else {"type": "index", "value": to_typed(step, DYNAMIC)}
+        for step in path
+    ]
+
+
+def path_from_json(data: Any) -> Path:
+    """Raises ValueError."""
+    if not isinstance(data, list):
+        raise ValueError("a path must be a list of steps")
+    return tuple(map(_step_from_json, data))
+
+
+def _step_from_json(data: Any) -> str | Value:
+    match data:
+        case {"type": "get_attr", "value": str(name)}:
+            return name
+        case {"type": "index", "value": key}:
+            return from_typed(key, DYNAMIC)
+    raise ValueError("a path's step must be an attribute or an index")

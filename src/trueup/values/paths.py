@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator
-from typing import Any, TypeAlias
+from typing import TypeAlias
 
 from trueup.values.numbers import number_text
 from trueup.values.quoting import quoted
 from trueup.values.sets import set_of
-from trueup.values.types import DYNAMIC, NUMBER, STRING, Kind
+from trueup.values.types import NUMBER, STRING, Kind
 from trueup.values.value import (
     INSIDE,
     SENSITIVE,
@@ -145,33 +145,3 @@ def _step_text(step: str | Value) -> str:
     if step.flags or step.is_null or step.type not in (STRING, NUMBER):
         return "[...]"
     return f"[{quoted(step.data) if step.type is STRING else number_text(step.data)}]"
-
-
-def path_to_json(path: Path) -> list[dict[str, Any]]:
-    """The form of a state's `sensitive_attributes`."""
-    from trueup.values.json import to_typed  # The codecs are built on this module.
-
-    return [
-        {"type": "get_attr", "value": step}
-        if isinstance(step, str)
-        else {"type": "index", "value": to_typed(step, DYNAMIC)}
-        for step in path
-    ]
-
-
-def path_from_json(data: Any) -> Path:
-    """Raises ValueError."""
-    if not isinstance(data, list):
-        raise ValueError("a path must be a list of steps")
-    return tuple(map(_step_from_json, data))
-
-
-def _step_from_json(data: Any) -> str | Value:
-    from trueup.values.json import from_typed
-
-    match data:
-        case {"type": "get_attr", "value": str(name)}:
-            return name
-        case {"type": "index", "value": key}:
-            return from_typed(key, DYNAMIC)
-    raise ValueError("a path's step must be an attribute or an index")

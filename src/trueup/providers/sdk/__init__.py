@@ -2,8 +2,9 @@
 
 from trueup.providers.sdk.errors import Error, NotFound
 from trueup.providers.sdk.fields import argument, computed
-from trueup.providers.sdk.kinds import Action, DataSource, Ephemeral, Provider, Resource, function
+from trueup.providers.sdk.kinds import Action, DataSource, Ephemeral, Resource, function
 from trueup.providers.sdk.objects import Object
+from trueup.providers.sdk.provider import Provider
 from trueup.values.value import Value
 
 __all__ = [

@@ -16,7 +16,7 @@ from trueup.hcl.scope import FunctionError
 from trueup.providers.protocol import Applied, Lease, Listed, Planned, RawObject, Remote
 from trueup.providers.sdk.describe import describe, functions_of
 from trueup.providers.sdk.errors import Error, NotFound, NotKnownYet, diagnose
-from trueup.providers.sdk.kinds import Configurable, Ephemeral, Provider, Resource
+from trueup.providers.sdk.kinds import Configurable, Ephemeral, ProviderBase, Resource
 from trueup.providers.sdk.objects import Model
 from trueup.providers.sdk.planning import check_attributes, plan_value, replacing_attributes
 from trueup.providers.stored import prepare_upgrade, prune
@@ -29,7 +29,7 @@ _MOST_THREADS = 1024  # threads start on demand, so -parallelism is the real lim
 
 
 class PythonProvider:
-    def __init__(self, cls: type[Provider], workdir: Workdir) -> None:
+    def __init__(self, cls: type[ProviderBase], workdir: Workdir) -> None:
         self.schema = describe(cls)
         self._functions = functions_of(cls)
         self.provider = cls()

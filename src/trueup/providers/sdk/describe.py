@@ -8,8 +8,8 @@ from inspect import getdoc, getmembers_static, signature
 from typing import Any, NamedTuple, get_type_hints
 
 from trueup.addresses import Mode
-from trueup.providers.sdk.kinds import Provider, Registration
-from trueup.providers.sdk.shapes import Shape, admits_none, shape_of
+from trueup.providers.sdk.kinds import ProviderBase, Registration
+from trueup.providers.sdk.objects import Shape, admits_none, shape_of
 from trueup.schema import Attribute, Block, FunctionSchema, Parameter, ProviderSchema, ResourceSchema
 
 
@@ -20,7 +20,7 @@ class Function(NamedTuple):
     returns: Shape
 
 
-def describe(cls: type[Provider]) -> ProviderSchema:
+def describe(cls: type[ProviderBase]) -> ProviderSchema:
     types: dict[Mode, dict[str, ResourceSchema]] = {mode: {} for mode in Mode}
     for (mode, name), registration in cls._offered.items():
         types[mode][name] = _offering(registration)
@@ -28,7 +28,7 @@ def describe(cls: type[Provider]) -> ProviderSchema:
     return ProviderSchema(cls._model().block, types, functions, moves_state=True)
 
 
-def functions_of(cls: type[Provider]) -> dict[str, Function]:
+def functions_of(cls: type[ProviderBase]) -> dict[str, Function]:
     return {
         name: _function(member) for name, member in getmembers_static(cls) if hasattr(member, "_is_function")
     }

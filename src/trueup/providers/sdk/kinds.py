@@ -17,7 +17,7 @@ from trueup.workdir import Workdir
 
 Outcome: TypeAlias = Awaitable[None] | None
 
-P = TypeVar("P", bound="Provider")
+P = TypeVar("P", bound="ProviderBase")
 _Class = TypeVar("_Class", bound="type[Offering[Any]]")
 _Method = TypeVar("_Method", bound=Callable[..., Any])
 
@@ -51,8 +51,8 @@ class Configurable(Object):
             raise Error("Invalid Attribute Combination", detail, attribute=given[-1] if given else None)
 
 
-class Provider(Configurable):
-    """Its attributes are the arguments of the `provider` block."""
+class ProviderBase(Configurable):
+    """All that trueup calls in a provider. Authors extend `sdk.Provider`, which can also serve itself."""
 
     workdir: Workdir
     """Resolve relative paths from `workdir.root`, and read the environment from `workdir.env`."""
@@ -80,13 +80,6 @@ class Provider(Configurable):
             return offering
 
         return add
-
-    @classmethod
-    def serve(cls) -> None:
-        """Run as a protocol 6 plugin for Terraform or OpenTofu, and then exit."""
-        from trueup.providers.serving.main import serve
-
-        serve(cls)
 
 
 def function(method: _Method) -> _Method:

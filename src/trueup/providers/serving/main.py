@@ -11,13 +11,13 @@ from typing import NoReturn
 from grpclib.server import Server
 
 from trueup.providers.plugin.endpoint import COOKIE, COOKIE_NAME, socket_folder
-from trueup.providers.sdk import Provider
 from trueup.providers.sdk.adapter import PythonProvider
+from trueup.providers.sdk.kinds import ProviderBase
 from trueup.providers.serving.service import Service
 from trueup.workdir import Workdir
 
 
-def serve(cls: type[Provider]) -> NoReturn:
+def serve(cls: type[ProviderBase]) -> NoReturn:
     if os.environ.get(COOKIE_NAME) != COOKIE:
         sys.exit(
             "This program is a provider plugin. Terraform, OpenTofu or trueup starts it when it is needed."
@@ -32,7 +32,7 @@ def serve(cls: type[Provider]) -> NoReturn:
     sys.exit()
 
 
-async def _serve(cls: type[Provider], folder: Path) -> None:
+async def _serve(cls: type[ProviderBase], folder: Path) -> None:
     service = Service(PythonProvider(cls, Workdir(Path.cwd(), dict(os.environ), Path.cwd())))
     asyncio.get_running_loop().add_signal_handler(signal.SIGTERM, service.finished.set)
     context, certificate = None, ""

@@ -40,7 +40,8 @@ def python_names():
             thing, full = getattr(module, name), f"{prefix}.{name}"
             names[full] = parameters(thing) if inspect.isfunction(thing) else set()
             if inspect.isclass(thing):
-                own = {*vars(thing), *inspect.get_annotations(thing)}
+                halves = [cls for cls in thing.__mro__ if cls.__name__ in (name, f"{name}Base")]
+                own = {member for cls in halves for member in (*vars(cls), *inspect.get_annotations(cls))}
                 names[full] = {each for each in own if not each.startswith("_")}
     for name, method in vars(trueup.Project).items():
         if name == "__init__" or not name.startswith("_"):

@@ -35,6 +35,8 @@ class Author(Struct, frozen=True):
     who: str
     command: str
     time: str
+    run: str = ""
+    """Names the heartbeat of that run. Older records leave it blank."""
 
     def __str__(self) -> str:
         return f"the {self.command} that {self.who} started at {self.time}"

@@ -101,10 +101,11 @@ class Terminal:
 
     def write_file(self, name: str, text: str, what: str) -> None:
         """Write a file that a flag names, such as a report."""
+        from trueup.atomic import write_file
         from trueup.diagnostics import disk_errors
 
         with disk_errors(f"Failed to write the {what}"):
-            (self.workdir.root / name).write_bytes(text.encode(errors="replace"))
+            write_file(self.workdir.root / name, text.encode(errors="replace"))
 
     def notice(self, text: str) -> None:
         """Print a line for people, where it can't spoil output that a program reads."""

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+from trueup import atomic
 from trueup.diagnostics import disk_errors
 
 
@@ -30,11 +31,10 @@ def remove(path: Path) -> None:
 
 
 def write_file(path: Path, text: str, mode: int = 0o666) -> None:
-    path = Path(os.path.realpath(path))  # Teams link several roots to one lock file.
-    with disk_errors(f"Failed to write {path.name}"), scratch(path.parent) as partial:
-        with open(os.open(partial, os.O_WRONLY | os.O_CREAT | os.O_EXCL, mode), "wb") as file:
-            file.write(text.encode())
-        partial.replace(path)
+    """As with the peers, a file that this user can't write is replaced, if its folder allows."""
+    write = atomic.write_file if os.access(path, os.W_OK) else atomic.replace_file
+    with disk_errors(f"Failed to write {path.name}"):
+        write(path, text.encode(), mode)
 
 
 @contextmanager

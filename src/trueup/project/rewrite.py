@@ -4,31 +4,20 @@ from __future__ import annotations
 
 import os
 import posixpath
-import stat
-from collections.abc import Collection, Mapping
-from contextlib import ExitStack
+from collections.abc import Collection
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
-from typing import NamedTuple
 
-from trueup.diagnostics import Source, Span, disk_errors, error
+from trueup.diagnostics import Source, Span, error
 from trueup.hcl.edit import Edit, Editor, apply_edits
 from trueup.hcl.parser import parse_body
 from trueup.hcl.tree import Block, NativeBody
 from trueup.install.sources import LocalPath, parse_source
 from trueup.project.diffs import unified_diff
+from trueup.project.edit_record import FileChange, write_changes
 from trueup.project.masking import SourceMasker
 from trueup.project.root import Root
-from trueup.state.disk import staged, sync_folder
-
-
-class FileChange(NamedTuple):
-    name: str
-    """Relative to the root, unless the user named the file by an absolute path."""
-    before: str | None
-    """None for a new file."""
-    after: str
 
 
 @dataclass
@@ -135,19 +124,9 @@ class Rewrite:
 
     def write(self) -> list[str]:
         """Write every file or none, and give their names. It raises if any is no longer as it was read."""
-        changes = {self._path(change.name): change for change in self.changes()}
-        with disk_errors("Failed to write the edits"), ExitStack() as stack:
-            _check_untouched(changes)
-            new = {path: _stage(stack, path, path, change.after) for path, change in changes.items()}
-            # The way back is on the disk first, so that a full disk can't strand the edit half way.
-            old = {
-                path: _stage(stack, path.with_name(f"{path.name}.old"), path, change.before)
-                for path, change in changes.items()
-                if change.before is not None
-            }
-            _check_untouched(changes)
-            _swap(new, old)
-        return [change.name for change in changes.values()]
+        changes = self.changes()
+        write_changes(self.root.workdir.root, changes)
+        return [change.name for change in changes]
 
     def _draft(self, source: Source) -> _Draft:
         name = posixpath.normpath(source.name)
@@ -159,40 +138,3 @@ class Rewrite:
 
     def _path(self, name: str) -> Path:
         return Path(os.path.realpath(self.root.workdir.root / name))
-
-
-def is_writable(path: Path) -> bool:
-    """The superuser may write any file, but one with no write bit is not meant to be."""
-    return os.access(path, os.W_OK) and bool(path.stat().st_mode & 0o222)
-
-
-def _check_untouched(changes: Mapping[Path, FileChange]) -> None:
-    for path, (name, before, _) in changes.items():
-        now = path.read_bytes() if path.exists() else None
-        if now != (None if before is None else before.encode()):
-            detail = f"{name} is no longer as trueup read it, so no file was written. Run the command again."
-            raise error("File changed meanwhile", detail)
-        if now is not None and not is_writable(path):
-            raise error("File is read-only", f"{name} can't be written, so no file was. Make it writable.")
-
-
-def _stage(stack: ExitStack, beside: Path, original: Path, text: str) -> Path:
-    """A finished copy with the original's mode, waiting to be renamed."""
-    mode = stat.S_IMODE(original.stat().st_mode) if original.exists() else None
-    draft, descriptor = stack.enter_context(staged(beside, text.encode(), 0o666 if mode is None else mode))
-    if mode is not None:
-        os.fchmod(descriptor, mode)
-    return draft
-
-
-def _swap(new: Mapping[Path, Path], old: Mapping[Path, Path]) -> None:
-    with ExitStack() as undo:
-        for path, draft in new.items():
-            draft.replace(path)
-            if path in old:
-                undo.callback(old[path].replace, path)
-            else:
-                undo.callback(path.unlink)
-        undo.pop_all()
-    for folder in {path.parent for path in new}:
-        sync_folder(folder)

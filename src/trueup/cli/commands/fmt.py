@@ -2,10 +2,12 @@
 
 import sys
 
+from trueup.atomic import write_file
 from trueup.cli.command import Command
 from trueup.cli.flags import Arguments, UsageError, switch
 from trueup.cli.terminal import Terminal
 from trueup.diagnostics import Problems, TrueupError, error
+from trueup.project.edit_record import recover_edit
 from trueup.project.formatting import Formatted, formattable_files
 
 _FAILED, _UNTIDY = 2, 3
@@ -32,6 +34,7 @@ def _format_input(terminal: Terminal, args: Arguments) -> bool:
 
 
 def _format_files(terminal: Terminal, args: Arguments) -> bool:
+    recover_edit(terminal.workdir.root, terminal.warn)
     problems, untidy = Problems(), False
     for target in args.operands or ["."]:
         with problems.collect():
@@ -47,7 +50,7 @@ def _format_file(terminal: Terminal, args: Arguments, name: str) -> bool:
     try:
         result = Formatted.of(name, path.read_bytes())
         if result.differs and args["write"] and not args["check"]:
-            path.write_bytes(result.after.encode())
+            write_file(path, result.after.encode())
     except OSError as problem:
         raise error(f"Failed to format {name}", f"{problem.strerror}.") from None
     if result.differs and args["list"]:

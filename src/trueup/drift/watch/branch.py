@@ -9,7 +9,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from trueup.diagnostics import TrueupError, error
-from trueup.project.rewrite import FileChange
+from trueup.project.edit_record import FileChange
 from trueup.workdir import Workdir
 
 PREFIX = "trueup/adopt-"

@@ -10,6 +10,7 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
+from trueup.atomic import write_file
 from trueup.diagnostics import Diagnostic, disk_errors
 from trueup.drift.detect import detect
 from trueup.drift.findings import Advice
@@ -161,11 +162,8 @@ class Watcher:
         if path := self._options.metrics:
             labels = {"root": self._options.name, "workspace": check.workspace}
             text = metrics_text(labels, self._keeper.watch, check.time, not error_texts(check.problems))
-            # A collector may read it at any moment.
-            draft = path.with_name(f".{path.name}.new")
             with disk_errors("Failed to write the metrics"):
-                draft.write_bytes(text.encode(errors="replace"))
-                draft.replace(path)
+                write_file(path, text.encode(errors="replace"))
 
     @contextmanager
     def _surviving(self, check: Check) -> Iterator[None]:

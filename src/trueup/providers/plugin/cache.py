@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 import os
-import tempfile
 import zlib
 from contextlib import suppress
 from hashlib import sha256
 from pathlib import Path
 
+from trueup.atomic import replace_file
 from trueup.providers.package import Package
 from trueup.providers.plugin import wire_pb2 as wire
 from trueup.workdir import Workdir
@@ -50,11 +50,7 @@ class SchemaCache:
         body = description.SerializeToString()
         # A cache that can't be written only costs time.
         with suppress(OSError):
-            self._folder.mkdir(parents=True, exist_ok=True)
-            with tempfile.TemporaryDirectory(dir=self._folder) as scratch:
-                draft = Path(scratch, "draft")
-                draft.write_bytes(_checksum(body) + body)
-                draft.replace(self._path())
+            replace_file(self._path(), _checksum(body) + body)
             for stale in sorted(self._folder.glob(f"{self._stem()}*"), key=os.path.getmtime)[:-_KEPT]:
                 stale.unlink()
 

@@ -14,7 +14,7 @@ from trueup.hcl.edit import Edit, Editor
 from trueup.hcl.parser import parse_body
 from trueup.hcl.scope import Scope
 from trueup.hcl.tree import Block, NativeBody
-from trueup.project.rewrite import is_writable
+from trueup.project.edit_record import is_writable
 from trueup.project.root import Root
 from trueup.refactor.split import settings
 from trueup.refactor.split.cut import Cut

@@ -15,6 +15,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from trueup.atomic import sync_folder, write_file
 from trueup.diagnostics import TrueupError, disk_errors, error, warning
 from trueup.project.initialize import InitOptions, initialize
 from trueup.project.root import Root
@@ -31,7 +32,7 @@ from trueup.refactor.split.progress import (
 from trueup.refactor.split.values import flags_for
 from trueup.state.backend import DEFAULT_WORKSPACE
 from trueup.state.choice import BackendChoice
-from trueup.state.disk import replace_file, sync_folder
+from trueup.state.disk import replace_file
 from trueup.state.model import State
 from trueup.state.provider_versions import read_provider_versions, record_provider_versions
 from trueup.state.session import Session
@@ -164,10 +165,8 @@ class Steps:
             if not file.after:
                 path.unlink(missing_ok=True)
             elif fingerprint(content(path)) == file.before:
-                mode, existed = folder.mode_of(path), path.exists()
-                replace_file(path, file.after.encode(), mode)
-                if existed:
-                    path.chmod(mode)
+                with disk_errors(_FAILED):
+                    write_file(path, file.after.encode())
         sync_folder(self._here)
         self.old.save(progress.division.remainder(self.old.state))
 

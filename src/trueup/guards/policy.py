@@ -3,9 +3,7 @@
 from __future__ import annotations
 
 import asyncio
-import json
 import re
-import sys
 from collections.abc import Mapping, Sequence
 from contextlib import ExitStack, suppress
 from dataclasses import replace
@@ -15,10 +13,11 @@ from subprocess import PIPE, CompletedProcess
 from tempfile import TemporaryDirectory
 from textwrap import indent
 
-from trueup.diagnostics import Diagnostic, Problems, Severity, error
+from trueup.diagnostics import Diagnostic, Problems, error
 from trueup.engine.changes import Plan
 from trueup.engine.events import Notice
 from trueup.engine.run import Run
+from trueup.guards.conftest_run import REGO_VERSIONS, ConftestRun
 from trueup.guards.rules import Bundle, Checker, Guards
 from trueup.guards.secrets import plan_redactor
 from trueup.render.plan_json import plan_json
@@ -49,22 +48,18 @@ async def judge_policy(plan: Plan, guards: Guards, run: Run) -> list[Diagnostic]
 
 
 async def _evaluate(bundle: Bundle, data: bytes, run: Run) -> list[Diagnostic]:
-    request = {
-        "root": str(run.workdir.root),
-        "env": dict(run.workdir.env),
-        "paths": list(map(str, bundle.paths)),
-        "namespaces": bundle.namespaces,
-    }
-    command = sys.executable, "-P", "-m", "trueup.guards.rego"
-    done = await _run(command, json.dumps(request).encode() + b"\n" + data, run.stop)
-    if done.returncode:
-        reason = "\n".join(_text(done.stderr).splitlines()[-1:])
-        detail = f"The Rego engine ended with code {done.returncode}. Look for a function that calls itself."
-        raise error("Broken policy", f"{detail}\n{reason}".strip())
-    return [
-        Diagnostic(Severity(severity), summary, f"{place}: {detail}" if place else detail)
-        for severity, summary, detail, place in json.loads(done.stdout)
-    ]
+    """conftest's verdict. The plan reaches it through a pipe, since it holds secrets."""
+    complaints: dict[str, str] = {}
+    with TemporaryDirectory(prefix="trueup-") as scratch:
+        conftest = ConftestRun(bundle, run.workdir, Path(scratch))
+        for version in REGO_VERSIONS:
+            done = await _run(conftest.command(version), data, run.stop, run.workdir.root, conftest.env)
+            if (verdict := conftest.verdict(done.stdout, done.returncode)) is not None:
+                return verdict
+            complaint = conftest.with_real_names(_text(done.stderr))
+            complaints.setdefault(complaint or f"It exited with code {done.returncode}.", version)
+    tries = (f"Read as Rego {version}:\n{complaint}" for complaint, version in complaints.items())
+    raise error("Broken policy", "\n\n".join(["conftest gave no verdict.", *tries]))
 
 
 async def _check(checker: Checker, data: bytes, run: Run) -> str:
@@ -83,11 +78,7 @@ async def _check(checker: Checker, data: bytes, run: Run) -> str:
 
 
 async def _run(
-    command: Sequence[str],
-    data: bytes,
-    stop: asyncio.Event,
-    folder: Path | None = None,
-    env: Mapping[str, str] | None = None,
+    command: Sequence[str], data: bytes, stop: asyncio.Event, folder: Path, env: Mapping[str, str]
 ) -> CompletedProcess[bytes]:
     try:
         process = await asyncio.create_subprocess_exec(

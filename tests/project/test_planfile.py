@@ -60,6 +60,12 @@ def test_a_plan_of_format_1_still_applies(folder):
     assert folder.json("output -json job") == {"names": ["a", "b"], "secret": "plum", "size": 2}
 
 
+def test_a_plan_of_format_2_still_applies_with_the_module_outputs_that_it_knew(folder):
+    shutil.copy(Path(__file__).with_name("format-2.plan"), folder.path)
+    folder("apply format-2.plan")
+    assert folder.json("output -json given") == [True, True]
+
+
 def test_it_applies_only_once(saved, folder):
     folder("apply saved")
     assert "Saved plan is stale" in folder("apply saved", code=1).err
@@ -80,7 +86,7 @@ def test_other_options_are_not_ignored(flag, saved, folder):
     [
         (lambda data: data[:-3], "is damaged"),
         (lambda data: data[:200] + bytes([data[200] ^ 1]) + data[201:], "is damaged"),
-        (lambda data: data.replace(b"plan 1", b"plan 2", 1), "newer trueup"),
+        (lambda data: data.replace(b"plan 2", b"plan 3", 1), "newer trueup"),
         (lambda data: b"PK\x03\x04" + data, "Terraform or OpenTofu"),
         (lambda data: b"", "not a plan"),
     ],

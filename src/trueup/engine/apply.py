@@ -33,7 +33,7 @@ from trueup.engine.static.nodes import CheckNode, Node, OutputNode, ResourceNode
 from trueup.functions.table import FunctionContext
 from trueup.providers.protocol import Remote
 from trueup.state.recorder import Recorder
-from trueup.values.value import ANYTHING, Value, string
+from trueup.values.value import ANYTHING, SENSITIVE, Value, string
 
 
 async def apply(run: Run, plan: Plan, recorder: Recorder) -> None:
@@ -103,7 +103,7 @@ class _Applier(Walk):
         for name, change in self.plan.outputs.items():
             if change.action is Action.DELETE:
                 self.recorder.state.outputs.pop(name, None)
-        if self.plan.options.is_partial:
+        if self.plan.options.is_partial and not self.plan.options.own_targets:
             detail = (
                 'The plan covered only a part of the configuration. Run "trueup plan" to see what is left.'
             )
@@ -209,10 +209,17 @@ class _Applier(Walk):
         await self._steps.commit({ObjectAddress(subject.address): stored})
         return value
 
-    def output(self, frame: Frame, node: OutputNode) -> Value:
-        value = super().output(frame, node)
-        if frame is self.root:
-            store_output(self.recorder.state, node.output.name, value)
+    def output_value(self, frame: Frame, node: OutputNode) -> Value:
+        """An output that the plan knew keeps that value, since what was approved may rest on it."""
+        if frame is not self.root:
+            kept = self.plan.module_outputs.get(frame.qualify(node.name))
+            return super().output_value(frame, node) if kept is None else kept
+        change = self.plan.outputs.get(node.output.name)
+        if change and change.after.is_wholly_known:
+            value = change.after.deeply_unmarked().marked(SENSITIVE * node.output.sensitive)
+        else:
+            value = super().output_value(frame, node)
+        store_output(self.recorder.state, node.output.name, value)
         return value
 
     async def trigger(self, frame: Frame, node: TriggerNode) -> None:

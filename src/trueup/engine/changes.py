@@ -9,6 +9,7 @@ from enum import Enum, StrEnum
 from typing import NamedTuple
 
 from trueup.addresses import Instance, Mode, ObjectAddress, ProviderConfig, ProviderSource, Target
+from trueup.config.model import Config
 from trueup.schema import ProviderSchema, ResourceSchema
 from trueup.state.model import State
 from trueup.values.paths import Path
@@ -185,6 +186,8 @@ class Plan:
     drift: list[Change] = field(default_factory=list)
     """From `previous_state` to `prior_state`, for each managed object that differs."""
     outputs: dict[str, OutputChange] = field(default_factory=dict)
+    module_outputs: dict[str, Value] = field(default_factory=dict)
+    """Those of called modules that are wholly known and not ephemeral, by address. An apply keeps them."""
     invocations: list[Invocation] = field(default_factory=list)
     checks: list[CheckResult] = field(default_factory=list)
     relevant: list[tuple[Instance, Path]] = field(default_factory=list)
@@ -194,6 +197,8 @@ class Plan:
     generated: dict[Instance, str] = field(default_factory=dict)
     """The block written for each import that had none, even where it then failed to plan."""
     errored: bool = False
+    config: Config | None = None
+    """The code that it was made from, which an apply evaluates. A saved plan loads it from its own files."""
     amendments: dict[Instance, Callable[[Value], Value]] = field(default_factory=dict)
     """How a revert of drift rewrites configurations. A plan that has any is never saved."""
 

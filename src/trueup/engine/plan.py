@@ -131,7 +131,7 @@ def _check_options(run: Run, options: PlanOptions) -> None:
             or target.resource not in config.module.resources
         ):
             raise error("Action not found", f"The configuration has no action {target}.")
-    if options.is_partial:
+    if options.is_partial and not options.own_targets:
         detail = (
             "This plan covers only a part of the configuration. Run a whole plan afterwards to see the rest."
         )

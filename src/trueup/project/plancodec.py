@@ -49,6 +49,7 @@ def encode_plan(plan: Plan) -> dict[str, Any]:
             [output.name, output.action.value, writer.value(output.before), writer.value(output.after)]
             for output in plan.outputs.values()
         ],
+        "module_outputs": {address: writer.value(value) for address, value in plan.module_outputs.items()},
         "invocations": [writer.invocation(invocation) for invocation in plan.invocations],
         "checks": plan.checks,
         "relevant": [[address, writer.path(path)] for address, path in plan.relevant],
@@ -84,6 +85,8 @@ def decode_plan(data: Mapping[str, Any]) -> Plan:
             name: OutputChange(name, Action(action), reader.value(before), reader.value(after))
             for name, action, before, after in data["outputs"]
         },
+        # A plan of format 1 has none, so its apply evaluates them again.
+        module_outputs={address: reader.value(v) for address, v in data.get("module_outputs", {}).items()},
         invocations=[reader.invocation(invocation) for invocation in data["invocations"]],
         checks=[
             CheckResult(

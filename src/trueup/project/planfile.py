@@ -30,7 +30,7 @@ if TYPE_CHECKING:
 
 MAGIC = b"trueup plan "
 STACK_MAGIC = b"trueup stack plan "
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 MAX_PLAN_BYTES = 2 << 30
 _ZIP = b"PK\x03\x04"
 
@@ -190,7 +190,7 @@ def decode_saved_plan(root: Root, name: str, data: bytes) -> SavedPlan:
     if not data.startswith(MAGIC):
         raise _unreadable(name, "is not a plan that trueup saved")
     version, _, body = data.removeprefix(MAGIC).partition(b"\n")
-    if version != b"%d" % FORMAT_VERSION:
+    if version not in [b"%d" % known for known in range(1, FORMAT_VERSION + 1)]:
         raise _unreadable(name, "was saved by a newer trueup, or was damaged on its way here")
     packed = _cipher(root, body).decrypt(body, name).data
     try:

@@ -273,6 +273,9 @@ class Walk(ABC):
         self.require(
             node, address, node.output.preconditions, frame, "Module output value precondition failed"
         )
+        return self.output_value(frame, node)
+
+    def output_value(self, frame: Frame, node: OutputNode) -> Value:
         return self.leniently(lambda: named.output_value(node.output, frame))
 
     def module(self, frame: Frame, node: ModuleNode) -> Value:

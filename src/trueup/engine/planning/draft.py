@@ -47,6 +47,7 @@ class Draft:
             self.refresher.prior,
             walk.graph.schemas,
             file_hashes=context.file_hashes,
+            config=config,
         )
 
     def finish(self) -> Plan:

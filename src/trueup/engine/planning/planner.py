@@ -305,6 +305,8 @@ class Planner(Walk):
             self.plan.outputs[name] = output_change(name, self.plan.previous_state.outputs.get(name), value)
             if value.is_wholly_known:
                 store_output(self.plan.prior_state, name, value)
+        elif value.is_wholly_known and not node.output.ephemeral:
+            self.plan.module_outputs[frame.qualify(node.name)] = value
         return value
 
     def import_block(self, frame: Frame, node: ImportNode) -> None:

@@ -107,7 +107,8 @@ def encode_problems(diagnostics: Iterable[Diagnostic]) -> list[wire.Problem]:
 def decode_problems(problems: Iterable[wire.Problem]) -> Sequence[Diagnostic]:
     return [
         Diagnostic(
-            Severity.WARNING if problem.severity == wire.Problem.WARNING else Severity.ERROR,
+            # Only what says that it is an error stops a run. Some plugins leave the severity unset.
+            Severity.ERROR if problem.severity == wire.Problem.ERROR else Severity.WARNING,
             problem.summary,
             problem.detail,
             path=decode_path(problem.path) or None,

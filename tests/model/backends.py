@@ -1,0 +1,109 @@
+"""Where a history keeps its state, and what the test sees there without asking trueup."""
+
+import json
+import urllib.error
+import urllib.request
+import uuid
+
+from tests.state.servers.web import HANG_UP, Service
+
+
+class Backend:
+    has_room_for_journal = True
+    block = ""
+    writes = 0
+    """Counted only where there is no room for a journal."""
+
+    def stored(self):
+        """The state file's bytes, which are empty if there is none."""
+        raise NotImplementedError
+
+    def lock_id(self):
+        """The ID of a lock that outlives its holder, if there is one."""
+
+    def stored_ids(self):
+        resources = json.loads(self.stored() or "{}").get("resources", [])
+        return {instance["attributes"]["id"] for resource in resources for instance in resource["instances"]}
+
+
+class Local(Backend):
+    def __init__(self, path, block=""):
+        self._path = path
+        self.block = block
+
+    def stored(self):
+        return self._path.read_bytes() if self._path.exists() else b""
+
+
+class S3(Backend):
+    def __init__(self, endpoint):
+        bucket = f"model-{uuid.uuid4()}"
+        self._url = f"{endpoint}/{bucket}"
+        self._request("PUT", "")
+        self.block = f"""backend "s3" {{
+            bucket = "{bucket}"
+            key = "state"
+            use_lockfile = true
+            use_path_style = true
+            skip_credentials_validation = true
+            skip_requesting_account_id = true
+            endpoints = {{ s3 = "{endpoint}" }}
+        }}"""
+
+    def stored(self):
+        return self._request("GET", "/state")
+
+    def lock_id(self):
+        return json.loads(self._request("GET", "/state.tflock") or "{}").get("ID")
+
+    def _request(self, method, path):
+        # moto wants a signature to be there, and reads only the region and the service from it.
+        signature = "AWS4-HMAC-SHA256 Credential=test/20200101/us-east-1/s3/aws4_request, Signature=none"
+        request = urllib.request.Request(self._url + path, None, {"Authorization": signature}, method=method)
+        try:
+            with urllib.request.urlopen(request) as reply:
+                return reply.read()
+        except urllib.error.HTTPError as refusal:
+            if refusal.code != 404:
+                raise
+            return b""
+
+
+class Http(Backend, Service):
+    has_room_for_journal = False
+
+    def __init__(self):
+        super().__init__()
+        self._state = self._lock = b""
+        self.loses_next_reply = False
+        """Whether the next write of the state is stored, and never acknowledged."""
+
+    @property
+    def block(self):
+        settings = "".join(f'{name}address = "{self.url}/state"\n' for name in ("", "lock_", "unlock_"))
+        return f'backend "http" {{\n{settings}}}'
+
+    def stored(self):
+        return self._state
+
+    def lock_id(self):
+        return json.loads(self._lock or "{}").get("ID")
+
+    def answer(self, request):
+        match request.method:
+            case "GET":
+                return (200, self._state) if self._state else (404,)
+            case "POST":
+                request.json()  # A sender that was killed midway stores nothing.
+                self._state, self.writes = request.body, self.writes + 1
+                lost, self.loses_next_reply = self.loses_next_reply, False
+                return (HANG_UP,) if lost else (200,)
+            case "LOCK" if self._lock:
+                return 423, self._lock
+            case "LOCK":
+                self._lock = request.body
+            case "UNLOCK" if request.body and self._lock and request.json()["ID"] != self.lock_id():
+                return 409, self._lock
+            case "UNLOCK":
+                self._lock = b""
+        return (200,)

@@ -4,14 +4,18 @@ import json
 import urllib.error
 import urllib.request
 import uuid
+from functools import partial
+from http.client import HTTPConnection
 
-from tests.state.servers.web import HANG_UP, Service
+from tests.state.servers.web import Relay, Service
 
 
 class Backend:
     has_room_for_journal = True
     block = ""
-    writes = 0
+    usual_writes = 0
+    """About how many requests of an apply change something on its server, if it has one."""
+    versions_stored = 0
     """Counted only where there is no room for a journal."""
 
     def stored(self):
@@ -35,20 +39,33 @@ class Local(Backend):
         return self._path.read_bytes() if self._path.exists() else b""
 
 
-class S3(Backend):
-    def __init__(self, endpoint):
-        bucket = f"model-{uuid.uuid4()}"
-        self._url = f"{endpoint}/{bucket}"
+class S3(Backend, Relay):
+    """Commands reach moto through this relay, where a request can meet trouble."""
+
+    usual_writes = 20
+
+    def __init__(self, moto_url):
+        super().__init__(partial(HTTPConnection, moto_url.removeprefix("http://")))
+        self._bucket = f"model-{uuid.uuid4()}"
+        self._url = f"{moto_url}/{self._bucket}"
         self._request("PUT", "")
-        self.block = f"""backend "s3" {{
-            bucket = "{bucket}"
+
+    @property
+    def block(self):
+        return f"""backend "s3" {{
+            bucket = "{self._bucket}"
             key = "state"
             use_lockfile = true
             use_path_style = true
             skip_credentials_validation = true
             skip_requesting_account_id = true
-            endpoints = {{ s3 = "{endpoint}" }}
+            endpoints = {{ s3 = "{self.url}" }}
         }}"""
+
+    def answer(self, request):
+        # A sender that was killed midway stores nothing.
+        is_whole = len(request.body) >= int(request.headers.get("Content-Length", 0))
+        return super().answer(request) if is_whole else (400,)
 
     def stored(self):
         return self._request("GET", "/state")
@@ -71,12 +88,11 @@ class S3(Backend):
 
 class Http(Backend, Service):
     has_room_for_journal = False
+    usual_writes = 3
 
     def __init__(self):
         super().__init__()
         self._state = self._lock = b""
-        self.loses_next_reply = False
-        """Whether the next write of the state is stored, and never acknowledged."""
 
     @property
     def block(self):
@@ -95,9 +111,8 @@ class Http(Backend, Service):
                 return (200, self._state) if self._state else (404,)
             case "POST":
                 request.json()  # A sender that was killed midway stores nothing.
-                self._state, self.writes = request.body, self.writes + 1
-                lost, self.loses_next_reply = self.loses_next_reply, False
-                return (HANG_UP,) if lost else (200,)
+                self._state = request.body
+                self.versions_stored += 1
             case "LOCK" if self._lock:
                 return 423, self._lock
             case "LOCK":

@@ -13,10 +13,10 @@ from random import Random
 from tests.model import audit, backends
 from tests.model.audit import Approval, Violation
 from tests.model.cloud import Cloud
-from tests.model.configuration import SOURCE, Configuration, label_of
+from tests.model.configuration import ADDRESS, SOURCE, Configuration, label_of
 from tests.model.process import Process
-from tests.model.run import DRAINING, EXCUSED_SECONDS, Run, Trouble
-from tests.state.servers.web import served
+from tests.model.run import DRAINING, EXCUSED_SECONDS, KILL_AT_WRITE, Run, Trouble
+from tests.state.servers.web import served, trusting
 
 _BACKENDS = ["local", "http", "s3", "local", "http"]
 _CALM = Trouble()
@@ -55,6 +55,7 @@ class History:
         with ExitStack() as stack:
             self._folder = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="model-")))
             self._runner = self._folder / "runner"
+            self._certificates = trusting(self._folder)
             self.backend = self._open_backend(stack)
             try:
                 self._set_up_runner()
@@ -124,11 +125,13 @@ class History:
         interruptions = [*DRAINING, "INT twice", "TERM twice", *["kill"] * 6]
         interruptions += ["disk lost", "disk lost", "disk lost later"] if self._can_lose_disk else []
         interruptions += ["plugin crash"] * 3 if self._as_plugin else []
+        interruptions += [KILL_AT_WRITE] * 4 if self.backend.usual_writes else []
         return Trouble(
             seed=str(random.random()),
             failure_rate=random.choice([0, 0, 0.25, 0.5]),
             interruption=random.choice(interruptions) if random.random() < 0.55 else "",
             is_parallel=random.random() < 0.3,
+            loses_backend_reply=random.random() < 0.15,
         )
 
     def _save_plan(self, options):
@@ -149,13 +152,9 @@ class History:
 
     def _apply(self, words, approval, trouble):
         parallelism = f"-parallelism={10 if trouble.is_parallel else 1}"
-        if isinstance(self.backend, backends.Http) and self._random.random() < 0.1:
-            self.note("the reply to the next write of the state is lost", "failure: state reply lost", 2)
-            self.backend.loses_next_reply = True
         words = [words[0], "-json", parallelism, *words[1:]]
         run = self._trueup(*words, trouble=trouble, approval=approval, may_refuse=True)
-        self.backend.loses_next_reply = False
-        if run.interruption in ("kill", "INT twice", "TERM twice", "disk lost"):
+        if run.interruption in ("kill", KILL_AT_WRITE, "INT twice", "TERM twice", "disk lost"):
             for id in run.ids_made & set(self.cloud.vms):
                 if time.monotonic() - self.cloud.vms[id].made_at < EXCUSED_SECONDS:
                     self._only_on_disk[id] = "made in a lost runner's last seconds"
@@ -217,13 +216,35 @@ class History:
         }
         strays = [vm for vm in self.cloud.vms.values() if vm.id not in self._ids_in_state and not vm.excuse]
         self._random.shuffle(strays)
-        for vm in strays if thoroughly else strays[:1]:
+        handled, left = (strays, []) if thoroughly else (strays[:1], strays[1:])
+        imports = {}
+        for vm in handled:
             if vm.label in vacant:
-                self._trueup("import", vacant.pop(vm.label), vm.id)
+                imports[vacant.pop(vm.label)] = vm.id
             else:
                 self._delete_by_hand(vm)
-        if thoroughly and audit.advice_in(self._last_plan):
-            self._trueup("state", "recover", "-discard", "-auto-approve")
+        self._import(imports, with_blocks=thoroughly and self._random.random() < 0.5)
+        named = {match[0] for match in ADDRESS.finditer(audit.advice_in(self._last_plan))}
+        settled = sorted(address for address in named if all(vm.label != label_of(address) for vm in left))
+        if settled and (thoroughly or self._random.random() < 0.5):
+            self._trueup(
+                "state", "recover", "-discard", "-auto-approve", *([] if thoroughly else settled[:1])
+            )
+
+    def _import(self, imports, with_blocks):
+        if imports and with_blocks:
+            blocks = self._runner / "root" / "imports.tf"
+            blocks.write_text(
+                "".join(f'import {{\nto = {to}\nid = "{id}"\n}}\n' for to, id in imports.items())
+            )
+            self.note(f"import blocks for {', '.join(imports.values())}", "edit: import", indent=2)
+            refused = self._trueup("apply", "-json", "-auto-approve", may_refuse=True).process.code
+            blocks.unlink()
+            if refused:
+                self._import(imports, with_blocks=False)
+        else:
+            for address, id in imports.items():
+                self._trueup("import", address, id)
 
     def _delete_by_hand(self, vm):
         self.note(f"the user deletes {vm.id}", "object: deleted by hand", indent=2)
@@ -245,9 +266,9 @@ class History:
 
     def _trueup(self, *words, trouble=_CALM, approval=None, may_refuse=False):
         """Run a command. It must succeed, unless it was troubled, or refuses for a reason that it should."""
-        before = self.backend.writes
+        before = self.backend.versions_stored
         run = self._run(["trueup", *words], trouble, approval)
-        if self.backend.writes != before:
+        if self.backend.versions_stored != before:
             self._only_on_disk = {}
         process = run.process
         if "Traceback" in process.text() or "failed unexpectedly" in process.text():
@@ -268,14 +289,17 @@ class History:
         is_peer = words[0] != "trueup"
         name = [word for word in words[:4] if word.isalpha() or word in ("force-unlock", "-discard")]
         self.note(" ".join(word for word in words if word != "-json"), f"run: {' '.join(name)}", indent=2)
+        scratch = Path(tempfile.mkdtemp(dir=self._folder))
         env = self._aws | {
+            # Loading the system's certificates would be half the cost of a command.
+            **self._certificates,
+            "SSL_CERT_DIR": str(scratch),
             "PATH": os.environ["PATH"],
             "HOME": str(self._runner),
             "TMPDIR": str(self._runner),
             "CHECKPOINT_DISABLE": "1",
             "TF_INPUT": "0",
         }
-        scratch = Path(tempfile.mkdtemp(dir=self._folder))
         as_plugin = is_peer or self._as_plugin
         with Process(self._launcher, words, self._runner / "root", env, scratch, as_plugin) as process:
             self._last_process = process
@@ -288,7 +312,7 @@ class History:
             case "http":
                 return stack.enter_context(served(backends.Http()))
             case "s3":
-                return backends.S3(self._aws["AWS_ENDPOINT_URL"])
+                return stack.enter_context(served(backends.S3(self._aws["AWS_ENDPOINT_URL"])))
             case _ if self._can_lose_disk:
                 path = self._folder / "volume" / "terraform.tfstate"
                 return backends.Local(path, f'backend "local" {{ path = "{path}" }}')

@@ -68,6 +68,7 @@ def _warm_up():
     sys.path.append(str(here))
     import_module("scripted_provider")
     sys.path.pop()
+    import_module("httpcore")
     # Making a client sends nothing, and loads the service's model.
     env = {"HOME": str(here), "AWS_ACCESS_KEY_ID": "test", "AWS_SECRET_ACCESS_KEY": "test"}
     Aws({"endpoints": {"s3": "http://127.0.0.1"}}, Workdir(here, env, here), "s3", "us-east-1").client("s3")

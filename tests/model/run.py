@@ -8,12 +8,15 @@ from typing import NamedTuple
 
 from tests.model.audit import Approval, Violation
 from tests.model.cloud import FAILURES
+from tests.state.servers.web import HANG_UP
 
 EXCUSED_SECONDS = 2 + 4
 """How far the state may lag on a backend with no room for a journal: 2 seconds, plus room for load."""
 
 DRAINING = ["INT", "TERM", "HUP", "INT to the group", "TERM to the group", "HUP to the group", "timeout"]
 """The command must wait for its calls after these. `timeout` signals the process and then its group."""
+
+KILL_AT_WRITE = "kill at a write to the backend"
 
 _OPERATIONS = {
     "replace": ["create", "delete"],
@@ -28,6 +31,7 @@ class Trouble(NamedTuple):
     failure_rate: float = 0.0
     interruption: str = ""
     is_parallel: bool = False
+    loses_backend_reply: bool = False
 
 
 class Run:
@@ -51,8 +55,10 @@ class Run:
         self._random = Random(trouble.seed)
         self._interrupts_a_read = self._random.random() < 0.05
         self._chosen_call = None
+        self._writes_before_trouble = self._random.randrange(history.backend.usual_writes or 1)
 
     def serve(self):
+        self._history.backend.after = self._after_request
         while call := self.process.next_call():
             if self._is_chosen(call):
                 self._interrupt(call)
@@ -60,6 +66,23 @@ class Run:
                 call.send(self._answer(call))
         if not self._is_peer:
             self._note_held_ids()
+
+    def _after_request(self, request):
+        """Runs in the backend's thread, once a request has taken effect. Its result replaces the reply."""
+        if request.method in ("GET", "HEAD") or self.process.code is not None:
+            return None
+        self._writes_before_trouble -= 1
+        if self._writes_before_trouble != -1:
+            return None
+        where = f"{request.method} {request.path.rpartition('/')[2]}"
+        if self._trouble.interruption == KILL_AT_WRITE:
+            self.was_troubled, self.interruption = True, KILL_AT_WRITE
+            self._history.note(f"kill after {where}", f"interruption: {KILL_AT_WRITE}")
+            self.process.signal(signal.SIGKILL)
+        elif self._trouble.loses_backend_reply:
+            self._history.note(f"the reply to {where} is lost", "failure: backend reply lost")
+            return (HANG_UP,)
+        return None
 
     def _note_held_ids(self):
         complete = {message["hook"].get("id_value") for message in self.process.messages("apply_complete")}
@@ -76,7 +99,7 @@ class Run:
         return self._approval
 
     def _is_chosen(self, call):
-        if self.interruption or not self._trouble.interruption:
+        if self.interruption or self._trouble.interruption in ("", KILL_AT_WRITE):
             return False
         if call["operation"] == "read":
             return self._interrupts_a_read

@@ -160,8 +160,8 @@ output "name" { value = "${data.terraform_remote_state.up.outputs.name}-old" }
     async def plan_both():
         async with open_session(root, "plan", read_only=True, read_remote_state=upstream) as session:
             assert not (folder.path / ".terraform.tfstate.lock.info").exists()
-            edited = root.with_overlay({"main.tf": text.replace("old", "new")})
-            return [await session.plan(PlanOptions(), variant) for variant in (root, edited)]
+            edited = root.code.edited({"main.tf": text.replace("old", "new")})
+            return [await session.plan(PlanOptions(), code) for code in (None, edited)]
 
     assert [plan.outputs["name"].after.data for plan in asyncio.run(plan_both())] == [
         "planned-old",

@@ -12,6 +12,7 @@ from trueup.drift.detect import detect
 from trueup.drift.revert import apply_revert, plan_revert
 from trueup.drift.selectors import Selector, select
 from trueup.engine.changes import Action, PlanOptions
+from trueup.project.request import RunRequest
 from trueup.project.root import Root
 from trueup.project.session import open_session
 from trueup.workdir import Workdir
@@ -89,7 +90,7 @@ class World:
 
     def run(self, work):
         async def in_session():
-            with Root(Workdir(self.path, self.env, self.path), self.flags) as root:
+            with Root(Workdir(self.path, self.env, self.path), RunRequest(self.flags)) as root:
                 async with open_session(root, "test") as session:
                     return await work(session)
 

@@ -18,6 +18,7 @@ from trueup.config.load import load_config
 from trueup.config.versions import Constraints
 from trueup.install.installed import installed_modules, installed_packages
 from trueup.install.lockfile import read_locks
+from trueup.install.manifest import read_manifest
 from trueup.install.modules import ModuleInstaller
 from trueup.install.providers import InstallOptions, install_providers
 from trueup.workdir import Workdir
@@ -77,7 +78,7 @@ class User:
 
     def modules(self, locate=None):
         """Each module's folder, by its path of calls."""
-        locate = locate or installed_modules(self.workdir)
+        locate = locate or installed_modules(self.workdir, read_manifest(self.workdir))
         config = load_config(Files(self.workdir), Inputs(), locate, self.reports.append)
         return {".".join(one.path): one.folder for one in config.walk() if one.path}
 

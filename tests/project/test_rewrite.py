@@ -30,7 +30,7 @@ def test_writing_keeps_mode_line_ends_and_byte_order_mark(workdir):
     rewrite = edited(workdir, TWO)
     rewrite.append_block("new.tf", "locals {\n  c = 3\n}")
     (workdir.root / "b.tf").chmod(0o664)
-    assert set(rewrite.root.with_overlay(rewrite.overlay()).config.module.locals) == {"a", "b", "c"}
+    assert set(rewrite.root.code.edited(rewrite.overlay()).config.module.locals) == {"a", "b", "c"}
     assert rewrite.write() == ["a.tf", "b.tf", "new.tf"]
     wanted = {name: text.replace("1", "2").encode() for name, text in TWO.items()}
     assert contents(workdir) == wanted | {"new.tf": b"locals {\n  c = 3\n}\n"}

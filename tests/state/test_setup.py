@@ -16,6 +16,7 @@ from trueup.state.choice import BackendChoice
 from trueup.state.encryption.cipher import Encryption
 from trueup.state.lease import LockOptions
 from trueup.state.remote_state import read_remote_state
+from trueup.state.saved_backend import read_saved
 from trueup.state.setup import BackendOptions, Dialog, current_backend, init_backend
 from trueup.state.storage import Storage
 from trueup.state.workspaces import select_workspace, selected_workspace
@@ -47,7 +48,7 @@ def init(workdir, *config, answer=None, **options):
 
 
 def current(workdir):
-    return current_backend(workdir, declared(workdir), None)
+    return current_backend(read_saved(workdir), declared(workdir), None)
 
 
 def seed(workdir, name, workspace="default"):

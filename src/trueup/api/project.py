@@ -5,7 +5,6 @@ from __future__ import annotations
 import asyncio
 import os
 from collections.abc import Awaitable, Callable, Iterable, Mapping
-from dataclasses import replace
 from json import JSONEncoder
 from pathlib import Path
 from typing import Any, TypedDict, TypeVar, Unpack
@@ -18,6 +17,7 @@ from trueup.diagnostics import Diagnostic, error
 from trueup.engine import events
 from trueup.engine.changes import PlanMode, PlanOptions
 from trueup.project.planfile import SavedPlan, write_plan
+from trueup.project.request import RunRequest
 from trueup.project.root import Root
 from trueup.project.session import open_session
 from trueup.state.model import State
@@ -66,8 +66,8 @@ class Project:
         _refuse_strings(var_files=var_files, allow_destroy=allow_destroy)
         self.folder = Path(folder).resolve()
         self._on_event = on_event
-        self._root = Root(
-            Workdir(self.folder, dict(os.environ if env is None else env), self.folder),
+        self._workdir = Workdir(self.folder, dict(os.environ if env is None else env), self.folder)
+        self._request = RunRequest(
             variable_flags=[VariableFlag("var-file", os.fspath(name)) for name in var_files],
             values={name: _value(data) for name, data in (variables or {}).items()},
             chosen_workspace=workspace,
@@ -91,7 +91,7 @@ class Project:
         _refuse_strings(backend_config=backend_config)
         options = InitOptions(BackendOptions(tuple(backend_config)), InstallOptions(upgrade))
         with _Relay(self._on_event) as relay:
-            initialize(replace(self._root, emit=relay), options, report)
+            initialize(Root(self._workdir, self._request, relay), options, report)
 
     def plan(self, **request: Unpack[PlanRequest]) -> Plan:
         return asyncio.run(self.plan_async(**request))
@@ -148,10 +148,10 @@ class Project:
 
     def save(self, plan: Plan, file: str | os.PathLike[str]) -> None:
         """Write a plan for `trueup show` and `trueup apply`."""
-        write_plan(replace(self._root), os.fspath(file), plan._saved)
+        write_plan(Root(self._workdir, self._request), os.fspath(file), plan._saved)
 
     def outputs(self, *, reveal: bool = False) -> dict[str, Any]:
-        with replace(self._root) as root:
+        with Root(self._workdir, self._request) as root:
             outputs = root.store.read().outputs
         return {name: plain(value.deeply_unmarked() if reveal else value) for name, value in outputs.items()}
 
@@ -159,7 +159,7 @@ class Project:
         self, work: Callable[[Root, asyncio.Event], Awaitable[T]]
     ) -> tuple[T, tuple[Diagnostic, ...]]:
         stop = asyncio.Event()
-        with _Relay(self._on_event, stop) as relay, replace(self._root, emit=relay) as root:
+        with _Relay(self._on_event, stop) as relay, Root(self._workdir, self._request, relay) as root:
             task = asyncio.ensure_future(work(root, stop))
             try:
                 return await asyncio.shield(task), tuple(dict.fromkeys(relay.warnings))
@@ -205,7 +205,7 @@ def _value(data: object) -> Value:
 
 
 def _refuse_undeclared(root: Root) -> None:
-    for name in root.values.keys() - root.config.module.variables.keys():
+    for name in root.request.values.keys() - root.config.module.variables.keys():
         raise error("Value for undeclared variable", f'The root module has no variable "{name}".')
 
 

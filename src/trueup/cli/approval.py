@@ -49,7 +49,7 @@ async def approved(terminal: Terminal, session: Session, question: str, effect: 
     if not await terminal.confirm(question, "\n".join(lines), answer):
         return False
     if root.needs_naming:
-        session.root = root.confirming(answer)
+        root.confirm_workspace()
     return True
 
 

@@ -93,6 +93,7 @@ PLANNING = (
 def open_root(terminal: Terminal, args: Arguments, listen: Listener | None = None) -> Root:
     """The root that the command line describes. Flags that the command lacks take their defaults."""
     from trueup.addresses import Target
+    from trueup.project.request import RunRequest
     from trueup.project.root import Root
     from trueup.state.storage import LocalPaths
 
@@ -100,8 +101,7 @@ def open_root(terminal: Terminal, args: Arguments, listen: Listener | None = Non
         return terminal.prompt(f"var.{variable.name}", variable.description, variable.is_secret)
 
     state = args.get("state")  # In `show`, this is a switch.
-    return Root(
-        terminal.workdir,
+    request = RunRequest(
         variable_flags=variable_flags(args),
         chosen_workspace=args.get("workspace"),
         confirmed_workspace=args.get("workspace"),
@@ -114,9 +114,9 @@ def open_root(terminal: Terminal, args: Arguments, listen: Listener | None = Non
         lock_timeout=args.get("lock-timeout", 0.0),
         fresh_state=args.get("fresh-state", False),
         parallelism=args.get("parallelism", 10),
-        emit=listen or terminal.listen,
-        ask=ask if terminal.may_ask and "input" in args.flags else None,
     )
+    may_ask = terminal.may_ask and "input" in args.flags
+    return Root(terminal.workdir, request, listen or terminal.listen, ask if may_ask else None)
 
 
 def variable_flags(args: Arguments) -> tuple[VariableFlag, ...]:

@@ -59,7 +59,7 @@ class View:
             stack.enter_context(root)
             timings = Timings(asyncio.get_running_loop().time) if self._timed else None
             with self._terminal.waiting():
-                if root.ask:
+                if root.code.ask:
                     _ = root.variables  # Nobody should hold the lock while they type.
                 opening = open_session(root, command, self._terminal.stop, read_only=read_only)
                 session = await stack.enter_async_context(opening)

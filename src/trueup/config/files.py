@@ -1,4 +1,4 @@
-"""The configuration's files: read from disk and remembered, or replayed from a saved plan."""
+"""The configuration's files: read from disk once and remembered, or replayed from a saved plan."""
 
 from __future__ import annotations
 
@@ -6,6 +6,7 @@ import os
 import posixpath
 from collections import defaultdict
 from collections.abc import Mapping
+from pathlib import Path
 from typing import Any
 
 from trueup.config.model import ModuleRequest
@@ -33,6 +34,14 @@ class Files:
         for folder, name in map(posixpath.split, self._overlay):
             self._overlaid_names[folder or "."].add(name)
         self._on_disk = True
+        self._listings: dict[str, list[str]] = {}
+        self._contents: dict[Path, bytes] = {}
+
+    def edited(self, overlay: Mapping[str, str]) -> Files:
+        """These files with more text laid over them. What either reads from disk, both have for good."""
+        files = Files(self.workdir, {**self._overlay, **overlay})
+        files._on_disk, files._listings, files._contents = self._on_disk, self._listings, self._contents
+        return files
 
     @classmethod
     def from_snapshot(cls, workdir: Workdir, data: Any) -> Files:
@@ -66,8 +75,10 @@ class Files:
         names = set(self._overlaid_names[folder])
         if self._on_disk:
             try:
-                with os.scandir(self.workdir.root / folder) as entries:
-                    names.update(entry.name for entry in entries if not entry.is_dir())
+                if folder not in self._listings:
+                    with os.scandir(self.workdir.root / folder) as entries:
+                        self._listings[folder] = [entry.name for entry in entries if not entry.is_dir()]
+                names.update(self._listings[folder])
             except (OSError, ValueError) as problem:
                 if not names:
                     detail = f"The folder {folder} can't be read: {_reason(problem)}."
@@ -87,12 +98,13 @@ class Files:
             return Source(name, text)
         if not self._on_disk:
             raise _bad_snapshot(f"lacks the file {name}")
-        try:
-            with open(self.workdir.root / name, "rb") as file:
-                data = file.read(MAX_FILE_BYTES + 1)
-        except (OSError, ValueError) as problem:
-            raise error("Failed to read file", f"{name} can't be read: {_reason(problem)}.") from None
-        if len(data) > MAX_FILE_BYTES:
+        if (path := self.workdir.root / name) not in self._contents:
+            try:
+                with open(path, "rb") as file:
+                    self._contents[path] = file.read(MAX_FILE_BYTES + 1)
+            except (OSError, ValueError) as problem:
+                raise error("Failed to read file", f"{name} can't be read: {_reason(problem)}.") from None
+        if len(data := self._contents[path]) > MAX_FILE_BYTES:
             raise error(
                 "File too large", f"{name} is over the limit of {MAX_FILE_BYTES >> 20} MiB. Split it."
             )

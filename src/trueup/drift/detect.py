@@ -21,13 +21,12 @@ from trueup.engine.changes import PlanOptions
 from trueup.engine.plan import PlanFailed
 
 if TYPE_CHECKING:
-    from trueup.project.root import Root
     from trueup.project.session import Session
 
 
-async def detect(session: Session, options: SurveyOptions | None = None, root: Root | None = None) -> Survey:
-    """`root` is a variant of the session's own. Raises `SurveyFailed` if anything could not be read."""
-    options, root = options or SurveyOptions(), root or session.root
+async def detect(session: Session, options: SurveyOptions | None = None) -> Survey:
+    """Survey the session's root. Raises `SurveyFailed` if anything could not be read."""
+    options, root = options or SurveyOptions(), session.root
     if options.unmanaged and options.read_elsewhere:
         options = replace(options, elsewhere=options.read_elsewhere(session.root))
     rules = root.settings.drift.rules
@@ -40,7 +39,7 @@ async def detect(session: Session, options: SurveyOptions | None = None, root: R
 
     try:
         await session.plan(
-            PlanOptions(targets=options.targets, excludes=options.excludes), root, None, surveyor
+            PlanOptions(targets=options.targets, excludes=options.excludes), None, None, surveyor
         )
     except PlanFailed as problem:
         problems.add(problem)
@@ -52,7 +51,7 @@ async def detect(session: Session, options: SurveyOptions | None = None, root: R
     if options.unmanaged and not problems.diagnostics:
         from trueup.drift.unmanaged import find_unmanaged
 
-        found += await find_unmanaged(survey, addresses, problems, root.parallelism)
+        found += await find_unmanaged(survey, addresses, problems, root.request.parallelism)
     tracer = Tracer(survey.inputs)
     for finding in found:
         provider = finding.stray.provider if finding.stray else survey.observations[finding.address].provider

@@ -80,11 +80,11 @@ def rerun_json(root: Root | None) -> dict[str, Any]:
     if root is None:
         return {"chdir": None, "flags": [], "omitted_variables": []}
     folder = os.path.relpath(root.workdir.root, root.workdir.cwd)
-    is_named = root.chosen_workspace or root.workspace != DEFAULT_WORKSPACE
+    is_named = root.request.chosen_workspace or root.workspace != DEFAULT_WORKSPACE
     flags = [f"-workspace={root.workspace}"] if is_named else []
-    if root.local_paths and root.local_paths.state:
-        flags.append(f"-state={root.local_paths.state}")
-    given = root.variable_flags
+    if root.request.local_paths and root.request.local_paths.state:
+        flags.append(f"-state={root.request.local_paths.state}")
+    given = root.request.variable_flags
     return {
         "chdir": None if folder == "." else folder,
         "flags": flags + [f"-var-file={text}" for kind, text in given if kind == "var-file"],

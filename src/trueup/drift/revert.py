@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Container, Iterable, Iterator, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import partial
 from typing import TYPE_CHECKING
 
@@ -16,16 +16,12 @@ from trueup.drift.settle import by_address, settled_object
 from trueup.drift.strays import read_stray
 from trueup.drift.survey import Survey
 from trueup.engine.changes import Action, Change, Plan, PlanOptions
-from trueup.engine.events import Event, Warned
 from trueup.engine.objects import decode_object, encode_object
 from trueup.state.model import State
 from trueup.values.value import null
 
 if TYPE_CHECKING:
-    from trueup.project.root import Root
     from trueup.project.session import Session
-
-_ABOUT_TARGETS = ("Resource targeting is in effect", "Applied changes may be incomplete")
 
 
 @dataclass(eq=False)
@@ -53,7 +49,7 @@ async def plan_revert(
             refresh=False, targets=tuple(Target(*address) for address in own), own_targets=True
         )
         planner = partial(Reverter, survey, own, destructive, refusals)
-        plan = await session.plan(options, _quiet(session.root), survey.stored, planner)
+        plan = await session.plan(options, None, survey.stored, planner)
     else:
         plan = _empty_plan(survey, possible)
     for change in plan.changes:
@@ -78,7 +74,7 @@ async def apply_revert(session: Session, revert: Revert) -> None:
     """
     before, standing = session.state, list[Finding]()
     try:
-        await session.apply(revert.plan, _quiet(session.root))
+        await session.apply(revert.plan)
     finally:
         if session.state is not before:
             standing = list(_standing(revert, session.state))
@@ -103,10 +99,9 @@ def _empty_plan(survey: Survey, findings: Iterable[Finding]) -> Plan:
     # Its targets name no block, so an apply evaluates nothing but the providers.
     targets = tuple(Target(*each.stray.address) for each in findings if each.stray)
     found = survey.plan
-    options = PlanOptions(refresh=False, targets=targets)
-    return Plan(
-        options, found.timestamp, found.variables, survey.stored.copy(), survey.stored.copy(), found.schemas
-    )
+    options = PlanOptions(refresh=False, targets=targets, own_targets=True)
+    states = survey.stored.copy(), survey.stored.copy()
+    return Plan(options, found.timestamp, found.variables, *states, found.schemas, config=found.config)
 
 
 async def _plan_removal(survey: Survey, plan: Plan, finding: Finding) -> None:
@@ -162,13 +157,3 @@ def _narrowed(revert: Revert, applied: State, standing: Container[Finding]) -> S
             undone = [each.path for each in own[change.address] if each.path and each not in standing]
             state.objects[change.object] = settled_object(seen, stored, value, undone)
     return state
-
-
-def _quiet(root: Root) -> Root:
-    """Without the warnings about targets, which the user didn't give."""
-
-    def emit(event: Event) -> None:
-        if not (isinstance(event, Warned) and event.diagnostic.summary in _ABOUT_TARGETS):
-            root.emit(event)
-
-    return replace(root.with_overlay({}), emit=emit)

@@ -13,7 +13,7 @@ from trueup.install.catalog import Catalog
 from trueup.install.cliconfig import CliConfig, load_cli_config
 from trueup.install.layout import find_executable
 from trueup.install.lockfile import Locks, entries_for, locked_version, read_locks
-from trueup.install.manifest import module_key, read_manifest
+from trueup.install.manifest import Record, module_key
 from trueup.install.sources import LocalPath, parse_source, same_source
 from trueup.install.store import PackageStore
 from trueup.install.supplied import supplied_packages
@@ -86,9 +86,8 @@ def _unlocked(config: CliConfig, source: ProviderSource, constraints: Constraint
     )
 
 
-def installed_modules(workdir: Workdir) -> Callable[[ModuleRequest], str]:
-    """The loader's `locate`, for modules that are already installed."""
-    records = read_manifest(workdir)
+def installed_modules(workdir: Workdir, records: Mapping[str, Record]) -> Callable[[ModuleRequest], str]:
+    """The loader's `locate`, for the modules that the manifest's `records` say are installed."""
 
     def find(request: ModuleRequest) -> str:
         source, record = parse_source(request.source), records.get(module_key(request))

@@ -42,12 +42,13 @@ def initialize(
         stage("backend")
         settings = options.backend._replace(locking=root.locking)
         dialog = Dialog(report, root.warn, ask)
-        backend = init_backend(root.workdir, block, root.scope, settings, dialog, root.encryption)
+        backend = init_backend(root.workdir, block, root.code.scope, settings, dialog, root.encryption)
     if options.get_modules and root.module.calls:
         stage("modules")
-    suite = install_modules(root, options.install.upgrade, report) if options.get_modules else root.suite
+    suite = install_modules(root, options.install.upgrade, report) if options.get_modules else root.code.suite
     stage("providers")
-    requirements = state_requirements(_readable_state(replace(root, saved_backend=backend)))
+    # Setting the backend up may have selected another workspace.
+    requirements = state_requirements(_readable_state(root.reread().with_request(chosen_backend=backend)))
     install_providers(root.workdir, requirements | suite.requirements(), options.install, report)
     return True
 
@@ -55,8 +56,8 @@ def initialize(
 def install_modules(root: Root, upgrade: bool, report: Report) -> Suite:
     installer = ModuleInstaller(root.workdir, upgrade, report)
     try:
-        config = load_config(root.files, root.inputs, installer.locate, root.warn, root.workspace)
-        return root.load_suite(config, installer.locate)
+        config = load_config(root.files, root.code.inputs, installer.locate, root.warn, root.workspace)
+        return root.code.load_suite(config, installer.locate)
     finally:
         installer.save()
 
@@ -67,7 +68,7 @@ def _readable_state(root: Root) -> State:
         try:
             return root.store.read()
         except TrueupError as problem:
-            if root.saved_backend:
+            if root.request.chosen_backend:
                 for diagnostic in problem.diagnostics:
                     root.warn(replace(diagnostic, severity=Severity.WARNING))
             return State()

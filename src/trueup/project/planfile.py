@@ -13,6 +13,7 @@ from trueup.addresses import ProviderSource
 from trueup.config.inputs import prepare_variable
 from trueup.diagnostics import TrueupError, error
 from trueup.engine.changes import Plan
+from trueup.engine.events import Listener
 from trueup.guards.rules import Guards
 from trueup.project.plancodec import decode_plan, encode_plan
 from trueup.project.root import Root
@@ -66,18 +67,20 @@ class SavedPlan:
             root.guards,
         )
 
-    def root(self, current: Root) -> Root:
+    def root(self, current: Root, emit: Listener | None = None) -> Root:
         """The root as it was when the plan was made."""
         kept = {name: value for name, value in self.plan.variables.items() if not value.flags & ANY_EPHEMERAL}
-        return replace(
-            current,
-            snapshot=self.snapshot,
-            saved_backend=self.backend,
-            saved_guards=self.guards,
+        request = replace(
+            current.request,
+            values={**current.request.values, **kept},
+            chosen_backend=self.backend,
             chosen_workspace=self.workspace,
-            values={**current.values, **kept},
-            ask=None,
+            may_create_workspace=True,
         )
+        code = replace(
+            current.code, request=request, snapshot=self.snapshot, saved_guards=self.guards, ask=None
+        )
+        return current.with_code(code, emit)
 
     async def to_show(self, root: Root) -> Plan:
         """The plan with its schemas. `root` is from `self.root`."""
@@ -113,12 +116,12 @@ class SavedPlan:
         if (session.state.lineage, session.state.serial) != (self.lineage, self.serial):
             raise error("Saved plan is stale", "The state has changed since the plan was made. Plan again.")
         plan = await self._with_schemas(session.plugins)
-        return replace(plan, variables=self._variables(session.root, current))
+        return replace(plan, config=session.root.config, variables=self._variables(session.root, current))
 
     def _variables(self, planned: Root, current: Root) -> dict[str, Value]:
         module, values = planned.config.module, dict(self.plan.variables)
-        given = current.inputs.resolve(module, lambda warning: None)
-        flagged = current.flagged_inputs.resolve(module, lambda warning: None)
+        given = current.code.inputs.resolve(module, lambda warning: None)
+        flagged = current.code.flagged_inputs.resolve(module, lambda warning: None)
         for name, variable in module.variables.items():
             if variable.ephemeral:
                 value = given[name].value if name in given else None

@@ -76,7 +76,7 @@ class Rewrite:
         name = posixpath.normpath(name)
         if name in self._drafts:
             source = self._drafts[name].source
-        elif name in self.root.overlay or os.path.lexists(self.root.workdir.root / name):
+        elif name in self.root.code.overlay or os.path.lexists(self.root.workdir.root / name):
             source = self.root.files.sources.get(name) or self.root.files.peek(name)
         else:
             source = Source(name, "")
@@ -101,7 +101,7 @@ class Rewrite:
         return found
 
     def overlay(self) -> dict[str, str]:
-        """For `Root.with_overlay`. A file that is linked into several modules changes in all of them."""
+        """For `Code.edited`. A file that is linked into several modules changes in all of them."""
         changes = self.changes()
         texts = {self._path(change.name): change.after for change in changes}
         originals = {change.before for change in changes}

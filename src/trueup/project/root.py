@@ -1,79 +1,54 @@
-"""A root module and what a command was told about it. Each part is loaded when it is first needed."""
+"""A root module, opened for one command: the request, the code, and the handle on the backend."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator
 from contextlib import contextmanager
-from copy import copy
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from functools import cached_property
-from typing import TYPE_CHECKING, Self
+from typing import TYPE_CHECKING, Any, Self
 
-from trueup.addresses import Target
 from trueup.config.files import Files
-from trueup.config.inputs import Input, Inputs, VariableFlag
-from trueup.config.load import load_config, load_module
-from trueup.config.model import Config, Module, Variable
-from trueup.config.settings import Settings, load_settings
-from trueup.config.static import static_scope
+from trueup.config.inputs import Input
+from trueup.config.model import Config, Module
+from trueup.config.settings import Settings
 from trueup.diagnostics import Diagnostic, TrueupError, error
 from trueup.engine.events import Listener, Notice, Warned
 from trueup.guards.rules import Guards
 from trueup.guards.workspaces import unnamed_workspace
-from trueup.hcl.scope import Scope
+from trueup.project.code import Ask, Code, RootFolder
+from trueup.project.request import RunRequest
 from trueup.state.backend import DEFAULT_WORKSPACE
 from trueup.state.choice import BackendChoice
 from trueup.state.encryption.cipher import Encryption, is_encrypted
-from trueup.state.encryption.load import load_encryption
 from trueup.state.file import decode_state
 from trueup.state.lease import LockOptions
 from trueup.state.model import State
-from trueup.state.setup import current_backend
-from trueup.state.storage import LocalPaths, Storage
+from trueup.state.storage import Storage
 from trueup.state.store import Store
-from trueup.state.workspaces import selected_workspace
-from trueup.values.value import Value
 from trueup.workdir import Workdir
 
 if TYPE_CHECKING:
-    from trueup.config.suite import Locate, Suite
     from trueup.state.session import Session as StateSession
 
 
-@dataclass(frozen=True, eq=False)
 class Root:
-    """As a context manager, it lets go of the backend's connections at the end."""
+    """Making one is the only way to read a folder afresh: see `trueup.project.code`.
 
-    workdir: Workdir
-    variable_flags: Sequence[VariableFlag] = ()
-    values: Mapping[str, Value] = field(default_factory=dict)
-    """Variables' values that win over all others."""
-    chosen_workspace: str | None = None
-    """A workspace for this command alone, in place of the selected one."""
-    may_create_workspace: bool = False
-    """Whether the chosen one need not exist yet, as when the settings list it."""
-    confirmed_workspace: str | None = None
-    """The workspace that the user named for this very command, as a protected one requires."""
-    allow_destroy: tuple[Target, ...] = ()
-    """What may be deleted though its type is protected."""
-    saved_guards: Guards = field(default_factory=Guards)
-    """Those that a saved plan was made under. They hold beside today's."""
-    overlay: Mapping[str, str] = field(default_factory=dict)
-    """Text to read in place of what is on disk, by root-relative name."""
-    snapshot: object = None
-    """A saved plan's configuration, to read in place of the folder."""
-    saved_backend: BackendChoice | None = None
-    queries: bool = False
-    """Whether `.tfquery.hcl` files are part of the configuration."""
-    test_directory: str = "tests"
-    local_paths: LocalPaths | None = None
-    lock: bool = True
-    lock_timeout: float = 0.0
-    fresh_state: bool = False
-    parallelism: int = 10
-    emit: Listener = lambda event: None
-    ask: Callable[[Variable], str | None] | None = None
-    """Asked for each required variable that has no value."""
+    As a context manager, it lets go of the backend's connections at the end.
+    """
+
+    def __init__(
+        self,
+        workdir: Workdir,
+        request: RunRequest | None = None,
+        emit: Listener = lambda event: None,
+        ask: Ask | None = None,
+    ) -> None:
+        self.workdir = workdir
+        self.request = request or RunRequest()
+        self.emit = emit
+        self.code = Code(RootFolder(workdir, self.warn), self.request, self.warn, ask)
 
     def __enter__(self) -> Self:
         return self
@@ -82,23 +57,66 @@ class Root:
         if "storage" in vars(self):
             self.storage.close()
 
-    def with_overlay(self, overlay: Mapping[str, str]) -> Root:
-        """The same root as if these files had this text. Nobody is asked for a variable again."""
-        answered = {name: given.value for name, given in self._answers.items()} if self.ask else {}
-        return replace(
-            self, overlay={**self.overlay, **overlay}, values={**answered, **self.values}, ask=None
-        )
+    def with_code(self, code: Code, emit: Listener | None = None) -> Root:
+        """The root with a copy of its code, and with connections of its own."""
+        root = Root(self.workdir, code.request, emit or self.emit)
+        root.code = code
+        return root
 
-    def confirming(self, workspace: str) -> Root:
-        """The same root once the user has typed this name. Unlike `replace`, it reads no file again."""
-        confirmed = copy(self)
-        object.__setattr__(confirmed, "confirmed_workspace", workspace)
-        return confirmed
+    def with_request(self, **changes: Any) -> Root:
+        """The root as it was read, under a request with other values in these fields."""
+        return self.with_code(replace(self.code, request=replace(self.request, **changes)))
+
+    def reread(self) -> Root:
+        """The root as its folder is now, for a caller that has just installed something there."""
+        return Root(self.workdir, self.request, self.emit, self.code.ask)
+
+    # The parts of the code that most commands want.
+
+    @property
+    def files(self) -> Files:
+        return self.code.files
+
+    @property
+    def module(self) -> Module:
+        return self.code.module
+
+    @property
+    def config(self) -> Config:
+        return self.code.config
+
+    @property
+    def variables(self) -> dict[str, Input]:
+        return self.code.variables
+
+    @property
+    def settings(self) -> Settings:
+        return self.code.folder.settings
+
+    @property
+    def guards(self) -> Guards:
+        return self.code.guards
+
+    @property
+    def workspace(self) -> str:
+        return self.code.workspace
+
+    @property
+    def encryption(self) -> Encryption:
+        return self.code.encryption
+
+    @property
+    def backend(self) -> BackendChoice:
+        return self.code.backend
+
+    def confirm_workspace(self) -> None:
+        """Note that the user has typed the workspace's name."""
+        self.request = replace(self.request, confirmed_workspace=self.workspace)
 
     @property
     def needs_naming(self) -> bool:
         """Whether the workspace is protected, and the user has not named it."""
-        return self.workspace in self.guards.workspaces and self.confirmed_workspace != self.workspace
+        return self.workspace in self.guards.workspaces and self.request.confirmed_workspace != self.workspace
 
     def refuse_unnamed_workspace(self) -> None:
         if self.needs_naming:
@@ -113,7 +131,7 @@ class Root:
         from trueup.install.installed import SOURCE_CHANGED
 
         try:
-            _ = self.module.calls and replace(self, emit=lambda event: None).config
+            _ = self.module.calls and self.code.edited({}).config
         except TrueupError as problem:
             if changed := [each for each in problem.diagnostics if each.summary == SOURCE_CHANGED]:
                 raise TrueupError(changed) from None
@@ -132,110 +150,22 @@ class Root:
         )
 
     @cached_property
-    def files(self) -> Files:
-        if self.snapshot is not None:
-            return Files.from_snapshot(self.workdir, self.snapshot)
-        return Files(self.workdir, self.overlay)
-
-    @cached_property
-    def settings(self) -> Settings:
-        return load_settings(self.workdir)
-
-    @cached_property
-    def guards(self) -> Guards:
-        return Guards.of(self.settings) | self.saved_guards
-
-    @cached_property
-    def workspace(self) -> str:
-        return self.chosen_workspace or selected_workspace(self.workdir)
-
-    @cached_property
-    def inputs(self) -> Inputs:
-        files = self.files if self.snapshot is None else Files(self.workdir)
-        return Inputs.gather(files, self.variable_flags).with_values(self.values)
-
-    @property
-    def flagged_inputs(self) -> Inputs:
-        """Only what was given for this very command, without the environment and the automatic files."""
-        return Inputs.from_flags(Files(self.workdir), self.variable_flags).with_values(self.values)
-
-    @cached_property
-    def module(self) -> Module:
-        """The root module alone, which needs nothing to be installed."""
-        if "config" in vars(self):
-            return self.config.module
-        return load_module(self.files, ".", lambda warning: None)
-
-    @cached_property
-    def config(self) -> Config:
-        from trueup.install.installed import installed_modules
-
-        locate = installed_modules(self.workdir) if self.snapshot is None else self.files.locate
-        return load_config(self.files, self.inputs, locate, self.warn, self.workspace, queries=self.queries)
-
-    @cached_property
-    def suite(self) -> Suite:
-        """The configuration with its test files."""
-        from trueup.install.installed import installed_modules
-
-        return self.load_suite(self.config, installed_modules(self.workdir))
-
-    def load_suite(self, config: Config, locate: Locate) -> Suite:
-        from trueup.config.suite import load_suite
-
-        def load(beneath: Locate, folder: str) -> Config:
-            return load_config(self.files, self.inputs, beneath, self.warn, self.workspace, folder)
-
-        return load_suite(config, self.files, self.test_directory, locate, load, self.warn)
-
-    @cached_property
-    def variables(self) -> dict[str, Input]:
-        """The values that the root's variables were given, by any means."""
-        return self.inputs.resolve(self.config.module, self.warn) | self._answers
-
-    @cached_property
-    def _answers(self) -> dict[str, Input]:
-        module, answers = self.config.module, {}
-        for name, variable in sorted(module.variables.items()):
-            unset = variable.default is None and not self.inputs.find(variable, module)
-            if unset and self.ask and (text := self.ask(variable)) is not None:
-                typed = Inputs.from_flags(self.files, [VariableFlag("var", f"{name}={text}")]).find(
-                    variable, module
-                )
-                assert typed
-                answers[name] = replace(typed, origin="at the prompt")
-        return answers
-
-    @cached_property
-    def scope(self) -> Scope:
-        """What the backend and encryption blocks may refer to."""
-        return static_scope(self.module, self.inputs, self.workdir, self.workspace)
-
-    @cached_property
-    def encryption(self) -> Encryption:
-        return load_encryption(self.module.encryption, self.scope, self.workdir)
-
-    @cached_property
-    def backend(self) -> BackendChoice:
-        return self.saved_backend or current_backend(self.workdir, self.module.backend, self.scope)
-
-    @cached_property
     def storage(self) -> Storage:
-        return Storage(
-            self.workdir, self.backend, self.encryption, self.settings.history.keep, self.local_paths
-        )
+        keep, paths = self.settings.history.keep, self.request.local_paths
+        return Storage(self.workdir, self.backend, self.encryption, keep, paths)
 
     @cached_property
     def store(self) -> Store:
-        named = self.chosen_workspace not in (None, DEFAULT_WORKSPACE) and self.snapshot is None
+        named = self.request.chosen_workspace not in (None, DEFAULT_WORKSPACE)
         # A mistyped name would otherwise start a new state, and plan to create everything again.
-        if named and not self.may_create_workspace and not self.storage.knows(self.workspace):
+        if named and not self.request.may_create_workspace and not self.storage.knows(self.workspace):
             raise no_such_workspace(self.workspace)
         return self.storage.store(self.workspace)
 
     @property
     def locking(self) -> LockOptions:
-        return LockOptions(self.lock, self.lock_timeout, lambda message: self.emit(Notice(message)))
+        request = self.request
+        return LockOptions(request.lock, request.lock_timeout, lambda message: self.emit(Notice(message)))
 
     @contextmanager
     def locked(self, command: str, edits: bool = True) -> Iterator[StateSession]:
@@ -245,7 +175,7 @@ class Root:
         """
         if edits:
             self.refuse_unnamed_workspace()
-        with self.store.session(command, self.warn, self.locking, self.fresh_state) as session:
+        with self.store.session(command, self.warn, self.locking, self.request.fresh_state) as session:
             yield session
 
     @contextmanager

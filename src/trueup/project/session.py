@@ -20,6 +20,7 @@ from trueup.engine.run import Run
 from trueup.guards.rules import Guards
 from trueup.guards.workspaces import misspelt_workspaces
 from trueup.hcl.scope import Scope
+from trueup.project.code import Code
 from trueup.project.plugins import Plugins, state_requirements
 from trueup.project.root import Root
 from trueup.providers.pool import ReadRemoteState
@@ -52,7 +53,7 @@ async def open_session(
         # The plugins start up while the state is read and the engine imported.
         plugins.prestart()
         locked = None if read_only else stack.enter_context(root.locked(command, edits=False))
-        state = locked.state if locked else store.read(None if root.fresh_state else root.warn)
+        state = locked.state if locked else store.read(None if root.request.fresh_state else root.warn)
         plugins.require(state_requirements(state))
         if command not in ("console", "import"):
             plugins.prestart(stored.provider for stored in state.objects.values())
@@ -71,9 +72,9 @@ async def validate(root: Root, stop: asyncio.Event | None = None) -> None:
 
 @dataclass
 class Session:
-    """One pool of providers and one state, for any number of plans and applies.
+    """One root's code, one pool of providers and one state, for any number of plans and applies.
 
-    Where a method takes a `root`, that is a variant of the session's own, as from `Root.with_overlay`.
+    Where a method takes `edited` code, as from `Code.edited`, it works on that and emits no events.
     """
 
     root: Root
@@ -89,18 +90,18 @@ class Session:
     def pacing(self) -> Pacing:
         return Pacing(self.root.settings.limits, self.root.emit)
 
-    def run(self, root: Root | None = None) -> Run:
+    def run(self, edited: Code | None = None) -> Run:
         """What the engine's operations take."""
-        if root:
-            self.plugins.require(provider_requirements(root.config))
-        root = root or self.root
+        root, code = self.root, edited or self.root.code
+        if edited:
+            self.plugins.require(provider_requirements(edited.config))
         return Run(
-            root.config,
+            code.config,
             root.workdir,
             self.plugins,
-            root.emit,
+            (lambda event: None) if edited else root.emit,
             root.workspace,
-            root.parallelism,
+            root.request.parallelism,
             self.stop,
             pacing=self.pacing,
             retries=Retries(
@@ -111,33 +112,31 @@ class Session:
     async def plan(
         self,
         options: PlanOptions,
-        root: Root | None = None,
+        edited: Code | None = None,
         state: State | None = None,
         make_planner: MakePlanner | None = None,
     ) -> Plan:
         from trueup.engine.plan import plan
 
-        planned = root or self.root
-        if options.mode is not PlanMode.DESTROY and not module_file_names(planned.files, "."):
+        code = edited or self.root.code
+        if options.mode is not PlanMode.DESTROY and not module_file_names(code.files, "."):
             raise error(
                 "No configuration files",
                 "This folder has no .tf file, so a plan would delete everything. Change to the right folder, "
                 "or use -destroy if that is what you mean.",
             )
         with self.pacing.phase("plan"):
-            return await plan(self.run(root), state or self.state, planned.variables, options, make_planner)
+            return await plan(self.run(edited), state or self.state, code.variables, options, make_planner)
 
-    async def _objections(
-        self, plan: Plan, root: Root | None = None, with_policy: bool = True
-    ) -> list[Diagnostic]:
+    async def _objections(self, plan: Plan, with_policy: bool = True) -> list[Diagnostic]:
         """The errors for which the guards would stop this plan's apply. Their warnings are emitted."""
-        root = root or self.root
+        root = self.root
         guards = root.guards
         found = list(misspelt_workspaces(root.workspace, guards.workspaces, self.root.storage.knows))
         if guards.types:
             from trueup.guards.types import judge_types
 
-            found += judge_types(plan, guards.types, root.allow_destroy)
+            found += judge_types(plan, guards.types, root.request.allow_destroy)
         if with_policy and (guards.policies or guards.checkers):
             from trueup.guards.policy import judge_policy
 
@@ -155,22 +154,23 @@ class Session:
             summary = f"The apply will be stopped. {each.summary}"
             self.root.warn(replace(each, severity=Severity.WARNING, summary=summary))
 
-    async def check(self, plan: Plan, root: Root | None = None) -> None:
+    async def check(self, plan: Plan) -> None:
         """Raise what `apply` would for protected types and policy, so that nobody is asked in vain."""
-        if found := await self._objections(plan, root):
+        if found := await self._objections(plan):
             raise TrueupError(found)
 
-    async def apply(self, plan: Plan, root: Root | None = None) -> State:
-        """Carry out a plan that was made from this state. What finished is saved, even if this raises."""
+    async def apply(self, plan: Plan) -> State:
+        """Carry out a plan of this state, with its own code. What finished is saved, even if this raises."""
         from trueup.engine.apply import apply
 
+        assert plan.config, "a saved plan gets its code from `to_apply`"
         locked = self._writable()
-        (root or self.root).refuse_unnamed_workspace()
-        await self.check(plan, root)
+        self.root.refuse_unnamed_workspace()
+        await self.check(plan)
         try:
             async with locked.journal(plan.prior_state.copy()) as recorder:
                 with self.pacing.phase("apply"):
-                    await apply(self.run(root), plan, recorder)
+                    await apply(replace(self.run(), config=plan.config), plan, recorder)
         finally:
             self.state = locked.state
         self._record_versions(plan.options)

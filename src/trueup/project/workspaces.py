@@ -9,7 +9,7 @@ from trueup.state.workspaces import check_workspace_name, select_workspace
 def create(root: Root, name: str, state: State | None = None) -> None:
     """Create a workspace and select it."""
     _refuse_override(root, name)
-    root.storage.create_workspace(name, root.locking, root.warn, state, root.fresh_state)
+    root.storage.create_workspace(name, root.locking, root.warn, state, root.request.fresh_state)
     select_workspace(root.workdir, name)
 
 

@@ -10,8 +10,8 @@ from trueup.diagnostics import TrueupError
 from trueup.engine.changes import Action, Change, Plan, PlanOptions
 from trueup.engine.objects import decode_object
 from trueup.engine.plan import PlanFailed
+from trueup.project.code import Code
 from trueup.project.rewrite import Rewrite
-from trueup.project.root import Root
 from trueup.project.session import Session
 from trueup.refactor.fewest import Layout, Move, fewest_moves
 from trueup.refactor.pairing import (
@@ -60,13 +60,13 @@ class _Trials:
             self.failure = problem
             return problem.plan
 
-    def _variant(self, overlay: dict[str, str]) -> Root | None:
+    def _variant(self, overlay: dict[str, str]) -> Code | None:
         """Without `prevent_destroy`, which would stop the very plans that show what to move."""
         root = self.session.root
         blocks = (block for config in root.config.walk() for block in config.module.resources.values())
         if not overlay and not any(block.prevent_destroy for block in blocks):
             return None
-        variant = replace(root.with_overlay(overlay), emit=lambda event: None)
+        variant = root.code.edited(overlay)
         for config in variant.config.walk():
             for block in config.module.resources.values():
                 block.prevent_destroy = False

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+from contextlib import nullcontext
 from dataclasses import replace
 from pathlib import Path
 
@@ -13,7 +14,6 @@ from trueup.stacks.opening import unit_root
 from trueup.stacks.units import Unit, find_units
 from trueup.state.choice import BackendChoice, backend_module
 from trueup.state.model import State
-from trueup.state.saved_backend import read_saved
 from trueup.state.settings import complete, plain_settings, read_body
 
 
@@ -49,7 +49,7 @@ def states_elsewhere(root: Root) -> tuple[State, ...]:
     for name, unit in {"this root": None, **{unit.folder: unit for unit in units}}.items():
         try:
             other = unit and _with_any_backend(unit_root(unit, Request(), checkout, lambda event: None))
-            with other or replace(root) as opened:
+            with other or nullcontext(root) as opened:
                 states |= workspace_states(opened)
         except TrueupError as problem:
             unread[name] = problem.diagnostics[0].summary
@@ -70,8 +70,8 @@ def workspace_states(root: Root) -> dict[str, State]:
 def _with_any_backend(root: Root) -> Root:
     """A folder that was never initialized has the backend that its block says."""
     declared = root.module.backend
-    if declared is None or read_saved(root.workdir):
+    if declared is None or root.code.folder.saved_backend:
         return root
     shape = backend_module(declared.type, declared.block.header).SCHEMA
-    settings = plain_settings(complete(read_body(declared.body, shape, root.scope), shape), shape)
-    return replace(root, saved_backend=BackendChoice(declared.type, settings))
+    settings = plain_settings(complete(read_body(declared.body, shape, root.code.scope), shape), shape)
+    return root.with_request(chosen_backend=BackendChoice(declared.type, settings))

@@ -6,7 +6,6 @@ import fcntl
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import replace
 
 from trueup.config.inputs import VariableFlag
 from trueup.config.requirements import provider_requirements
@@ -16,6 +15,7 @@ from trueup.install.installed import installed_packages
 from trueup.install.providers import InstallOptions, install_providers
 from trueup.project.initialize import install_modules
 from trueup.project.plugins import state_requirements
+from trueup.project.request import RunRequest
 from trueup.project.root import Root
 from trueup.stacks.jobs import Checkout, Request
 from trueup.stacks.units import Unit
@@ -37,8 +37,7 @@ def unit_root(unit: Unit, request: Request, checkout: Checkout, emit: Listener) 
         return flag._replace(text=os.path.relpath(checkout.top / flag.text, folder)) if is_moved else flag
 
     flags = [*(VariableFlag("var-file", name) for name in unit.var_files), *request.variables]
-    root = Root(
-        Workdir(folder, checkout.env, folder),
+    asked = RunRequest(
         chosen_workspace=unit.workspace,
         may_create_workspace=unit.is_listed or not request.workspace,
         confirmed_workspace=request.workspace,
@@ -46,18 +45,18 @@ def unit_root(unit: Unit, request: Request, checkout: Checkout, emit: Listener) 
         lock=request.lock,
         lock_timeout=request.lock_timeout,
         parallelism=request.parallelism,
-        emit=emit,
     )
+    root = Root(Workdir(folder, checkout.env, folder), asked, emit)
     module = root.module
     flags = [flag for flag in flags if flag.kind != "var" or flag.text.partition("=")[0] in module.variables]
     if module.backend and module.backend.type in _NAMED_WORKSPACES:
         if unit.workspace == DEFAULT_WORKSPACE:
-            root = replace(root, chosen_workspace=None)
+            root = root.with_request(chosen_workspace=None)
         else:
-            root = replace(
-                root, workdir=Workdir(folder, {**checkout.env, "TF_WORKSPACE": unit.workspace}, folder)
+            root = Root(
+                Workdir(folder, {**checkout.env, "TF_WORKSPACE": unit.workspace}, folder), asked, emit
             )
-    return replace(root, variable_flags=list(map(from_root, flags))) if flags else root
+    return root.with_request(variable_flags=list(map(from_root, flags))) if flags else root
 
 
 def with_backend(root: Root, settings: tuple[str, ...] = ()) -> Root:
@@ -70,8 +69,8 @@ def with_backend(root: Root, settings: tuple[str, ...] = ()) -> Root:
     options = BackendOptions(settings if declared else (), locking=root.locking)
     with _alone(root):
         dialog = Dialog(lambda line: None, root.warn, None)
-        init_backend(root.workdir, declared, root.scope, options, dialog, root.encryption)
-    return replace(root)
+        init_backend(root.workdir, declared, root.code.scope, options, dialog, root.encryption)
+    return root.reread()
 
 
 def with_modules(root: Root) -> Root:
@@ -79,8 +78,8 @@ def with_modules(root: Root) -> Root:
         _ = root.config
         return root
     with _alone(root):
-        install_modules(replace(root), False, lambda news: _report(root, news))
-    return replace(root)
+        install_modules(root.reread(), False, lambda news: _report(root, news))
+    return root.reread()
 
 
 def ensure_providers(root: Root) -> None:
@@ -94,7 +93,7 @@ def ensure_providers(root: Root) -> None:
         return
     with _alone(root):
         # A lock file loses what is not asked for, and the root's tests may need more.
-        tested = install_modules(replace(root), False, lambda news: None).requirements()
+        tested = install_modules(root.reread(), False, lambda news: None).requirements()
         install_providers(root.workdir, needed | tested, InstallOptions(), lambda news: _report(root, news))
 
 

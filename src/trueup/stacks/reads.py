@@ -58,7 +58,7 @@ def states_read(root: Root) -> tuple[dict[ConfigResource, set[str]], list[Config
 
 def _configurations(root: Root, address: ConfigResource) -> Iterator[Value]:
     config = root.config
-    scopes = [static_scope(config.module, root.inputs, root.workdir, root.workspace)]
+    scopes = [static_scope(config.module, root.code.inputs, root.workdir, root.workspace)]
     for name in address.module:
         config = config.children[name]
         scopes = [inner for scope in scopes for inner in _instances(scope, config)]

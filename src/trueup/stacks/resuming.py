@@ -17,7 +17,7 @@ def refuse_blind_repeat(session: Session, approved: Plan, plan: Plan) -> None:
     assert session.locked
     root, slot = session.root, session.root.store.slot
     doubts = []
-    if not root.lock or slot.locking is Locking.NONE:
+    if not root.request.lock or slot.locking is Locking.NONE:
         doubts.append("The state is not locked, so the worker may still be at work.")
     if slot.shelf is None or slot.caveat:
         doubts.append("This backend keeps no journal that every worker can read.")

@@ -62,7 +62,7 @@ class _Work:
             root = unit_root(self.job.unit, self.request, self.checkout, self._listen)
             if self.job.resumed:
                 # The lost worker's lock is taken over once its heartbeat has been silent for a whole lease.
-                root = replace(root, lock_timeout=max(root.lock_timeout, 1.5 * LEASE_SECONDS))
+                root = root.with_request(lock_timeout=max(root.request.lock_timeout, 1.5 * LEASE_SECONDS))
             root = stack.enter_context(with_backend(root, self.request.backend_config))
             self._locate(root)
             root = stack.enter_context(with_modules(root))
@@ -171,7 +171,7 @@ class _Work:
             self._listen(event)
 
         command = "destroy" if options.mode is PlanMode.DESTROY else "apply"
-        with replace(saved.root(current), emit=listen) as root:
+        with saved.root(current, listen) as root:
             root.refuse_unnamed_workspace()
             upstream = Upstream(root, {}, self.secrets, saved.plan.timestamp)
             async with open_session(root, command, self.stop, read_remote_state=upstream.read) as session:
@@ -207,7 +207,8 @@ class _Work:
         outcome.diagnostics += failure
         survey.findings = list(map(self.secrets.finding, survey.findings))
         # The commands in a report are for someone at the top of the stack.
-        seen_from_top = replace(root, workdir=replace(root.workdir, cwd=self.checkout.top))
+        from_there = replace(root.workdir, cwd=self.checkout.top)
+        seen_from_top = Root(from_there, replace(root.request, chosen_workspace=root.workspace))
         errors = from_top(map(self.secrets.diagnostic, failure), self.job.unit.folder)
         outcome.report = survey_json(survey, request.everything, seen_from_top, errors)
         outcome.drifted = len(survey.drift)

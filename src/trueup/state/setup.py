@@ -38,8 +38,10 @@ class BackendOptions(NamedTuple):
     locking: LockOptions = LockOptions()
 
 
-def current_backend(workdir: Workdir, declared: Declaration | None, scope: Scope | None) -> BackendChoice:
-    saved = read_saved(workdir)
+def current_backend(
+    saved: SavedBackend | None, declared: Declaration | None, scope: Scope | None
+) -> BackendChoice:
+    """The backend that `init` recorded, once the code is seen to declare the same one."""
     if declared is None:
         if saved:
             raise _needs_init(f'Unsetting the previously set backend "{saved.type}"')

@@ -40,7 +40,7 @@ async def run_suite(
 ) -> tuple[list[FileResult], bool]:
     """The results, and whether all went well. With `only`, just those files are run."""
     files = _chosen_files(root, only)
-    Plugins(root).require(root.suite.requirements())
+    Plugins(root).require(root.code.suite.requirements())
     reporter.found(files)
     pacing = Pacing(root.settings.limits, root.emit)
     results = [await _FileRun(root, file, reporter, stop, pacing).run() for file in files]
@@ -51,7 +51,7 @@ async def run_suite(
 
 async def validate_suite(root: Root, stop: asyncio.Event) -> None:
     """Check each module that the test files run in place of the root."""
-    suite = root.suite
+    suite = root.code.suite
     first_uses = {
         suite.modules[run].folder: under_test(file, run, suite.modules[run])
         for file in reversed(suite.files)
@@ -65,7 +65,7 @@ async def validate_suite(root: Root, stop: asyncio.Event) -> None:
 
 
 def _chosen_files(root: Root, only: Sequence[str]) -> list[RunFile]:
-    files = {file.name: file for file in root.suite.files}
+    files = {file.name: file for file in root.code.suite.files}
     wanted = {posixpath.normpath(name) for name in only}
     for name in sorted(wanted - files.keys()):
         root.warn(warning("Unknown test file", f"There is no test file {name}.{suggestion(name, files)}"))
@@ -86,7 +86,7 @@ class _FileRun:
         self._inputs = _inputs(root, file)
 
     async def run(self) -> FileResult:
-        file, suite = self._file, self._root.suite
+        file, suite = self._file, self._root.code.suite
         self._reporter.file_started(file.name)
         configs = [suite.root, *map(suite.config, file.runs.values())]
         self._result.diagnostics += missing_targets(file.overrides, configs)
@@ -104,7 +104,7 @@ class _FileRun:
 
     def _plugins(self) -> Plugins:
         plugins = Plugins(self._root)
-        plugins.require(self._root.suite.requirements())
+        plugins.require(self._root.code.suite.requirements())
         return plugins
 
     async def _run_blocks(self, plugins: Plugins) -> None:
@@ -150,8 +150,10 @@ class _FileRun:
 
         A test written for either must pass, and a plan changes nothing, so the other way gets a try too.
         """
-        root, config = self._root, self._root.suite.config(block)
-        run = Run(config, root.workdir, plugins, root.emit, root.workspace, root.parallelism, self._stop)
+        root, config = self._root, self._root.code.suite.config(block)
+        run = Run(
+            config, root.workdir, plugins, root.emit, root.workspace, root.request.parallelism, self._stop
+        )
         run = replace(run, pacing=self._pacing, retries=Retries(root.settings.retries))
         names = static_scope(config.module, self._inputs, root.workdir, root.workspace, config.folder).names
         context = FunctionContext(root.workdir, applying=True, plan_time=datetime.now(UTC))
@@ -204,4 +206,4 @@ def _inputs(root: Root, file: RunFile) -> Inputs:
     """The test directory's own variables files serve the tests in it, and flags win over them."""
     folder = posixpath.dirname(file.name)
     own = [VariableFlag("var-file", name) for name in automatic_files(root.files, folder)] if folder else []
-    return Inputs.gather(root.files, [*own, *root.variable_flags]).with_values(root.values)
+    return Inputs.gather(root.files, [*own, *root.request.variable_flags]).with_values(root.request.values)

@@ -16,7 +16,7 @@ _PLATFORM = repeated("platform", "OS_ARCH", "Fetch for this platform, not this m
 
 def _requirements(terminal: Terminal, args: Arguments) -> dict[ProviderSource, Constraints]:
     with open_root(terminal, args) as root:
-        return root.suite.requirements()
+        return root.code.suite.requirements()
 
 
 def _lock(terminal: Terminal, args: Arguments) -> None:

@@ -1,7 +1,5 @@
 """`trueup query`."""
 
-from dataclasses import replace
-
 from trueup.cli.command import Command
 from trueup.cli.flags import Arguments, option
 from trueup.cli.options import INPUT, JSON, PARALLELISM, STATE, open_root
@@ -25,7 +23,7 @@ async def _query(terminal: Terminal, args: Arguments) -> None:
         else:
             terminal.write(listing_text(listing))
 
-    with replace(open_root(terminal, args), queries=True) as root:
+    with open_root(terminal, args).with_request(queries=True) as root:
         if generated:
             check_unused(root.workdir, generated)
         with terminal.waiting():

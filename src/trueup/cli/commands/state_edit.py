@@ -2,7 +2,6 @@
 
 import sys
 from contextlib import ExitStack
-from dataclasses import replace
 from functools import partial
 
 from trueup.addresses import Instance, ObjectAddress, ProviderSource, Target
@@ -43,10 +42,10 @@ def _move(terminal: Terminal, args: Arguments) -> None:
 
 def _root_or_file(terminal: Terminal, args: Arguments, file: str | None, backup: str | None) -> Root:
     """As with the peers, a file that these commands are given is used whatever the backend."""
-    root = replace(open_root(terminal, args), local_paths=LocalPaths(file, backup=backup))
+    root = open_root(terminal, args).with_request(local_paths=LocalPaths(file, backup=backup))
     if not file:
         return root
-    return replace(root, saved_backend=BackendChoice(), chosen_workspace=DEFAULT_WORKSPACE)
+    return root.with_request(chosen_backend=BackendChoice(), chosen_workspace=DEFAULT_WORKSPACE)
 
 
 def _remove(terminal: Terminal, args: Arguments) -> None:
@@ -63,7 +62,7 @@ def _remove(terminal: Terminal, args: Arguments) -> None:
 
 def _push(terminal: Terminal, args: Arguments) -> None:
     (name,) = args.operands
-    with replace(open_root(terminal, args), fresh_state=True) as root:
+    with open_root(terminal, args).with_request(fresh_state=True) as root:
         data = sys.stdin.buffer.read() if name == "-" else root.read_file(name)
         state = root.decode_state(data, "standard input" if name == "-" else name)
         with root.locked("state push") as session:

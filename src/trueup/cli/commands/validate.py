@@ -1,7 +1,5 @@
 """`trueup validate`."""
 
-from dataclasses import replace
-
 from trueup.cli.command import Command
 from trueup.cli.flags import Arguments, switch
 from trueup.cli.options import JSON, TEST_DIRECTORY, VARIABLES, WARNINGS, open_root
@@ -13,9 +11,9 @@ from trueup.project.session import validate
 async def _validate(terminal: Terminal, args: Arguments) -> int:
     problems = Problems()
     with problems.collect():
-        root = replace(open_root(terminal, args), queries=args["query"])
+        root = open_root(terminal, args).with_request(queries=args["query"])
         await validate(root, terminal.stop)
-        if not args["no-tests"] and root.suite.modules:
+        if not args["no-tests"] and root.code.suite.modules:
             from trueup.testing.runner import validate_suite
 
             await validate_suite(root, terminal.stop)

@@ -1,7 +1,5 @@
 """`trueup workspace list`, `show`, `new`, `select` and `delete`."""
 
-from dataclasses import replace
-
 from trueup.cli.command import Command
 from trueup.cli.flags import Arguments, option, switch
 from trueup.cli.options import FRESH_STATE, LOCKING, VARIABLES, open_root
@@ -21,7 +19,7 @@ def _show(terminal: Terminal, args: Arguments) -> None:
 
 def _new(terminal: Terminal, args: Arguments) -> None:
     (name,) = args.operands
-    with replace(open_root(terminal, args), local_paths=None) as root:
+    with open_root(terminal, args).with_request(local_paths=None) as root:
         first = root.decode_state(root.read_file(args["state"]), args["state"]) if args["state"] else None
         workspaces.create(root, name, first)
     terminal.say(terminal.paint(f'Created and switched to workspace "{name}"!', "green"))

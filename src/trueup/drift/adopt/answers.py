@@ -63,7 +63,7 @@ async def plan_adopt(session: Session, survey: Survey, findings: Sequence[Findin
     """The edits that make the code match the objects. `survey` must be of the session's own root."""
     bench, tracer, links = Bench(session, survey), Tracer(survey.inputs), Links(survey)
     gone = {finding.address for finding in findings if finding.kind is Kind.DELETED}
-    slots = asyncio.Semaphore(session.root.parallelism)
+    slots = asyncio.Semaphore(session.root.request.parallelism)
 
     async def ways(finding: Finding) -> _Approaches:
         if finding.stray:
@@ -179,7 +179,7 @@ def _outside(root: Root, survey: Survey, name: str) -> str | None:
 
 
 async def _plan_unedited(bench: Bench) -> Trial:
-    trial = await bench.prepare(bench.session.root)
+    trial = await bench.prepare(bench.session.root.code)
     try:
         await trial.carry_out()
     except TrueupError as problem:

@@ -94,8 +94,7 @@ class Search:
         except ValueError as problem:
             return None, [Fault(f"The edit can't be made: {problem}.")]
         try:
-            edited = replace(root.with_overlay(overlay), emit=lambda event: None)
-            trial = await self._bench.prepare(edited, standard.fence)
+            trial = await self._bench.prepare(root.code.edited(overlay), standard.fence)
             await trial.carry_out()
         except TrueupError as problem:
             if self._bench.session.stop.is_set():

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Container, Iterator, Mapping
 from contextlib import suppress
-from dataclasses import replace
 from typing import NamedTuple
 
 from trueup.addresses import Instance, Mode, ModuleInstance, ObjectAddress, ProviderConfig
@@ -23,7 +22,7 @@ from trueup.engine.planning.diff import Diff
 from trueup.engine.planning.planner import Planner
 from trueup.engine.run import Run
 from trueup.engine.static.nodes import ProviderNode
-from trueup.project.root import Root
+from trueup.project.code import Code
 from trueup.project.session import Session
 from trueup.providers.protocol import Planned, Remote
 from trueup.values.value import Value, tuple_of
@@ -65,14 +64,11 @@ class Bench:
         self.settings: dict[ProviderConfig, Value] = {}
         """Of each provider, as the first trial found them."""
 
-    async def prepare(self, root: Root, fence: Fence | None = None) -> Trial:
-        run = self.quiet_run(root)
-        if fence and root.module.backend:
-            _ = root.backend  # It raises if the edit would choose another state.
-        return Trial(self, run, await load_graph(run, self.survey.refreshed), root, fence)
-
-    def quiet_run(self, root: Root) -> Run:
-        return replace(self.session.run(root), emit=lambda event: None)
+    async def prepare(self, code: Code, fence: Fence | None = None) -> Trial:
+        run = self.session.run(code)
+        if fence and code.module.backend:
+            _ = code.backend  # It raises if the edit would choose another state.
+        return Trial(self, run, await load_graph(run, self.survey.refreshed), code, fence)
 
     def _surveyed_differences(self) -> Iterator[tuple[object, Diff]]:
         for change in self.survey.plan.changes:
@@ -101,8 +97,8 @@ class Trial(Planner):
 
     protects = False
 
-    def __init__(self, bench: Bench, run: Run, graph: Graph, root: Root, fence: Fence | None) -> None:
-        super().__init__(run, graph, root.variables, bench.survey.refreshed, PlanOptions(refresh=False))
+    def __init__(self, bench: Bench, run: Run, graph: Graph, code: Code, fence: Fence | None) -> None:
+        super().__init__(run, graph, code.variables, bench.survey.refreshed, PlanOptions(refresh=False))
         self.refresher.assume(bench.objects)
         self._context.plan_time = bench.survey.plan.timestamp
         # Drift that is not being answered may break a condition too. The verdict compares them instead.

@@ -13,9 +13,10 @@ from trueup.config.files import Files
 from trueup.config.folder import module_file_names
 from trueup.config.inputs import automatic_files
 from trueup.diagnostics import TrueupError, disk_errors, error
-from trueup.install.manifest import read_manifest, write_manifest
+from trueup.install.manifest import write_manifest
 from trueup.install.providers import InstallOptions
 from trueup.install.staging import move_into_place, remove, scratch
+from trueup.project.code import RootFolder
 from trueup.state.disk import replace_file
 from trueup.workdir import Workdir
 
@@ -87,12 +88,12 @@ def fill(old: Path, new: Path, texts: Mapping[str, str], copies: Iterable[str]) 
                 replace_file(new / name, data, mode_of(old / name) | 0o200)
 
 
-def share_modules(old: Workdir, new: Workdir, calls: Collection[str]) -> None:
+def share_modules(old: RootFolder, new: Workdir, calls: Collection[str]) -> None:
     """Copy the downloaded ones, so that the new root has the versions that were proved."""
-    records = {key: record for key, record in read_manifest(old).items() if key.partition(".")[0] in calls}
+    records = {key: record for key, record in old.module_manifest.items() if key.partition(".")[0] in calls}
     with disk_errors(_FAILED):
         for key in records:
-            if (package := old.data_dir / "modules" / key).is_dir():
+            if (package := old.workdir.data_dir / "modules" / key).is_dir():
                 with scratch(new.data_dir / "modules") as staged:
                     shutil.copytree(package, staged, symlinks=True, ignore=shutil.ignore_patterns(".git"))
                     move_into_place(staged, new.data_dir / "modules" / key)

@@ -15,6 +15,7 @@ from trueup.install.lockfile import LOCK_FILE
 from trueup.install.providers import install_providers
 from trueup.project.initialize import install_modules
 from trueup.project.plugins import Plugins, state_requirements, stored_outputs
+from trueup.project.request import RunRequest
 from trueup.project.root import Root
 from trueup.project.session import Session
 from trueup.providers.protocol import DATA_SOURCE
@@ -83,21 +84,23 @@ class Proof:
                 "A value that depends on the root's folder, such as abspath(path.root), must be spelt out.",
             )
 
-    def _variant(self, variables: Collection[str], files: Collection[str]) -> Root:
-        root = self.session.root.with_overlay({})
+    def _request(self, variables: Collection[str], files: Collection[str]) -> RunRequest:
+        """The command's own, for a root that has these variables and variables files."""
+        root = self.session.root
+        values = {name: given.value for name, given in root.code.answers.items()} | {**root.request.values}
         return replace(
-            root,
+            root.request,
             variable_flags=flags_for(root, variables, files),
-            values={name: value for name, value in root.values.items() if name in variables},
-            emit=lambda event: None,
+            values={name: value for name, value in values.items() if name in variables},
         )
 
     async def _plan_old(self, state: State) -> Plan:
         root = self.session.root
         gone = {item.name for item in self.cut.new - self.cut.old if item.kind == "var"}
-        variant = self._variant(root.module.variables.keys() - gone, value_files(root))
-        self.outputs.root = variant.with_overlay(self.code.old)
-        return await self.session.plan(self.options, self.outputs.root, state)
+        request = self._request(root.module.variables.keys() - gone, value_files(root))
+        edited = replace(root.code.edited(self.code.old), request=request, ask=None)
+        self.outputs.root = root.with_code(edited)
+        return await self.session.plan(self.options, edited, state)
 
     async def _plan_new(self, state: State, stand_in: Path, backend: BackendChoice) -> Plan:
         code, old = self.code, self.session.root.workdir
@@ -106,13 +109,11 @@ class Proof:
         # provider, which this process has imported already.
         lock = [LOCK_FILE] * (old.root / LOCK_FILE).exists()
         folder.fill(old.root, stand_in, code.new, [*code.copies - code.providers, *code.read, *lock])
-        folder.share_modules(old, workdir, {item.name for item in self.cut.new if item.kind == "module"})
-        root = replace(
-            self._variant({item.name for item in self.cut.new if item.kind == "var"}, code.new),
-            workdir=workdir,
-            saved_backend=backend,
-            chosen_workspace=self.session.root.workspace,
-        )
+        calls = {item.name for item in self.cut.new if item.kind == "module"}
+        folder.share_modules(self.session.root.code.folder, workdir, calls)
+        request = self._request({item.name for item in self.cut.new if item.kind == "var"}, code.new)
+        workspace = self.session.root.workspace
+        root = Root(workdir, replace(request, chosen_backend=backend, chosen_workspace=workspace))
         install_modules(root, False, lambda line: None)
         required = state_requirements(state) | provider_requirements(root.config)
         install_providers(workdir, required, folder.shared_providers(old), lambda line: None)

@@ -97,7 +97,9 @@ async def _resume(
         [*progress.old_files],
     )
     # Half-edited code may not load, and the backend is the same in the finished code.
-    finished = replace(root, overlay={name: file.after for name, file in progress.old_files.items()})
+    finished = root.with_code(
+        root.code.edited({name: file.after for name, file in progress.old_files.items()})
+    )
     with finished, finished.locked(COMMAND, edits=False) as old:
         if old.state.lineage != progress.lineage:
             detail = f"It is of another state than {old.ledger.slot.location}. Go back to that one."

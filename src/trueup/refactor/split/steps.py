@@ -18,6 +18,7 @@ from pathlib import Path
 from trueup.atomic import sync_folder, write_file
 from trueup.diagnostics import TrueupError, disk_errors, error, warning
 from trueup.project.initialize import InitOptions, initialize
+from trueup.project.request import RunRequest
 from trueup.project.root import Root
 from trueup.refactor.split import folder
 from trueup.refactor.split.division import digest
@@ -193,11 +194,12 @@ class Steps:
             {each.removeprefix(kind) for each in taken if each.startswith(kind)}
             for kind in ("var.", "module.")
         )
-        new = Root(workdir, flags_for(root, variables, self.progress.new_files), root.values)
+        flags = flags_for(root, variables, self.progress.new_files)
+        new = Root(workdir, RunRequest(flags, root.request.values))
         try:
             if root.workspace != DEFAULT_WORKSPACE:
                 select_workspace(workdir, root.workspace)
-            folder.share_modules(root.workdir, workdir, calls)
+            folder.share_modules(root.code.folder, workdir, calls)
             initialize(new, InitOptions(install=folder.shared_providers(root.workdir)))
         except TrueupError as problem:
             detail = f'{problem.diagnostics[0].summary}. Run "trueup init" in {self.progress.into}.'

@@ -1,6 +1,7 @@
 import os
 import signal
 import subprocess
+import time
 from contextlib import contextmanager
 
 import pytest
@@ -28,7 +29,7 @@ def running(folder, line, until):
             run.kill()
 
 
-@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP])
 def test_an_interrupt_drains_and_keeps_what_finished(number, folder):
     folder.write(CHAIN)
     with running(folder, "apply -auto-approve", until="time_sleep.slow: Creating") as run:
@@ -39,15 +40,39 @@ def test_an_interrupt_drains_and_keeps_what_finished(number, folder):
     assert not (folder.path / ".terraform.tfstate.lock.info").exists()
 
 
+def interrupt_until_it_ends(run):
+    """Signals in the same instant count as one, so this goes on as an impatient user would."""
+    while run.poll() is None:
+        run.send_signal(signal.SIGINT)
+        time.sleep(0.1)
+
+
+STUBBORN = """
+resource "terraform_data" "first" {}
+resource "terraform_data" "slow" {
+  depends_on = [terraform_data.first]
+  provisioner "local-exec" { command = "trap '' TERM; echo begun; sleep 600" }
+}
+"""
+
+
 def test_a_second_interrupt_exits_and_the_journal_has_the_rest(folder):
+    folder.write(STUBBORN)
+    with running(folder, "apply -auto-approve", until="(local-exec): begun") as run:
+        interrupt_until_it_ends(run)
+        assert run.returncode == 1 and "Two interrupts" in run.stdout.read()
+    assert "terraform_data.first" in folder.addresses()
+
+
+def test_signals_in_the_same_instant_are_one_interrupt(folder):
     folder.write(CHAIN)
     with running(folder, "apply -auto-approve", until="time_sleep.slow: Creating") as run:
-        # While it is stopped, both interrupts arrive before it can act on the first.
-        for number in signal.SIGSTOP, signal.SIGINT, signal.SIGTERM, signal.SIGCONT:
+        # While it is stopped, all arrive before it can act on the first.
+        for number in signal.SIGSTOP, signal.SIGINT, signal.SIGTERM, signal.SIGHUP, signal.SIGCONT:
             run.send_signal(number)
         assert run.wait(60) == 1
-        assert "Two interrupts" in run.stdout.read()
-    assert folder.addresses() == ["terraform_data.first"]
+        assert run.stdout.read().count("Interrupt received") == 1
+    assert not (folder.path / ".terraform.tfstate.lock.info").exists()
 
 
 def test_an_interrupt_at_the_prompt_cancels(folder):

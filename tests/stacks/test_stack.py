@@ -3,6 +3,7 @@ import signal
 
 import pytest
 
+from tests.cli.test_signals import interrupt_until_it_ends
 from tests.stacks.roots import APP, FAILING, NETWORK, NOTHING, reading, running, writing
 from tests.support.schemas import conforms
 
@@ -192,13 +193,15 @@ SLOW = (
 
 @pytest.mark.parametrize("twice", [False, True])
 def test_an_interrupt_keeps_what_finished_and_starts_nothing(twice, tree):
-    tree.add(slow=SLOW, later=FAILING)
+    stubborn = 'provisioner "local-exec" { command = "trap \'\' TERM; echo begun; sleep 600" }\n}'
+    slow = SLOW.replace("5m", "0s").removesuffix("}") + stubborn if twice else SLOW
+    tree.add(slow=slow, later=FAILING)
     tree.after("later", "slow")
-    with tree.started("stack apply -auto-approve", until="time_sleep.slow: Creating") as run:
-        for number in (
-            (signal.SIGSTOP, signal.SIGINT, signal.SIGTERM, signal.SIGCONT) if twice else [signal.SIGINT]
-        ):
-            run.send_signal(number)
+    with tree.started("stack apply -auto-approve", until="): begun" if twice else "slow: Creating") as run:
+        if twice:
+            interrupt_until_it_ends(run)
+        else:
+            run.send_signal(signal.SIGINT)
         # The output ends only once the workers have gone too.
         assert ("Two interrupts" if twice else "later  skipped") in run.stdout.read()
         assert run.wait(60) == 1

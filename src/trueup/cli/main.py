@@ -1,7 +1,6 @@
 """The entry point: finds the command, runs it, and turns whatever happens into an exit code."""
 
 import gc
-import io
 import os
 import signal
 import sys
@@ -9,8 +8,10 @@ from collections.abc import Mapping, Sequence
 from typing import NoReturn
 
 from trueup.cli.flags import Arguments, UsageError
+from trueup.cli.interrupts import catch_interrupts
 from trueup.cli.table import COMMANDS, split_command, subcommands
 from trueup.cli.terminal import Terminal
+from trueup.standard_streams import failures, open_standard_streams
 from trueup.version import TERRAFORM_VERSION, VERSION
 
 _HELP = {"-h", "-help", "--help"}
@@ -22,13 +23,8 @@ def run() -> NoReturn:
     # A run builds many long-lived objects and few cycles, so frequent collections only cost time.
     gc.set_threshold(200_000, 20, 100)
     sys.setrecursionlimit(10_000)
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
-    for name, mode in ("stdin", "r"), ("stdout", "w"), ("stderr", "w"):
-        stream = getattr(sys, name)
-        if isinstance(stream, io.TextIOWrapper):
-            stream.reconfigure(encoding="utf-8", errors="replace")
-        elif stream is None:
-            setattr(sys, name, open(os.devnull, mode))  # noqa: SIM115
+    catch_interrupts()
+    open_standard_streams()
     # Every write is already flushed, and freeing each object one by one would only delay the exit.
     os._exit(main(sys.argv[1:], dict(os.environ)))
 
@@ -43,13 +39,11 @@ def main(argv: Sequence[str], env: Mapping[str, str]) -> int:
 
         terminal.report(explain(problem.as_error() if isinstance(problem, UsageError) else problem, env))
         code = 1
-    if code == 1 or terminal.write_failure is None:
+    if code == 1 or not failures:
         return code
-    if isinstance(terminal.write_failure, BrokenPipeError):
+    if isinstance(failures[0], BrokenPipeError):
         return 128 + signal.SIGPIPE
-    terminal.write(
-        f"Error: The output could not be written: {terminal.write_failure.strerror}.\n", sys.stderr
-    )
+    terminal.write(f"Error: The output could not be written: {failures[0].strerror}.\n", sys.stderr)
     return 1
 
 

@@ -37,7 +37,7 @@ class Terminal:
         self.divert: Callable[[Event], None] | None = None
         """Once set, as by `-json`, it gets the notices, and every diagnostic as a `Warned` event."""
         self.is_waiting = False
-        self.write_failure: OSError | None = None
+        self.asks_in_thread = False
         self._warnings: list[Diagnostic] = []
         self._warned: set[Diagnostic] = set()
 
@@ -82,13 +82,9 @@ class Terminal:
         return f"\x1b[{_PAINTS[paint]}m{text}\x1b[0m" if self.color else text
 
     def write(self, text: str, stream: TextIO | None = None) -> None:
-        """Never raises: a reader that went away must not end an apply half way."""
         target = stream or sys.stdout
-        try:
-            target.write(text)
-            target.flush()
-        except OSError as failure:
-            self.write_failure = self.write_failure or failure
+        target.write(text)
+        target.flush()
 
     def say(self, text: str = "") -> None:
         """Print to standard output, with a line end if the text lacks one."""
@@ -193,9 +189,33 @@ class Terminal:
 
     async def confirm(self, question: str, detail: str = "", answer: str = "yes") -> bool:
         """Whether the user types the answer. Other tasks go on meanwhile, and an interrupt means no."""
-        from trueup.cli.signals import unless_stopped
+        return await self.unless_stopped(lambda: self.ask(question, detail).strip()) == answer
 
-        return await unless_stopped(lambda: self.ask(question, detail).strip(), self.stop) == answer
+    async def unless_stopped(self, asking: Callable[[], str | None]) -> str | None:
+        """The answer from a call that waits for the user, or None if the run is interrupted first."""
+        import asyncio
+        from concurrent.futures import Future
+        from threading import Thread
+
+        answer: Future[str | None] = Future()
+
+        def ask() -> None:
+            try:
+                answer.set_result(asking())
+            except Exception as problem:
+                answer.set_exception(problem)
+
+        if self.stop.is_set():
+            return None
+        self.asks_in_thread = True
+        answered, stopped = asyncio.wrap_future(answer), asyncio.ensure_future(self.stop.wait())
+        # A daemon, unlike an executor's thread, doesn't keep the process waiting for a line that never comes.
+        Thread(target=ask, daemon=True).start()
+        either: list[asyncio.Future[Any]] = [answered, stopped]
+        await asyncio.wait(either, return_when=asyncio.FIRST_COMPLETED)
+        self.asks_in_thread = False
+        stopped.cancel()
+        return None if self.stop.is_set() else answered.result()
 
 
 def _read_answer(secret: bool) -> str | None:
@@ -206,5 +226,11 @@ def _read_answer(secret: bool) -> str | None:
             return getpass("")
         except EOFError:
             return None
+        except UnicodeDecodeError:
+            from trueup.diagnostics import error
+
+            raise error(
+                "Invalid character encoding", "The answer is not UTF-8. Set the terminal to it."
+            ) from None
     line = sys.stdin.readline()
     return line.rstrip("\r\n") if line else None

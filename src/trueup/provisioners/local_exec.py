@@ -5,10 +5,11 @@ import json
 import os
 import signal
 from asyncio.subprocess import DEVNULL, PIPE, STDOUT, Process
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from typing import Any
 
 from trueup.diagnostics import TrueupError, error
+from trueup.process_group import ProcessGroup
 from trueup.provisioners.arguments import given_arguments
 from trueup.provisioners.protocol import Invocation
 from trueup.provisioners.streams import relay_lines, until_stopped
@@ -48,45 +49,54 @@ async def _run(invocation: Invocation) -> None:
         invocation.output("local-exec: Executing: Suppressed by quiet=true")
     else:
         invocation.output(f"Executing: [{' '.join(json.dumps(word, ensure_ascii=False) for word in words)}]")
-    process = await _start(words, arguments, invocation.workdir)
+    process, group = await _start(words, arguments, invocation.workdir)
     assert process.stdout
     try:
         await relay_lines(process.stdout.read, invocation.output)
         status = await process.wait()
     except BaseException:
-        await _end(process)
+        await _end(process, group)
         raise
+    finally:
+        group.release()  # As with the peers, what a finished command left in the background goes on.
     if status:
         outcome = f"exit status {status}" if status > 0 else f"signal {-status}"
         raise _failure(f"Error running command: {outcome}. Its output is above.")
 
 
-async def _start(words: list[str], arguments: dict[str, Any], workdir: Workdir) -> Process:
+async def _start(
+    words: list[str], arguments: dict[str, Any], workdir: Workdir
+) -> tuple[Process, ProcessGroup]:
     extra = {name: text for name, text in arguments.get("environment", {}).items() if text is not None}
     folder = workdir.root / arguments.get("working_dir", "")
     if not os.path.isdir(folder):
         raise _failure("working_dir is not a folder. Create it first, or correct the path.")
     try:
-        # A session of its own lets a stop reach everything that the command started.
-        return await asyncio.create_subprocess_exec(
-            *words,
-            cwd=folder,
-            env={**workdir.env, "PWD": os.path.normpath(folder), **extra},
-            stdin=DEVNULL,
-            stdout=PIPE,
-            stderr=STDOUT,
-            start_new_session=True,
-        )
+        with ExitStack() as undo:
+            group = ProcessGroup()
+            undo.callback(group.kill)
+            process = await asyncio.create_subprocess_exec(
+                *words,
+                cwd=folder,
+                env={**workdir.env, "PWD": os.path.normpath(folder), **extra},
+                stdin=DEVNULL,
+                stdout=PIPE,
+                stderr=STDOUT,
+                process_group=group.id,
+            )
+            group.follow(process.pid)
+            undo.pop_all()
+        return process, group
     except (OSError, ValueError) as problem:
         reason = problem.strerror if isinstance(problem, OSError) else problem
         raise _failure(f"The interpreter could not be started: {reason}.") from None
 
 
-async def _end(process: Process) -> None:
+async def _end(process: Process, group: ProcessGroup) -> None:
     """Ask the command to end, and insist if it doesn't."""
     for request in (signal.SIGTERM, signal.SIGKILL):
-        with suppress(ProcessLookupError, PermissionError):
-            os.killpg(process.pid, request)
+        group.send(request)
+        group.send(signal.SIGCONT)  # It may have been stopped while it waits for the terminal.
         with suppress(TimeoutError):
             await asyncio.wait_for(process.communicate(), GRACE_SECONDS)
 

@@ -4,12 +4,13 @@ from __future__ import annotations
 
 import asyncio
 import os
+import signal
 import socket
 import subprocess
 import sys
 from collections import deque
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 from multiprocessing.connection import Connection, Pipe
 from typing import Self
@@ -18,6 +19,7 @@ from trueup.diagnostics import TrueupError, error
 from trueup.stacks.jobs import Checkout, Job, Outcome
 
 ATTEMPTS = 3
+INTERRUPTS = signal.SIGINT, signal.SIGTERM, signal.SIGHUP
 
 
 class Processes:
@@ -31,15 +33,13 @@ class Processes:
         self.capacity: int | None = capacity or max(4, os.cpu_count() or 1)
         self._idle = deque[Connection]()
         self._door, theirs = socket.socketpair()
-        with theirs:
-            # In a session of their own, where the terminal's Ctrl-C doesn't reach.
+        with theirs, _interrupts_held():
             self._forker = subprocess.Popen(
                 [sys.executable, "-P", "-m", "trueup.stacks.worker", str(theirs.fileno())],
                 stdin=subprocess.DEVNULL,
                 stdout=2,
                 pass_fds=[theirs.fileno()],
                 env=checkout.env,
-                start_new_session=True,
             )
 
     def __enter__(self) -> Self:
@@ -94,6 +94,16 @@ class Processes:
         with theirs:
             socket.send_fds(self._door, [b"w"], [theirs.fileno()])
         return ours
+
+
+@contextmanager
+def _interrupts_held() -> Iterator[None]:
+    """Workers share our process group, and so our terminal. They start deaf to what interrupts the group."""
+    mask = signal.pthread_sigmask(signal.SIG_BLOCK, INTERRUPTS)
+    try:
+        yield
+    finally:
+        signal.pthread_sigmask(signal.SIG_SETMASK, mask)
 
 
 async def _converse(

@@ -15,7 +15,9 @@ from multiprocessing.connection import Connection
 from queue import SimpleQueue
 
 from trueup.stacks.jobs import Checkout, Job
+from trueup.stacks.processes import INTERRUPTS
 from trueup.stacks.work import perform
+from trueup.standard_streams import open_standard_streams
 
 # What nearly every job needs, and would otherwise import once in each worker.
 _PRELOADED = (
@@ -30,8 +32,11 @@ def main() -> None:
     gc.set_threshold(200_000, 20, 100)
     sys.setrecursionlimit(10_000)
     # Only the process that hands out the jobs decides when they stop.
-    for number in signal.SIGINT, signal.SIGTERM:
-        signal.signal(number, lambda *_: None)
+    for number in INTERRUPTS:
+        if signal.getsignal(number) != signal.SIG_IGN:
+            signal.signal(number, lambda *_: None)
+    signal.pthread_sigmask(signal.SIG_UNBLOCK, INTERRUPTS)
+    open_standard_streams()
     signal.signal(signal.SIGCHLD, signal.SIG_IGN)
     for name in _PRELOADED:
         import_module(f"trueup.{name}")

@@ -12,7 +12,6 @@ from trueup.cli.commands.drift_revert import REVERT
 from trueup.cli.commands.drift_view import SURVEYING, WHO, drift_session, survey_options, who_notes
 from trueup.cli.flags import Arguments
 from trueup.cli.options import ALLOW_DESTROY, LOCKING
-from trueup.cli.signals import unless_stopped
 from trueup.cli.terminal import Terminal
 from trueup.diagnostics import TrueupError, error
 from trueup.drift.detect import detect
@@ -82,9 +81,7 @@ async def _choose(
 async def _ask(terminal: Terminal, words: Sequence[str]) -> str:
     question = ", ".join(f"[{word[0]}]{word[1:]}" for word in words) + "?"
     detail = "Enter skips. Nothing is changed until you have seen the plan or the diff."
-    while (
-        typed := await unless_stopped(partial(terminal.prompt, question, detail), terminal.stop)
-    ) is not None:
+    while (typed := await terminal.unless_stopped(partial(terminal.prompt, question, detail))) is not None:
         if matching := [word for word in words if word.startswith(typed.strip().lower() or "skip")]:
             return matching[0]
         detail = "That is none of the choices."

@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import asyncio
-from collections.abc import AsyncGenerator
-from contextlib import aclosing, suppress
+from collections.abc import AsyncGenerator, Iterator
+from contextlib import aclosing, contextmanager, suppress
 from typing import TypeVar
 
 from google.protobuf.message import DecodeError, Message
@@ -37,6 +37,7 @@ class Link:
         self._channel = channel
         self._process = process
         self._fate: str | None = None
+        self._calls_in_flight = 0
         self._output_reader = asyncio.create_task(self._read_output())
 
     @classmethod
@@ -58,27 +59,21 @@ class Link:
             ) from None
 
     async def call(self, name: str, request: Message, reply: type[Reply]) -> Reply:
-        try:
+        with self._calling(name):
             path = method_path(self.protocol, name)
             return reply.FromString(await self._channel.call(path, request.SerializeToString()))
-        except _FAILURES as problem:
-            raise self._failure(name, problem) from None
 
     def call_blocking(self, name: str, request: Message, reply: type[Reply]) -> Reply:
-        try:
+        with self._calling(name):
             path = method_path(self.protocol, name)
             return reply.FromString(self._channel.call_blocking(path, request.SerializeToString()))
-        except _FAILURES as problem:
-            raise self._failure(name, problem) from None
 
     async def stream(self, name: str, request: Message, reply: type[Reply]) -> AsyncGenerator[Reply]:
         replies = self._channel.stream(method_path(self.protocol, name), request.SerializeToString())
-        try:
+        with self._calling(name):
             async with aclosing(replies):
                 async for data in replies:
                     yield reply.FromString(data)
-        except _FAILURES as problem:
-            raise self._failure(name, problem) from None
 
     async def describe(self) -> wire.Description:
         schema = await self.call("GetProviderSchema", wire.Empty(), wire.SchemaReply)
@@ -111,6 +106,19 @@ class Link:
             async for data in self._channel.stream(STREAM_OUTPUT, b""):
                 if self._process:
                     self._process.log.add(wire.Output.FromString(data).data)
+
+    @contextmanager
+    def _calling(self, name: str) -> Iterator[None]:
+        """Explain a call's failure, and take the terminal back once no call can be asking on it."""
+        self._calls_in_flight += 1
+        try:
+            yield
+        except _FAILURES as problem:
+            raise self._failure(name, problem) from None
+        finally:
+            self._calls_in_flight -= 1
+            if self._process and not self._calls_in_flight:
+                self._process.group.return_terminal()
 
     def _failure(self, name: str, problem: Exception) -> TrueupError:
         plugin = f"The plugin for {self.source.short}"

@@ -15,6 +15,7 @@ from typing import TypeVar, cast
 
 from trueup.addresses import ProviderSource
 from trueup.diagnostics import TrueupError, error
+from trueup.process_group import ProcessGroup
 from trueup.providers.plugin.endpoint import COOKIE, COOKIE_NAME, PROTOCOLS, Endpoint, socket_folder
 from trueup.providers.plugin.log import PluginLog
 from trueup.workdir import Workdir
@@ -24,10 +25,6 @@ _T = TypeVar("_T")
 START_SECONDS = 60.0
 _EXIT_SECONDS = 2.0
 
-# The guard waits on a pipe that only trueup holds open, so even `kill -9` wakes it. Unlike Linux's
-# parent-death signal, this works on macOS too, and reaches the programs that the plugin started.
-_GUARD = 'read -r _; kill -s KILL -- "-$1"; rm -rf -- "$2"'
-
 # Go collects garbage whenever a heap doubles, which for a small heap is all the time. Letting it grow
 # further saves about a seventh of a plugin's CPU. A large plugin gains that sooner, and pays more memory.
 _LARGE_PLUGIN_BYTES = 100 << 20
@@ -35,7 +32,7 @@ _GOGC_SMALL, _GOGC_LARGE = "400", "200"
 
 
 class PluginProcess:
-    """Launched at once, in a session of its own, where the terminal's Ctrl-C doesn't reach."""
+    """Launched at once, in a process group of its own, which misses the signals that interrupt trueup."""
 
     def __init__(self, workdir: Workdir, source: ProviderSource, executable: Path) -> None:
         self.log = PluginLog(workdir, source)
@@ -70,28 +67,21 @@ class PluginProcess:
             "PLUGIN_MAX_PORT": "25000",
         }
         env.pop("PLUGIN_CLIENT_CERT", None)
-        pipe, nothing = subprocess.PIPE, subprocess.DEVNULL
         with ExitStack() as undo:
             undo.callback(os.rmdir, self._folder)
+            self.group = ProcessGroup(self._folder)
+            undo.callback(self.group.kill)
             self._plugin = subprocess.Popen(
                 [executable],
-                stdin=nothing,
-                stdout=pipe,
-                stderr=pipe,
+                stdin=subprocess.DEVNULL,
+                stdout=subprocess.PIPE,
+                stderr=subprocess.PIPE,
                 cwd=workdir.root,
                 env=env,
-                start_new_session=True,
+                process_group=self.group.id,
+                preexec_fn=_ignore_hang_up if self.group.has_terminal else None,
             )
-            undo.callback(self._plugin.kill)
-            # Should trueup die just here, the plugin dies of writing its handshake to a closed pipe.
-            self._guard = subprocess.Popen(
-                ["/bin/sh", "-c", _GUARD, "trueup-guard", str(self._plugin.pid), self._folder],
-                stdin=pipe,
-                stdout=nothing,
-                stderr=nothing,
-                env={"PATH": os.defpath},
-                start_new_session=True,
-            )
+            self.group.follow(self._plugin.pid)
             undo.pop_all()
 
     async def endpoint(self) -> Endpoint:
@@ -131,10 +121,7 @@ class PluginProcess:
 
     def kill(self) -> None:
         """End the plugin, whatever it started, and the guard."""
-        with suppress(ProcessLookupError, PermissionError):  # macOS refuses to signal a group of zombies
-            os.killpg(self._plugin.pid, signal.SIGKILL)
-        self._guard.kill()
-        self._guard.communicate()
+        self.group.kill()
         self._plugin.wait()
         shutil.rmtree(self._folder, ignore_errors=True)
 
@@ -153,3 +140,8 @@ class PluginProcess:
     def _report(self, future: asyncio.Future[_T], result: _T) -> None:
         with suppress(RuntimeError):  # the loop has closed, so nobody is waiting
             self._loop.call_soon_threadsafe(future.set_result, result)
+
+
+def _ignore_hang_up() -> None:
+    """A terminal that closes while the plugin has it on loan would end the plugin."""
+    signal.signal(signal.SIGHUP, signal.SIG_IGN)

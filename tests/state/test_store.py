@@ -156,7 +156,7 @@ def test_a_valid_state_with_nothing_in_it(place, path, own_lineage, serial, stop
     saved = place.seed("b")
     path.write_bytes(blank := encode_state(State(saved.lineage if own_lineage else "other", serial)))
     if not stops:
-        assert (reread(place)[1], recover(place)[0].has_work) == ("", False)
+        assert ("unrelated" in reread(place)[1], recover(place)[0].has_work) == (not own_lineage, False)
         return
     with pytest.raises(TrueupError, match=r"(?s)is empty.*state recover.*-fresh-state"):
         reread(place)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
@@ -45,10 +46,11 @@ def positive(text: str) -> int:
     return int(text)
 
 
-def serial(text: str) -> int:
-    if not (text.isascii() and text.isdigit() and len(text) <= 20):
+def state_version(text: str) -> tuple[int, int | None]:
+    """A serial, and the number after its `@` if it has one."""
+    if not (match := re.fullmatch(r"([0-9]{1,20})(?:@([0-9]{1,20}))?", text)):
         raise UsageError(f'"{text}" is not a serial. "trueup state history" lists them.')
-    return int(text)
+    return int(match[1]), int(match[2]) if match[2] else None
 
 
 def one_of(*choices: str) -> Callable[[str], str]:

@@ -5,7 +5,7 @@ from typing import Any
 
 from trueup.render.style import Ink, Style
 from trueup.state.diff import Difference
-from trueup.state.history import Version
+from trueup.state.history import Version, short_name
 from trueup.values.json import dumps
 
 FORMAT_VERSION = "1.0"
@@ -13,13 +13,15 @@ _SIGNS = {"added": ("+", Ink.GREEN), "changed": ("~", Ink.YELLOW), "removed": ("
 
 
 def history_text(versions: Sequence[Version]) -> str:
-    rows = [("SERIAL", "TIME", "WHO", "COMMAND", "OBJECTS", "CHANGES"), *map(_version_row, versions)]
+    """`versions` has the oldest first, and the text the newest."""
+    rows: list[tuple[str, ...]] = [("SERIAL", "TIME", "WHO", "COMMAND", "OBJECTS", "CHANGES")]
+    rows += [_version_row(short_name(versions, version), version) for version in reversed(versions)]
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     return "\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in rows)
 
 
 def history_json(versions: Sequence[Version]) -> dict[str, Any]:
-    return {"format_version": FORMAT_VERSION, "versions": list(map(_version_json, versions))}
+    return {"format_version": FORMAT_VERSION, "versions": list(map(_version_json, reversed(versions)))}
 
 
 def diff_text(found: Sequence[Difference], style: Style) -> str:
@@ -40,10 +42,10 @@ def diff_json(before: int, after: int, found: Sequence[Difference]) -> dict[str,
     return {"format_version": FORMAT_VERSION, "from": before, "to": after, "changes": changes}
 
 
-def _version_row(version: Version) -> tuple[str, ...]:
+def _version_row(name: str, version: Version) -> tuple[str, ...]:
     author, counts = version.author, version.counts
     return (
-        str(version.serial),
+        name,
         version.time,
         author.who if author else "-",
         author.command if author else "(another tool)",
@@ -55,6 +57,7 @@ def _version_row(version: Version) -> tuple[str, ...]:
 def _version_json(version: Version) -> dict[str, Any]:
     author = version.author
     return {
+        "name": version.full_name,
         "serial": version.serial,
         "lineage": version.lineage,
         "time": version.time,

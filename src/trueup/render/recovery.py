@@ -12,8 +12,8 @@ def recovery_text(location: str, recovery: Recovery) -> str:
     text = f"{location} is {recovery.problem or 'sound'}.\n"
     if source := recovery.source:
         text += (
-            f"It will be rebuilt from serial {source.serial}, of {source.time}, with "
-            f"{source.objects} object(s). Anything that another tool has written since is not in it.\n"
+            f"It will be rebuilt from {source.name}, with {source.state.managed_count} object(s). "
+            "Anything that another tool has written since is not in it.\n"
         )
     if recovery.problem and not source and recovery.session.found.plain:
         text += "Its checksum is wrong, but its history has nothing newer. It will be stored as it is.\n"
@@ -39,7 +39,7 @@ def recovery_json(recovery: Recovery, serial: int) -> dict[str, Any]:
     return {
         "format_version": "1.0",
         "problem": recovery.problem,
-        "from": recovery.source and recovery.source.serial,
+        "from": recovery.source and recovery.source.state.serial,
         "serial": serial,
         "written": recovery.has_work,
         "replayed": recovery.replayed,
@@ -49,11 +49,14 @@ def recovery_json(recovery: Recovery, serial: int) -> dict[str, Any]:
     }
 
 
-def rollback_text(serial: int, earlier: State, forgotten: Iterable[object]) -> str:
-    return (
-        f"Serial {serial}, with {earlier.managed_count} object(s), will be stored under a new serial. "
-        "No real object changes.\n" + _listed("These will be forgotten, and go on existing:", forgotten)
+def rollback_text(earlier: State, current: State, forgotten: Iterable[object]) -> str:
+    text = (
+        f"Serial {earlier.serial}, with {earlier.managed_count} object(s), will be stored under a new "
+        "serial. No real object changes.\n"
     )
+    if current.lineage not in ("", earlier.lineage):
+        text += "It is of another lineage than the state that it replaces, which stays in the history.\n"
+    return text + _listed("These will be forgotten, and go on existing:", forgotten)
 
 
 def _listed(heading: str, items: Iterable[object]) -> str:

@@ -171,6 +171,10 @@ class Slot(Protocol):
         """Keep the state that a run is about to replace, if the peers do so on this backend."""
         return
 
+    def backups(self) -> dict[str, bytes]:
+        """The earlier states that the peers, or `back_up`, keep on this backend, by their names."""
+        return {}
+
     def check_runs_locally(self) -> None:
         """Raise a `TrueupError` if the service is set to plan and apply this workspace itself."""
         return

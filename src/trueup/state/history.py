@@ -1,8 +1,14 @@
-"""Earlier versions of a state. Each is an ordinary state file, and one index lists them."""
+"""Earlier versions of a state. Each is an ordinary state file, and one index lists them.
+
+The history holds what trueup wrote, and what it found that other tools had written. Each version usually
+follows from the one before, so the oldest can be dropped. That is not so where a state was lost or replaced:
+the last version of a lineage that ended there may be the only record of its objects, and is kept.
+"""
 
 from __future__ import annotations
 
 import hashlib
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import msgspec
@@ -55,6 +61,8 @@ class Version(Struct):
     """Written on the timer during an apply, and dropped when the same apply writes the next."""
     replayed: bool = False
     """Made from the journal of a run that did not finish."""
+    stray: bool = False
+    """Found in the place of a version that it doesn't follow from, and not yet built upon by trueup."""
 
     @classmethod
     def of(
@@ -78,6 +86,40 @@ class Version(Struct):
         # The digest tells of an edit by hand. Each encryption gives another, and allows no such edit.
         alike = self.digest == other.digest or self.encrypted or other.encrypted
         return alike and (self.lineage, self.serial) == (other.lineage, other.serial)
+
+    def follows(self, other: Version) -> bool:
+        """Whether this is that state, or a later one of its lineage."""
+        return self.is_same_state(other) or (self.lineage == other.lineage and self.serial > other.serial)
+
+    @property
+    def full_name(self) -> str:
+        """Names it even if another version has its serial."""
+        return f"{self.serial}@{self.number}"
+
+
+def last_accepted(versions: Sequence[Version]) -> Version | None:
+    """The version that the stored state is expected to follow from."""
+    return next((version for version in reversed(versions) if not version.stray), None)
+
+
+def abandoned(versions: Sequence[Version]) -> list[Version]:
+    """The last version of each earlier lineage that still held objects."""
+    last_of = {version.lineage: version for version in versions}
+    return [version for version in last_of.values() if version.objects and version is not versions[-1]]
+
+
+def with_serial(versions: Sequence[Version], serial: int) -> Version | None:
+    """The version that a serial alone means: the newest that has it, and a stray only for want of another."""
+    matches = [version for version in versions if version.serial == serial]
+    return last_accepted(matches) or next(reversed(matches), None)
+
+
+def short_name(versions: Sequence[Version], version: Version) -> str:
+    """Its serial, unless that could mean another version now or after the next write."""
+    accepted = last_accepted(versions)
+    is_current_lineage = accepted is not None and accepted.lineage == version.lineage
+    is_plain = is_current_lineage and with_serial(versions, version.serial) is version
+    return str(version.serial) if is_plain else version.full_name
 
 
 class _Index(Struct):
@@ -134,9 +176,9 @@ class History:
         last = versions[-1] if versions else None
         dropped = []
         if last and version.counts is None and last.is_same_state(version):
-            if not last.interim and len(versions) <= self._keep:
+            if not (last.interim or last.stray or self._surplus(versions)):
                 return
-            last.interim = False
+            last.interim = last.stray = False
         elif self._keep:
             version.number = last.number + 1 if last else 1
             if last and last.interim and last.author == version.author:
@@ -145,10 +187,21 @@ class History:
             versions.append(version)
         elif not versions:
             return
-        surplus = max(len(versions) - self._keep, 0)
+        dropped += self._surplus(versions)
         # A version that no index lists could never be found again, to be deleted or encrypted.
-        self._shelf.delete_all([_name(old) for old in dropped + versions[:surplus]])
-        self._write_index(versions[surplus:])
+        self._shelf.delete_all([_name(old) for old in dropped])
+        self._write_index([kept for kept in versions if kept not in dropped])
+
+    def add_found(self, data: bytes, version: Version) -> None:
+        """Keep a state that another tool wrote, for a run that may only read it. No history is begun."""
+        versions = self.versions()
+        if not versions or not self._keep or versions[-1].is_same_state(version):
+            return
+        accepted = last_accepted(versions)
+        version.stray = accepted is not None and not version.follows(accepted)
+        # An empty stray, or a copy of an old version, would only hide a better one from a recovery.
+        if not version.stray or (version.objects and not any(map(version.is_same_state, versions))):
+            self.add(data, version)
 
     def reseal(self, rotating: bool) -> None:
         """Encrypt the versions that are in clear and, when `rotating`, those under a fallback key too."""
@@ -166,6 +219,12 @@ class History:
         if versions := self.versions():
             self._shelf.delete_all([_name(version) for version in versions])
             self._write_index([])
+
+    def _surplus(self, versions: list[Version]) -> list[Version]:
+        if not self._keep:
+            return list(versions)
+        needed = [*abandoned(versions), last_accepted(versions)]
+        return [version for version in versions[: -self._keep] if version not in needed]
 
     def _reseal(self, version: Version, data: bytes) -> None:
         # One that can't be read is still of use to whoever has its key.

@@ -2,10 +2,8 @@
 
 from __future__ import annotations
 
-import json
 import os
 import pwd
-import uuid
 from collections.abc import Callable
 from contextlib import suppress
 from typing import NamedTuple
@@ -13,7 +11,7 @@ from typing import NamedTuple
 from trueup.diagnostics import Diagnostic, TrueupError, error, warning
 from trueup.state.backend import BackendError, Conflict, Denied, Locked, LockInfo, Locking, Slot
 from trueup.state.clock import Clock
-from trueup.state.liveness import BEAT_SECONDS, LEASE_SECONDS, Liveness, Presence, Watch, heartbeat_name
+from trueup.state.liveness import BEAT_SECONDS, LEASE_SECONDS, Liveness, Pulse, Watch, heartbeat_name
 from trueup.version import TERRAFORM_VERSION
 from trueup.workdir import Workdir
 
@@ -55,11 +53,17 @@ def lock_text(holder: LockInfo) -> str:
 
 class Lease:
     def __init__(
-        self, slot: Slot, workdir: Workdir, command: str, warn: Callable[[Diagnostic], None], clock: Clock
+        self,
+        slot: Slot,
+        workdir: Workdir,
+        run_id: str,
+        command: str,
+        warn: Callable[[Diagnostic], None],
+        clock: Clock,
     ) -> None:
         operation = _OPERATIONS.get(command)
         self.info = LockInfo(
-            id=str(uuid.uuid4()),
+            id=run_id,
             operation=f"OperationType{operation}" if operation else command.replace(" ", "-"),
             info=f"trueup {command}",
             who=who(workdir),
@@ -71,9 +75,7 @@ class Lease:
         self._warn = warn
         self._clock = clock
         self._watch = Watch(slot, workdir, clock)
-        self._presence = Presence(workdir, self.info.id)
-        self._shelf = slot.shelf if slot.locking is Locking.RECORD else None
-        self._beats = 0
+        self._pulse = Pulse(slot.shelf if slot.locking is Locking.RECORD else None, workdir, run_id, clock)
         self._renewed = clock.now()
         self._doubted_until = float("-inf")
         self._lost = False
@@ -82,18 +84,18 @@ class Lease:
     @property
     def heartbeat(self) -> str | None:
         """Its name on the shelf, if this run could write one."""
-        return heartbeat_name(self.info.id) if self._shelf else None
+        return heartbeat_name(self.info.id) if self._pulse.shelf else None
 
     def acquire(self, options: LockOptions) -> None:
         if self._slot.locking is Locking.RECORD:
-            self._presence.announce()
+            self._pulse.presence.announce()
         try:
             self._contend(options)
         except BaseException as problem:
             # A request that failed or was interrupted may have got through all the same.
             with suppress(BackendError):
                 self._let_go()
-            self._presence.leave()
+            self._pulse.presence.leave()
             if isinstance(problem, BackendError):
                 raise error("Error acquiring the state lock", problem.detail) from None
             raise
@@ -127,7 +129,7 @@ class Lease:
             self._warn(warning("Error releasing the state lock", f"{problem.detail}\n\n{advice}"))
         finally:
             # Any sooner, and a run that is waiting on this machine would take this one for dead.
-            self._presence.leave()
+            self._pulse.presence.leave()
 
     def _contend(self, options: LockOptions) -> None:
         deadline = self._clock.now() + options.timeout
@@ -159,7 +161,7 @@ class Lease:
         try:
             self._clock.retry(self._beat)
         except Denied:
-            self._shelf = None
+            self._pulse.shelf = None
         try:
             self._clock.retry(lambda: self._slot.lock(self.info))
         except Locked as refusal:
@@ -171,7 +173,7 @@ class Lease:
         remaining = self._clock.retry(self._slot.holder)
         if remaining is not None and remaining.id == holder.id:
             raise self._refusal(holder, Liveness.DEAD)
-        self._watch.forget(holder)
+        self._watch.forget(holder.id)
         self._warn(
             warning(
                 "Took over an abandoned state lock",
@@ -181,10 +183,7 @@ class Lease:
 
     def _beat(self) -> None:
         started = self._clock.now()
-        if self._shelf:
-            self._beats += 1
-            beat = json.dumps({"version": 1, "beat": self._beats}).encode()
-            self._shelf.put(heartbeat_name(self.info.id), beat)
+        self._pulse.beat()
         if self._clock.now() - self._renewed > _TRUSTED_SECONDS:
             # A contender may have given this run up already, and be about to act on it.
             self._doubted_until = self._clock.now() + LEASE_SECONDS
@@ -198,16 +197,17 @@ class Lease:
 
     def _let_go(self) -> None:
         self._slot.unlock(self.info)
-        self._presence.erase()
-        if shelf := self._shelf:
-            with suppress(BackendError):
-                self._clock.retry(lambda: shelf.delete(heartbeat_name(self.info.id)))
+        self._pulse.erase()
 
     def _refusal(self, holder: LockInfo, liveness: Liveness) -> TrueupError:
         wait = "Wait for it to finish, or let trueup wait with -lock-timeout=10m."
         force = f"trueup force-unlock {holder.handle or holder.id}"
         if self._slot.locking is Locking.SESSION:
             advice = f"Its holder is still running. {wait}"
+        elif self._watch.is_here:
+            advice = (
+                f'Its holder is a process on this machine. If it is suspended, resume it with "fg". {wait}'
+            )
         elif liveness is Liveness.NO_HEARTBEAT:
             advice = (
                 f"Its holder has no heartbeat to show whether it is alive. {wait} "

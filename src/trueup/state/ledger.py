@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import uuid
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 
@@ -10,8 +11,8 @@ from trueup.state.backend import Blob, Corrupt, Shelf, Slot
 from trueup.state.clock import Clock
 from trueup.state.encryption.cipher import Cipher, is_encrypted
 from trueup.state.file import DamagedState, decode_state, same_content
-from trueup.state.history import History, Version
-from trueup.state.journal import Journal, Replay
+from trueup.state.history import History, Version, last_accepted, seal, short_name
+from trueup.state.journal import Author, Journal, Replay
 from trueup.state.model import State
 from trueup.state.shelves import RECORDS, GuardedShelf
 from trueup.state.unsettled import (
@@ -82,6 +83,10 @@ class _NoShelf(Shelf):
 class Ledger:
     def __init__(self, slot: Slot, workdir: Workdir, cipher: Cipher, keep: int, clock: Clock) -> None:
         self.slot = slot
+        self.run_id = str(uuid.uuid4())
+        """Names this run's lock and heartbeat."""
+        self.rival: Author | None = None
+        """The run that is still writing the journal, which only a run without the lock can meet."""
         self.workdir = workdir
         self.cipher = cipher
         self.clock = clock
@@ -119,6 +124,27 @@ class Ledger:
             raise with_advice(problem, advice) from None
         return found
 
+    def backups(self) -> dict[str, State]:
+        """The backend's own backups that can be read, by their names."""
+        states = {}
+        for name, data in self.slot.backups().items():
+            with suppress(TrueupError):
+                states[name] = decode_state(self.cipher.decrypt(data, name).data, name)
+        return states
+
+    def add_to_history(self, found: Found) -> None:
+        """Keep the stored state if another tool wrote it, so that no recovery goes back past it."""
+        if not (found.blob and found.plain) or self.slot.writes_elsewhere:
+            return
+        data = found.blob.data
+        if not is_encrypted(data):
+            data = seal(self.cipher, found.plain, found.stored)
+        # A plan needs no right to write. A run that changes the state tries again, and reports a failure.
+        with suppress(TrueupError):
+            self.history.add_found(
+                data, Version.of(data, found.stored, self.clock.timestamp(), None, None, False)
+            )
+
     def erase(self) -> None:
         """Remove all that trueup keeps beside the state. The journal must have been read."""
         self.journal.retire()
@@ -143,7 +169,7 @@ class Ledger:
     def lost_version(self, found: Found) -> Version | None:
         """The newest version, if it held resources and the state has since been removed or emptied."""
         stored = found.stored
-        last = None if stored.objects or found.replays else self._last_version(found)
+        last = None if stored.objects or found.replays else next(reversed(self._versions(found)), None)
         if last is None or not last.objects:
             return None
         # A destroy raises the serial. Peers that find no state store a blank one, with serial 0 or 1.
@@ -151,12 +177,12 @@ class Ledger:
 
     def newer_version(self, found: Found) -> Version | None:
         """The newest version, if the state has been put back to a time before it."""
-        last, stored = self._last_version(found), found.stored
+        last, stored = last_accepted(self._versions(found)), found.stored
         return last if last and last.lineage == stored.lineage and last.serial > stored.serial else None
 
     def review(self, found: Found, state: State) -> list[Diagnostic]:
         """Stop if the state has vanished, and otherwise say what anyone who relies on it should know."""
-        warnings = self._vanished(found) or self._went_back(found)
+        warnings = self._vanished(found) or self._replaced(found)
         if found.replay and found.replay.damaged:
             warnings.append(
                 warning(
@@ -167,24 +193,38 @@ class Ledger:
             )
         return warnings + unsettled_warnings(found.unsettled(state))
 
-    def _last_version(self, found: Found) -> Version | None:
+    def _versions(self, found: Found) -> list[Version]:
         if not found.plain:
-            return next(reversed(self.history.versions()), None)
+            return self.history.versions()
         # A state that can be read stays usable whatever has become of its history.
         with suppress(TrueupError):
             if not self.slot.writes_elsewhere:
-                return next(reversed(self.history.versions()), None)
-        return None
+                return self.history.versions()
+        return []
 
-    def _went_back(self, found: Found) -> list[Diagnostic]:
-        if (last := self.newer_version(found)) is None:
+    def _replaced(self, found: Found) -> list[Diagnostic]:
+        """Warn if an older copy, or an unrelated state, is in the place of the one that trueup last used."""
+        versions, stored = self._versions(found) if found.plain else [], found.stored
+        if (last := last_accepted(versions)) is None:
             return []
-        detail = (
-            f"{self.slot.location} has serial {found.stored.serial}, but its history has {last.serial}, "
-            f"of {last.time}. It lacks whatever was created in between.\n\nIf nobody meant to put an older "
-            f'copy there, run "trueup state rollback {last.serial}".'
-        )
-        return [warning("The state is older than its history", detail)]
+        if last.lineage != stored.lineage and (last.objects or stored.managed_count):
+            summary = "The state has been replaced by an unrelated one"
+            facts = (
+                f'{self.slot.location} has the lineage "{stored.lineage}", but serial {last.serial} in its '
+                f'history, of {last.time}, has "{last.lineage}" and {last.objects} resource instance(s). If '
+                "this is another root's state, an apply destroys that root's objects, and creates this one's "
+                "again."
+            )
+        elif last.lineage == stored.lineage and last.serial > stored.serial:
+            summary = "The state is older than its history"
+            facts = (
+                f"{self.slot.location} has serial {stored.serial}, but its history has {last.serial}, "
+                f"of {last.time}. It lacks whatever was created in between."
+            )
+        else:
+            return []
+        advice = f'If nobody meant to put it there, run "trueup state rollback {short_name(versions, last)}".'
+        return [warning(summary, f"{facts}\n\n{advice}")]
 
     def _vanished(self, found: Found) -> list[Diagnostic]:
         if last := self.lost_version(found):

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from trueup.diagnostics import Diagnostic, TrueupError, error
+from trueup.diagnostics import Diagnostic, TrueupError, error, warning
 from trueup.state.backend import DEFAULT_WORKSPACE
 from trueup.state.backends.local import LocalSlot
 from trueup.state.file import same_content
@@ -70,13 +70,29 @@ class Migration:
             state = source.read(None if self.first else self.dialog.warn)
         except TrueupError as problem:
             raise with_advice(problem, _SOURCE_ADVICE) from None
-        if _is_empty(state):
-            return None
         target = self.target.store(new_name)
+        if _is_empty(state) and not source.has_unsettled():
+            if self.first and not state.lineage:
+                self._warn_if_lost(source, target)
+            return None
         present = target.read()
-        if present.lineage == state.lineage and same_content(present, state):
+        if _is_empty(state) and present.lineage:
+            return None
+        if state.lineage and present.lineage == state.lineage and same_content(present, state):
             return None
         return _Copy(name, source, target, not _is_empty(present))
+
+    def _warn_if_lost(self, source: Store, target: Store) -> None:
+        """The local state is missing after an earlier migration too, but then the target has one."""
+        versions = source.history.versions()
+        if versions and versions[-1].objects and not target.read().lineage:
+            detail = (
+                f"{source.slot.location} is missing or empty, so nothing is copied. But serial "
+                f"{versions[-1].serial} in its history held {versions[-1].objects} resource instance(s), and "
+                f"{target.slot.location} has no state either. Unless you mean to start over, take the "
+                'backend out, run "trueup init -reconfigure" and "trueup state recover", and put it back.'
+            )
+            self.dialog.warn(warning("The state is missing", detail))
 
     def _approved(self, copies: list[_Copy], left_behind: list[str]) -> bool:
         if self.force:
@@ -106,6 +122,11 @@ class Migration:
             copy.source.session(command, warn, self.locking) as source,
             copy.target.session(command, warn, self.locking, fresh=True) as target,
         ):
+            if not copy.overwrites and not _is_empty(target.state):
+                raise error(
+                    "The new backend has a state now",
+                    f"{copy.target.slot.location} was empty when the copy was approved. Run init again.",
+                )
             target.unsettled += source.unsettled
             target.push(source.state, force=True)
             slot = copy.source.slot

@@ -5,11 +5,12 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field, replace
+from typing import NamedTuple
 
 from trueup.addresses import Mode, ObjectAddress
 from trueup.diagnostics import Diagnostic, TrueupError, error, warning
 from trueup.state.heading import read_heading
-from trueup.state.history import Version
+from trueup.state.history import Version, last_accepted, short_name
 from trueup.state.lease import LockOptions
 from trueup.state.ledger import Found, Ledger
 from trueup.state.model import State
@@ -21,6 +22,14 @@ from trueup.state.unsettled import Unsettled, object_id, still_unsettled, write_
 _COMMAND = "state recover"
 
 
+class Source(NamedTuple):
+    """The earlier state that a recovery starts from."""
+
+    name: str
+    """What and where it is, for a message."""
+    state: State
+
+
 @dataclass
 class Recovery:
     """What `state recover` would do. Nothing is written until `carry_out`."""
@@ -29,7 +38,7 @@ class Recovery:
     state: State
     problem: str | None = None
     """`missing`, `empty` or `damaged`, if the state is to be rebuilt."""
-    source: Version | None = None
+    source: Source | None = None
     replayed: int = 0
     """How many of the journal's changes are added."""
     merged: list[ObjectAddress] = field(default_factory=list)
@@ -56,7 +65,9 @@ def recovering(store: Store, warn: Callable[[Diagnostic], None], locking: LockOp
     with store.locked(_COMMAND, warn, locking) as (ledger, lease):
         found = ledger.find()
         session = Session(ledger, found, lease, _COMMAND, warn)
-        source, base = (None, found.stored) if _is_best(ledger, found) else _newest_good(ledger, found, warn)
+        is_best = _is_best(ledger, found)
+        source = None if is_best else _best_source(ledger, found, warn)
+        base = source.state if source else found.stored if is_best else State()
         rebuilt = replace(found, stored=base)
         recovery = Recovery(session, rebuilt.state().copy(), source=source)
         if rebuilt.replay and rebuilt.state() is not base:
@@ -86,6 +97,15 @@ def discard_unsettled(store: Store, warn: Callable[[Diagnostic], None], locking:
         write_unsettled(ledger.shelf, ledger.cipher, [])
 
 
+def roll_back(session: Session, earlier: State) -> State:
+    """Store an earlier version again, with its own lineage and a serial that is new to it."""
+    if earlier.lineage == session.state.lineage:
+        return session.save(earlier)
+    versions = session.ledger.history.versions()
+    serials = [version.serial for version in versions if version.lineage == earlier.lineage]
+    return session.push(replace(earlier, serial=max([earlier.serial, *serials]) + 1), force=True)
+
+
 def forgotten_by(earlier: State, current: State) -> list[ObjectAddress]:
     """The managed objects that going back would forget: those it lacks, and those replaced since."""
     lost = [
@@ -105,25 +125,43 @@ def _is_best(ledger: Ledger, found: Found) -> bool:
     return not ledger.lost_version(found) and not (found.damage and ledger.newer_version(found))
 
 
-def _newest_good(
-    ledger: Ledger, found: Found, warn: Callable[[Diagnostic], None]
-) -> tuple[Version | None, State]:
+def _best_source(ledger: Ledger, found: Found, warn: Callable[[Diagnostic], None]) -> Source | None:
+    """The newest version in the history, unless a backup shows that another tool has gone on from there."""
     versions = ledger.history.versions()
-    for version in reversed(versions):
-        try:
-            return version, ledger.history.load(version)
-        except TrueupError as problem:
-            warn(
-                warning(
-                    f"Serial {version.serial} of the history can't be used", problem.diagnostics[0].detail
-                )
-            )
-    if (versions or found.damage) and not found.replays:
+    best = _newest_good(ledger, versions, warn)
+    known = {version.lineage for version in versions}
+    for name, backup in sorted(ledger.backups().items()):
+        if best is None or (backup.lineage == best.state.lineage and backup.serial > best.state.serial):
+            best = Source(f"serial {backup.serial}, in {name}", backup)
+        elif backup.managed_count and backup.lineage not in {best.state.lineage, *known}:
+            detail = f'{name} has another lineage. If it is the right one, run "trueup state push {name}".'
+            warn(warning("A backup holds an unrelated state", detail))
+    if best is None and (versions or found.damage) and not found.replays:
         raise error(
             "Nothing to recover the state from",
             f"The history of {ledger.slot.location} holds no version that can be read. Restore a backup.",
         )
-    return None, State()
+    return best
+
+
+def _newest_good(
+    ledger: Ledger, versions: list[Version], warn: Callable[[Diagnostic], None]
+) -> Source | None:
+    for version in reversed(versions):
+        try:
+            state = ledger.history.load(version)
+        except TrueupError as problem:
+            summary = f"Serial {version.serial} of the history can't be used"
+            warn(warning(summary, problem.diagnostics[0].detail))
+            continue
+        if version.stray and (accepted := last_accepted(versions)):
+            detail = (
+                f"Serial {version.serial} was the last that was seen here, but it had taken the place of "
+                f'another. For that one, run "trueup state rollback {short_name(versions, accepted)}".'
+            )
+            warn(warning("The newest version does not follow from the one before", detail))
+        return Source(f"serial {version.serial}, of {version.time}", state)
+    return None
 
 
 def _merge(recovery: Recovery, items: list[Unsettled]) -> None:

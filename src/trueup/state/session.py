@@ -49,7 +49,7 @@ class Session:
         self.unsettled = found.unsettled(self.state)
         self._lease = lease
         self._warn = warn
-        self._author = Author(who(ledger.workdir), command, ledger.clock.timestamp())
+        self._author = Author(who(ledger.workdir), command, ledger.clock.timestamp(), ledger.run_id)
         self._first = found.stored
         """What the next version's counts are taken against."""
         self._prepared = False

@@ -14,8 +14,10 @@ from trueup.state.backends.local import LocalPaths
 from trueup.state.choice import BackendChoice, backend_module
 from trueup.state.clock import Clock
 from trueup.state.encryption.cipher import NO_CIPHER, Cipher, Encryption
+from trueup.state.history import abandoned, last_accepted
 from trueup.state.lease import LockOptions
 from trueup.state.model import State
+from trueup.state.session import Session
 from trueup.state.store import Store
 from trueup.state.workspaces import check_workspace_name
 from trueup.workdir import Workdir
@@ -103,14 +105,18 @@ class Storage:
     ) -> None:
         if name == DEFAULT_WORKSPACE:
             raise error("Cannot delete the default workspace", "Every backend keeps that one.")
-        if name not in self.workspaces():
+        # What a peer's delete leaves behind can be removed too, but never by accident.
+        if not (self.knows(name) if force else name in self.workspaces()):
             raise error(f'Workspace "{name}" doesn\'t exist', '"trueup workspace list" shows those that do.')
-        with self.store(name).session("workspace delete", warn, locking, fresh=force) as session:
+        with self.store(name).session("workspace delete", warn, locking, fresh=True) as session:
             _check_empty(name, session.state, force, warn)
+            if not force:
+                _check_no_last_record(name, session)
             with suppress(Denied):
                 session.ledger.erase()
         # Some backends can't remove a state while it is locked.
-        self._clock.retry(lambda: self.backend.delete_workspace(name))
+        if name in self.workspaces():
+            self._clock.retry(lambda: self.backend.delete_workspace(name))
 
 
 def file_store(workdir: Workdir, path: str, backup: str | None = None, cipher: Cipher = NO_CIPHER) -> Store:
@@ -133,3 +139,31 @@ def _check_empty(name: str, state: State, force: bool, warn: Callable[[Diagnosti
             "delete the workspace and leave them unmanaged.",
         )
     warn(warning("The deleted workspace was not empty", f"Nothing manages these any more:\n{listed}"))
+
+
+def _check_no_last_record(name: str, session: Session) -> None:
+    """Refuse if the state is empty, but what would be deleted with it knows of objects that may exist."""
+    ledger, found = session.ledger, session.found
+    versions = ledger.history.versions()
+    unfollowed = [*abandoned(versions), ledger.lost_version(found), ledger.newer_version(found)]
+    if (last := last_accepted(versions)) and last.lineage != session.state.lineage:
+        unfollowed.append(last)
+    records = [
+        f"version {version.full_name} of its history, with {version.objects} object(s)"
+        for version in versions
+        if version.objects and version in unfollowed
+    ]
+    if not found.plain:
+        backups = ledger.backups().items()
+        records += [
+            f"{file}, with {state.managed_count} object(s)" for file, state in backups if state.managed_count
+        ]
+    records += [f"{item.address}, which {item.author} may have created" for item in session.unsettled]
+    if records:
+        listed = "\n".join(f"  - {record}" for record in records)
+        raise error(
+            "Workspace holds the last record of objects",
+            f'The state of workspace "{name}" lacks objects that were never destroyed. Deleting it would '
+            f'erase all that is known of them:\n{listed}\n\n"trueup state recover -workspace={name}" or '
+            '"trueup state rollback" brings them back. To delete it anyway, pass -force.',
+        )

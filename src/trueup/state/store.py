@@ -3,19 +3,21 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import closing, contextmanager, suppress
 
 from trueup.diagnostics import Diagnostic, error, warning
 from trueup.state.backend import BackendError, Denied, LockInfo, Locking, Slot
 from trueup.state.clock import Clock
 from trueup.state.encryption.cipher import NO_CIPHER, Cipher, is_encrypted
-from trueup.state.history import DEFAULT_KEEP, History
+from trueup.state.history import DEFAULT_KEEP, History, with_serial
 from trueup.state.journal import Author
 from trueup.state.lease import Lease, LockOptions, lock_text
 from trueup.state.ledger import Ledger
 from trueup.state.liveness import Liveness, Watch
 from trueup.state.model import State
+from trueup.state.rivals import Unlocked, wait_for_author
 from trueup.state.session import Session
+from trueup.state.unsettled import unsettled_warnings
 from trueup.workdir import Workdir
 
 _LOCKED = LockOptions()
@@ -40,17 +42,18 @@ class Store:
     def history(self) -> History:
         return self._ledger().history
 
-    def version(self, serial: int) -> State:
-        """The newest state that had this serial, which may be the current one."""
+    def version(self, serial: int, number: int | None = None) -> State:
+        """The newest state that had this serial, which may be the current one, or the one with `number`."""
         ledger = self._ledger()
-        for version in reversed(ledger.history.versions()):
-            if version.serial == serial:
-                return ledger.history.load(version)
-        if (found := ledger.find_stored()).plain and found.stored.serial == serial:
+        versions = [version for version in ledger.history.versions() if number in (None, version.number)]
+        if version := with_serial(versions, serial):
+            return ledger.history.load(version)
+        if number is None and (found := ledger.find_stored()).plain and found.stored.serial == serial:
             return found.stored
+        name = f"serial {serial}" if number is None else f"version {serial}@{number}"
         raise error(
             "No such version of the state",
-            f'{self.slot.location} has no serial {serial}. "trueup state history" lists those that it has.',
+            f'{self.slot.location} has no {name}. "trueup state history" lists those that it has.',
         )
 
     def check_runs_locally(self) -> None:
@@ -78,6 +81,11 @@ class Store:
                 warn(diagnostic)
         return state
 
+    def has_unsettled(self) -> bool:
+        """Whether objects may exist that the state lacks."""
+        found = self._ledger().find()
+        return bool(found.unsettled(found.state()))
+
     @contextmanager
     def session(
         self,
@@ -94,14 +102,19 @@ class Store:
             if ledger.shelf.refusal:
                 session.warn_unprotected(ledger.shelf.refusal)
             if fresh and not found.replays and (not found.plain or ledger.lost_version(found)):
-                session.unsettled = []
+                # Objects that no version holds are named until they are dealt with, even after a new start.
+                diagnostics = unsettled_warnings(session.unsettled)
             else:
-                for diagnostic in ledger.review(found, session.state):
-                    warn(diagnostic)
+                diagnostics = ledger.review(found, session.state)
+                if lease or not found.replay:
+                    # Through a ledger of its own, so that a plan without the lock starts no heartbeat.
+                    self._ledger().add_to_history(found)
+            for diagnostic in diagnostics:
+                warn(diagnostic)
             if found.replay and found.replays:
-                if session.state is not found.stored:
+                if session.state is not found.stored and not ledger.rival:
                     warn(_replayed(found.replay.author, len(found.replay.changes)))
-                # Without the lock, the journal may be that of a run that is still going.
+                # Without the lock, a run that only plans writes nothing.
                 if lease:
                     # Credentials that may lock but not write are enough for a plan.
                     with suppress(Denied):
@@ -115,12 +128,17 @@ class Store:
         """Lock the state without reading it, for work on one that may be damaged."""
         ledger = self._ledger()
         if not locking.enabled or self.slot.locking is Locking.NONE:
-            yield ledger, None
+            with closing(Unlocked(ledger, locking)) as unlocked:
+                ledger.shelf.fence, ledger.rival = unlocked.check, unlocked.rival()
+                if ledger.rival:
+                    warn(_still_going(ledger.rival))
+                yield ledger, None
             return
-        lease = Lease(self.slot, self._workdir, command, warn, self._clock)
+        lease = Lease(self.slot, self._workdir, ledger.run_id, command, warn, self._clock)
         lease.acquire(locking)
         try:
             ledger.shelf.fence, ledger.shelf.witness = lease.check, lease.heartbeat
+            wait_for_author(ledger, locking, has_lock=True)
             yield ledger, lease
         finally:
             lease.release()
@@ -152,12 +170,19 @@ class Store:
             )
         try:
             self._clock.retry(lambda: self.slot.unlock(holder))
-            Watch(self.slot, self._workdir, self._clock).forget(holder)
+            Watch(self.slot, self._workdir, self._clock).forget(holder.id)
         except BackendError as problem:
             raise error("Failed to unlock state", problem.detail) from None
 
     def _ledger(self) -> Ledger:
         return Ledger(self.slot, self._workdir, self._cipher, self._keep, self._clock)
+
+
+def _still_going(author: Author) -> Diagnostic:
+    return warning(
+        "Another run may be changing the state",
+        f"This run sees what {author} has done so far, and changes nothing until that has ended.",
+    )
 
 
 def _replayed(author: Author, changes: int) -> Diagnostic:

@@ -352,7 +352,7 @@ def test_reading_needs_only_the_bucket(relayed, service, code):
 def secure():
     """Takes any request over TLS, where botocore frames a body otherwise than it does for moto."""
     service = Service()
-    service.answer = lambda request: (200,)
+    service.answer = lambda request: (404 if request.method == "HEAD" else 200,)
     with served(service, server_context()):
         yield service
 
@@ -362,7 +362,7 @@ def test_a_body_is_sent_plain_with_its_checksum_in_a_header(configured, workdir,
     bundle = trusting(workdir.root)["SSL_CERT_FILE"]
     settings = {"endpoints": {"s3": secure.url}, "custom_ca_bundle": bundle, "skip_s3_checksum": skip}
     configured(settings).run().slot.write(b"{}", None)
-    (sent,) = secure.requests
+    sent = secure.requests[-1]
     sha256 = base64.b64encode(hashlib.sha256(b"{}").digest()).decode()
     found = [sent.headers[f"x-amz-{name}"] for name in ("sdk-checksum-algorithm", "checksum-sha256")]
     assert (sent.body, found) == (b"{}", [None, None] if skip else ["SHA256", sha256])
@@ -498,6 +498,7 @@ def test_bad_settings_are_named(configured, settings, env, message):
 
 def test_without_a_lock_there_is_still_a_journal(configured):
     place = configured({})
-    place.run().apply_and_die(lambda recorder: create(recorder, "a"))
-    place.run().apply(lambda recorder: create(recorder, "b"))
+    dead = place.run()
+    dead.apply_and_die(lambda recorder: create(recorder, "a"))
+    place.run(dead.host).apply(lambda recorder: create(recorder, "b"))
     assert place.run().store.read().objects == state_of("a", "b").objects

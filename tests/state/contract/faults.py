@@ -137,7 +137,7 @@ class FaultContract:
         with pytest.raises(TrueupError, match=r"(?s)No further change.*state push errored\.tfstate"):
             run.apply(steps)
         errored = decode_state((run.workdir.root / "errored.tfstate").read_bytes(), "")
-        with place.run().session("state push") as session:
+        with place.run(run.host).session("state push") as session:
             session.push(errored)
         after = place.run()
         assert names_in(after.store.read(after.warnings.append)) == ["a", "a2", "b"]

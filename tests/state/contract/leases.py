@@ -35,6 +35,7 @@ class LeaseContract:
         holder, contender = place.run(clock=FakeClock(-1e6, "1999-01-01T00:00:00Z")), place.run()
         contender.clock.on_sleep = holder.clock.tick
         with holder.session() as session:
+            holder.move_away()
             with pytest.raises(TrueupError, match="alive"), contender.session(timeout=LEASE_SECONDS * 1.5):
                 pass
             session.save(state_of("a"))
@@ -57,6 +58,7 @@ class LeaseContract:
         async def steps(recorder):
             await create(recorder, "done")
             await recorder.begin(at("open"), "create")
+            paused.move_away()
             await asyncio.to_thread(successor.apply, lambda recorder: create(recorder, "new"), timeout=600)
             paused.clock.time += successor.clock.time
             with pytest.raises(TrueupError, match="no longer holds the lock"):
@@ -68,6 +70,19 @@ class LeaseContract:
             paused.apply(steps)
         assert names_in(place.run().store.read()) == ["done", "new"]
         assert "terraform_data.open" in successor.said
+
+    @pytest.mark.parametrize("same_folder", [True, False], ids=["same TMPDIR", "another TMPDIR"])
+    def test_a_holder_paused_on_this_machine_is_alive_however_long_it_takes(self, place, same_folder):
+        paused = place.run()
+        other = place.run(paused.host if same_folder else None)
+        with paused.session() as session:
+            with (
+                pytest.raises(TrueupError, match="on this machine"),
+                other.session(timeout=LEASE_SECONDS * 1.5),
+            ):
+                pass
+            assert other.store.lock_status()[1] is Liveness.ALIVE
+            session.save(state_of("a"))
 
     def test_a_pause_that_nobody_took_advantage_of_does_no_harm(self, place):
         run = place.run()

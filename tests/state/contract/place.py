@@ -4,6 +4,7 @@ import itertools
 import threading
 from contextlib import contextmanager, nullcontext, suppress
 from dataclasses import replace
+from pathlib import Path
 
 from tests.state.samples import FakeClock, apply, state_of
 from trueup.diagnostics import TrueupError
@@ -82,6 +83,11 @@ class Run:
         with self.session(**options) as session:
             apply(session, steps, start)
         return session.state
+
+    def move_away(self):
+        """Hide the file by which runs on one machine know of each other: all hosts share the tests' disk."""
+        for path in Path(self.workdir.env["TMPDIR"]).glob("trueup-lock-*"):
+            path.unlink()
 
     def die(self):
         """Nothing more reaches the backend, which is all that it sees of a kill."""

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from trueup.cli.command import Command
-from trueup.cli.flags import Arguments, serial
+from trueup.cli.flags import Arguments, state_version
 from trueup.cli.options import JSON, STATE, open_root
 from trueup.cli.terminal import Terminal
 from trueup.project.edits import existing
@@ -14,7 +14,7 @@ from trueup.state.secrets import find_secrets
 
 def _history(terminal: Terminal, args: Arguments) -> None:
     with open_root(terminal, args) as root:
-        location, versions = root.store.slot.location, root.store.history.versions()[::-1]
+        location, versions = root.store.slot.location, root.store.history.versions()
     if args["json"]:
         terminal.say_json(history_json(versions))
     elif not versions:
@@ -26,10 +26,10 @@ def _history(terminal: Terminal, args: Arguments) -> None:
 async def _diff(terminal: Terminal, args: Arguments) -> None:
     from trueup.project.sensitivity import schema_paths
 
-    serials = [serial(text) for text in args.operands]
+    wanted = [state_version(text) for text in args.operands]
     with open_root(terminal, args) as root:
-        before = root.store.version(serials[0])
-        after = root.store.version(serials[1]) if serials[1:] else existing(root.store.read())
+        before = root.store.version(*wanted[0])
+        after = root.store.version(*wanted[1]) if wanted[1:] else existing(root.store.read())
         found = differences(before, after, await schema_paths(root, before, after))
     if args["json"]:
         terminal.say_json(diff_json(before.serial, after.serial, found))
@@ -76,13 +76,15 @@ async def _secrets(terminal: Terminal, args: Arguments) -> int:
 HISTORY = Command(
     _history,
     about="""The newest comes first. CHANGES counts the objects that were added, changed and removed.
+    A serial that repeats, or is of another lineage, is listed with a number that tells it apart: 3@17.
     history { keep = N } in trueup.hcl sets how many versions are kept.""",
     example="trueup state history",
     flags=[JSON, *STATE],
 )
 DIFF = Command(
     _diff,
-    about="FROM and TO are serials. Without TO, the current state is used. Sensitive values are masked.",
+    about="""FROM and TO are serials, as "state history" lists them. Without TO, the current state is used.
+    Sensitive values are masked.""",
     example="trueup state diff 41",
     flags=[JSON, *STATE],
     operands="FROM [TO]",

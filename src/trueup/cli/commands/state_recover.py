@@ -2,14 +2,16 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
+
 from trueup.cli.approval import may_proceed
 from trueup.cli.command import Command
-from trueup.cli.flags import Arguments, serial, switch
+from trueup.cli.flags import Arguments, state_version, switch
 from trueup.cli.options import AUTO_APPROVE, INPUT, JSON, LOCKING, STATE, open_root
 from trueup.cli.terminal import Terminal
 from trueup.project.root import Root
 from trueup.render.recovery import recovery_json, recovery_text, rollback_text
-from trueup.state.recovery import discard_unsettled, forgotten_by, recovering
+from trueup.state.recovery import discard_unsettled, forgotten_by, recovering, roll_back
 
 _FLAGS = [AUTO_APPROVE, INPUT, JSON, *STATE, *LOCKING]
 
@@ -20,17 +22,21 @@ def _tell(terminal: Terminal, args: Arguments, text: str) -> None:
 
 
 async def _rollback(terminal: Terminal, args: Arguments) -> None:
-    wanted = serial(args.operands[0])
-    with open_root(terminal, args) as root, root.locked("state rollback") as session:
-        earlier, current = root.store.version(wanted), session.state
+    wanted, number = state_version(args.operands[0])
+    # A state that has vanished is no reason to stop: this puts one back.
+    with (
+        replace(open_root(terminal, args), fresh_state=True) as root,
+        root.locked("state rollback") as session,
+    ):
+        earlier, current = root.store.version(wanted, number), session.state
         forgotten = forgotten_by(earlier, current)
-        _tell(terminal, args, rollback_text(wanted, earlier, forgotten))
+        _tell(terminal, args, rollback_text(earlier, current, forgotten))
         await may_proceed(terminal, args, "Do you want to roll the state back?")
-        saved = session.save(earlier)
+        saved = roll_back(session, earlier)
     if args["json"]:
         document = {"from": wanted, "serial": saved.serial, "forgotten": list(map(str, forgotten))}
         terminal.say_json({"format_version": "1.0", **document})
-    elif saved.serial == current.serial:
+    elif (saved.lineage, saved.serial) == (current.lineage, current.serial):
         terminal.say(f"The state was already the same as serial {wanted}.")
     else:
         terminal.say(

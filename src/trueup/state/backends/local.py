@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import glob
 import os
 import re
 import shutil
@@ -123,6 +124,15 @@ class LocalSlot(Slot):
             data = replaced.data if replaced else b""
         if self._backup and data:
             replace_file(self._backup, data, self._mode())
+
+    def backups(self) -> dict[str, bytes]:
+        backups = {}
+        # The peers' state commands put the time in the name.
+        for path in self._target.parent.glob(f"{glob.escape(self._target.name)}.*backup"):
+            with suppress(OSError):
+                if path.is_file():
+                    backups[path.name] = path.read_bytes()
+        return backups
 
     def remove(self) -> None:
         with using(self._target):

@@ -119,6 +119,9 @@ class S3Slot(Slot):
         return found
 
     def write(self, data: bytes, expected: str | None) -> str:
+        changed = Conflict(f"s3://{self.location} has been changed by something else during this run.")
+        if not self._bucket.is_on_aws and self._bucket.version(self._key) not in (expected, None):
+            raise changed
         # A wrong digest stops every tool, and a missing one stops none, so a kill must find it missing.
         if self._table:
             self._table.delete(self._digest_id)
@@ -129,9 +132,7 @@ class S3Slot(Slot):
             # Some S3-compatible servers refuse a condition even when it holds.
             found = self._bucket.get(self._key)
             if (found.version if found else None) != expected:
-                raise Conflict(
-                    f"s3://{self.location} has been changed by something else during this run."
-                ) from None
+                raise changed from None
             version = self._bucket.put(self._key, data, self._tags)
         if self._table:
             self._table.put(self._digest_id, "Digest", _md5(data))
@@ -177,6 +178,8 @@ class _LockFile:
         self._bucket, self._key, self._tags = bucket, key, tags
 
     def take(self, info: LockInfo) -> None:
+        if not self._bucket.is_on_aws and self._bucket.version(self._key) is not None:
+            raise Conflict("The lock file exists.")
         self._bucket.put(self._key, info.encode(), self._tags, IfNoneMatch="*")
 
     def holder(self) -> LockInfo | None:

@@ -55,9 +55,16 @@ class Bucket:
     @property
     def namespace(self) -> str:
         """Where the bucket's name is unique: in all regions of an AWS partition, or on one other server."""
-        meta = self._client.meta
-        server = meta.endpoint_url.partition("://")[2].rstrip("/").lower()
-        return str(meta.partition if server.endswith((".amazonaws.com", ".amazonaws.com.cn")) else server)
+        return str(self._client.meta.partition) if self.is_on_aws else self._server
+
+    @property
+    def is_on_aws(self) -> bool:
+        """Only then is a write's condition sure to be checked. Some other servers ignore it in silence."""
+        return self._server.endswith((".amazonaws.com", ".amazonaws.com.cn"))
+
+    @property
+    def _server(self) -> str:
+        return str(self._client.meta.endpoint_url.partition("://")[2].rstrip("/").lower())
 
     def keys(self, prefix: str) -> Iterator[str]:
         with requests(f"s3://{self.name}"):
@@ -72,6 +79,17 @@ class Bucket:
             age = age_by_server(reply["ResponseMetadata"]["HTTPHeaders"])
             return Blob(reply["Body"].read(), reply.get("ETag", ""), age)
         return None
+
+    def version(self, key: str) -> str | None:
+        """The object's ETag. None if it is missing, which a server may refuse to admit."""
+        try:
+            with self._about(key):
+                reply = self._client.head_object(Bucket=self.name, Key=key, **self._reading)
+        except Unavailable:
+            raise
+        except BackendError:
+            return None
+        return str(reply.get("ETag", ""))
 
     def put(self, key: str, data: bytes, tags: Mapping[str, str] | None, **condition: str) -> str:
         more = {"Tagging": urlencode(tags)} if tags else {}

@@ -110,9 +110,9 @@ class LeaseContract:
 
     def test_a_holder_that_is_letting_go_is_taken_neither_for_dead_nor_for_a_peer(self, place):
         holder = place.run()
-        other, seen, first = place.run(holder.host), [], holder.session()
+        other, near, seen, first = place.run(), place.run(holder.host), [], holder.session()
         first.__enter__()
-        holder.before = lambda request, *_: request == "unlock" and seen.append(other.store.lock_status()[1])
+        holder.before = lambda request, *_: request == "unlock" and seen.append(near.store.lock_status()[1])
 
         def let_go(request, *arguments):
             if request == "get":

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from dataclasses import replace
-
 from trueup.cli.approval import may_proceed
 from trueup.cli.command import Command
 from trueup.cli.flags import Arguments, state_version, switch
@@ -25,7 +23,7 @@ async def _rollback(terminal: Terminal, args: Arguments) -> None:
     wanted, number = state_version(args.operands[0])
     # A state that has vanished is no reason to stop: this puts one back.
     with (
-        replace(open_root(terminal, args), fresh_state=True) as root,
+        open_root(terminal, args).with_request(fresh_state=True) as root,
         root.locked("state rollback") as session,
     ):
         earlier, current = root.store.version(wanted, number), session.state

@@ -102,8 +102,9 @@ def clear_dead_drafts(path: Path) -> None:
 
 def write_all(descriptor: int, data: bytes) -> None:
     """Write to an open file, and wait until the disk has it."""
-    with open(descriptor, "wb", closefd=False) as file:
-        file.write(data)
+    rest = memoryview(data)
+    while rest:
+        rest = rest[os.write(descriptor, rest) :]
     if sys.platform == "darwin":
         # `fsync` stops at the drive's cache here. Network file systems offer nothing stronger.
         try:

@@ -107,6 +107,7 @@ def _words_from_environment(name: str, env: Mapping[str, str]) -> list[str]:
 def _run_command(name: str, words: list[str], terminal: Terminal) -> int:
     command = COMMANDS[name].load()
     assert command
+    _check_encoding(words, terminal.folder)
     try:
         args = Arguments(command.flags, words, command.operands)
         if args.operands and not command.operands and subcommands(name):
@@ -122,6 +123,17 @@ def _run_command(name: str, words: list[str], terminal: Terminal) -> int:
     except UsageError as problem:
         problem.add_note(f'"trueup {name} -help" shows how to use this command.')
         raise
+
+
+def _check_encoding(words: list[str], folder: str) -> None:
+    """Only a path that exists may hold bytes that are not UTF-8. No text is quoted: it may be a secret."""
+    for word in words:
+        if not word.isascii():
+            from trueup.utf8 import is_utf8, not_utf8
+
+            flag, _, text = word.partition("=") if word.startswith("-") else ("", "", word)
+            if not is_utf8(word) and not (text and os.path.exists(os.path.join(folder, text))):
+                raise not_utf8(f"The value of {flag}" if flag else "An argument")
 
 
 def _refuse_unknown(parent: str, word: str, terminal: Terminal) -> int:

@@ -79,6 +79,10 @@ class Declared:
             raise _explained(problem, parameters, arguments) from None
         except (ArithmeticError, ConversionError) as problem:
             raise FunctionError(str(problem)) from None
+        except UnicodeEncodeError:
+            raise FunctionError(
+                "it was given a file's or folder's name that is not UTF-8; rename that"
+            ) from None
         except RecursionError:
             raise FunctionError("the value is nested too deeply") from None
         return not_null(result) if result.flags & UNKNOWN and self.never_null else result

@@ -132,7 +132,4 @@ def fileset(context: FunctionContext, folder: Value, pattern: Value) -> Value:
     # Wildcards count in the folder's name too.
     joined = _clean(f"{folder.data or '.'}/{pattern.data}")
     found = matching_files("/" if joined.startswith("/") else str(context.workdir.root), joined)
-    names = (posixpath.relpath(path, start) for path in found)
-    return set_of(
-        STRING, [string(name.encode(errors="surrogateescape").decode(errors="replace")) for name in names]
-    )
+    return set_of(STRING, [string(posixpath.relpath(path, start)) for path in found])

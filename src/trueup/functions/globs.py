@@ -10,6 +10,7 @@ from itertools import pairwise
 from trueup.functions.declare import Refusal
 from trueup.functions.patterns import compiled
 from trueup.hcl.scope import FunctionError
+from trueup.utf8 import repaired
 from trueup.values.quoting import quoted
 
 MAX_ALTERNATIVES = 10_000
@@ -73,7 +74,7 @@ def _step(folder: str, segment: str) -> Sequence[str]:
     if not _has_wildcard(segment):
         return [os.path.join(folder, segment)]
     pattern = compiled(f"(?s)^{''.join(map(_translate, _TOKEN.findall(segment)))}$", 1)
-    return [entry.path for entry in _entries(folder) if any(pattern.matches(os.fsencode(entry.name)))]
+    return [entry.path for entry in _entries(folder) if any(pattern.matches(repaired(entry.name).encode()))]
 
 
 def _translate(token: str) -> str:

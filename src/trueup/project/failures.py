@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from trueup.diagnostics import Diagnostic, TrueupError, error
+from trueup.utf8 import stray_text
 
 
 def explain(problem: BaseException, env: Mapping[str, str]) -> Sequence[Diagnostic]:
@@ -25,6 +26,8 @@ def _as_error(problem: BaseException) -> TrueupError:
             return error(
                 reason, f"The system refused an operation on {problem.filename or 'a file or socket'}."
             )
+        case UnicodeEncodeError(encoding="utf-8"):
+            return stray_text()
         case MemoryError():
             return error("Out of memory", "Give trueup more memory, or split this root into smaller ones.")
         case RecursionError():

@@ -8,6 +8,7 @@ from typing import Any
 import msgspec.json
 
 from trueup.diagnostics import TrueupError, error
+from trueup.utf8 import repaired
 from trueup.values.codec import Decoder, Encoder, map_key, primitive
 from trueup.values.numbers import Number, is_infinite, number_text, parse_number
 from trueup.values.paths import Path
@@ -88,7 +89,10 @@ def _is_too_deep(raw: bytes) -> bool:
 
 def dumps(data: Any, indent: bool = False) -> bytes:
     """Keys stay in the order given. Characters are escaped as the peers escape them."""
-    raw = _write(data)
+    try:
+        raw = _write(data)
+    except UnicodeEncodeError:
+        raw = _write(repaired(data))
     for character, escape in _GO_ESCAPES:
         raw = raw.replace(character, escape)
     return msgspec.json.format(raw, indent=2) if indent else raw

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 import msgpack
 
+from trueup.utf8 import stray_text
 from trueup.values import json
 from trueup.values.codec import Decoder, Encoder
 from trueup.values.numbers import Number, is_infinite, number_text, whole
@@ -35,14 +36,16 @@ class Packed(NamedTuple):
 
 def encode(value: Value, type: Type) -> bytes:
     """Marks are ignored. Raises ValueError if the value doesn't convert to the type."""
-    packed: bytes = msgpack.packb(_encoder.typed(value, type))
-    return packed
+    return pack(value, type).data
 
 
 def pack(value: Value, type: Type) -> Packed:
     """Like `encode`, for a value that may well come back unchanged."""
-    plain = _encoder.typed(value, type)
-    return Packed(value, plain, msgpack.packb(plain))
+    try:
+        plain = _encoder.typed(value, type)
+        return Packed(value, plain, msgpack.packb(plain))
+    except UnicodeEncodeError:
+        raise stray_text() from None
 
 
 def decode(data: bytes, type: Type, sent: Packed | None = None) -> Value:

@@ -12,6 +12,8 @@ class Workdir:
     env: Mapping[str, str]
     cwd: Path
     """The folder that the user was in before `-chdir`: the value of `path.cwd`."""
+    named: Path | None = None
+    """The root as the user named it, from `cwd`, before its links were resolved."""
 
     @property
     def data_dir(self) -> Path:

@@ -32,19 +32,61 @@ retry {
 """
 
 
-def test_the_nearest_file_above_is_read_with_paths_from_its_folder(workdir, write, tmp_path):
-    write({"trueup.hcl": "wrong {}", "repo/trueup.hcl": EVERYTHING, "repo/live/app/main.tf": ""})
+def test_a_file_above_is_read_with_paths_from_its_folder(workdir, write, tmp_path):
+    write({"repo/trueup.hcl": EVERYTHING, "repo/live/app/main.tf": ""})
     settings = load_settings(replace(workdir, root=tmp_path / "repo/live/app"))
     assert settings.file == tmp_path / "repo/trueup.hcl"
-    assert settings.protect == Protect(("aws_db_instance",), ("prod",))
-    assert settings.policy.paths == (tmp_path / "repo/policy",)
+    assert settings.files[0].protect == Protect(("aws_db_instance",), ("prod",))
+    assert settings.files[0].policy.paths == (tmp_path / "repo/policy",)
     assert settings.drift.rules == (DriftRule("a.*", "ignore"),)
-    assert settings.stack.after == (tmp_path / "repo/network",)
+    assert settings.files[0].stack.after == (tmp_path / "repo/network",)
     assert settings.history.keep == 5
     assert settings.providers == (PythonProvider("shop", "shop.provider"),)
     assert settings.limits == (Limit(2, type="aws_route53_record"),)
     assert settings.retries[0].match.search("is not yet visible")
     assert settings.retries[0].timeout == timedelta(seconds=90)
+
+
+def test_a_nearer_file_adds_to_those_above(workdir, write, tmp_path):
+    nearer = """
+    drift {
+      rule {
+        match  = "b.*"
+        action = "alert"
+      }
+    }
+    provider "shop" { python = "mine" }
+    """
+    write({"trueup.hcl": EVERYTHING, "app/trueup.hcl": nearer, "other/trueup.hcl": "history { keep = 9 }"})
+    settings = load_settings(replace(workdir, root=tmp_path / "app"))
+    assert [rule.match for rule in settings.drift.rules] == ["b.*", "a.*"]
+    assert settings.providers == (PythonProvider("shop", "mine"),)
+    assert (settings.history.keep, len(settings.limits), len(settings.retries)) == (5, 1, 1)
+    assert load_settings(replace(workdir, root=tmp_path / "other")).history.keep == 9
+
+
+@pytest.mark.parametrize(
+    "name",
+    ["trueup.HCL", "TrueUp.hcl", ".trueup.hcl", "true-up.hcl", "trueup.hcl.txt", "trueup.hlc", "treup.hcl"],
+)
+def test_a_name_that_is_nearly_right_is_an_error(workdir, write, tmp_path, name):
+    write({name: "", "app/trueup.hcl": ""})
+    with pytest.raises(TrueupError, match=f"../{name} would not be read"):
+        load_settings(replace(workdir, root=tmp_path / "app"))
+
+
+def test_other_names_are_left_alone(workdir, write):
+    names = [
+        "trueup.hcl.bak",
+        "trueup.hcl~",
+        "._trueup.hcl",
+        "trueup.tf",
+        "trueup.json",
+        "trueup-cli",
+        "true.hcl",
+    ]
+    write(dict.fromkeys(names, ""))
+    assert load_settings(workdir) == Settings()
 
 
 def test_no_file(workdir):

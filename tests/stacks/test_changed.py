@@ -63,7 +63,7 @@ def test_what_each_file_touches(repository):
         "vars/app.tfvars": ["app"],
         "texts/default": ["docs"],
         "shared.txt": ["docs"],
-        "live/trueup.hcl": ["docs", "network"],
+        "live/trueup.hcl": ["app", "docs", "network"],
     }.items():
         before = repository.read(name)
         repository.write(before + "\n", name)

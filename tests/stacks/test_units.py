@@ -2,7 +2,7 @@ import pytest
 
 from tests.stacks.roots import NOTHING
 from trueup.diagnostics import TrueupError
-from trueup.stacks.units import find_units
+from trueup.stacks.units import find_layout, find_units
 from trueup.workdir import Workdir
 
 
@@ -43,6 +43,82 @@ def test_where_roots_are_not_looked_for(tree):
     tree.write("stack { skip = true }", "lib/trueup.hcl")
     (tree.path / "loop").symlink_to(tree.path)
     assert list(units(tree)) == [".", "a", "a/b"]
+
+
+PROVIDER = 'provider "random" {}\n'
+BACKEND = 'terraform {\n  backend "s3" { key = "k" }\n}\n'
+READS = 'data "terraform_remote_state" "it" { config = { path = "../modules/x/terraform.tfstate" } }\n'
+
+
+@pytest.mark.parametrize(
+    ("folder", "files", "reason"),
+    [
+        ("modules/x", {}, "among the modules"),
+        ("modules/x", {"modules/x/p.tf": PROVIDER, "modules/x/.terraform.lock.hcl": ""}, "among the modules"),
+        ("tf-modules/x", {"tf-modules/x/b.tf": BACKEND.replace('key = "k"', "")}, "among the modules"),
+        ("modules/x", {"modules/x/terraform.tfstate": '{"resources": []}'}, "among the modules"),
+        ("examples/x", {"examples/x/p.tf": PROVIDER + BACKEND}, "examples is for examples"),
+        ("app/tests/setup", {}, "app/tests is for examples or tests"),
+        ("test/x", {"test/x/p.tf": PROVIDER}, "test is for tests"),
+        ("lib/x", {"app/m.tf": 'module "m" { source = "../lib/m" }', "lib/m/m.tf": ""}, "beside the module"),
+        ("m/x", {"app/m.tf": 'module "m" { source = "../m" }', "m/m.tf": ""}, "in the module m"),
+        ("x", {"app/b.tf": BACKEND}, "app keeps its state in a backend"),
+        ("x", {}, None),
+        ("x", {"app/m.tf": 'module "m" { source = "../m" }', "m/m.tf": ""}, None),
+        ("x", {"app/b.tf": BACKEND, "x/p.tf": PROVIDER}, None),
+        ("x", {"app/b.tf": BACKEND, "x/p.tf.json": '{"provider": {"random": {}}}'}, None),
+        ("x", {"app/b.tf": BACKEND, "x/prod.tfvars": ""}, None),
+        ("x", {"app/b.tf": BACKEND, "x/b.tf": BACKEND + "a mistake {"}, None),
+        ("envs/test", {"envs/prod/main.tf": ""}, None),
+        ("modules/x", {"modules/x/b.tf": BACKEND, "app/b.tf": BACKEND}, None),
+        ("modules/x", {"modules/x/terraform.tfstate": '{"resources": [{"instances": [{}]}]}'}, None),
+        ("modules/x", {"app/r.tf": READS}, None),
+        ("modules/x", {"app/trueup.hcl": 'stack { after = ["../modules/x"] }'}, None),
+        ("examples/x", {"examples/x/trueup.hcl": "stack { skip = false }"}, None),
+    ],
+)
+def test_what_shows_that_a_folder_is_a_root(folder, files, reason, tree):
+    tree.add(**{"app": NOTHING, folder: NOTHING})
+    for name, text in files.items():
+        tree.write(text, name)
+    layout = find_layout(Workdir(tree.path, {}, tree.path))
+    names = {unit.name for unit in layout.units}
+    assert "app" in names and (folder in names) == (reason is None)
+    assert reason is None or reason in {each.folder: each.reason for each in layout.left_out}[folder]
+
+
+def test_the_list_says_what_it_left_out(tree):
+    tree.add(app=CALL, **dict.fromkeys(["modules/m", "modules/spare", "old"], NOTHING))
+    tree.write("stack { skip = true }", "old/trueup.hcl")
+    text = tree("stack list").out
+    assert "modules/spare: it is among the modules" in text and "old: old/trueup.hcl says to skip" in text
+    assert "stack { skip = false }" in text and list(tree.roots("list")) == ["app"]
+    kinds = {each["folder"]: each["kind"] for each in tree.json("stack list -json")["left_out"]}
+    assert kinds == {"modules/m": "module", "modules/spare": "unproven", "old": "skipped"}
+    planned = tree("stack plan")
+    assert "Left out 1 folder" in planned.out + planned.err
+
+
+def test_a_nearer_file_keeps_the_stack_settings_that_it_does_not_set(tree):
+    tree.add(app=NOTHING, base=NOTHING, **{"old/x": NOTHING})
+    tree.write('stack {\nafter = ["base"]\nvar_files = ["all.tfvars"]\n}', "trueup.hcl")
+    tree.write("stack { skip = true }", "old/trueup.hcl")
+    tree.write("protect {}", "old/x/trueup.hcl")
+    tree.write('stack { workspaces = ["dev"] }', "app/trueup.hcl")
+    found = units(tree)
+    assert list(found) == ["app@dev", "base"]
+    assert (found["app@dev"].after, found["app@dev"].var_files) == (("base",), ("all.tfvars",))
+    assert found["app@dev"].files == ("app/trueup.hcl", "trueup.hcl")
+
+
+def test_workspaces_are_never_guessed(tree):
+    tree.add(app=NOTHING)
+    tree.write('stack { workspaces = ["dev"] }', "trueup.hcl")
+    tree.write("protect {}", "app/trueup.hcl")
+    with pytest.raises(TrueupError, match="not clear which workspaces"):
+        units(tree)
+    tree.write("stack { workspaces = [] }", "app/trueup.hcl")
+    assert list(units(tree)) == ["app"]
 
 
 def test_workspaces_and_their_variable_files(tree):

@@ -76,8 +76,9 @@ def _fields(record: Any) -> list[_Field]:
         kind, key = hints[field.name], Key()
         if get_origin(kind) is Annotated:
             kind, key = get_args(kind)
-        repeats = get_origin(kind) is tuple
-        if repeats or type(None) in get_args(kind):
+        if type(None) in get_args(kind):
+            kind = get_args(kind)[0]
+        if repeats := get_origin(kind) is tuple:
             kind = get_args(kind)[0]
         required = field.default is MISSING and field.default_factory is MISSING
         found.append(_Field(field.name, key.name or field.name, kind, repeats, required, key))

@@ -1,6 +1,7 @@
 """`trueup.hcl`: the settings for what trueup adds to its peers.
 
 Each block is a dataclass here, and each key is one of its fields: see `trueup.config.records`.
+Several files may hold for one root, and `Settings` says how they combine.
 """
 
 import re
@@ -12,6 +13,7 @@ from typing import Annotated, Literal
 
 from trueup.config.files import Files, parse_file
 from trueup.config.records import Key, read_record
+from trueup.config.settings_paths import settings_paths
 from trueup.workdir import Workdir
 
 FILE_NAME = "trueup.hcl"
@@ -64,10 +66,12 @@ class Drift:
 
 @dataclass(frozen=True)
 class Stack:
-    after: tuple[Path, ...] = ()
+    """A list that is None was not written, and so is left to the files above."""
+
+    after: tuple[Path, ...] | None = None
     """The roots that go before this one."""
-    workspaces: tuple[str, ...] = ()
-    var_files: tuple[Path, ...] = ()
+    workspaces: tuple[str, ...] | None = None
+    var_files: tuple[Path, ...] | None = None
     """`{workspace}` in one stands for the workspace's name."""
     skip: bool = False
     """Whether the folder is no part of any stack."""
@@ -107,25 +111,60 @@ class Retry:
 
 
 @dataclass(frozen=True)
-class Settings:
+class SettingsFile:
+    """What one file says."""
+
+    path: Annotated[Path, Key(is_given=True)]
+    """Absolute, like every path in the settings."""
     protect: Protect = field(default_factory=Protect)
     policy: Policy | None = None
     drift: Drift = field(default_factory=Drift)
-    stack: Stack = field(default_factory=Stack)
+    stack: Stack | None = None
     history: History = field(default_factory=History)
     providers: Annotated[tuple[PythonProvider, ...], Key("provider")] = ()
     limits: Annotated[tuple[Limit, ...], Key("limit")] = ()
     retries: Annotated[tuple[Retry, ...], Key("retry")] = ()
-    file: Annotated[Path | None, Key(is_given=True)] = None
-    """Absolute, like every path in the settings. None if there is no such file."""
+
+
+@dataclass(frozen=True)
+class Settings:
+    """What holds for one root. Lists add up, and of single values the nearest file's wins."""
+
+    files: tuple[SettingsFile, ...] = ()
+    """The nearest first. Guards and stacks read their own blocks from these."""
+
+    @property
+    def file(self) -> Path | None:
+        """The nearest one's path."""
+        return self.files[0].path if self.files else None
+
+    @property
+    def drift(self) -> Drift:
+        return Drift(tuple(rule for file in self.files for rule in file.drift.rules))
+
+    @property
+    def history(self) -> History:
+        return next((file.history for file in self.files if file.history.keep), History())
+
+    @property
+    def providers(self) -> tuple[PythonProvider, ...]:
+        """The nearest comes last, so that it also wins among those with one source."""
+        by_name = {provider.name: provider for file in reversed(self.files) for provider in file.providers}
+        return tuple(by_name.values())
+
+    @property
+    def limits(self) -> tuple[Limit, ...]:
+        return tuple(limit for file in self.files for limit in file.limits)
+
+    @property
+    def retries(self) -> tuple[Retry, ...]:
+        return tuple(retry for file in self.files for retry in file.retries)
 
 
 def load_settings(workdir: Workdir) -> Settings:
-    """Read the file in the root folder, or else the nearest one above it."""
-    for folder in (workdir.root, *workdir.root.parents):
-        file = folder / FILE_NAME
-        # A broken link is an error, since skipping it would switch its guards off.
-        if file.is_symlink() or file.exists():
-            source = Files(workdir).peek(relpath(file, workdir.root))
-            return read_record(Settings, parse_file(source), folder, file=file)
-    return Settings()
+    """Read every file that holds for a root."""
+    files = []
+    for path in settings_paths(workdir, FILE_NAME):
+        source = Files(workdir).peek(relpath(path, workdir.root))
+        files.append(read_record(SettingsFile, parse_file(source), path.parent, path=path))
+    return Settings(tuple(files))

@@ -35,13 +35,17 @@ class Guards:
 
     @classmethod
     def of(cls, settings: Settings) -> Guards:
-        policy, file = settings.policy, settings.file
-        return cls(
-            frozenset(settings.protect.types),
-            frozenset(settings.protect.workspaces),
-            (Bundle(policy.paths, policy.namespaces),) if policy and policy.paths else (),
-            (Checker(policy.command, file.parent),) if policy and policy.command and file else (),
-        )
+        """Those of every file together. No file can lift what another sets."""
+        guards = cls()
+        for file in settings.files:
+            policy = file.policy
+            guards |= cls(
+                frozenset(file.protect.types),
+                frozenset(file.protect.workspaces),
+                (Bundle(policy.paths, policy.namespaces),) if policy and policy.paths else (),
+                (Checker(policy.command, file.path.parent),) if policy and policy.command else (),
+            )
+        return guards
 
     def __or__(self, other: Guards) -> Guards:
         return Guards(

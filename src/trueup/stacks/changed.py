@@ -70,8 +70,8 @@ class Changes:
         named = [self._top.root / name for name in (*unit.var_files, *unit.files, *var_files)]
         for folder in folders:
             named += (file for file in folder.glob("*") if file.is_symlink())
-            for text in self._folders.texts(folder):
-                named += (start / path for path in _paths(text) for start in {folder, root})
+            for source in self._folders.sources(folder):
+                named += (start / path for path in _paths(source.text) for start in {folder, root})
         spellings = {Path(spell(path)) for path in named for spell in (os.path.normpath, os.path.realpath)}
         return not (self._files.isdisjoint(spellings) and self._parents.isdisjoint(spellings))
 

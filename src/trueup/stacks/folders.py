@@ -1,4 +1,4 @@
-"""Which folders are roots, and which modules each calls, from the files alone."""
+"""Which folders have code, and which modules each calls, from the files alone."""
 
 from __future__ import annotations
 
@@ -29,20 +29,25 @@ class Folders:
         self._env = env
         self._calls: dict[Path, set[Path]] = {}
 
-    def roots(self, top: Path) -> list[Path]:
-        """The folders with a configuration that no other folder calls, from its code or its tests."""
-        found: list[Path] = []
-        called: set[Path] = set()
+    def callers(self, top: Path) -> dict[Path, Path | None]:
+        """Each folder with a configuration, and a folder whose code or tests call it, if there is one."""
+        with_code: list[Path] = []
+        callers: dict[Path, Path] = {}
         for name, inner, files in os.walk(top):
             folder = Path(name)
             inner[:] = sorted(each for each in inner if self._is_searched(folder / each))
+            called: set[Path] = set()
             if self.code_files(folder):
-                found.append(folder)
+                with_code.append(folder)
                 called |= self._called(folder)
             if tests := [each for each in files if _TEST_FILE.fullmatch(each)]:
-                home = folder if found[-1:] == [folder] else folder.parent
-                called |= {path for each in tests for path in self._sources(folder / each, home)} - {home}
-        return [folder for folder in found if folder not in called]
+                home = folder if with_code[-1:] == [folder] else folder.parent
+                called |= {path for each in tests for path in self._module_paths(folder / each, home)} - {
+                    home
+                }
+            for module in called:
+                callers.setdefault(module, folder)
+        return {folder: callers.get(folder) for folder in with_code}
 
     def with_modules(self, root: Path) -> list[Path]:
         """A root, and the folders that it calls, directly or not."""
@@ -53,10 +58,8 @@ class Folders:
             return [folder / name for name in module_file_names(self._files(folder), ".")]
         return []
 
-    def texts(self, folder: Path) -> Iterator[str]:
-        for file in self.code_files(folder):
-            if source := self._read(file):
-                yield source.text
+    def sources(self, folder: Path) -> Iterator[Source]:
+        return filter(None, map(self._read, self.code_files(folder)))
 
     def _is_searched(self, folder: Path) -> bool:
         name = folder.name
@@ -64,11 +67,11 @@ class Folders:
 
     def _called(self, folder: Path) -> set[Path]:
         if folder not in self._calls:
-            found = {path for file in self.code_files(folder) for path in self._sources(file, folder)}
+            found = {path for file in self.code_files(folder) for path in self._module_paths(file, folder)}
             self._calls[folder] = found - {folder}
         return self._calls[folder]
 
-    def _sources(self, file: Path, home: Path) -> Iterator[Path]:
+    def _module_paths(self, file: Path, home: Path) -> Iterator[Path]:
         source = self._read(file)
         if source is None or "module" not in source.text:
             return

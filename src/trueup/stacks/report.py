@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 from trueup.diagnostics import TrueupError, error
@@ -12,6 +12,7 @@ from trueup.render.style import Ink, Style, counted, one_line
 from trueup.stacks.jobs import Outcome
 from trueup.stacks.schedule import Result, Status
 from trueup.stacks.stack import Stack
+from trueup.stacks.units import LeftOut
 
 FORMAT_VERSION = "1.0"
 
@@ -57,6 +58,20 @@ def list_text(stack: Stack, results: Mapping[str, Result]) -> str:
         notes += [f"(failed: {result.reason})"] if result.reason else []
         lines.append(f"{one_line(name):<{width}}  {one_line(' '.join(notes))}".rstrip() + "\n")
     return "".join(lines)
+
+
+def left_out_text(left_out: Sequence[LeftOut]) -> str:
+    """Why each folder is no root. Modules that are called are only counted, since nobody misses them."""
+    named = [folder for folder in left_out if folder.advice]
+    modules = len(left_out) - len(named)
+    lines = [f"  {one_line(folder.folder)}: {one_line(folder.reason)}" for folder in named]
+    lines += [f"  {counted(modules, 'module')} that other folders call"] if modules else []
+    advice = 'To include a folder, write "stack { skip = false }" in a trueup.hcl of its own.'
+    return "\n".join(["", "Left out:", *lines, advice, ""]) if named else ""
+
+
+def left_out_json(left_out: Sequence[LeftOut]) -> dict[str, Any]:
+    return {"left_out": [folder._asdict() | {"advice": folder.advice} for folder in left_out]}
 
 
 def stack_json(

@@ -7,10 +7,12 @@ import posixpath
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Literal, NamedTuple
 
 from trueup.config.files import Files, parse_file
-from trueup.config.settings import Settings, load_settings
+from trueup.config.settings import FILE_NAME, Settings, Stack, load_settings
 from trueup.diagnostics import Span, TrueupError, error
+from trueup.stacks.evidence import Evidence
 from trueup.stacks.folders import Folders
 from trueup.stacks.jobs import from_top
 from trueup.state.backend import DEFAULT_WORKSPACE
@@ -42,16 +44,38 @@ class Unit:
         return posixpath.normpath(posixpath.join(self.folder, name))
 
 
+class LeftOut(NamedTuple):
+    """A folder with code that is no root of the stack."""
+
+    folder: str
+    kind: Literal["module", "skipped", "unproven"]
+    reason: str
+
+    @property
+    def advice(self) -> str | None:
+        """How to make it a root. A module that is called can't be one."""
+        file = posixpath.normpath(f"{self.folder}/{FILE_NAME}")
+        return None if self.kind == "module" else f'Write "stack {{ skip = false }}" in {file}.'
+
+
+class Layout(NamedTuple):
+    units: list[Unit]
+    left_out: list[LeftOut]
+
+
 def find_units(top: Workdir, workspace: str | None = None) -> list[Unit]:
-    """With `workspace`, a root that lists only others is left out."""
+    return find_layout(top, workspace).units
+
+
+def find_layout(top: Workdir, workspace: str | None = None) -> Layout:
+    """The units under a folder, and what else has code. With `workspace`, only the units that run in it."""
     if os.path.isabs(top.env.get("TF_DATA_DIR", "")) or ".." in Path(top.env.get("TF_DATA_DIR", "")).parts:
         raise error(
             "TF_DATA_DIR would be shared",
             "Each root keeps its backend's settings there. Unset it, or give a path within the root.",
         )
     folders = Folders(top.env)
-    roots = {root: _settings(replace(top, root=root), top.root) for root in folders.roots(top.root)}
-    roots = {root: settings for root, settings in roots.items() if not settings.stack.skip}
+    roots, left_out = _find_roots(folders, top)
     units: list[Unit] = []
     for root, settings in roots.items():
         name = _name(root, top.root)
@@ -63,40 +87,86 @@ def find_units(top: Workdir, workspace: str | None = None) -> list[Unit]:
             after=tuple(_name(each, top.root) for each in _after(root, settings, roots, top)),
             has_python=bool(settings.providers),
         )
-        units += _in_workspaces(unit, settings, replace(top, root=root), top.root, workspace)
-    return units
+        units += _in_workspaces(unit, settings, replace(top, root=root), top, workspace)
+    return Layout(units, sorted(left_out))
+
+
+def _find_roots(folders: Folders, top: Workdir) -> tuple[dict[Path, Settings], list[LeftOut]]:
+    candidates: dict[Path, Settings] = {}
+    claimed: set[Path] = set()
+    left_out: list[LeftOut] = []
+    for folder, caller in folders.callers(top.root).items():
+        name = _name(folder, top.root)
+        if caller:
+            left_out.append(LeftOut(name, "module", f"{_name(caller, top.root)} calls it as a module"))
+            continue
+        settings = _settings(replace(top, root=folder), top.root)
+        file, block = _nearest(settings, "skip")
+        if file and block.skip:
+            left_out.append(LeftOut(name, "skipped", f"{_name(file, top.root)} says to skip it"))
+            continue
+        candidates[folder] = settings
+        claimed.update(path.resolve() for path in _nearest(settings, "after")[1].after or ())
+        if file and file.parent == folder:
+            claimed.add(folder)
+    evidence = Evidence(folders, top.root, candidates, claimed)
+    doubts = {folder: doubt for folder in candidates if (doubt := evidence.doubt(folder))}
+    left_out += [LeftOut(_name(folder, top.root), "unproven", doubt) for folder, doubt in doubts.items()]
+    return {folder: settings for folder, settings in candidates.items() if folder not in doubts}, left_out
 
 
 def _settings(root: Workdir, top: Path) -> Settings:
     """They decide what runs and in which order, so a mistake in them stops the whole stack."""
     try:
-        settings = load_settings(root)
+        return load_settings(root)
     except TrueupError as problem:
         raise TrueupError(from_top(problem.diagnostics, _name(root.root, top))) from None
-    for name in settings.stack.workspaces:
+
+
+def _nearest(settings: Settings, key: str) -> tuple[Path | None, Stack]:
+    """The nearest stack block that sets a key, and its file. Every block sets `skip`."""
+    blocks = ((file.path, file.stack) for file in settings.files if file.stack)
+    return next(((path, block) for path, block in blocks if getattr(block, key) is not None), (None, Stack()))
+
+
+def _listed_workspaces(settings: Settings, top: Workdir) -> list[str]:
+    file, block = _nearest(settings, "workspaces")
+    if not file or not block.workspaces:
+        return []
+    for name in block.workspaces:
         try:
             check_workspace_name(name)
         except TrueupError as problem:
-            raise problem.at(_argument(settings, "workspaces", replace(root, root=top))) from None
-    return settings
+            raise problem.at(_argument(file, "workspaces", top)) from None
+    # The workspaces choose the states, so the wrong guess would create every object a second time.
+    if settings.file and file != settings.file:
+        raise error(
+            "It is not clear which workspaces hold",
+            f"{_name(settings.file, top.root)} lies below this file, and does not say whether these "
+            "workspaces are for its roots too. Repeat them in its stack block, or write workspaces = [].",
+            _argument(file, "workspaces", top),
+        )
+    return list(dict.fromkeys(block.workspaces))
 
 
 def _in_workspaces(
-    unit: Unit, settings: Settings, root: Workdir, top: Path, only: str | None
+    unit: Unit, settings: Settings, root: Workdir, top: Workdir, only: str | None
 ) -> Iterator[Unit]:
-    listed = list(dict.fromkeys(settings.stack.workspaces))
+    listed = _listed_workspaces(settings, top)
+    var_files = [_name(file, top.root) for file in _nearest(settings, "var_files")[1].var_files or ()]
     for workspace in listed or [only or selected_workspace(root)]:
         if only in (None, workspace):
-            files = (_name(file, top).replace("{workspace}", workspace) for file in settings.stack.var_files)
+            files = tuple(file.replace("{workspace}", workspace) for file in var_files)
             name = unit.name if workspace == DEFAULT_WORKSPACE else f"{unit.name}@{workspace}"
-            yield replace(
-                unit, name=name, workspace=workspace, is_listed=bool(listed), var_files=tuple(files)
-            )
+            yield replace(unit, name=name, workspace=workspace, is_listed=bool(listed), var_files=files)
 
 
 def _after(root: Path, settings: Settings, roots: Collection[Path], top: Workdir) -> list[Path]:
-    found: list[Path] = []
-    for named in settings.stack.after:
+    file, block = _nearest(settings, "after")
+    if not file:
+        return []
+    earlier: list[Path] = []
+    for named in block.after or ():
         folder = Path(os.path.realpath(named))
         matches = [folder] if folder in roots else [each for each in roots if each.is_relative_to(folder)]
         # One outside this stack is somebody else's to run first.
@@ -105,26 +175,24 @@ def _after(root: Path, settings: Settings, roots: Collection[Path], top: Workdir
                 "No such root",
                 f'"after" names {_name(named, top.root)}, but there is no root in or under that folder. '
                 "Paths start at the folder of this file.",
-                _argument(settings, "after", top),
+                _argument(file, "after", top),
             )
-        found += matches
+        earlier += matches
     # A file above several roots puts some of them before the rest, and not before each other.
-    if root in found and settings.file and settings.file.parent != root:
-        return []
-    return found
+    return [] if root in earlier and file.parent != root else earlier
 
 
 def _other_files(root: Path, settings: Settings) -> Iterator[Path]:
-    yield from [settings.file] if settings.file else []
-    yield from settings.policy.paths if settings.policy else []
+    for file in settings.files:
+        yield file.path
+        yield from file.policy.paths if file.policy else []
     for provider in settings.providers:
         module = provider.python.partition(":")[0].partition(".")[0]
         yield from (path for path in (root / module, root / f"{module}.py") if path.exists())
 
 
-def _argument(settings: Settings, name: str, top: Workdir) -> Span:
-    assert settings.file
-    blocks = parse_file(Files(top).peek(_name(settings.file, top.root))).content({}).blocks
+def _argument(file: Path, name: str, top: Workdir) -> Span:
+    blocks = parse_file(Files(top).peek(_name(file, top.root))).content({}).blocks
     block = next(block for block in blocks if block.type == "stack")
     return block.body.content({}).attributes[name].expr.span
 

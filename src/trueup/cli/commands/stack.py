@@ -32,12 +32,17 @@ from trueup.stacks.stack import Results
 
 
 async def _list(terminal: Terminal, args: Arguments) -> int:
-    async with open_stack(terminal, args, stack_request(terminal, args), StackView(terminal, False)) as stack:
+    view = StackView(terminal, False)
+    async with open_stack(
+        terminal, args, stack_request(terminal, args), view, mentions_doubts=False
+    ) as stack:
         results = stack.listed()
     if args["json"]:
-        terminal.say_json(report.stack_json(stack, results, report.place_json))
+        terminal.say_json(
+            report.stack_json(stack, results, report.place_json) | report.left_out_json(view.left_out)
+        )
     else:
-        terminal.write(report.list_text(stack, results))
+        terminal.write(report.list_text(stack, results) + report.left_out_text(view.left_out))
     return _exit_code(results)
 
 
@@ -152,8 +157,9 @@ _PLANNING = (REFRESH_FIRST, *_COMMON, *LOCKING, INPUT, PARALLELISM)
 
 LIST = Command(
     _list,
-    about="""A root is a folder under this one with .tf files that no other folder calls as a module. It goes
-    after the roots whose state it reads, and after those that stack { after } names in its trueup.hcl.""",
+    about="""A root is a folder under this one with .tf files that no other folder calls, and that is not an
+    unused module, an example or a test. The list ends with what was left out, and why. A root goes after
+    the roots whose state it reads, and after those that stack { after } names in its trueup.hcl.""",
     example="trueup stack list -changed-since=origin/main",
     flags=[_CHANGED, *_COMMON],
 )

@@ -12,12 +12,12 @@ from trueup.cli.options import variable_flags
 from trueup.cli.terminal import Terminal
 from trueup.diagnostics import Diagnostic, Severity, error
 from trueup.render.diagnostics import diagnostics_text
-from trueup.render.style import Ink, one_line
+from trueup.render.style import Ink, counted, one_line
 from trueup.stacks.jobs import Checkout, Outcome, Request, Workers
 from trueup.stacks.processes import Processes
-from trueup.stacks.report import summary_text
+from trueup.stacks.report import left_out_text, summary_text
 from trueup.stacks.stack import Results, Stack
-from trueup.stacks.units import Unit, find_units
+from trueup.stacks.units import LeftOut, Unit, find_layout
 
 
 class StackView:
@@ -28,6 +28,8 @@ class StackView:
         self._narrates = terminal.narrates = narrates
         self._stream = sys.stdout if narrates else sys.stderr
         self._warned: set[tuple[str, str]] = set()
+        self.left_out: list[LeftOut] = []
+        """The folders with code that are no roots, once the stack is open."""
 
     def progress(self, name: str, lines: str) -> None:
         prefix = self._terminal.style.paint(f"[{one_line(name)}]", Ink.CYAN)
@@ -85,6 +87,7 @@ async def open_stack(
     request: Request,
     view: StackView,
     saved: Sequence[Unit] | None = None,
+    mentions_doubts: bool = True,
 ) -> AsyncIterator[Stack]:
     """With its workers running, and its roots in order unless they are those of a `saved` plan."""
     top, ref, changes = terminal.workdir, args.get("changed-since"), None
@@ -94,12 +97,11 @@ async def open_stack(
             # They start up while the folders are searched.
             workers = cleanup.enter_context(Processes(Checkout(top.root, top.env), args["jobs"]))
         with terminal.waiting():
-            units = find_units(top, request.workspace) if saved is None else saved
+            units, view.left_out = find_layout(top, request.workspace) if saved is None else (list(saved), [])
             if not units and saved is None:
                 where = f' with the workspace "{request.workspace}"' if request.workspace else ""
-                raise error(
-                    "No roots", f"There is no root{where} in or under this folder. Change to the right one."
-                )
+                detail = f"There is no root{where} in or under this folder. Change to the right one."
+                raise error("No roots", f"{detail}\n{left_out_text(view.left_out)}".rstrip())
             if ref is not None:
                 from trueup.stacks.changed import Changes
 
@@ -112,6 +114,11 @@ async def open_stack(
         stack = Stack(request, workers, view, terminal.stop)
         if saved is None:
             await stack.load(units)
+            called = sorted({unit.folder for unit in units if unit.name not in stack.units})
+            view.left_out += [LeftOut(folder, "module", "a root calls it as a module") for folder in called]
+        if mentions_doubts and (count := sum(folder.kind == "unproven" for folder in view.left_out)):
+            folders = counted(count, "folder")
+            terminal.notice(f'Left out {folders} with no sign of being a root. "trueup stack list" says why.')
         if changes:
             stack.select(changes.touched(stack.units.values(), request.var_files))
             terminal.report(changes.abandoned())

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import re
 from collections import defaultdict
 from collections.abc import Collection, Iterable
@@ -14,6 +15,7 @@ from trueup.hcl.edit import Edit, Editor
 from trueup.hcl.parser import parse_body
 from trueup.hcl.scope import Scope
 from trueup.hcl.tree import Block, NativeBody
+from trueup.project.copies import refuse_throwaway_copy
 from trueup.project.edit_record import is_writable
 from trueup.project.root import Root
 from trueup.refactor.split import settings
@@ -190,9 +192,17 @@ class Writer:
 
     def _keep_guards(self, paths: Paths) -> None:
         """The same settings, and the same files kept out of git, since copied values may be secret."""
-        new, file = self._destination.root, self._root.settings.file
-        if file and file != load_settings(self._destination).file and not (new / SETTINGS_FILE).exists():
-            self._code.new[SETTINGS_FILE] = settings.rebased_settings(file, new)
+        new, inherited = self._destination.root, load_settings(self._destination).files
+        lost = [file for file in self._root.settings.files if file not in inherited]
+        if lost and not (new / SETTINGS_FILE).exists():
+            self._code.new[SETTINGS_FILE] = settings.rebased_settings(lost[0].path, new)
+            if len(lost) > 1:
+                names = " and ".join(os.path.relpath(file.path, self._root.workdir.root) for file in lost)
+                raise error(
+                    "The new root would lose settings",
+                    f"{names} hold for this root, and would not for the new one. Choose a folder below "
+                    f"the last of them, or first write a {SETTINGS_FILE} in the new one with what it needs.",
+                )
         for provider in self._root.settings.providers:
             module = re.split("[.:]", provider.python)[0]
             self._code.providers.update(paths.matching(f"{module}.py"), paths.matching(module))
@@ -204,6 +214,7 @@ class Writer:
 
     def _refuse_shared_files(self) -> None:
         for name in self._code.old:
+            refuse_throwaway_copy(self._root.workdir, name)
             path = self._root.workdir.root / name
             if self._is_link(name):
                 fault = "is a link, so other roots may share it. Put a copy in its place"

@@ -1,5 +1,6 @@
 """Where a run happens. Nothing below the CLI reads the process's own folder or environment."""
 
+import os
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -13,7 +14,7 @@ class Workdir:
     cwd: Path
     """The folder that the user was in before `-chdir`: the value of `path.cwd`."""
     named: Path | None = None
-    """The root as the user named it, from `cwd`, before its links were resolved."""
+    """The root through the links that the user followed to it, from `path_as_named`."""
 
     @property
     def data_dir(self) -> Path:
@@ -28,3 +29,10 @@ class Workdir:
     def cache_dir(self) -> Path:
         """The user's own cache, shared by all roots. Anything in it can be made again."""
         return Path(self.env.get("XDG_CACHE_HOME") or self.home / ".cache") / "trueup"
+
+
+def path_as_named(name: str | os.PathLike[str], cwd: Path, env: Mapping[str, str]) -> Path:
+    """An absolute path with its links kept, also those that the shell followed to `cwd`."""
+    shell = env.get("PWD", "")
+    start = shell if os.path.isabs(shell) and os.path.realpath(shell) == str(cwd) else cwd
+    return Path(os.path.normpath(os.path.join(start, name)))

@@ -6,6 +6,7 @@ import subprocess
 
 import pytest
 
+import trueup
 from trueup.config.settings import load_settings
 from trueup.diagnostics import TrueupError
 from trueup.guards.rules import Guards
@@ -24,8 +25,8 @@ def denying(message):
     return f'package main\ndeny contains "{message}" if input.resource_changes\n'
 
 
-def protected(root, cwd=None, named=None, **env):
-    return Guards.of(load_settings(Workdir(root, env, cwd or root, named))).workspaces
+def protected(root, **env):
+    return Guards.of(load_settings(Workdir(root, env, root))).workspaces
 
 
 def test_policies_add_up_past_the_top_of_a_submodule(folder):
@@ -45,7 +46,11 @@ def test_a_linked_root_has_the_guards_of_both_places(folder):
     link, root = folder.path / "live/app", folder.path / "shared/app"
     link.symlink_to(root)
     assert protected(root, PWD=str(link)) == {"real", "default"}
-    assert protected(root, folder.path, link) == {"real", "default"}
+    assert "is protected" in folder("-chdir=live/app apply -auto-approve", code=1).err
+    assert "is protected" in folder("-chdir=live/app stack apply -auto-approve", code=1).err
+    with pytest.raises(TrueupError, match="is protected"):
+        project = trueup.Project(link, env=folder.env)
+        project.apply(project.plan())
     assert protected(root, PWD=str(folder.path / "live")) == {"real"}
 
 
@@ -94,6 +99,43 @@ def test_a_copy_stops_without_its_unit_and_is_not_edited(project):
     assert throwaway_reason(workdir, "main.tf").endswith(f"copy of {top}/repo/modules/app/main.tf")
     assert throwaway_reason(workdir, "trueup.hcl").endswith(f"copy of {top}/repo/live/dev/trueup.hcl")
     assert throwaway_reason(workdir, f"{top}/repo/live/dev/dev.tfvars") is None
+
+
+def test_a_saved_plan_finds_its_policy_from_a_copy_in_another_place(project):
+    top = project.path
+    first = f"run --download-dir {top}/copies -- plan -out={top}/saved"
+    assert terragrunt(project, "repo/live/dev", first).returncode == 0
+    (top / "repo/live/dev/trueup.hcl").unlink()
+    done = terragrunt(project, "repo/live/dev", f"run -- apply {top}/saved")
+    assert done.returncode == 1 and "the unit says no" in done.stdout + done.stderr
+
+
+@pytest.mark.parametrize(
+    ("command", "operands"),
+    [
+        ("drift adopt", ""),
+        ("drift ignore", "local_file.a"),
+        ("refactor", ""),
+        ("state split -into=../new", "local_file.a"),
+    ],
+)
+def test_no_command_edits_a_copy_or_settles_its_state(folder, command, operands):
+    copy = folder.path / ".terragrunt-cache/a/b"
+    code = 'resource "local_file" "a" {\n  filename = "a"\n  content  = "one"\n}\n'
+    code += 'resource "random_pet" "old" {}\n'
+    folder.write('terraform { source = "./module" }', "terragrunt.hcl")
+    folder.write(code, "module/main.tf")
+    folder.write(code, copy / "main.tf")
+    folder(f"-chdir={copy} init")
+    folder(f"-chdir={copy} apply -auto-approve")
+    if command == "refactor":
+        folder.write(code.replace("old", "new"), copy / "main.tf")
+    elif command.startswith("drift"):
+        (copy / "a").write_text("two")
+    before = {file: file.read_bytes() for file in copy.iterdir() if file.is_file()}
+    refused = folder(f"-chdir={copy} {command} -auto-approve {operands}", code=1)
+    assert f"throwaway copy of {folder.path}/module/" in " ".join((refused.out + refused.err).split())
+    assert before == {file: file.read_bytes() for file in copy.iterdir() if file.is_file()}
 
 
 def test_a_downloaded_module_is_a_copy_even_when_it_is_run_as_a_root(folder):

@@ -41,6 +41,8 @@ def test_a_caller_in_another_encoding_still_has_modules(tree):
 def test_where_roots_are_not_looked_for(tree):
     tree.add(**dict.fromkeys([".", "a", "a/b", ".terraform/modules/x", "node_modules/x", "lib/x"], NOTHING))
     tree.write("stack { skip = true }", "lib/trueup.hcl")
+    tree.add(**{"copies/a/b": NOTHING})
+    tree.write("", "copies/a/b/.terragrunt-source-version")
     (tree.path / "loop").symlink_to(tree.path)
     assert list(units(tree)) == [".", "a", "a/b"]
 

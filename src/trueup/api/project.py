@@ -23,7 +23,7 @@ from trueup.project.session import open_session
 from trueup.state.model import State
 from trueup.values import json
 from trueup.values.value import Value
-from trueup.workdir import Workdir
+from trueup.workdir import Workdir, path_as_named
 
 T = TypeVar("T")
 
@@ -66,7 +66,8 @@ class Project:
         _refuse_strings(var_files=var_files, allow_destroy=allow_destroy)
         self.folder = Path(folder).resolve()
         self._on_event = on_event
-        self._workdir = Workdir(self.folder, dict(os.environ if env is None else env), self.folder)
+        named = path_as_named(folder, self.folder if os.path.isabs(folder) else Path.cwd(), os.environ)
+        self._workdir = Workdir(self.folder, dict(os.environ if env is None else env), self.folder, named)
         self._request = RunRequest(
             variable_flags=[VariableFlag("var-file", os.fspath(name)) for name in var_files],
             values={name: _value(data) for name, data in (variables or {}).items()},

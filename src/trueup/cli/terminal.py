@@ -59,9 +59,10 @@ class Terminal:
     def workdir(self) -> Workdir:
         from pathlib import Path
 
-        from trueup.workdir import Workdir
+        from trueup.workdir import Workdir, path_as_named
 
-        return Workdir(Path(self.folder).resolve(), self.env, Path.cwd())
+        cwd = Path.cwd()
+        return Workdir(Path(self.folder).resolve(), self.env, cwd, path_as_named(self.folder, cwd, self.env))
 
     @cached_property
     def stop(self) -> asyncio.Event:

@@ -50,9 +50,7 @@ def settings_paths(workdir: Workdir, name: str) -> list[Path]:
 
 def _spellings(workdir: Workdir) -> Iterator[Path]:
     """The root's path through the links that the user followed to it."""
-    shell = Path(workdir.env.get("PWD") or workdir.cwd)
-    for path in (shell, shell / (workdir.named or "")):
-        path = Path(os.path.normpath(path))
+    for path in (workdir.named or workdir.root, Path(workdir.env.get("PWD", ""))):
         if path.is_absolute() and workdir.root.is_relative_to(real := os.path.realpath(path)):
             yield path / workdir.root.relative_to(real)
 

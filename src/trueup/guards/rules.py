@@ -9,6 +9,8 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from trueup.config.settings import Settings
+from trueup.config.terragrunt import terragrunt_copy
+from trueup.workdir import Workdir
 
 
 class Bundle(NamedTuple):
@@ -55,9 +57,12 @@ class Guards:
             tuple(dict.fromkeys(self.checkers + other.checkers)),
         )
 
-    def encode(self, root: Path) -> dict[str, Any]:
-        """Paths are kept from the root, since a plan is often applied in another checkout."""
+    def encode(self, workdir: Workdir) -> dict[str, Any]:
+        """Paths are kept from the root or its Terragrunt unit, since a plan is often applied elsewhere."""
+        unit = _terragrunt_unit(workdir)
+        root = unit or workdir.root
         return {
+            "from_unit": unit is not None,
             "types": sorted(self.types),
             "workspaces": sorted(self.workspaces),
             "policies": [[[relpath(path, root) for path in paths], names] for paths, names in self.policies],
@@ -65,7 +70,9 @@ class Guards:
         }
 
     @classmethod
-    def decode(cls, data: Mapping[str, Any], root: Path) -> Guards:
+    def decode(cls, data: Mapping[str, Any], workdir: Workdir) -> Guards:
+        root = (_terragrunt_unit(workdir) if data.get("from_unit") else None) or workdir.root
+
         def place(name: str) -> Path:
             return Path(normpath(root / name))
 
@@ -75,3 +82,8 @@ class Guards:
             tuple(Bundle(tuple(map(place, paths)), tuple(names)) for paths, names in data["policies"]),
             tuple(Checker(tuple(command), place(folder)) for command, folder in data["checkers"]),
         )
+
+
+def _terragrunt_unit(workdir: Workdir) -> Path | None:
+    copy = terragrunt_copy(workdir.root, workdir.env)
+    return copy.unit.resolve() if copy and copy.unit else None

@@ -162,7 +162,7 @@ def encode_saved_plan(root: Root, saved: SavedPlan) -> bytes:
         "lineage": saved.lineage,
         "serial": saved.serial,
         "ephemeral": saved.ephemeral,
-        "guards": saved.guards.encode(root.workdir.root),
+        "guards": saved.guards.encode(root.workdir),
     }
     body = root.encryption.plan.encrypt(zlib.compress(msgpack.packb(document), 1))
     return b"%s%d\n%s" % (MAGIC, FORMAT_VERSION, body)
@@ -209,7 +209,7 @@ def decode_saved_plan(root: Root, name: str, data: bytes) -> SavedPlan:
                 document["lineage"],
                 document["serial"],
                 document["ephemeral"],
-                Guards.decode(document["guards"], root.workdir.root) if "guards" in document else Guards(),
+                Guards.decode(document["guards"], root.workdir) if "guards" in document else Guards(),
             )
     except (zlib.error, ValueError, LookupError, TypeError):
         pass

@@ -14,6 +14,7 @@ from trueup.hcl.edit import Edit, Editor, apply_edits
 from trueup.hcl.parser import parse_body
 from trueup.hcl.tree import Block, NativeBody
 from trueup.install.sources import LocalPath, parse_source
+from trueup.project.copies import throwaway_reason
 from trueup.project.diffs import unified_diff
 from trueup.project.edit_record import FileChange, write_changes
 from trueup.project.masking import SourceMasker
@@ -53,6 +54,8 @@ class Rewrite:
     def obstacle(self, name: str) -> str | None:
         """Why a file must not be edited, as a clause, or None if it may be."""
         path, workdir = self._path(name), self.root.workdir
+        if reason := throwaway_reason(workdir, name):
+            return reason
         if posixpath.dirname(name) in self._downloaded or path.is_relative_to(workdir.data_dir.resolve()):
             return f"{name} belongs to a downloaded module"
         if (workdir.root / name).exists() and not path.is_file():

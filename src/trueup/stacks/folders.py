@@ -10,6 +10,7 @@ from pathlib import Path
 
 from trueup.config.files import Files, parse_file
 from trueup.config.folder import module_file_names
+from trueup.config.terragrunt import MARKER_FILE
 from trueup.diagnostics import Source, TrueupError
 from trueup.engine.digraph import reachable
 from trueup.hcl.evaluate import evaluate
@@ -63,7 +64,8 @@ class Folders:
 
     def _is_searched(self, folder: Path) -> bool:
         name = folder.name
-        return not (name.startswith(".") or name in _NOT_SEARCHED or name == self._env.get("TF_DATA_DIR"))
+        is_generated = name == self._env.get("TF_DATA_DIR") or os.path.exists(folder / MARKER_FILE)
+        return not (name.startswith(".") or name in _NOT_SEARCHED or is_generated)
 
     def _called(self, folder: Path) -> set[Path]:
         if folder not in self._calls:

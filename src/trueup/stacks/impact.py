@@ -70,8 +70,8 @@ def _readers(root: Root, cleanup: ExitStack) -> list[_Reader]:
     checkout, units = neighbours(root)
     folders, found = Folders(checkout.env), []
     for unit in units:
-        texts = (text for name in unit.folders for text in folders.texts(checkout.top / name))
-        if any("terraform_remote_state" in text for text in texts):
+        sources = (source for name in unit.folders for source in folders.sources(checkout.top / name))
+        if any("terraform_remote_state" in source.text for source in sources):
             try:
                 other = with_backend(unit_root(unit, Request(), checkout, lambda event: None))
                 other = cleanup.enter_context(with_modules(other))

@@ -2,14 +2,13 @@
 
 from __future__ import annotations
 
-import posixpath
-from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass, field, replace
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
 from enum import StrEnum
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
 
-from trueup.diagnostics import Diagnostic, Severity, Source, TrueupError
+from trueup.diagnostics import Diagnostic, Severity, TrueupError
 from trueup.render.style import PLAIN, Style
 from trueup.render.tally import Tally
 
@@ -130,16 +129,3 @@ class Workers(Protocol):
 
     async def run(self, job: Job, say: Callable[[str], None], stop: asyncio.Event) -> Outcome:
         """`say` gets whole lines of progress. Once `stop` is set, the job drains."""
-
-
-def from_top(diagnostics: Iterable[Diagnostic], folder: str) -> list[Diagnostic]:
-    """With their files named from the top of the stack, and nothing in them that can't be sent."""
-    sources: dict[Source, Source] = {}
-    found = []
-    for each in dict.fromkeys(diagnostics):
-        span = each.span
-        if span and not span.source.name.startswith("<"):
-            name = posixpath.normpath(posixpath.join(folder, span.source.name))
-            span = span._replace(source=sources.setdefault(span.source, Source(name, span.source.text)))
-        found.append(replace(each, span=span, path=None))
-    return found

@@ -18,12 +18,14 @@ from trueup.state.settings import complete, plain_settings, read_body
 
 
 def project_top(root: Root) -> Path:
-    """The repository's top, or else the highest of the settings' folder and the one that `-chdir` left."""
-    folder, file = root.workdir.root, root.settings.file
+    """The repository's top, or else the highest of the settings' folders and the one that `-chdir` left."""
+    folder = root.workdir.root
     above = (folder, *folder.parents)
     if repository := next((each for each in above if (each / ".git").exists()), None):
         return repository
-    known = {root.workdir.cwd.resolve(), file.parent if file else folder} - {Path(folder.anchor)}
+    known = {root.workdir.cwd.resolve(), *(file.path.parent for file in root.settings.files)} - {
+        Path(folder.anchor)
+    }
     return next((each for each in reversed(above) if each in known), folder)
 
 

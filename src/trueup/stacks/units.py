@@ -4,17 +4,16 @@ from __future__ import annotations
 
 import os
 import posixpath
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Literal, NamedTuple
 
 from trueup.config.files import Files, parse_file
 from trueup.config.settings import FILE_NAME, Settings, Stack, load_settings
-from trueup.diagnostics import Span, TrueupError, error
+from trueup.diagnostics import Diagnostic, Source, Span, TrueupError, error
 from trueup.stacks.evidence import Evidence
 from trueup.stacks.folders import Folders
-from trueup.stacks.jobs import from_top
 from trueup.state.backend import DEFAULT_WORKSPACE
 from trueup.state.workspaces import check_workspace_name, selected_workspace
 from trueup.workdir import Workdir
@@ -189,6 +188,19 @@ def _other_files(root: Path, settings: Settings) -> Iterator[Path]:
     for provider in settings.providers:
         module = provider.python.partition(":")[0].partition(".")[0]
         yield from (path for path in (root / module, root / f"{module}.py") if path.exists())
+
+
+def from_top(diagnostics: Iterable[Diagnostic], folder: str) -> list[Diagnostic]:
+    """With their files named from the top of the stack, and nothing in them that can't be sent."""
+    sources: dict[Source, Source] = {}
+    found = []
+    for each in dict.fromkeys(diagnostics):
+        span = each.span
+        if span and not span.source.name.startswith("<"):
+            name = posixpath.normpath(posixpath.join(folder, span.source.name))
+            span = span._replace(source=sources.setdefault(span.source, Source(name, span.source.text)))
+        found.append(replace(each, span=span, path=None))
+    return found
 
 
 def _argument(file: Path, name: str, top: Workdir) -> Span:

@@ -22,12 +22,13 @@ from trueup.render.plan import plan_text
 from trueup.render.progress import Progress
 from trueup.render.tally import Tally, visible_changes
 from trueup.stacks.approval import refuse_departures
-from trueup.stacks.jobs import Checkout, Job, Outcome, Step, from_top
+from trueup.stacks.jobs import Checkout, Job, Outcome, Step
 from trueup.stacks.neighbours import workspace_states
 from trueup.stacks.opening import ensure_providers, unit_root, with_backend, with_modules
 from trueup.stacks.reads import is_remote_state, states_read
 from trueup.stacks.resuming import refuse_blind_repeat
 from trueup.stacks.secrets import UpstreamSecrets
+from trueup.stacks.units import from_top
 from trueup.stacks.upstream import Upstream, planned_outputs
 from trueup.state.file import decode_state, encode_state
 from trueup.state.liveness import LEASE_SECONDS

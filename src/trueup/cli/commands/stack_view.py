@@ -5,6 +5,7 @@ from __future__ import annotations
 import sys
 from collections.abc import AsyncIterator, Callable, Sequence
 from contextlib import AsyncExitStack, asynccontextmanager
+from dataclasses import replace
 
 from trueup.addresses import Target
 from trueup.cli.flags import Arguments, UsageError
@@ -91,6 +92,9 @@ async def open_stack(
 ) -> AsyncIterator[Stack]:
     """With its workers running, and its roots in order unless they are those of a `saved` plan."""
     top, ref, changes = terminal.workdir, args.get("changed-since"), None
+    if top.named and top.named != top.root:
+        # Each root finds there the links that led here, and so the settings above those links.
+        top = replace(top, env={**top.env, "PWD": str(top.named)})
     async with AsyncExitStack() as cleanup:
         workers: Workers | None = None
         if args["scheduler"] is None:

@@ -155,6 +155,9 @@ class _Pool:
     async def instance(self, source, key=None):
         return self.cloud
 
+    async def retire(self, expected=()):
+        pass
+
 
 def thing(name, body=""):
     return f'resource "fake_thing" "{name}" {{\n  name = "{name}"\n  {body}\n}}\n'

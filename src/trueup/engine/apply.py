@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 import asyncio
-from collections.abc import Sequence
+from collections.abc import Collection, Mapping, Sequence
 from functools import partial
 
-from trueup.addresses import Instance, Mode, ObjectAddress
+from trueup.addresses import Instance, Key, Mode, ObjectAddress, ProviderConfig
 from trueup.config.inputs import Input
 from trueup.diagnostics import Diagnostic, TrueupError, error, warning
 from trueup.engine.actions import invoke
@@ -15,6 +15,7 @@ from trueup.engine.applying.schedule import Schedule
 from trueup.engine.applying.steps import Steps
 from trueup.engine.changes import Action, Change, Invocation, Plan, PlanMode
 from trueup.engine.evaluation.conditions import as_warnings, stored_results
+from trueup.engine.evaluation.connections import disconnect
 from trueup.engine.evaluation.expansion import key_names
 from trueup.engine.evaluation.frame import Frame
 from trueup.engine.evaluation.reading import open_ephemeral, read_data
@@ -26,6 +27,7 @@ from trueup.engine.graph import Graph, load_graph
 from trueup.engine.objects import decode_object, encode_object
 from trueup.engine.planning.outputs import store_output
 from trueup.engine.planning.removals import Removals
+from trueup.engine.planning.survivors import Survivors
 from trueup.engine.planning.targeting import Selection
 from trueup.engine.run import Run
 from trueup.engine.static.declare import provisioner_calls
@@ -46,6 +48,7 @@ async def apply(run: Run, plan: Plan, recorder: Recorder) -> None:
             "Cannot apply generated configuration",
             "Review the generated blocks, add them to the code, and plan again.",
         )
+    await disconnect(run.providers, _provider_users(plan))
     walk = _Applier(run, await load_graph(run, plan.prior_state, quiet=True), plan, recorder)
     try:
         async with walk.running():
@@ -54,6 +57,14 @@ async def apply(run: Run, plan: Plan, recorder: Recorder) -> None:
         recorder.state.check_results = (
             None if plan.options.mode is PlanMode.DESTROY else stored_results(walk.checks.results())
         )
+        if not run.harness:  # A test's assertions may yet call a provider's functions.
+            await disconnect(run.providers)
+
+
+def _provider_users(plan: Plan) -> dict[ProviderConfig, ObjectAddress]:
+    """Each provider that has work in a plan, with one of the objects that it works on."""
+    idle = Action.NOOP, Action.FORGET
+    return {c.provider: c.object for c in plan.changes if c.action not in idle and not c.drops_data}
 
 
 class _Applier(Walk):
@@ -73,6 +84,7 @@ class _Applier(Walk):
         self._selection = Selection(graph, plan.options)
         graph.spread_create_before_destroy(self._selection.sets_order)
         self._schedule = Schedule(graph, plan)
+        self._survivors = Survivors(plan, self._selection)
         self._steps = Steps(self, recorder)
         self._removals = Removals(run.config)
         self._changes = {change.address: change for change in plan.changes if change.deposed is None}
@@ -92,6 +104,11 @@ class _Applier(Walk):
                 named = string(by) if isinstance(by, str) else by
                 with announced(self.run.emit, Activity.IMPORT, imported.object, named) as outcome:
                     outcome.value = named
+        # These go first, so that a run which fails leaves no output that names a deleted object.
+        for name, change in self.plan.outputs.items():
+            if change.action is Action.DELETE:
+                self.recorder.state.outputs.pop(name, None)
+        self.providers.start(_provider_users(self.plan))
         groups = [self.spawn(self._run_group(group)) for group in self._schedule.groups]
         if self.plan.options.mode is not PlanMode.DESTROY:
             wanted = filter(self._has_work, self.all_nodes())
@@ -100,9 +117,6 @@ class _Applier(Walk):
             if not self.problems.diagnostics and not self.run.stop.is_set():
                 raise error("Plan was not carried out", "Some of its changes were never reached. Plan again.")
             return
-        for name, change in self.plan.outputs.items():
-            if change.action is Action.DELETE:
-                self.recorder.state.outputs.pop(name, None)
         if self.plan.options.is_partial and not self.plan.options.own_targets:
             detail = (
                 'The plan covered only a part of the configuration. Run "trueup plan" to see what is left.'
@@ -153,6 +167,15 @@ class _Applier(Walk):
         succeeded = await self.attempt(work(), place)
         self._schedule.finish_step(group, change, succeeded)
         return succeeded
+
+    def rounds(self, frame: Frame, node: ResourceNode) -> Sequence[Collection[Key]]:
+        """An instance that its siblings' provisioners read goes before them."""
+        keys = frame.expansions[node].items
+        first = dict.fromkeys(filter(node.provisioners_read, keys)) if node.own_keys else {}
+        return [first, [key for key in keys if key not in first]] if first else [keys]
+
+    async def settle_surplus(self, frame: Frame, node: ResourceNode) -> Mapping[Key, Value]:
+        return self._survivors.of(frame, node)
 
     async def instance(self, subject: Subject) -> Value:
         mode, change = subject.address.resource.mode, self._changes.get(subject.address)

@@ -79,7 +79,7 @@ class _Validation(Walk):
     ) -> None:
         # A resource may have no instances, so only a condition that can't be evaluated is wrong in it here.
         failures = self.checks.check(node, address, conditions, scope, summary)
-        self.report(each for each in failures if each.summary != summary or isinstance(node, OutputNode))
+        self.report(each for each in failures if each.checked is None or isinstance(node, OutputNode))
 
     def check_block(self, frame: Frame, node: CheckNode) -> None:
         self.require(node, str(node), node.check.assertions, frame, "Check block assertion failed")

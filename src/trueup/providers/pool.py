@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import asyncio
 from collections import Counter
-from collections.abc import Awaitable, Callable, Iterable, Mapping
-from typing import Protocol, Self, TypeAlias
+from collections.abc import Iterable, Mapping
+from typing import Protocol, Self
 
 from trueup.addresses import TERRAFORM_PROVIDER, ProviderConfig, ProviderSource
 from trueup.diagnostics import error
@@ -13,12 +13,9 @@ from trueup.providers.builtin.table import BUILTIN_VERSIONS, builtin_class
 from trueup.providers.package import Package
 from trueup.providers.plugin.endpoint import reattached_providers
 from trueup.providers.protocol import Provider
+from trueup.providers.protocol import ReadRemoteState as ReadRemoteState
 from trueup.schema import ProviderSchema
-from trueup.values.value import Value
 from trueup.workdir import Workdir
-
-ReadRemoteState: TypeAlias = Callable[[Value], Awaitable[Mapping[str, Value]]]
-"""From the configuration of a `terraform_remote_state` to that state's outputs."""
 
 _MOST_PRESTARTED = 4
 """Of one plugin. A targeted run may need none of them."""
@@ -32,6 +29,8 @@ class Family(Protocol):
     async def schema(self) -> ProviderSchema: ...
 
     async def start(self) -> Provider: ...
+
+    async def retire(self, replacements: int) -> None: ...
 
     async def close(self) -> None: ...
 
@@ -81,6 +80,16 @@ class ProviderPool:
             self._instances[source, key] = starting
             self._instances.setdefault((source, None), starting)
         return await asyncio.shield(starting)
+
+    async def retire(self, expected: Iterable[ProviderConfig] = ()) -> None:
+        counts = Counter(address.source for address in set(expected))
+        used, self._taken_over = self._taken_over, set()
+        for source, key in list(self._instances):
+            if source in used:
+                self._instances.pop((source, key)).cancel()
+        await asyncio.gather(
+            *[self._family(source).retire(min(counts[source], _MOST_PRESTARTED)) for source in used]
+        )
 
     def _family(self, source: ProviderSource) -> Family:
         if source not in self._families:

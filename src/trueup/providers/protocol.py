@@ -6,11 +6,11 @@ whose diagnostics carry the attribute's `path` where the provider gave one. Warn
 
 from __future__ import annotations
 
-from collections.abc import AsyncIterator, Callable, Sequence
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterable, Mapping, Sequence
 from contextvars import ContextVar
-from typing import NamedTuple, Protocol, runtime_checkable
+from typing import NamedTuple, Protocol, TypeAlias, runtime_checkable
 
-from trueup.addresses import Instance, Mode, ProviderSource
+from trueup.addresses import Instance, Mode, ProviderConfig, ProviderSource
 from trueup.diagnostics import Diagnostic
 from trueup.schema import ProviderSchema
 from trueup.values.paths import Path
@@ -18,6 +18,9 @@ from trueup.values.value import Value
 
 DATA_SOURCE: ContextVar[Instance] = ContextVar("data source")
 """The one that `read_data` is reading. No plugin is told, but a remote state's key depends on it."""
+
+ReadRemoteState: TypeAlias = Callable[[Value], Awaitable[Mapping[str, Value]]]
+"""From the configuration of a `terraform_remote_state` to that state's outputs."""
 
 
 class RawObject(NamedTuple):
@@ -165,3 +168,6 @@ class Providers(Protocol):
         The key None asks for any instance, configured or not, to validate or to call functions with.
         The first other key takes that one over, so that one configuration costs one process.
         """
+
+    async def retire(self, expected: Iterable[ProviderConfig] = ()) -> None:
+        """End each instance that was given out for a key, and launch plugins for the `expected` next ones."""

@@ -13,7 +13,7 @@ from trueup.diagnostics import TrueupError, error
 from trueup.workdir import Workdir
 
 if TYPE_CHECKING:
-    from trueup.providers.pool import ReadRemoteState
+    from trueup.providers.protocol import ReadRemoteState
     from trueup.providers.sdk import Provider
     from trueup.providers.sdk.adapter import PythonProvider
     from trueup.schema import ProviderSchema
@@ -81,9 +81,12 @@ class PythonFamily:
         self._instances.append(instance)
         return instance
 
+    async def retire(self, replacements: int) -> None:
+        await self.close()
+
     async def close(self) -> None:
-        for instance in self._instances:
-            instance.close()
+        while self._instances:
+            self._instances.pop().close()
 
     @cached_property
     def _class(self) -> type[Provider]:

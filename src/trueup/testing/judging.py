@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
@@ -79,5 +80,5 @@ def _expectations(run: RunBlock, diagnostic: Diagnostic) -> list[str]:
 
 
 def _is_check(diagnostic: Diagnostic) -> bool:
-    """A check block's failure, in any module. Outside a test it is only a warning."""
-    return diagnostic.checked is not None and diagnostic.summary == "Check block assertion failed"
+    """A check block, in any module, that failed or is undecided. Outside a test that is only a warning."""
+    return re.search(r"(^|\.)check\.[\w-]+$", diagnostic.checked or "") is not None

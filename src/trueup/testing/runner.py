@@ -7,6 +7,7 @@ import posixpath
 import time
 import uuid
 from collections.abc import Sequence
+from contextlib import nullcontext
 from dataclasses import replace
 from datetime import UTC, datetime
 from itertools import count
@@ -117,7 +118,9 @@ class _FileRun:
                 return RunResult(block)
             self._reporter.run_started(self._file.name, block.name)
             started, clock = datetime.now(UTC), time.monotonic()
-            result = await self._run_block(block, plugins)
+            # Each plan and apply ends the providers that it finds, so runs that overlap can't share them.
+            async with self._plugins() if block.parallel else nullcontext(plugins) as own:
+                result = await self._run_block(block, own)
             self._halted |= result.verdict is Verdict.ERROR
             return replace(result, started=started, seconds=time.monotonic() - clock)
 

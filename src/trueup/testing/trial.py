@@ -11,6 +11,7 @@ from trueup.config.runs import RunBlock
 from trueup.diagnostics import Diagnostic, TrueupError, warning
 from trueup.engine.apply import apply
 from trueup.engine.changes import PlanMode, PlanOptions
+from trueup.engine.evaluation.connections import disconnect
 from trueup.engine.events import Event, ProvisionerFinished, ProvisionerOutput, Warned
 from trueup.engine.plan import PlanFailed, plan
 from trueup.engine.run import Run
@@ -42,6 +43,7 @@ class Trial:
         """For a run that applies, a pass means only that there is a plan to apply."""
 
         async def work(run: Run) -> None:
+            await disconnect(run.providers)
             try:
                 self.result.plan = await plan(run, state, self._variables.for_module(), _options(self.block))
             except PlanFailed as problem:
@@ -67,6 +69,7 @@ class Trial:
 
     async def destroy(self, cleanup: Cleanup, providers: Providers) -> None:
         async def work(run: Run) -> None:
+            await disconnect(run.providers)
             options = PlanOptions(PlanMode.DESTROY)
             planned = await plan(run, cleanup.state, self._variables.for_module(), options)
             cleanup.state = planned.prior_state.copy()

@@ -44,10 +44,12 @@ def test_deletes_chain_backwards_even_when_their_blocks_are_gone(cloud):
     assert path(cloud) == ["delete top", "delete slow", "delete base"]
 
 
-def test_a_plan_starts_from_one_refresh(cloud):
+def test_the_path_of_a_plan_follows_refreshes_that_waited(cloud):
     cloud.go(DIAMOND)
     cloud.go(DIAMOND, applying=False)
-    assert path(cloud) == ["refresh aside", "plan aside"]
+    assert path(cloud) == [
+        f"{step} {name}" for name in ("base", "slow", "top") for step in ("refresh", "plan")
+    ]
 
 
 def test_the_report_sums_steps_and_shows_the_queue(cloud):

@@ -71,15 +71,9 @@ class Schedule:
         if change.action.replaces:
             is_late = change.action is Action.CREATE_THEN_DELETE
         else:
-            node, stored = (
-                self._graph.resources.get(change.address.block),
-                self._plan.prior_state.objects.get(change.object),
-            )
-            is_late = bool(
-                change.deposed
-                or (stored and stored.create_before_destroy)
-                or (node and node.create_before_destroy)
-            )
+            # What the code asks for now has no bearing on an object that it no longer declares.
+            stored = self._plan.prior_state.objects.get(change.object)
+            is_late = bool(change.deposed or (stored and stored.create_before_destroy))
         return Phase.LATE_DELETE if is_late else Phase.EARLY_DELETE
 
     def _step(self, change: Change, phase: Phase) -> Step:

@@ -8,7 +8,7 @@ from typing import Any
 
 from trueup.addresses import Mode
 from trueup.config.model import Condition
-from trueup.diagnostics import Diagnostic, Severity, Span, TrueupError, error
+from trueup.diagnostics import Diagnostic, Severity, Span, TrueupError, error, warning
 from trueup.engine.changes import CheckedObject, CheckResult, Status
 from trueup.engine.static.nodes import CheckNode, Node, OutputNode, ResourceNode, ValidationNode
 from trueup.hcl.describe import describe_references
@@ -19,6 +19,9 @@ from trueup.values.types import BOOL, STRING
 from trueup.values.value import Value
 
 _WORST_FIRST = (Status.ERROR, Status.FAIL, Status.UNKNOWN, Status.PASS)
+_UNDECIDED = warning(
+    "Check block assertion known after apply", "It depends on a value that only an apply will tell."
+)
 
 
 class Checks:
@@ -51,7 +54,11 @@ class Checks:
         summary: str,
         span: Span | None = None,
     ) -> list[Diagnostic]:
-        """Evaluate conditions, record the outcome, and return an error for each that fails."""
+        """Evaluate conditions, record the outcome, and return an error for each that fails.
+
+        Those that are false name the object in `checked`, unlike those that can't be evaluated. A check
+        block's assertion that isn't known yet gives a warning.
+        """
         failures: list[Diagnostic] = []
         for each in conditions:
             try:
@@ -63,6 +70,8 @@ class Checks:
                 continue
             if message is None:
                 self.record(node, address, Status.PASS if holds.is_known else Status.UNKNOWN)
+                if isinstance(node, CheckNode) and not holds.is_known:
+                    failures.append(replace(_UNDECIDED, span=each.condition.span, checked=address))
                 continue
             self.record(node, address, Status.FAIL, [message])
             detail = (

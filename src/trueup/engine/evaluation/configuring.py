@@ -3,29 +3,47 @@
 from __future__ import annotations
 
 import asyncio
-from collections.abc import Sequence
-from typing import TYPE_CHECKING
+from collections.abc import Awaitable, Iterable, Mapping, Sequence
+from contextlib import suppress
+from typing import Protocol
 
-from trueup.addresses import Key, ObjectAddress, ProviderConfig
+from trueup.addresses import Key, ModulePath, ObjectAddress, ProviderConfig
 from trueup.diagnostics import Diagnostic, TrueupError, error
 from trueup.engine.evaluation.connections import Connection, connect
 from trueup.engine.evaluation.expansion import for_each_items, key_names
+from trueup.engine.evaluation.frame import Frame
 from trueup.engine.evaluation.subject import Subject, placed
 from trueup.engine.evaluation.tasks import Skipped
+from trueup.engine.graph import Graph
+from trueup.engine.run import Run
 from trueup.engine.static.decoder import Decoder
-from trueup.engine.static.nodes import ProviderNode
+from trueup.engine.static.nodes import Node, ProviderNode
 from trueup.hcl.evaluate import evaluate
 from trueup.hcl.scope import Scope
 from trueup.values.convert import convert
 from trueup.values.types import STRING
 from trueup.values.value import NULL, Value
 
-if TYPE_CHECKING:
-    from trueup.engine.evaluation.walk import Walk
+
+class _Walk(Protocol):
+    """The part of a walk that evaluates provider blocks."""
+
+    run: Run
+    graph: Graph
+
+    def spawn(self, work: Awaitable[bool]) -> asyncio.Future[bool]: ...
+
+    def cell(self, frame: Frame, node: Node) -> asyncio.Future[bool]: ...
+
+    async def frames(self, path: ModulePath) -> tuple[list[Frame], bool]: ...
+
+    async def attempt(self, work: Awaitable[object]) -> bool: ...
+
+    def report(self, diagnostics: Iterable[Diagnostic]) -> None: ...
 
 
 class Configurations:
-    def __init__(self, walk: Walk) -> None:
+    def __init__(self, walk: _Walk) -> None:
         self._walk = walk
         self._started: dict[ProviderConfig, asyncio.Future[bool]] = {}
         self._ready: dict[ProviderConfig, Connection] = {}
@@ -52,6 +70,20 @@ class Configurations:
     def meta(self, subject: Subject, connection: Connection) -> Value | None:
         decoder = subject.node.meta
         return decoder.decode(subject.frame).deeply_unmarked() if decoder else connection.no_meta
+
+    def start(self, users: Mapping[ProviderConfig, ObjectAddress]) -> None:
+        """Configure these providers as soon as their own dependencies allow, as the peers do.
+
+        Waiting for the first user would let that user's dependencies change what the provider reads.
+        """
+
+        async def configure(address: ProviderConfig) -> bool:
+            with suppress(TrueupError, Skipped):  # Its users report it.
+                await self.get(address, users[address])
+            return True
+
+        for address in users:
+            self._walk.spawn(configure(address))
 
     async def get(self, address: ProviderConfig, user: ObjectAddress) -> Connection:
         run = self._walk.run

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import asyncio
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from weakref import WeakKeyDictionary
 
@@ -36,7 +36,7 @@ class Connection:
         return warnings
 
 
-# A provider can be configured only once, so this outlives a walk: an apply reuses what its plan started.
+# Walks that only read share their providers, until an apply calls `disconnect`.
 _configured: WeakKeyDictionary[Providers, dict[object, asyncio.Future[Connection]]] = WeakKeyDictionary()
 
 
@@ -60,3 +60,13 @@ async def connect(
     if key not in known:
         known[key] = asyncio.ensure_future(configure())
     return await known[key]
+
+
+async def disconnect(providers: Providers, expected: Iterable[ProviderConfig] = ()) -> None:
+    """End the configured providers, so that each is configured afresh when it is next used.
+
+    Equal settings don't make an equal provider. The file that they name may have been rewritten since, or the
+    token that they were exchanged for may have expired. `expected` are the configurations to be used next.
+    """
+    _configured.pop(providers, None)
+    await providers.retire(expected)

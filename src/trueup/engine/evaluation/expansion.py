@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from enum import Enum, auto
 from typing import NamedTuple
 
@@ -55,6 +55,16 @@ class Expansion(NamedTuple):
         if keys and isinstance(keys[-1], int):
             keys = list(range(keys[-1] + 1))
         return self._replace(items={key: self.items[key] for key in keys})
+
+    def including(self, surplus: Iterable[Key]) -> Expansion:
+        """With instances that exist though they are no longer declared, if their keys are of its kind."""
+        keys = [*self.items, *surplus]
+        if self.shape is Shape.COUNT:
+            count = max((key + 1 for key in keys if isinstance(key, int)), default=0)
+            return self._replace(items=dict.fromkeys(range(count), NULL))
+        if self.shape is Shape.EACH:
+            return self._replace(items={key: NULL for key in keys if isinstance(key, str)})
+        return self
 
     def assemble(self, values: Mapping[Key, Value]) -> Value:
         """What a reference to the whole block gives. An instance with no value yet is unknown."""

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 
 from trueup.addresses import Mode, ObjectAddress
 from trueup.config.inputs import Input
+from trueup.engine.evaluation.expansion import Shape
 from trueup.engine.evaluation.reading import open_ephemeral, read_data
 from trueup.engine.evaluation.subject import Subject
 from trueup.engine.evaluation.walk import Walk
@@ -17,7 +18,7 @@ from trueup.values.value import ANYTHING, EPHEMERAL, Value, unknown
 
 
 class StoredWalk(Walk):
-    """It serves the console, and configures providers for an import or a destroy."""
+    """It serves the console, and prepares the ground for an import, a query or a destroy."""
 
     conditions_stop = False
     tolerates_unknown = True
@@ -40,7 +41,7 @@ class StoredWalk(Walk):
         mode, address = subject.address.resource.mode, ObjectAddress(subject.address)
         if mode is Mode.EPHEMERAL:
             return await open_ephemeral(self, subject) if self.live else ANYTHING.marked(EPHEMERAL)
-        if mode is Mode.DATA and self.live and subject.configure().is_wholly_known:
+        if mode is Mode.DATA and self.live and self.can_read(subject):
             connection = await self.providers.for_subject(subject)
             value = await read_data(self, subject, connection)
             self.state.objects[address] = encode_object(
@@ -51,3 +52,13 @@ class StoredWalk(Walk):
         return (
             decode_object(stored, subject.node.schema) if stored else unknown(subject.node.schema.block.type)
         )
+
+    def can_read(self, subject: Subject) -> bool:
+        """Whether a data source's arguments are known, and it is no stand-in for unknown instances."""
+        frame = subject.frame
+        expansions = [frame.expansions[subject.node]]
+        while frame.caller:
+            expansions.append(frame.caller.expansions[frame.caller.module.expansions[frame.address[-1][0]]])
+            frame = frame.caller
+        is_real = all(expansion.shape is not Shape.UNKNOWN for expansion in expansions)
+        return is_real and subject.configure().is_wholly_known

@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 import time
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
-from trueup.addresses import Instance, ObjectAddress
+from trueup.addresses import Instance, Key, ObjectAddress
 from trueup.diagnostics import Diagnostic, error
 from trueup.engine.evaluation.frame import Frame
 from trueup.engine.events import Activity, Finished, Listener, Started
@@ -15,6 +15,7 @@ from trueup.engine.shapes import without_write_only
 from trueup.engine.static.decoder import Decoder
 from trueup.engine.static.nodes import ResourceNode
 from trueup.hcl.scope import Scope
+from trueup.hcl.tree import Reference
 from trueup.values.paths import marked_paths, path_text
 from trueup.values.value import ANY_EPHEMERAL, EPHEMERAL, NULL, Value
 
@@ -29,6 +30,8 @@ class Subject:
     """With its marks, once `configure` has run."""
     amend: Callable[[Value], Value] | None = None
     """Rewrites the configuration once it is evaluated."""
+    siblings: Mapping[Key, Value] = field(default_factory=dict)
+    """The values of its block's instances that are done."""
 
     def configure(self, stored: bool = True) -> Value:
         """Evaluate the block. If it will be `stored`, only write-only arguments may be ephemeral."""
@@ -43,10 +46,29 @@ class Subject:
         return self.config
 
     def with_self(self, value: Value) -> Scope:
-        return self.scope.child({"self": value})
+        """The scope of its provisioners and postconditions, once it has this value."""
+        return _OwnScope(self, value)
 
     def place(self, diagnostics: Iterable[Diagnostic]) -> list[Diagnostic]:
         return placed(diagnostics, self.node.decoder, str(self.address), self.config) if diagnostics else []
+
+
+class _OwnScope(Scope):
+    """Gives `self`, and the block's own name, which has no value in its module until the block is done."""
+
+    __slots__ = ("_subject",)
+
+    def __init__(self, subject: Subject, value: Value) -> None:
+        super().__init__({"self": value}, subject.scope.functions, subject.scope)
+        self._subject = subject
+
+    def resolve(self, reference: Reference) -> tuple[Value, int]:
+        subject = self._subject
+        referent = subject.frame.module.known.get(reference)
+        if referent is None or referent.node is not subject.node:
+            return super().resolve(reference)
+        values = {**subject.siblings, subject.address.key: self.names["self"]}
+        return subject.frame.expansions[subject.node].assemble(values), referent.steps
 
 
 def placed(

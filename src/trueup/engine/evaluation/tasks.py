@@ -24,7 +24,7 @@ class Slots:
 
     def __init__(self, count: int, stop: asyncio.Event) -> None:
         self._free = count
-        self._stop = stop
+        self.stop = stop
         self._waiting: deque[tuple[float, asyncio.Future[None]]] = deque()
         self._will_hand_over = False
         self.closed = False
@@ -46,7 +46,7 @@ class Slots:
                 if not granted.cancelled():
                     self._release()
                 raise
-        if self.closed or self._stop.is_set():
+        if self.closed or self.stop.is_set():
             self._release()
             raise Skipped
 

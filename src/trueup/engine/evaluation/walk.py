@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import asyncio
 from abc import ABC, abstractmethod
-from collections.abc import AsyncIterator, Awaitable, Callable, Iterable, Mapping, Sequence
+from collections.abc import AsyncIterator, Awaitable, Callable, Collection, Iterable, Mapping, Sequence
 from contextlib import AbstractAsyncContextManager, AsyncExitStack, asynccontextmanager, suppress
 from dataclasses import replace
 
@@ -52,6 +52,8 @@ class Walk(ABC):
 
     conditions_stop = True
     """If not, a resource's or an output's failed condition is only a warning."""
+    broken_conditions_stop = False
+    """If so, a condition that can't be evaluated is an error even where a failed one is not."""
     tolerates_unknown = False
     """If so, a `count` or `for_each` that isn't known gives one stand-in instance, not an error."""
     instances_for_each_slot = 1
@@ -117,8 +119,16 @@ class Walk(ABC):
     def turn(
         self, connection: Connection, address: Instance, step: str, needs: Sequence[str] = ()
     ) -> AbstractAsyncContextManager[None]:
-        """A slot for one step's calls, within the limits and the pace that hold for this instance."""
-        return self.run.pacing.turn(self, connection, address, step, needs)
+        """A slot for one step's calls, within the limits and the pace that hold for this instance.
+
+        `needs` are the blocks that the object depended on, for when its own block is gone.
+        """
+
+        def dependencies() -> Sequence[str]:
+            node = self.graph.resources.get(address.block)
+            return self.graph.dependencies(node) if node else needs
+
+        return self.run.pacing.turn(self.slots, connection, address, step, dependencies)
 
     def cell(self, frame: Frame, node: Node) -> asyncio.Future[bool]:
         """Resolves to whether the node was evaluated. If not, the cause is already among `problems`."""
@@ -188,7 +198,15 @@ class Walk(ABC):
         failures = self.checks.check(node, address, conditions, scope, summary)
         if failures and self.conditions_stop:
             raise TrueupError(failures)
-        self.report(as_warnings(failures))
+        self._warn_of(failures)
+
+    def _warn_of(self, failures: Sequence[Diagnostic]) -> None:
+        """Make warnings of false conditions. Where it matters, raise for those that couldn't be evaluated."""
+        stops = (self.conditions_stop or self.broken_conditions_stop) and not self._has_omitted
+        broken = [failure for failure in failures if stops and failure.checked is None]
+        self.report(as_warnings(failure for failure in failures if failure not in broken))
+        if broken:
+            raise TrueupError(broken)
 
     def check_before(self, subject: Subject) -> None:
         if conditions := subject.node.block.preconditions:
@@ -247,14 +265,27 @@ class Walk(ABC):
 
         def one(key: Key) -> Awaitable[bool]:
             subject = self.subject(frame, node, key)
+            subject.siblings = values
             return self.attempt(evaluate_instance(subject), subject.place)
 
-        if not await each(expansion.items, one, self.instances_for_each_slot * self.run.parallelism):
-            raise Skipped
+        for keys in self.rounds(frame, node):
+            if not await each(keys, one, self.instances_for_each_slot * self.run.parallelism):
+                raise Skipped
+        survivors = await self.settle_surplus(frame, node)
         if self.omits_absent:
             expansion = expansion.present(values)
             self._has_omitted |= len(expansion.items) < len(values)
+            expansion = expansion.including(survivors)
+            values.update(survivors)
         frame.values[node] = expansion.assemble(values)
+
+    def rounds(self, frame: Frame, node: ResourceNode) -> Sequence[Collection[Key]]:
+        """A block's instance keys, in groups that each wait for the one before."""
+        return [frame.expansions[node].items]
+
+    async def settle_surplus(self, frame: Frame, node: ResourceNode) -> Mapping[Key, Value]:
+        """Deal with a block's objects that it no longer declares. Gives those that outlast this run."""
+        return {}
 
     def leniently(self, compute: Callable[[], Value]) -> Value:
         """An index may have failed only because its instance was omitted. The result is then unknown."""
@@ -292,11 +323,8 @@ class Walk(ABC):
 
     def check_block(self, frame: Frame, node: CheckNode) -> None:
         address = frame.qualify(node.name)
-        self.report(
-            as_warnings(
-                self.checks.check(node, address, node.check.assertions, frame, "Check block assertion failed")
-            )
-        )
+        summary = "Check block assertion failed"
+        self._warn_of(self.checks.check(node, address, node.check.assertions, frame, summary))
 
     async def _evaluate_after_needs(self, frame: Frame, node: Node) -> bool:
         if frame.canned_outputs is not None:

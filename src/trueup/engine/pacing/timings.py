@@ -71,7 +71,7 @@ def critical_path(steps: Sequence[Timed]) -> list[Timed]:
 
 def _waits_for(later: Timed, earlier: Timed) -> bool:
     if later.step == "refresh":
-        return False
+        return str(earlier.address.block) in later.needs
     # A block is planned once all of it is refreshed.
     if later.address == earlier.address or (
         earlier.step == "refresh" and later.address.block == earlier.address.block

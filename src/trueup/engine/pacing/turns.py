@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import asyncio
-from collections.abc import AsyncIterator, Sequence
+from collections.abc import AsyncIterator, Callable, Sequence
 from contextlib import (
     AbstractAsyncContextManager,
     AbstractContextManager,
@@ -23,7 +23,7 @@ if TYPE_CHECKING:
     from trueup.addresses import Instance, ProviderConfig
     from trueup.config.settings import Limit
     from trueup.engine.evaluation.connections import Connection
-    from trueup.engine.evaluation.walk import Walk
+    from trueup.engine.evaluation.tasks import Slots
     from trueup.engine.pacing.timings import Timings
 
 
@@ -39,25 +39,25 @@ class _Lane(NamedTuple):
 class _PacedSlot:
     """A call waits for the pace outside its slot, so that a throttled provider holds up no other."""
 
-    __slots__ = ("_lane", "_walk")
+    __slots__ = ("_lane", "_slots")
 
-    def __init__(self, walk: Walk, lane: _Lane) -> None:
-        self._walk = walk
+    def __init__(self, slots: Slots, lane: _Lane) -> None:
+        self._slots = slots
         self._lane = lane
 
     async def __aenter__(self) -> None:
-        slots, pace = self._walk.slots, self._lane.pace
+        slots, pace = self._slots, self._lane.pace
         # The throttling may have begun while this call stood in the queue for a slot.
         await slots.__aenter__()
         if pace.rate:
             await slots.__aexit__()
-            await pace.admit(self._walk.run.stop)
+            await pace.admit(slots.stop)
             await slots.__aenter__()
         if not self._lane.counts_itself:
             pace.request()
 
     async def __aexit__(self, *_: object) -> None:
-        await self._walk.slots.__aexit__()
+        await self._slots.__aexit__()
 
 
 class Pacing:
@@ -74,19 +74,20 @@ class Pacing:
         self._limits = [(limit, asyncio.Semaphore(limit.concurrency)) for limit in ordered]
 
     def turn(
-        self, walk: Walk, connection: Connection, address: Instance, step: str, needs: Sequence[str] = ()
+        self,
+        slots: Slots,
+        connection: Connection,
+        address: Instance,
+        step: str,
+        needs: Callable[[], Sequence[str]],
     ) -> AbstractAsyncContextManager[None]:
         """Hold this for one step's calls. A `plan` step seldom reaches the cloud, so it is not paced.
 
-        `needs` is for the timings: the blocks that an object depended on, if its own block is gone.
+        `needs` gives the blocks that the object depends on, for the timings.
         """
         lane = self._lane(connection, address.resource.type)
-        turn = walk.slots if step == "plan" else _PacedSlot(walk, lane)
-        return (
-            self._within_limits(turn, walk, lane, address, step, needs)
-            if lane.limits or self.timings
-            else turn
-        )
+        turn = slots if step == "plan" else _PacedSlot(slots, lane)
+        return self._within_limits(turn, lane, address, step, needs) if lane.limits or self.timings else turn
 
     def phase(self, name: str) -> AbstractContextManager[None]:
         return self.timings.phase(name) if self.timings else nullcontext()
@@ -100,11 +101,10 @@ class Pacing:
     async def _within_limits(
         self,
         slot: AbstractAsyncContextManager[None],
-        walk: Walk,
         lane: _Lane,
         address: Instance,
         step: str,
-        needs: Sequence[str],
+        needs: Callable[[], Sequence[str]],
     ) -> AsyncIterator[None]:
         now = asyncio.get_running_loop().time
         ready = now()
@@ -116,9 +116,7 @@ class Pacing:
                 yield
             finally:
                 if self.timings:
-                    node = walk.graph.resources.get(address.block)
-                    needs = walk.graph.dependencies(node) if node else needs
-                    self.timings.add(address, step, needs, ready, started, now())
+                    self.timings.add(address, step, needs(), ready, started, now())
 
     def _lane(self, connection: Connection, type: str) -> _Lane:
         lane = self._lanes.get((connection, type))

@@ -29,9 +29,10 @@ from trueup.engine.planning.imports import ImportRequest, fetch_import, import_i
 from trueup.engine.planning.outputs import output_change, store_output
 from trueup.engine.planning.proposal import propose
 from trueup.engine.planning.removals import reason_for_key
+from trueup.engine.planning.survivors import Survivors
 from trueup.engine.planning.triggers import is_triggered
 from trueup.engine.run import Run
-from trueup.engine.static.nodes import ImportNode, OutputNode, ResourceNode, TriggerNode
+from trueup.engine.static.nodes import ImportNode, Node, OutputNode, ResourceNode, TriggerNode
 from trueup.functions.table import FunctionContext
 from trueup.providers.protocol import Remote
 from trueup.state.model import State
@@ -56,6 +57,7 @@ class Planner(Walk):
         )
         self.only_refreshes = options.mode is PlanMode.REFRESH_ONLY or bool(options.invoke)
         self.conditions_stop = not self.only_refreshes
+        self.broken_conditions_stop = self.only_refreshes
         self.omits_absent = options.may_leave_uncreated
         self.imports: dict[Instance, ImportRequest] = {}
         """Those that no block has yet claimed."""
@@ -66,6 +68,7 @@ class Planner(Walk):
                 self.stored.setdefault(address.instance.owner, []).append(address)
             else:
                 self._follow_provider(address)
+        self._survivors = Survivors(self.plan, self.selection)
         self._replace = set(options.replace)
         self._changes: dict[AbsResource, dict[Key, Change]] = {}
         self._deferral = Deferral(graph, self.plan.previous_state.objects)
@@ -91,8 +94,26 @@ class Planner(Walk):
                 self._waits[node] = self.spawn(self._wait_for_other_modules(node))
             if not await asyncio.shield(self._waits[node]):
                 raise Skipped
-        stored = self.stored.pop(AbsResource(frame.address, node.block.address), [])
         await super().resource(frame, node)
+        if node.own_keys:
+            self._refuse_provisioner_cycle(frame, node)
+
+    def _refuse_provisioner_cycle(self, frame: Frame, node: ResourceNode) -> None:
+        """Each instance waits for the siblings that its provisioners read, so they may read only one."""
+        changes = self._changes.get(AbsResource(frame.address, node.block.address), {})
+        actions = {key: changes[key].action for key in frame.expansions[node].items if key in changes}
+        awaited = [changes[key].address for key in actions if node.provisioners_read(key)]
+        if len(awaited) > 1 and set(actions.values()) != {Action.NOOP}:
+            names = ", ".join(map(str, sorted(awaited, key=Instance.sort_key)))
+            detail = (
+                "Their provisioners read one another, so none can go first. Use self for an instance's own "
+                "values, or move the provisioner to a terraform_data resource that depends on them all."
+            )
+            span = next(reference.span for used, reference in node.uses if used is node)
+            raise error(f"Cycle: {names}", detail, span)
+
+    async def settle_surplus(self, frame: Frame, node: ResourceNode) -> Mapping[Key, Value]:
+        stored = self.stored.pop(AbsResource(frame.address, node.block.address), [])
         expansion = frame.expansions[node]
         surplus = {
             address: None if address.deposed else reason_for_key(address.instance, expansion)
@@ -101,6 +122,7 @@ class Planner(Walk):
         }
         if not await self.drop(surplus):
             raise Skipped
+        return self._survivors.of(frame, node)
 
     async def _wait_for_other_modules(self, node: ResourceNode) -> bool:
         blocks = self._deferral.in_other_modules(node)
@@ -115,14 +137,20 @@ class Planner(Walk):
         if node and not await self.everywhere([node]):
             return False
         owners = [owner for owner in self._owners.get(block, ()) if owner in self.stored]
-        return await self.drop_unclaimed([o for o in owners if not any(map(self._must_wait, self.stored[o]))])
+        owners = [owner for owner in owners if not any(map(self._must_wait, self.stored[owner]))]
+        former = self.refresher.former_dependencies(a for owner in owners for a in self.stored[owner])
+        awaited = [need for need in self.selection.roots(former) if not self._may_be_waiting(need)]
+        return await self.everywhere(awaited) and await self.drop_unclaimed(owners)
 
     def _must_wait(self, address: ObjectAddress) -> bool:
         """Whether its provider is configured from a data source that could be waiting for this object."""
         provider = self.graph.providers.get(self.refresher.provider_of(address)._replace(key=None))
-        return provider is not None and any(
-            map(self._deferral.in_other_modules, self.graph.upstream(provider))
-        )
+        return provider is not None and self._may_be_waiting(provider)
+
+    def _may_be_waiting(self, node: Node) -> bool:
+        """Whether a node is, or needs, a data source that waits for the objects of another module."""
+        own = [node] if isinstance(node, ResourceNode) else []
+        return any(map(self._deferral.in_other_modules, [*own, *self.graph.upstream(node)]))
 
     @cached_property
     def _owners(self) -> dict[ConfigResource, list[AbsResource]]:

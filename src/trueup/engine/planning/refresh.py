@@ -5,7 +5,7 @@ from __future__ import annotations
 import asyncio
 from collections.abc import Awaitable, Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
-from functools import partial
+from functools import cache, partial
 
 from trueup.addresses import ConfigResource, Instance, Mode, ObjectAddress, ProviderConfig
 from trueup.diagnostics import Diagnostic, TrueupError, error
@@ -19,12 +19,34 @@ from trueup.engine.events import Activity
 from trueup.engine.objects import encode_object, raw_object, without_unknown_attributes
 from trueup.engine.shapes import mark_sensitive, normalize_blocks
 from trueup.engine.static.declare import find_schema
+from trueup.engine.static.nodes import ResourceNode
 from trueup.providers.protocol import Remote
 from trueup.schema import ResourceSchema
 from trueup.state.model import State, StoredObject
 from trueup.values.equality import same
 from trueup.values.paths import Path, mark_paths
 from trueup.values.value import NULL, Value
+
+_ONLY_LOOK = {
+    "aws",
+    "azurerm",
+    "google",
+    "google-beta",
+    "local",
+    "null",
+    "random",
+    "terraform",
+    "time",
+    "tls",
+}
+"""The official providers whose refresh of a resource is known to do nothing but look."""
+
+
+def may_prepare_others(node: ResourceNode) -> bool:
+    """Whether planning a block could make other objects reachable, as by opening a tunnel or signing in."""
+    source = node.provider.node.address.source
+    only_looks = source.namespace in ("builtin", "hashicorp", "opentofu") and source.type in _ONLY_LOOK
+    return node.address.resource.mode is not Mode.MANAGED or not only_looks
 
 
 class Refresher:
@@ -56,26 +78,47 @@ class Refresher:
             else self.previous.objects[address].provider
         )
 
+    def former_dependencies(self, addresses: Iterable[ObjectAddress]) -> list[ResourceNode]:
+        """The blocks that state says these objects depend on, of those that the code still has."""
+        names = {name for address in addresses for name in self.previous.objects[address].dependencies}
+        blocks = self._walk.graph.resources.items() if names else ()
+        return [node for block, node in blocks if str(block) in names]
+
     def assume(self, found: Mapping[ObjectAddress, Remote]) -> None:
         """Take these as the values that the state holds, with no call to a provider."""
         self._found.update(found)
 
     def start(self, addresses: Iterable[ObjectAddress]) -> None:
-        """Begin on these now. A refresh needs only its provider, so it needn't wait for its block's turn."""
+        """Begin on these ahead of their blocks' turns, where that can't change what is found.
+
+        A block still waits for every data source and ephemeral resource upstream. It doesn't start early at
+        all behind a resource whose own refresh could prepare the way for it.
+        """
+        walk = self._walk
         groups: dict[ConfigResource, list[ObjectAddress]] = {}
         for address in addresses:
-            if address not in self._found:
+            if address not in self._found and address.instance.resource.mode is Mode.MANAGED:
                 groups.setdefault(address.instance.block, []).append(address)
+        walk.providers.start({self.provider_of(group[0]): group[0] for group in groups.values()})
+
+        @cache
+        def evaluated(node: ResourceNode) -> asyncio.Future[bool]:
+            return walk.spawn(walk.everywhere([node]))
 
         def one(address: ObjectAddress) -> Awaitable[bool]:
-            return self._walk.attempt(
-                self._load(address, self.provider_of(address)), partial(self.place, address)
-            )
+            return walk.attempt(self._load(address, self.provider_of(address)), partial(self.place, address))
 
+        async def refresh(group: list[ObjectAddress], awaited: list[ResourceNode]) -> bool:
+            is_ready = all([await asyncio.shield(evaluated(node)) for node in awaited])
+            return is_ready and await each(group, one, walk.run.parallelism)
+
+        preparing = {node for node in walk.graph.resources.values() if may_prepare_others(node)}
         for block, group in groups.items():
-            node = self._walk.graph.resources.get(block)
-            if block.resource.mode is Mode.MANAGED and not (node and (node.provider.key or node.meta)):
-                self._early[block] = self._walk.spawn(each(group, one, self._walk.run.parallelism))
+            node = walk.graph.resources.get(block)
+            if node and not (node.provider.key or node.meta):
+                awaited = [n for n in walk.graph.upstream(node) if n in preparing] if preparing else []
+                if all(earlier.address.resource.mode is not Mode.MANAGED for earlier in awaited):
+                    self._early[block] = walk.spawn(refresh(group, awaited))
 
     async def get(
         self, address: ObjectAddress, provider: ProviderConfig, meta: Value | None = None

@@ -25,6 +25,7 @@ from trueup.engine.static.nodes import (
 from trueup.hcl.references import references
 from trueup.hcl.static import as_native
 from trueup.hcl.tree import Expr, Reference
+from trueup.values.paths import step_key
 
 
 class Linker:
@@ -96,12 +97,17 @@ class Linker:
             self._use(
                 node, [*call.decoder.references(), *(call.connection.references() if call.connection else ())]
             )
+        for used, reference in node.uses:
+            if used is node:
+                steps = reference.steps[self.modules[node.config.path].known[reference].steps :]
+                is_indexed = steps and not isinstance(steps[0].key, str)
+                node.own_keys.add(str(step_key(steps[0].key)) if is_indexed else None)
         for trigger in block.action_triggers:
             if any(event.startswith("before_") for event in trigger.events):
                 self._use(node, _within(*map(as_native, trigger.actions)), actions=True)
         self._depend(node, _within(*block.replace_triggered_by), whole=False)
         node.depends_on = self._depend(node, block.depends_on)
-        # Provisioners and postconditions may name their own resource, which is no cycle.
+        # Provisioners may name their own resource. Whether that is a cycle depends on what a plan changes.
         node.needs.pop(node, None)
 
     def _link_import(self, node: ImportNode) -> None:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass, field
 
-from trueup.addresses import ConfigResource, ProviderConfig
+from trueup.addresses import ConfigResource, Key, ProviderConfig
 from trueup.config.model import (
     Check,
     Config,
@@ -116,6 +116,11 @@ class ResourceNode(Node):
     depends_on: list[Node] = field(default_factory=list)
     create_before_destroy: bool = False
     """Set in the block, or spread from a resource that depends on it."""
+    own_keys: set[str | None] = field(default_factory=set)
+    """The keys, as text, of its own instances that its provisioners read. None stands for them all."""
+
+    def provisioners_read(self, key: Key) -> bool:
+        return None in self.own_keys or str(key) in self.own_keys
 
 
 @dataclass(eq=False, repr=False)

@@ -29,13 +29,15 @@ class PluginFamily:
         self._processes: list[PluginProcess] = []
         self._links: list[Link] = []
         self._spares: list[PluginProcess | Endpoint] = []
+        self._retired = 0
+        """How many of the processes have been asked to exit."""
         self._described: Link | None = None
         """The link that was asked for the schema, until an instance takes it over."""
         self._schema_optional = False
 
     def prestart(self, count: int = 1) -> None:
         with suppress(TrueupError):  # the first real use reports it
-            for _ in range(count - len(self._processes)):
+            for _ in range(count - len(self._processes) + self._retired):
                 self._spares.append(self._launch())
 
     async def schema(self) -> ProviderSchema:
@@ -52,6 +54,13 @@ class PluginFamily:
             if not self._schema_optional:
                 await link.describe()  # such a plugin sets itself up in this call
         return PluginProvider(link, schema)
+
+    async def retire(self, replacements: int) -> None:
+        """Ask the instances to exit. What they started, such as a tunnel, lasts until `close`."""
+        links, self._links = self._links, []
+        self._retired = len(self._processes) - len(self._spares)
+        self.prestart(replacements)
+        await asyncio.gather(*[link.close() for link in links])
 
     async def close(self) -> None:
         if "_loading" in vars(self):

@@ -1,0 +1,147 @@
+"""The plan of a destroy, in which resources have the values of the objects that exist.
+
+No resource's arguments are evaluated, so most broken code can still be destroyed. But an object that can't be
+reached reads as gone, and would be forgotten. So whatever may prepare the way to it is evaluated first.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping
+from contextlib import suppress
+from dataclasses import replace
+from datetime import UTC, datetime
+from functools import partial
+
+from trueup.addresses import Mode, ObjectAddress
+from trueup.config.inputs import Input
+from trueup.diagnostics import TrueupError
+from trueup.engine.changes import Action, Change, PlanMode, PlanOptions
+from trueup.engine.evaluation.conditions import as_warnings
+from trueup.engine.evaluation.reading import open_ephemeral
+from trueup.engine.evaluation.stored import StoredWalk
+from trueup.engine.evaluation.subject import Subject
+from trueup.engine.evaluation.tasks import each
+from trueup.engine.graph import Graph
+from trueup.engine.planning.data import Deferral
+from trueup.engine.planning.deleting import plan_delete
+from trueup.engine.planning.draft import Draft
+from trueup.engine.planning.outputs import output_change
+from trueup.engine.planning.planner import Planner
+from trueup.engine.planning.refresh import may_prepare_others
+from trueup.engine.run import Run
+from trueup.engine.static.nodes import Node, ValidationNode
+from trueup.functions.table import FunctionContext
+from trueup.state.model import State
+from trueup.values.value import NULL, Value
+
+
+class Destroyer(StoredWalk):
+    def __init__(
+        self, run: Run, graph: Graph, variables: Mapping[str, Input], state: State, options: PlanOptions
+    ) -> None:
+        context = FunctionContext(run.workdir, plan_time=datetime.now(UTC).replace(microsecond=0))
+        super().__init__(run, graph, variables, context, state, live=options.refresh)
+        self.draft = Draft(self, state, options, context)
+        self._plan, self._refresher = self.draft.plan, self.draft.refresher
+        self.state = self._plan.prior_state
+        self._doomed = dict.fromkeys(self.draft.selection.to_destroy(self.state.objects))
+        self._deferral = Deferral(graph, ())
+
+    async def plan_all(self) -> None:
+        root = self.graph.modules[()]
+        rules = [node for node in root.nodes if isinstance(node, ValidationNode)]
+        async with self.running():
+            if await self.everywhere([*root.variables.values(), *rules]):
+                await self._plan_deletes()
+        if self.draft.selection.nodes is None:
+            outputs = self.state.outputs.items()
+            self._plan.outputs = {name: output_change(name, value, None) for name, value in outputs}
+        elif self.live:
+            await self._update_outputs()
+
+    async def instance(self, subject: Subject) -> Value:
+        address, mode = ObjectAddress(subject.address), subject.address.resource.mode
+        if mode is Mode.EPHEMERAL:
+            return await open_ephemeral(self, subject, partial(self._deferral.reason, subject))
+        if mode is Mode.MANAGED:
+            if address in self._doomed or (
+                address in self.state.objects and self.draft.selection.includes(subject.address)
+            ):
+                await self._refresher.get(address, self._refresher.provider_of(address))
+            if address not in self.state.objects:
+                self._deferral.note_change(subject.address.block, subject.address.module)
+        return await super().instance(subject)
+
+    def can_read(self, subject: Subject) -> bool:
+        """A data source that depends on an object which is gone would look for it in vain."""
+        return super().can_read(subject) and not self._deferral.reason(subject)
+
+    async def _plan_deletes(self) -> None:
+        managed = [address for address in self._doomed if address.instance.resource.mode is Mode.MANAGED]
+        needed, helpful = self._preparations(managed)
+        if not await self.everywhere(needed):
+            return
+        await self.everywhere(helpful)
+        mistakes, self.problems.diagnostics = self.problems.diagnostics, []
+
+        async def delete(address: ObjectAddress) -> None:
+            if change := await plan_delete(self, self._refresher, self.draft.removals, address):
+                self._plan.changes.append(change)
+
+        is_whole = await each(
+            managed,
+            lambda a: self.attempt(delete(a), partial(self._refresher.place, a)),
+            self.run.parallelism,
+        )
+        self.report(as_warnings(mistakes) if is_whole else mistakes)
+        for address, stored in self.state.objects.items():
+            is_doomed = address in self._doomed or self.draft.selection.nodes is None
+            if is_doomed and address.instance.resource.mode is Mode.DATA:
+                self._plan.changes.append(
+                    Change(address.instance, stored.provider, Action.DELETE, NULL, NULL)
+                )
+
+    def _preparations(self, doomed: list[ObjectAddress]) -> tuple[list[Node], list[Node]]:
+        """What to evaluate before these objects are read: nodes that must succeed, and nodes that may fail.
+
+        The first are their providers, and the data sources and ephemeral resources that they depend on. The
+        second are the other data sources, and the resources upstream whose refresh may do more than look.
+        """
+        addresses = {self._refresher.provider_of(address)._replace(key=None) for address in doomed}
+        needed: list[Node] = [node for address, node in self.graph.providers.items() if address in addresses]
+        if not self.live:
+            return needed, []
+        upstream = self.graph.ancestors(self._direct_needs(doomed))
+        helpful: list[Node] = []
+        selected = set(self.draft.selection.roots(self.graph.resources.values()))
+        for node in self.graph.resources.values():
+            mode = node.address.resource.mode
+            if node in upstream and may_prepare_others(node):
+                (helpful if mode is Mode.MANAGED else needed).append(node)
+            elif mode is Mode.DATA and node in selected and not node.block.check:
+                helpful.append(node)
+        return needed, helpful
+
+    def _direct_needs(self, doomed: list[ObjectAddress]) -> Iterable[Node]:
+        """What these objects depend on in state, in their blocks, and in the module calls above them."""
+        yield from self._refresher.former_dependencies(doomed)
+        for block in {address.instance.block for address in doomed}:
+            if node := self.graph.resources.get(block):
+                yield from node.needs
+            for depth, name in enumerate(block.module):
+                if (*block.module[:depth], name) in self.graph.modules:
+                    yield self.graph.modules[block.module[:depth]].expansions[name]
+
+    async def _update_outputs(self) -> None:
+        """A partial destroy gives the outputs that rest on its selection the values that a plan would."""
+        outputs = self.draft.selection.roots(self.graph.modules[()].outputs.values())
+        if not outputs:
+            return
+        options = replace(self._plan.options, mode=PlanMode.NORMAL, refresh=False)
+        quiet = replace(self.run, emit=lambda event: None)
+        with suppress(TrueupError):  # An output that can't be planned keeps its value.
+            planner = Planner(quiet, self.graph, self.variables, self.state, options)
+            planner.conditions_stop = planner.protects = False
+            planner.plan.prior_state.outputs = self.state.outputs
+            async with planner.running():
+                await planner.everywhere(outputs)

@@ -65,6 +65,8 @@ READS = 'data "terraform_remote_state" "it" { config = { path = "../modules/x/te
         ("lib/x", {"app/m.tf": 'module "m" { source = "../lib/m" }', "lib/m/m.tf": ""}, "beside the module"),
         ("m/x", {"app/m.tf": 'module "m" { source = "../m" }', "m/m.tf": ""}, "in the module m"),
         ("x", {"app/b.tf": BACKEND}, "app keeps its state in a backend"),
+        ("x", {"x/variables.tf": "", "x/outputs.tf": ""}, "a module's variables.tf"),
+        ("x", {"x/variables.tf": "", "x/outputs.tf": PROVIDER}, None),
         ("x", {}, None),
         ("x", {"app/m.tf": 'module "m" { source = "../m" }', "m/m.tf": ""}, None),
         ("x", {"app/b.tf": BACKEND, "x/p.tf": PROVIDER}, None),

@@ -6,7 +6,7 @@ out by mistake is only not applied. So the evidence is weighed from the stronges
 1. Settings that claim it, objects in its own state, or a root that reads that state.
 2. Where it lies. Examples and fixtures are written to look just like roots, so nothing else counts for them.
 3. What a root has and a module lacks: a backend, a provider's configuration, a lock file, variables' values.
-4. With none of that, it is a root only if the folders around it give no reason for doubt.
+4. With none of that, it is a root only if its files and the folders around it give no reason for doubt.
 """
 
 from __future__ import annotations
@@ -58,6 +58,8 @@ class Evidence:
         if (reason := self._misplaced(folder)) or self._signs[folder]:
             return reason
         lack = "it has no backend, state, provider block, lock file or variables file"
+        if {"variables", "outputs"} <= {file.stem for file in self._folders.code_files(folder)}:
+            return f"{lack}, and has a module's variables.tf and outputs.tf"
         for module, caller in self._callers.items():
             is_beside = module.parent == folder.parent and not caller.is_relative_to(module.parent)
             if is_beside or (folder.is_relative_to(module) and not caller.is_relative_to(module)):
@@ -67,6 +69,7 @@ class Evidence:
         return None
 
     def _misplaced(self, folder: Path) -> str | None:
+        """Why the names on a folder's path say that it is no root."""
         for place in (folder, *folder.parents):
             is_below_top = place != self._top and place.is_relative_to(self._top)
             if is_below_top and _SAMPLES.fullmatch(place.name):

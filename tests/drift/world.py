@@ -2,7 +2,6 @@
 
 import asyncio
 import json
-import shutil
 from pathlib import Path
 
 from trueup import Project
@@ -102,7 +101,8 @@ class World:
 
         self.run(work)
         # With no history no object is new, so none that is gone is waited for.
-        shutil.rmtree(self.path / ".trueup", ignore_errors=True)
+        for file in self.path.glob(".trueup/**/history*"):
+            file.unlink()
 
     def pending(self):
         """What an ordinary plan would do, by address."""

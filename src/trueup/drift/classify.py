@@ -79,7 +79,7 @@ class Classifier:
         if is_unset and (path == ("id",) or any(fnmatchcase(name, each) for each in seen.knowledge.volatile)):
             return
         filled = seen.knowledge.filled_in(self._type).get(str(path[0]))
-        claims = self._siblings.claims(filled, self._parent) if filled else set()
+        claims = self._siblings.claims(filled, self._parent, seen.knowledge) if filled else set()
         if filled and self._is_left_to_siblings(path[:1]):
             if claims is not None:
                 yield from self._added(path, filled, claims)
@@ -136,8 +136,17 @@ class Classifier:
         if filled.adopt is None:
             return None
         seen, (type, id, label) = self._seen, filled.adopt(self._parent, _plain(value))
-        address = self._addresses.beside(seen.address, type, "" if value.deep_marks else label, id)
+        if seen.knowledge.id_in_region and (region := self._own_region()):
+            id = seen.knowledge.id_in_region.format(id=id, region=region)
+        label = "" if value.deep_marks else label
+        address = self._addresses.beside(seen.address, type, label, (seen.provider, id))
         return Stray(address, seen.provider, id)
+
+    def _own_region(self) -> str | None:
+        """The object's region, unless that is the one in which its provider would look."""
+        seen, path = self._seen, ("region",)
+        is_usual = seen.code_at(path).is_null and find(seen.from_live, path) == find(seen.live, path)
+        return None if is_usual else seen.place(seen.live).get("region")
 
     def _kind(self, path: Path) -> Kind | None:
         seen = self._seen

@@ -10,8 +10,9 @@ from typing import TYPE_CHECKING
 from trueup.addresses import ObjectAddress, Target
 from trueup.diagnostics import TrueupError
 from trueup.drift.compare import alike_at
-from trueup.drift.findings import Finding, Refusal
+from trueup.drift.findings import Finding, Kind, Refusal
 from trueup.drift.reverter import NOT_DESTRUCTIVE, Reverter
+from trueup.drift.safeguard import Safeguard
 from trueup.drift.settle import by_address, settled_object
 from trueup.drift.strays import read_stray
 from trueup.drift.survey import Survey
@@ -38,8 +39,11 @@ async def plan_revert(
     session: Session, survey: Survey, findings: Sequence[Finding], destructive: bool = True
 ) -> Revert:
     """Unless `destructive`, whatever would need a delete or a replacement is refused."""
+    safeguard = Safeguard(survey, session.variable_record(survey.plan))
     refusals = [
-        Refusal(each, reason) for each in findings if (reason := _obstacle(survey, each, destructive))
+        Refusal(finding, reason)
+        for finding in findings
+        if (reason := _obstacle(survey, finding, destructive) or _provider_doubt(safeguard, survey, finding))
     ]
     refused = {each.finding for each in refusals}
     possible = [each for each in findings if each not in refused]
@@ -48,7 +52,7 @@ async def plan_revert(
         options = PlanOptions(
             refresh=False, targets=tuple(Target(*address) for address in own), own_targets=True
         )
-        planner = partial(Reverter, survey, own, destructive, refusals)
+        planner = partial(Reverter, survey, safeguard, own, destructive, refusals)
         plan = await session.plan(options, None, survey.stored, planner)
     else:
         plan = _empty_plan(survey, possible)
@@ -93,6 +97,13 @@ def _obstacle(survey: Survey, finding: Finding, destructive: bool) -> str | None
     if finding.path and not finding.code.is_wholly_known:
         return "the code's value depends on changes that are not yet applied"
     return None
+
+
+def _provider_doubt(safeguard: Safeguard, survey: Survey, finding: Finding) -> str | None:
+    """An unmanaged object was made by no apply, and is deleted through the provider that found it."""
+    if finding.kind is Kind.UNMANAGED:
+        return None
+    return safeguard.provider_doubt(survey.observations[finding.address])
 
 
 def _empty_plan(survey: Survey, findings: Iterable[Finding]) -> Plan:

@@ -12,6 +12,7 @@ from trueup.config.inputs import Input
 from trueup.diagnostics import TrueupError
 from trueup.drift.compare import alike_at, is_empty, overlaps
 from trueup.drift.findings import Finding, Refusal
+from trueup.drift.safeguard import Safeguard
 from trueup.drift.settle import is_covered, put
 from trueup.drift.survey import Observation, Survey
 from trueup.engine.changes import Action, Change, PlanOptions, Reason
@@ -41,6 +42,7 @@ class Reverter(Planner):
     def __init__(
         self,
         survey: Survey,
+        safeguard: Safeguard,
         selected: Mapping[Instance, Sequence[Finding]],
         destructive: bool,
         refusals: list[Refusal],
@@ -53,6 +55,7 @@ class Reverter(Planner):
         """What can't be undone is added to `refusals`."""
         super().__init__(run, graph, variables, state, options)
         self._survey = survey
+        self._safeguard = safeguard
         self._selected = selected
         self._destructive = destructive
         self._refusals = refusals
@@ -118,7 +121,9 @@ class Reverter(Planner):
         self, subject: Subject, seen: Observation, findings: Sequence[Finding], change: Change
     ) -> Iterator[Refusal]:
         """The provider's plan is the proof that the revert does what was asked, and no more."""
+        doubt = self._safeguard.provisioner_doubt(seen) if change.action.creates else None
         if change.action is Action.CREATE:
+            yield from (Refusal(finding, doubt) for finding in findings if doubt)
             return
         paths = [each.path for each in findings if each.path]
         amended = replace(seen, subject=subject)
@@ -127,7 +132,7 @@ class Reverter(Planner):
             for path in amended.pending(change.after, seen.live)
             if not is_covered(seen, path, paths) and amended.code_at(path).is_wholly_known
         ]
-        reason = None
+        reason = doubt
         if change.action.replaces and not self._destructive:
             reason = NOT_DESTRUCTIVE
         elif change.action.replaces and subject.node.block.prevent_destroy:

@@ -2,18 +2,29 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from functools import cached_property
+from typing import NamedTuple
 
-from trueup.addresses import Mode
+from trueup.addresses import Mode, ProviderConfig
 from trueup.drift.compare import is_blank, is_empty
-from trueup.drift.knowledge.model import Filled, Plain, Sibling
+from trueup.drift.knowledge.model import Filled, Knowledge, Place, Plain, Sibling, are_apart
 from trueup.state.model import State, StoredObject
 from trueup.values import json
 from trueup.values.value import Value, object_of
 
 _NAMES = ("id", "arn", "name", "primary_network_interface_id")
 """The attributes by which a sibling may refer to its parent."""
+_CHOSEN_NAMES = ("name", "cluster_identifier", "user_group_id")
+"""Those in which a parent has a name that an object in another place may have too."""
+
+
+class _Linked(NamedTuple):
+    """A sibling, and the provider configuration through which one of the states manages it."""
+
+    attributes: Plain
+    state: int
+    provider: ProviderConfig
 
 
 class Siblings:
@@ -21,34 +32,63 @@ class Siblings:
 
     def __init__(self, states: Sequence[State]) -> None:
         self._states = states
-        self._linked: dict[tuple[str, str], dict[str, list[Plain]]] = {}
+        self._linked: dict[tuple[str, str], dict[str, list[_Linked]]] = {}
+        self._accounts: dict[tuple[int, ProviderConfig], Place] = {}
 
-    def claims(self, filled: Filled, parent: Plain) -> set[Hashable] | None:
+    def claims(self, filled: Filled, parent: Plain, knowledge: Knowledge) -> set[Hashable] | None:
         """The elements that siblings account for, or None if one accounts for the whole attribute."""
-        found: set[Hashable] = set()
+        claimed: set[Hashable] = set()
         for sibling in filled.siblings:
             for name in _NAMES:
-                for each in self._index(sibling).get(parent.get(name) or "", ()):
+                link = parent.get(name) or ""
+                for linked in self._index(sibling).get(link, ()):
+                    if self._is_of_namesake(linked, link, parent, knowledge):
+                        continue
                     if sibling.claims is None:
                         return None
-                    found.update(sibling.claims(each))
-        return found
+                    claimed.update(sibling.claims(linked.attributes))
+        return claimed
+
+    def _is_of_namesake(self, linked: _Linked, link: str, parent: Plain, knowledge: Knowledge) -> bool:
+        """Whether a sibling's parent has this one's name, and is in another account or region.
+
+        An ID that the cloud made up means one object everywhere, and may be shared between accounts.
+        """
+        if not knowledge.place or not any(parent.get(name) == link for name in _CHOSEN_NAMES):
+            return False
+        place = {**self._account_of(linked, knowledge.place), **knowledge.place(linked.attributes)}
+        return are_apart(place, knowledge.place(parent))
+
+    def _account_of(self, linked: _Linked, place_of: Callable[[Plain], Place]) -> Place:
+        """The account of a sibling's provider, if the objects that it manages agree on one."""
+        key = linked.state, linked.provider
+        if key not in self._accounts:
+            own = (
+                stored
+                for _, stored in managed_objects([self._states[linked.state]])
+                if stored.provider == linked.provider
+            )
+            accounts = {place_of(json.loads(stored.attributes)).get("account", "") for stored in own} - {""}
+            self._accounts[key] = {"account": accounts.pop()} if len(accounts) == 1 else {}
+        return self._accounts[key]
 
     @cached_property
-    def _by_type(self) -> dict[str, dict[bytes, None]]:
-        found: dict[str, dict[bytes, None]] = {}
-        for type, stored in managed_objects(self._states):
-            found.setdefault(type, {})[stored.attributes] = None
-        return found
+    def _by_type(self) -> dict[str, list[tuple[int, StoredObject]]]:
+        by_type: dict[str, list[tuple[int, StoredObject]]] = {}
+        for number, state in enumerate(self._states):
+            for type, stored in managed_objects([state]):
+                by_type.setdefault(type, []).append((number, stored))
+        return by_type
 
-    def _index(self, sibling: Sibling) -> dict[str, list[Plain]]:
+    def _index(self, sibling: Sibling) -> dict[str, list[_Linked]]:
         key = sibling.type, sibling.link
         if key not in self._linked:
             index = self._linked[key] = {}
-            for each in map(json.loads, self._by_type.get(sibling.type, ())):
-                link = each.get(sibling.link)
+            for number, stored in self._by_type.get(sibling.type, ()):
+                attributes = json.loads(stored.attributes)
+                link = attributes.get(sibling.link)
                 for parent in filter(None, link if isinstance(link, list) else [link]):
-                    index.setdefault(parent, []).append(each)
+                    index.setdefault(parent, []).append(_Linked(attributes, number, stored.provider))
         return self._linked[key]
 
 

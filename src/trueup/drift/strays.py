@@ -24,12 +24,12 @@ class Addresses:
         self._taken = taken
         self._given: dict[tuple[str, object], Instance] = {}
 
-    def beside(self, parent: Instance, type: str, label: str, id: str) -> Instance:
+    def beside(self, parent: Instance, type: str, label: str, id: object) -> Instance:
         key = "" if parent.key in (None, 0) else parent.key
         return self.free(parent.module, type, f"{parent.resource.name}_{key}_{label}", id)
 
     def free(self, module: ModuleInstance, type: str, label: str, id: object) -> Instance:
-        """The same object always gets the same address."""
+        """The same object always gets the same address. `id` must tell it from those in other accounts."""
         if (type, id) not in self._given:
             stem = "_".join(re.findall("[a-z0-9]+", label.lower()))[:_LONGEST_NAME]
             stem = stem if stem[:1].isalpha() else f"imported_{stem}".rstrip("_")

@@ -12,7 +12,7 @@ from trueup.config.inputs import Input
 from trueup.diagnostics import Diagnostic, TrueupError
 from trueup.drift.compare import alike_at, differences, is_empty
 from trueup.drift.findings import Finding
-from trueup.drift.knowledge.model import Knowledge
+from trueup.drift.knowledge.model import Knowledge, Place
 from trueup.drift.knowledge.table import knowledge_of
 from trueup.engine.changes import Plan
 from trueup.engine.evaluation.connections import Connection
@@ -21,6 +21,7 @@ from trueup.engine.evaluation.subject import Subject
 from trueup.engine.shapes import mark_sensitive, without_write_only
 from trueup.schema import ResourceSchema
 from trueup.state.model import State
+from trueup.values.json import to_plain
 from trueup.values.paths import Path, child, step_key
 from trueup.values.value import NULL, Value
 
@@ -67,6 +68,11 @@ class Observation:
     @property
     def knowledge(self) -> Knowledge:
         return knowledge_of(self.provider.source)
+
+    def place(self, value: Value) -> Place:
+        """Where a value of this object says that it is."""
+        place = self.knowledge.place
+        return place(to_plain(value.deeply_unmarked())) if place and value.is_present else {}
 
     @cached_property
     def echoes(self) -> Mapping[str, str]:

@@ -3,14 +3,14 @@
 from __future__ import annotations
 
 import asyncio
-from collections.abc import Awaitable, Hashable, Iterable, Iterator
+from collections.abc import Hashable, Iterator, Sequence
 from fnmatch import fnmatchcase
 from typing import Any
 
 from trueup.addresses import Mode
 from trueup.diagnostics import Problems, TrueupError, error
 from trueup.drift.findings import Finding, Kind, Stray
-from trueup.drift.knowledge.model import Knowledge, Plain
+from trueup.drift.knowledge.model import Knowledge, Plain, are_apart
 from trueup.drift.knowledge.table import knowledge_of
 from trueup.drift.siblings import managed_objects
 from trueup.drift.strays import Addresses, read_object
@@ -18,8 +18,9 @@ from trueup.drift.survey import Survey
 from trueup.engine.evaluation.connections import Connection
 from trueup.engine.shapes import empty_value
 from trueup.providers.protocol import Listed, Remote
-from trueup.state.model import State
+from trueup.state.model import State, StoredObject
 from trueup.values import json
+from trueup.values.equality import same
 from trueup.values.types import STRING
 from trueup.values.value import Value
 
@@ -35,15 +36,32 @@ async def find_unmanaged(
     wanted = [(each, type) for each in _connections(survey) for type in _types(survey, each)]
     survey.listed_types = sorted({type for _, type in wanted})
     lists = await asyncio.gather(*(search.unmanaged(*pair) for pair in wanted))
-    findings: dict[Hashable, Finding] = {}
-    for (connection, type), found in zip(wanted, lists, strict=True):
-        for listed, remote in found:
+    findings: list[Finding] = []
+    namesakes: dict[Hashable, list[Value]] = {}
+    for (connection, type), objects in zip(wanted, lists, strict=True):
+        knowledge = knowledge_of(connection.address.source)
+        for listed, remote in objects:
             # Two configurations of a provider often see the same account.
-            key = type, listed.identity
-            address = addresses.free((), type, _label(listed, remote.value), listed.identity)
+            earlier = namesakes.setdefault((type, listed.identity), [])
+            if any(_is_same_object(knowledge, remote.value, other) for other in earlier):
+                continue
+            earlier.append(remote.value)
+            label = _label(listed, remote.value)
+            address = addresses.free((), type, label, (connection.address, listed.identity))
             stray = Stray(address, connection.address, _import_id(connection, type, listed.identity), remote)
-            findings.setdefault(key, Finding(address, Kind.UNMANAGED, live=remote.value, stray=stray))
-    return list(findings.values())
+            findings.append(Finding(address, Kind.UNMANAGED, live=remote.value, stray=stray))
+    return findings
+
+
+def _is_same_object(knowledge: Knowledge, one: Value, other: Value) -> bool:
+    """For two objects with one identity, which need not say what account they are in."""
+    if knowledge.place is None:
+        return same(one, other)
+    return not are_apart(knowledge.place(_plain(one)), knowledge.place(_plain(other)))
+
+
+def _plain(value: Value) -> Any:
+    return json.to_plain(value.deeply_unmarked())
 
 
 def _connections(survey: Survey) -> list[Connection]:
@@ -75,26 +93,26 @@ def _types(survey: Survey, connection: Connection) -> list[str]:
 
 class _Search:
     def __init__(self, survey: Survey, problems: Problems, parallelism: int) -> None:
-        self._states = [survey.stored, survey.refreshed, *survey.options.elsewhere]
+        self._states = [survey.stored, survey.refreshed], survey.options.elsewhere
         self._problems = problems
         self._slots = asyncio.Semaphore(parallelism)
         self._managed: dict[int, _Managed] = {}
-        self._reads: dict[Hashable, asyncio.Future[Remote | None]] = {}
 
     async def unmanaged(self, connection: Connection, type: str) -> list[tuple[Listed, Remote]]:
         knowledge = knowledge_of(connection.address.source)
         if id(knowledge) not in self._managed:
-            self._managed[id(knowledge)] = _Managed(self._states, knowledge)
+            self._managed[id(knowledge)] = _Managed(*self._states, knowledge)
         managed, is_automatic = self._managed[id(knowledge)], knowledge.automatic.get(type)
         try:
-            unknown = [each for each in await self._list(connection, type) if not managed.has(type, each)]
+            listing = await self._list(connection, type)
+            unknown = [listed for listed in listing if not managed.surely_has(connection, type, listed)]
             if unknown and type in knowledge.automatic_lists:
                 made = {
                     each.identity
                     for each in await self._list(connection, type, knowledge.automatic_lists[type])
                 }
                 unknown = [each for each in unknown if each.identity not in made]
-            remotes = await asyncio.gather(*(self._read_once(connection, type, each) for each in unknown))
+            remotes = await asyncio.gather(*(self._read(connection, type, each) for each in unknown))
         except TrueupError as problem:
             summary, detail = f"Failed to search for unmanaged {type}", f"Through {connection.address}."
             self._problems.add(error(summary, detail))
@@ -103,7 +121,9 @@ class _Search:
         pairs = [
             (listed, remote)
             for listed, remote in zip(unknown, remotes, strict=True)
-            if remote and not (is_automatic and is_automatic(json.to_plain(remote.value.deeply_unmarked())))
+            if remote
+            and not managed.has(type, listed, attributes := _plain(remote.value))
+            and not (is_automatic and is_automatic(attributes))
         ]
         return sorted(pairs, key=lambda pair: str(json.to_plain(pair[0].identity)))
 
@@ -117,41 +137,59 @@ class _Search:
             raise error("Too many objects", f"trueup can search fewer than {limit:,} of this type.")
         return found
 
-    def _read_once(self, connection: Connection, type: str, listed: Listed) -> Awaitable[Remote | None]:
-        async def read() -> Remote | None:
-            async with self._slots:
-                return await read_object(connection, type, _import_id(connection, type, listed.identity))
-
-        key = type, listed.identity
-        if key not in self._reads:
-            self._reads[key] = asyncio.ensure_future(read())
-        return self._reads[key]
+    async def _read(self, connection: Connection, type: str, listed: Listed) -> Remote | None:
+        async with self._slots:
+            return await read_object(connection, type, _import_id(connection, type, listed.identity))
 
 
 class _Managed:
     """What some states manage, or own by managing something else."""
 
-    def __init__(self, states: Iterable[State], knowledge: Knowledge) -> None:
-        self._identities: set[tuple[str, frozenset[tuple[str, str]]]] = set()
-        self._names: set[tuple[str, str]] = set()
-        self._owned: set[str] = set()
-        for type, stored in managed_objects(states):
+    def __init__(self, own: Sequence[State], elsewhere: Sequence[State], knowledge: Knowledge) -> None:
+        self._place = knowledge.place
+        self._identities: dict[tuple[str, frozenset[tuple[str, str]]], list[StoredObject]] = {}
+        self._names: dict[tuple[str, str], list[StoredObject]] = {}
+        self._owned: dict[str, list[StoredObject]] = {}
+        self._own = {stored.attributes for _, stored in managed_objects(own)}
+        for type, stored in managed_objects([*own, *elsewhere]):
             family = knowledge.aliases.get(type, type)
             if stored.identity:
-                self._identities.add((family, _identity_key(json.loads(stored.identity))))
+                key = family, _identity_key(json.loads(stored.identity))
+                self._identities.setdefault(key, []).append(stored)
             if not stored.identity or family != type or type in knowledge.owns:
                 attributes = json.loads(stored.attributes)
-                self._owned.update(*(_at(attributes, path) for path in knowledge.owns.get(type, ())))
-                if not stored.identity or family != type:
-                    self._names.update(
-                        (family, name) for key in ("id", "arn", "name") for name in _at(attributes, key)
-                    )
+                for path in knowledge.owns.get(type, ()):
+                    for name in _at(attributes, path):
+                        self._owned.setdefault(name, []).append(stored)
+                for attribute in ("id", "arn", "name") if not stored.identity or family != type else ():
+                    for name in _at(attributes, attribute):
+                        self._names.setdefault((family, name), []).append(stored)
 
-    def has(self, type: str, listed: Listed) -> bool:
-        key = _identity_key(json.to_plain(listed.identity))
-        return (type, key) in self._identities or any(
-            (type, text) in self._names or text in self._owned for _, text in key
+    def surely_has(self, connection: Connection, type: str, listed: Listed) -> bool:
+        """Whether the object is managed, where its identity shows that without its being read."""
+        identity = json.to_plain(listed.identity)
+        key = _identity_key(identity)
+        if len(key) == len(identity) and (type, key) in self._identities:
+            return True
+        return any(
+            self._place is None or (stored.provider == connection.address and stored.attributes in self._own)
+            for stored in self._namesakes(type, listed)
         )
+
+    def has(self, type: str, listed: Listed, attributes: Plain) -> bool:
+        """Whether a managed object has this one's name, and is not known to be in another place."""
+        return any(
+            self._place is None
+            or not are_apart(self._place(attributes), self._place(json.loads(stored.attributes)))
+            for stored in self._namesakes(type, listed)
+        )
+
+    def _namesakes(self, type: str, listed: Listed) -> Iterator[StoredObject]:
+        key = _identity_key(json.to_plain(listed.identity))
+        yield from self._identities.get((type, key), ())
+        for _, text in key:
+            yield from self._names.get((type, text), ())
+            yield from self._owned.get(text, ())
 
 
 def _identity_key(identity: dict[str, Any]) -> frozenset[tuple[str, str]]:

@@ -24,12 +24,15 @@ from trueup.project.code import Code
 from trueup.project.plugins import Plugins, state_requirements
 from trueup.project.root import Root
 from trueup.providers.pool import ReadRemoteState
+from trueup.state.clock import Clock
 from trueup.state.model import State
 from trueup.state.recent import RecentWrites
 from trueup.state.session import Session as StateSession
+from trueup.state.shelves import GuardedShelf
 
 if TYPE_CHECKING:
     from trueup.engine.plan import MakePlanner
+    from trueup.project.variable_record import VariableRecord
 
 
 @asynccontextmanager
@@ -162,19 +165,33 @@ class Session:
     async def apply(self, plan: Plan) -> State:
         """Carry out a plan of this state, with its own code. What finished is saved, even if this raises."""
         from trueup.engine.apply import apply
+        from trueup.engine.graph import load_graph
+        from trueup.project.variable_record import may_need_record
 
         assert plan.config, "a saved plan gets its code from `to_apply`"
         locked = self._writable()
         self.root.refuse_unnamed_workspace()
         await self.check(plan)
+        run, finished = replace(self.run(), config=plan.config), False
+        graph = await load_graph(run, plan.prior_state, quiet=True) if may_need_record(plan.config) else None
         try:
             async with locked.journal(plan.prior_state.copy()) as recorder:
                 with self.pacing.phase("apply"):
-                    await apply(replace(self.run(), config=plan.config), plan, recorder)
+                    await apply(run, plan, recorder)
+            finished = True
         finally:
             self.state = locked.state
+            if graph:
+                self.variable_record(plan).note_apply(graph, self.state, finished)
         self._record_versions(plan.options)
         return self.state
+
+    def variable_record(self, plan: Plan) -> VariableRecord:
+        from trueup.project.variable_record import VariableRecord
+
+        bare = self.root.store.slot.shelf
+        shelf = self.locked.ledger.shelf if self.locked else GuardedShelf(bare, Clock()) if bare else None
+        return VariableRecord(shelf, self.root.encryption.state, self.state.lineage, plan)
 
     async def import_object(self, address: Instance, id: str) -> None:
         from trueup.engine.importing import import_object

@@ -1,12 +1,26 @@
 """What is known about the AWS provider."""
 
+import re
+
 from trueup.drift.knowledge.aws_hazards import HAZARDS
 from trueup.drift.knowledge.aws_siblings import FILLED
-from trueup.drift.knowledge.model import Knowledge
+from trueup.drift.knowledge.model import Knowledge, Place, Plain
+
+_ARN = re.compile(r"arn:[^:]*:[^:]*:([^:]*):([0-9]{12})?")
+
+
+def _place(attributes: Plain) -> Place:
+    arn = _ARN.match(str(attributes.get("arn")))
+    region, account = arn.groups() if arn else ("", "")
+    parts = {"account": account, "region": region or attributes.get("region")}
+    return {part: name for part, name in parts.items() if name and isinstance(name, str)}
+
 
 AWS = Knowledge(
     filled=FILLED,
     hazards=HAZARDS,
+    place=_place,
+    id_in_region="{id}@{region}",
     echoes={
         "*": {"tags_all": "tags"},
         "aws_autoscaling_group": {"availability_zones": "vpc_zone_identifier"},

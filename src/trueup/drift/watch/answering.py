@@ -58,10 +58,13 @@ async def revert_safely(
         fresh = await detect(locked, survey.options)
         still = _without_conflicts([each for each in fresh.drift if each.key in keys], memory)
         revert = await plan_revert(locked, fresh, still, destructive=False)
-        _note(revert.refusals, memory)
         assert not any(change.action.deletes for change in revert.plan.changes)
-        if revert.findings:
-            await apply_revert(locked, revert)
+        try:
+            if revert.findings:
+                await apply_revert(locked, revert)
+        finally:
+            # The apply adds those that the provider left as they were.
+            _note(revert.refusals, memory)
         for finding in revert.findings:
             memory.ended(finding.key, "reverted")
 

@@ -19,7 +19,8 @@ from trueup.install.oci import download_module
 from trueup.install.registry import ModuleRegistry, package_at
 from trueup.install.sources import RemotePackage
 from trueup.install.staging import scratch
-from trueup.install.web import MAX_REDIRECTS, Web, basic, bearer, with_query
+from trueup.http_client import MAX_REDIRECTS
+from trueup.install.web import Web, basic, bearer, with_query
 
 _ALGORITHMS = {32: "md5", 40: "sha1", 64: "sha256", 128: "sha512"}
 

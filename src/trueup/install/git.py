@@ -7,10 +7,12 @@ import subprocess
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 from urllib.parse import unquote, urlsplit
 
 from trueup.diagnostics import TrueupError, error
+from trueup.git import Git
 from trueup.install.sources import RemotePackage, without_secrets
 from trueup.workdir import Workdir
 
@@ -28,15 +30,17 @@ def clone(package: RemotePackage, folder: Path, workdir: Workdir) -> None:
     _check(package)
     ref, depth = package.arguments.get("ref", ""), int(package.arguments.get("depth") or 0)
     shallow = [f"--depth={depth}"] if depth else []
+
+    def failure(said: str) -> TrueupError:
+        return error("Failed to download module", f"git could not fetch {package}:\n{without_secrets(said)}")
+
     with _environment(workdir, package.arguments.get("sshkey")) as env:
-
-        def git(*arguments: str, cwd: Path = folder) -> None:
-            _run(["git", "-c", "protocol.ext.allow=never", *arguments], cwd, env, package)
-
+        outside = partial(Git(workdir.root, env, failure), "-c", "protocol.ext.allow=never")
+        git = partial(outside, "-C", str(folder))
         # Git has no shallow clone of a commit, only a shallow fetch.
         by_commit = re.fullmatch("[0-9a-f]{40}|[0-9a-f]{64}", ref)
         branch = [f"--branch={ref}"] if ref and depth and not by_commit else []
-        git("clone", "--quiet", *shallow, *branch, "--", package.url, str(folder), cwd=workdir.root)
+        outside("clone", "--quiet", *shallow, *branch, "--", package.url, str(folder))
         if depth and by_commit:
             git("fetch", "--quiet", *shallow, "origin", ref)
         if ref and not branch:
@@ -74,15 +78,3 @@ def _environment(workdir: Workdir, ssh_key: str | None) -> Iterator[dict[str, st
     with tempfile.NamedTemporaryFile(buffering=0) as file:
         file.write(key)
         yield env | {"GIT_SSH_COMMAND": f"{env.get('GIT_SSH_COMMAND') or 'ssh'} -i {shlex.quote(file.name)}"}
-
-
-def _run(command: list[str], cwd: Path, env: dict[str, str], package: RemotePackage) -> None:
-    try:
-        done = subprocess.run(
-            command, cwd=cwd, env=env, stdin=subprocess.DEVNULL, capture_output=True, errors="replace"
-        )
-    except FileNotFoundError:
-        raise error("Failed to download module", "This source needs git, which is not on PATH.") from None
-    if done.returncode:
-        said = without_secrets(done.stderr.strip())
-        raise error("Failed to download module", f"git could not fetch {package}:\n{said}")

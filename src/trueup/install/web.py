@@ -5,7 +5,8 @@ from __future__ import annotations
 import json
 import time
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import closing, contextmanager
+from contextlib import contextmanager, suppress
+from itertools import islice
 from io import BytesIO
 from pathlib import Path
 from typing import IO, Any, NamedTuple
@@ -13,6 +14,8 @@ from urllib.parse import urljoin
 
 import httpx
 
+from trueup.backoff import pauses
+from trueup.http_client import HttpClient, HttpFailure, InvalidRequest, TooManyRedirects, Unreachable, UnsafeRedirect, asked_pause, is_busy
 from trueup.diagnostics import TrueupError, error
 from trueup.install.archives import MAX_BYTES
 from trueup.install.cliconfig import CliConfig
@@ -23,9 +26,7 @@ from trueup.network import LOOPBACK, proxy_for, trusted_certificates
 from trueup.version import TERRAFORM_VERSION, VERSION
 
 MAX_DOCUMENT = 32 << 20
-MAX_REDIRECTS = 10
 
-_PASSING_TROUBLE = {408, 429, 500, *range(502, 600)}
 _LONGEST_PAUSE = 60
 _DOWNLOAD_PATIENCE = 10
 """In timeouts. A caching mirror may say nothing until it has fetched the whole package itself."""
@@ -73,12 +74,11 @@ class Web:
     def __init__(self, config: CliConfig, report: Report) -> None:
         self.config = config
         self.report = report
-        self._clients: dict[str | None, httpx.Client] = {}
+        self._http = HttpClient(config.workdir.env)
         self._services: dict[str, tuple[str, Mapping[str, Any]]] = {}
 
     def close(self) -> None:
-        for client in self._clients.values():
-            client.close()
+        self._http.close()
 
     def get(self, url: str, headers: Mapping[str, str] | None = None) -> Reply:
         return self._read(_Call(url, headers or {}), self.config.request_retries)
@@ -146,63 +146,37 @@ class Web:
         return self._retry(call, body, retries)._replace(body=body.getvalue())
 
     def _retry(self, call: _Call, file: IO[bytes], retries: int) -> Reply:
-        attempt = 0
-        while True:
-            file.seek(0)
-            file.truncate()
-            pause = min(2**attempt / 2, 15)
-            try:
-                with _url_errors(call.url):
-                    reply = self._follow(call, file)
-                if reply.status not in _PASSING_TROUBLE or attempt == retries:
-                    return reply
-                if (asked := reply.headers.get("retry-after", "")).isdecimal():
-                    pause = min(float(asked), _LONGEST_PAUSE)
-            except httpx.RequestError as problem:
-                if attempt == retries or "CERTIFICATE_VERIFY_FAILED" in str(problem):
-                    # A protocol error on our side quotes the header that it dislikes, which may be a token.
-                    cause = "" if isinstance(problem, httpx.LocalProtocolError) else str(problem)
-                    detail = f"{without_secrets(call.url)}: {cause or type(problem).__name__}"
-                    raise error("Failed to reach a server", detail) from None
-            time.sleep(pause)
-            attempt += 1
+        try:
+            for pause in islice(pauses(0.5, 15), retries):
+                asked = None
+                with suppress(Unreachable):
+                    if not is_busy((reply := self._send(call, file)).status):
+                        return reply
+                    asked = asked_pause(reply.headers)
+                time.sleep(pause if asked is None else min(asked, _LONGEST_PAUSE))
+            return self._send(call, file)
+        except HttpFailure as problem:
+            raise _explained(problem, call.url) from None
 
-    def _follow(self, call: _Call, file: IO[bytes]) -> Reply:
-        url, headers = httpx.URL(call.url), dict(call.headers)
-        for _ in range(MAX_REDIRECTS + 1):
-            if url.scheme not in ("http", "https"):
-                raise ValueError(url.scheme)
-            if (
-                url.scheme == "http"
-                and url.host not in LOOPBACK
-                and (call.form or "Authorization" in headers)
-            ):
-                raise error("Insecure address", f"trueup won't send credentials to {url.host} without HTTPS.")
-            request = httpx.Request("POST" if call.form else "GET", url, headers=headers, data=call.form)
-            with closing(self._send(request, call.patience)) as response:
-                if call.form or not response.has_redirect_location:
-                    reply = Reply(str(url), response.status_code, response.headers)
-                    _receive(response, reply, call, file)
-                    return reply
-                target = url.join(response.headers["location"])
-            if url.scheme == "https" and target.scheme != "https":
-                raise error("Insecure redirect", f"{url.host} redirects from HTTPS to an address without it.")
-            if (target.scheme, target.netloc) != (url.scheme, url.netloc):
-                headers.pop("Authorization", None)
-            url = target
-        raise error("Too many redirects", f"{without_secrets(call.url)} never led to a document.")
-
-    def _send(self, request: httpx.Request, patience: int) -> httpx.Response:
-        request.headers["User-Agent"] = f"trueup/{VERSION}"
-        seconds = self.config.timeout
-        request.extensions["timeout"] = httpx.Timeout(seconds, read=seconds * patience).as_dict()
-        env = self.config.workdir.env
-        proxy = proxy_for(str(request.url), env)
-        if proxy not in self._clients:
-            self._clients[proxy] = httpx.Client(
-                verify=trusted_certificates(env), proxy=proxy, trust_env=False
-            )
-        return self._clients[proxy].send(request, stream=True)
+    def _send(self, call: _Call, file: IO[bytes]) -> Reply:
+        with _url_errors(call.url):
+            url = httpx.URL(call.url)
+        has_credentials = call.form or "Authorization" in call.headers
+        if has_credentials and url.scheme == "http" and url.host not in LOOPBACK:
+            raise error("Insecure address", f"trueup won't send credentials to {url.host} without HTTPS.")
+        file.seek(0)
+        file.truncate()
+        with self._http.stream(
+            "POST" if call.form else "GET",
+            call.url,
+            follows=not call.form,
+            headers=call.headers,
+            data=call.form,
+            timeout=httpx.Timeout(self.config.timeout, read=self.config.timeout * call.patience),
+        ) as response:
+            reply = Reply(str(response.url), response.status_code, response.headers)
+            _receive(response, reply, call, file)
+        return reply
 
 
 def with_query(url: str, query: str) -> str:
@@ -219,16 +193,28 @@ def basic(user: str, password: str) -> dict[str, str]:
     return {"Authorization": f"Basic {b64encode(f'{user}:{password}'.encode()).decode()}"}
 
 
+def _explained(problem: HttpFailure, url: str) -> TrueupError:
+    place = without_secrets(url)
+    match problem:
+        case InvalidRequest():
+            return error(
+                "Invalid URL",
+                f"No request can be made for {place!r}. Check that it, and any proxy, is an HTTP or HTTPS "
+                "address, and that the token for it is plain ASCII.",
+            )
+        case UnsafeRedirect():
+            return error("Insecure redirect", f"{place} redirects from HTTPS to an address without it.")
+        case TooManyRedirects():
+            return error("Too many redirects", f"{place} never led to a document.")
+    return error("Failed to reach a server", f"{place}: {problem}")
+
+
 @contextmanager
 def _url_errors(url: str) -> Iterator[None]:
     try:
         yield
     except (httpx.InvalidURL, ValueError):
-        raise error(
-            "Invalid URL",
-            f"No request can be made for {without_secrets(url)!r}. Check that it, and any proxy, is an HTTP "
-            "or HTTPS address, and that the token for it is plain ASCII.",
-        ) from None
+        raise _explained(InvalidRequest(), url) from None
 
 
 def _receive(response: httpx.Response, reply: Reply, call: _Call, file: IO[bytes]) -> None:

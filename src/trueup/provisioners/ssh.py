@@ -12,6 +12,7 @@ from typing import Any
 
 import asyncssh
 
+from trueup.backoff import pauses
 from trueup.provisioners.arguments import local_path
 from trueup.provisioners.connection import Connection, Login
 from trueup.provisioners.protocol import Invocation, RemoteError
@@ -81,16 +82,15 @@ async def _connect_patiently(
     hops: list[dict[str, Any]], timeout: float, stack: AsyncExitStack
 ) -> asyncssh.SSHClientConnection:
     """Retry every failure, since a machine that is still booting may not have its keys or users yet."""
-    reason, pause = "the server did not answer", 0.5
+    reason = "the server did not answer"
     with suppress(TimeoutError):
         async with asyncio.timeout(timeout):
-            while True:
+            for pause in pauses(0.5, _LONGEST_PAUSE_SECONDS):
                 try:
                     return await _connect(hops, stack)
                 except _FAILURES as problem:
                     reason = _reason(problem)
                 await asyncio.sleep(pause)
-                pause = min(pause * 2, _LONGEST_PAUSE_SECONDS)
     raise RemoteError(f"No SSH connection was made within the timeout of {timeout:g}s. Last error: {reason}.")
 
 

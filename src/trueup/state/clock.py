@@ -6,13 +6,15 @@ import threading
 import time
 from collections.abc import Callable
 from datetime import UTC, datetime
+from itertools import islice
 from typing import TypeVar
 
+from trueup.backoff import pauses, retry
 from trueup.state.backend import Unavailable
 
 T = TypeVar("T")
 
-RETRY_DELAYS = (0.25, 1.0, 3.0, 8.0)
+_RETRIES = 4
 
 
 class Clock:
@@ -44,12 +46,5 @@ class Clock:
         return stop
 
     def retry(self, request: Callable[[], T]) -> T:
-        for delay in RETRY_DELAYS:
-            try:
-                return request()
-            except Unavailable:
-                import random
-
-                # Roots that were throttled together must not all come back together.
-                self.sleep(delay * random.uniform(0.75, 1.25))
-        return request()
+        waits = islice(pauses(0.25, 10, growth=4, jitter=True), _RETRIES)
+        return retry(request, waits, lambda problem: isinstance(problem, Unavailable), self.sleep)

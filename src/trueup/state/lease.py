@@ -8,6 +8,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import NamedTuple
 
+from trueup.backoff import pauses
 from trueup.diagnostics import Diagnostic, TrueupError, error, warning
 from trueup.state.backend import BackendError, Conflict, Denied, Locked, LockInfo, Locking, Slot
 from trueup.state.clock import Clock
@@ -133,7 +134,7 @@ class Lease:
 
     def _contend(self, options: LockOptions) -> None:
         deadline = self._clock.now() + options.timeout
-        delay, waiting, seen_alive = 0.25, False, False
+        delays, waiting, seen_alive = pauses(0.25, 4), False, False
         looked_twice = False
         while holder := self._try():
             liveness = self._watch.look(holder)
@@ -152,8 +153,8 @@ class Lease:
                 waiting = True
                 why = "to see whether its holder is alive" if left <= 0 else "for it to be released"
                 options.on_wait(f"The state is locked by {holder.who or 'another run'}. Waiting {why}...")
+            delay = next(delays)
             self._clock.sleep(min(delay, left) if left > 0 else delay)
-            delay = min(delay * 2, 4.0)
 
     def _try(self) -> LockInfo | None:
         """Take the lock, or say who has it."""

@@ -10,16 +10,15 @@ from typing import Any
 
 import httpx
 
+from trueup.http_client import HttpClient, HttpFailure, Unreachable, UnsafeRedirect, asked_pause, is_busy
 from trueup.install.sources import without_secrets
 from trueup.network import proxy_for, trusted_certificates
 from trueup.state.backend import BackendError, Denied, Unavailable
 from trueup.version import VERSION
 from trueup.workdir import Workdir
 
-_MAX_REDIRECTS = 10
 _MAX_PAUSE_SECONDS = 30
 _SLOWEST_BYTES_A_SECOND = 50_000
-_TIMEOUT = httpx.Timeout(120, connect=10)
 
 
 class Transport:
@@ -28,56 +27,27 @@ class Transport:
     def __init__(
         self, workdir: Workdir, headers: Mapping[str, str] | None = None, tls: ssl.SSLContext | None = None
     ) -> None:
-        self._env = workdir.env
-        self._headers = {"User-Agent": f"trueup/{VERSION}", **(headers or {})}
-        self._tls = tls
-        self._clients: dict[str | None, httpx.Client] = {}
+        self._http = HttpClient(workdir.env, headers, tls)
 
     def send(self, method: str, url: str, **options: Any) -> httpx.Response:
         """`options` are those of httpx's `build_request`."""
         place = without_secrets(url)
         try:
-            reply = self._follow(self._client(url).build_request(method, url, **options))
-        except (httpx.InvalidURL, httpx.UnsupportedProtocol, httpx.LocalProtocolError, ValueError):
-            # The library's own message quotes what it dislikes, which may be a token.
-            raise BackendError(f"{place}: the address or a header is not valid in HTTP.") from None
-        except httpx.RequestError as problem:
-            kind = BackendError if "CERTIFICATE_VERIFY_FAILED" in str(problem) else Unavailable
-            raise kind(f"{place}: {str(problem).rstrip('.') or type(problem).__name__}.") from None
-        if reply.status_code in (408, 429) or (reply.status_code >= 500 and reply.status_code != 501):
-            if (pause := reply.headers.get("Retry-After", "")).isdecimal():
-                time.sleep(min(int(pause), _MAX_PAUSE_SECONDS))
+            with self._http.stream(method, url, **options) as reply:
+                reply.read()
+        except UnsafeRedirect as problem:
+            target = without_secrets(problem.target)
+            raise BackendError(f"{place} redirects to {target}, which is unsafe. Correct the address.") from None
+        except HttpFailure as problem:
+            kind = Unavailable if isinstance(problem, Unreachable) else BackendError
+            raise kind(f"{place}: {problem}.") from None
+        if is_busy(reply.status_code):
+            time.sleep(min(asked_pause(reply.headers) or 0, _MAX_PAUSE_SECONDS))
             raise Unavailable(refusal(reply).detail)
         return reply
 
     def close(self) -> None:
-        for client in self._clients.values():
-            client.close()
-
-    def _follow(self, request: httpx.Request) -> httpx.Response:
-        place = without_secrets(str(request.url))
-        for _ in range(_MAX_REDIRECTS):
-            reply = self._client(str(request.url)).send(request)
-            if (following := reply.next_request) is None:
-                return reply
-            # A write that a redirect has turned into a GET would seem to succeed, and store nothing.
-            if following.method != request.method or (request.url.scheme, following.url.scheme) == (
-                "https",
-                "http",
-            ):
-                target = without_secrets(str(following.url))
-                raise BackendError(f"{place} redirects to {target}, which is unsafe. Correct the address.")
-            request = following
-        raise BackendError(f"{place} redirects too many times.")
-
-    def _client(self, url: str) -> httpx.Client:
-        proxy = proxy_for(url, self._env)
-        if proxy not in self._clients:
-            self._tls = self._tls or trusted_certificates(self._env)
-            self._clients[proxy] = httpx.Client(
-                headers=self._headers, verify=self._tls, proxy=proxy, timeout=_TIMEOUT, trust_env=False
-            )
-        return self._clients[proxy]
+        self._http.close()
 
 
 def refusal(reply: httpx.Response, reason: str = "") -> BackendError:

@@ -9,6 +9,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from trueup.diagnostics import TrueupError, error
+from trueup.git import Git
 from trueup.project.edit_record import FileChange
 from trueup.workdir import Workdir
 
@@ -24,15 +25,15 @@ _IDENTITY = {
 def commit_to_branch(workdir: Workdir, changes: Sequence[FileChange], message: str) -> str:
     """The name of a branch that has these edits on top of HEAD. No existing branch is ever moved."""
     env = {**_IDENTITY, **workdir.env}
-    top = Path(_Git(workdir.root, env)("rev-parse", "--show-toplevel")).resolve()
+    top = Path(Git(workdir.root, env, _git_failure)("rev-parse", "--show-toplevel")).resolve()
     with TemporaryDirectory() as scratch:
-        git = _Git(top, {**env, "GIT_INDEX_FILE": os.path.join(scratch, "index")})
+        git = Git(top, {**env, "GIT_INDEX_FILE": os.path.join(scratch, "index")}, _git_failure)
         head = git("rev-parse", "--verify", "HEAD^{commit}")
         git("read-tree", head)
         for change in changes:
             _stage(git, head, (workdir.root / change.name).resolve(), change)
         tree = git("write-tree")
-    git = _Git(top, env)
+    git = Git(top, env, _git_failure)
     # Named by its content, so a check that was killed before it could record the branch finds it again.
     branch = f"{PREFIX}{tree[:12]}"
     if not git("for-each-ref", f"refs/heads/{branch}"):
@@ -41,7 +42,7 @@ def commit_to_branch(workdir: Workdir, changes: Sequence[FileChange], message: s
     return branch
 
 
-def _stage(git: _Git, head: str, path: Path, change: FileChange) -> None:
+def _stage(git: Git, head: str, path: Path, change: FileChange) -> None:
     """Nothing but the edit may be committed: not somebody's unfinished work, nor a file kept out of git."""
     if not path.is_relative_to(git.folder):
         raise _refused(f"{change.name} is outside the git repository.")
@@ -60,21 +61,8 @@ def _stage(git: _Git, head: str, path: Path, change: FileChange) -> None:
     git("update-index", "--add", "--cacheinfo", mode, git(*hashing, "-w", text=change.after), name)
 
 
-class _Git:
-    def __init__(self, folder: Path, env: Mapping[str, str]) -> None:
-        self.folder = folder
-        self._env = env
-
-    def __call__(self, *words: str, text: str = "", codes: Sequence[int] = (0,)) -> str:
-        try:
-            done = subprocess.run(
-                ["git", *words], input=text.encode(), cwd=self.folder, env=self._env, capture_output=True
-            )
-        except FileNotFoundError:
-            raise _refused("git is not installed.") from None
-        if done.returncode not in codes:
-            raise _refused(f"git says: {done.stderr.decode(errors='replace').strip()}")
-        return os.fsdecode(done.stdout).removesuffix("\n")
+def _git_failure(said: str) -> TrueupError:
+    return _refused(f"git failed: {said}")
 
 
 def _refused(why: str) -> TrueupError:

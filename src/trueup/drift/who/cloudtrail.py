@@ -8,6 +8,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any
 
+from trueup.backoff import retry
 from trueup.clouds.aws import Aws
 from trueup.clouds.aws_errors import failing_as, is_passing
 from trueup.diagnostics import TrueupError
@@ -119,18 +120,19 @@ class CloudTrail:
         attribute = {"AttributeKey": "ResourceName", "AttributeValue": history.name}
         arguments = {"LookupAttributes": [attribute], "MaxResults": _PAGE}
         arguments |= {"NextToken": history.token} if history.token else {}
-        waits = iter(_WAITS)
-        while True:
+
+        def ask() -> Any:
             if self._last_request is not None:
                 self._clock.sleep(max(0.0, self._last_request + _SECONDS_APART - self._clock.now()))
             try:
                 return history.client.lookup_events(**arguments)
-            except (BotoCoreError, ClientError) as problem:
-                if not is_passing(problem) or (wait := next(waits, None)) is None:
-                    raise
-                self._clock.sleep(wait)
             finally:
                 self._last_request = self._clock.now()
+
+        def may_pass(problem: Exception) -> bool:
+            return isinstance(problem, BotoCoreError | ClientError) and is_passing(problem)
+
+        return retry(ask, _WAITS, may_pass, self._clock.sleep)
 
 
 def region_of(type: str, region: str) -> str:

@@ -29,26 +29,18 @@ _MOST_LINKS = 40
 
 def replace_file(path: Path, data: bytes, mode: int = SHARED) -> None:
     """Swap in a new file in one step. Its folder is made if need be. For `mode`, see `staged`."""
-    if is_stream(path):
-        _write_through(path, data)
-        return
-    path = Path(os.path.realpath(path))
     path.parent.mkdir(parents=True, exist_ok=True)
-    with staged(path, data, mode) as (draft, _):
-        draft.replace(path)
-    sync_folder(path.parent)
+    _replace(path, data, mode)
 
 
 def write_file(path: Path, data: bytes, mode: int = SHARED) -> None:
-    """Like `replace_file`, but in place where a new file would lose the old one's hard links or owner."""
-    if is_stream(path) or not path.exists():
-        replace_file(path, data, mode)
+    """Swap in a new file, or write in place where a new one would lose the old one's hard links or owner."""
+    old = None if is_stream(path) or not path.exists() else path.stat()
+    # Whoever has the old file open must not see what is now to be private.
+    if old is None or _kept_mode(old, mode) != stat.S_IMODE(old.st_mode):
+        _replace(path, data, mode)
         return
     path = Path(os.path.realpath(path))
-    old = path.stat()
-    if _kept_mode(old, mode) != stat.S_IMODE(old.st_mode):
-        replace_file(path, data, mode)  # Whoever has the old file open must not see what is now private.
-        return
     if not os.access(path, os.W_OK):
         raise OSError(errno.EACCES, os.strerror(errno.EACCES), str(path))
     if not (old.st_nlink == 1 and _swapped(path, data, mode, old)):
@@ -125,6 +117,16 @@ def sync_folder(folder: Path) -> None:
             os.fsync(descriptor)
         finally:
             os.close(descriptor)
+
+
+def _replace(path: Path, data: bytes, mode: int) -> None:
+    if is_stream(path):
+        _write_through(path, data)
+        return
+    path = Path(os.path.realpath(path))
+    with staged(path, data, mode) as (draft, _):
+        draft.replace(path)
+    sync_folder(path.parent)
 
 
 def _stem(path: Path) -> str:

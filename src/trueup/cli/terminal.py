@@ -220,18 +220,16 @@ class Terminal:
 
 
 def _read_answer(secret: bool) -> str | None:
-    if secret and sys.stdin.isatty():
-        from getpass import getpass
+    from getpass import getpass
 
-        try:
-            return getpass("")
-        except EOFError:
-            return None
-        except UnicodeDecodeError:
-            from trueup.diagnostics import error
+    from trueup.utf8 import is_utf8, not_utf8
 
-            raise error(
-                "Invalid character encoding", "The answer is not UTF-8. Set the terminal to it."
-            ) from None
-    line = sys.stdin.readline()
+    try:
+        line = f"{getpass('')}\n" if secret and sys.stdin.isatty() else sys.stdin.readline()
+    except EOFError:
+        return None
+    except UnicodeDecodeError:
+        raise not_utf8("The answer") from None
+    if not is_utf8(line):
+        raise not_utf8("The answer")
     return line.rstrip("\r\n") if line else None

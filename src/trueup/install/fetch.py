@@ -11,6 +11,7 @@ from pathlib import Path
 from urllib.parse import unquote, urlsplit
 
 from trueup.diagnostics import error
+from trueup.http_client import MAX_REDIRECTS
 from trueup.install.archives import FORMATS, archive_format, unpack
 from trueup.install.buckets import Bucket, GcsBucket, S3Bucket, download_folder
 from trueup.install.git import clone
@@ -19,7 +20,6 @@ from trueup.install.oci import download_module
 from trueup.install.registry import ModuleRegistry, package_at
 from trueup.install.sources import RemotePackage
 from trueup.install.staging import scratch
-from trueup.http_client import MAX_REDIRECTS
 from trueup.install.web import Web, basic, bearer, with_query
 
 _ALGORITHMS = {32: "md5", 40: "sha1", 64: "sha256", 128: "sha512"}

@@ -3,7 +3,6 @@
 import base64
 import re
 import shlex
-import subprocess
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager

@@ -6,8 +6,8 @@ import json
 import time
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
-from itertools import islice
 from io import BytesIO
+from itertools import islice
 from pathlib import Path
 from typing import IO, Any, NamedTuple
 from urllib.parse import urljoin
@@ -15,15 +15,24 @@ from urllib.parse import urljoin
 import httpx
 
 from trueup.backoff import pauses
-from trueup.http_client import HttpClient, HttpFailure, InvalidRequest, TooManyRedirects, Unreachable, UnsafeRedirect, asked_pause, is_busy
 from trueup.diagnostics import TrueupError, error
+from trueup.http_client import (
+    HttpClient,
+    HttpFailure,
+    InvalidRequest,
+    TooManyRedirects,
+    Unreachable,
+    UnsafeRedirect,
+    asked_pause,
+    is_busy,
+)
 from trueup.install.archives import MAX_BYTES
 from trueup.install.cliconfig import CliConfig
 from trueup.install.credentials import host_key
 from trueup.install.events import Report, Transfer
 from trueup.install.sources import without_secrets
-from trueup.network import LOOPBACK, proxy_for, trusted_certificates
-from trueup.version import TERRAFORM_VERSION, VERSION
+from trueup.network import LOOPBACK
+from trueup.version import TERRAFORM_VERSION
 
 MAX_DOCUMENT = 32 << 20
 

@@ -10,16 +10,15 @@ from typing import TYPE_CHECKING, Any
 import msgpack
 
 from trueup.addresses import ProviderSource
+from trueup.atomic import PRIVATE, write_file
 from trueup.config.inputs import prepare_variable
-from trueup.diagnostics import TrueupError, error
+from trueup.diagnostics import TrueupError, disk_errors, error
 from trueup.engine.changes import Plan
 from trueup.engine.events import Listener
 from trueup.guards.rules import Guards
 from trueup.project.plancodec import decode_plan, encode_plan
 from trueup.project.root import Root
-from trueup.state.backend import BackendError
 from trueup.state.choice import BackendChoice
-from trueup.state.disk import replace_file
 from trueup.state.encryption.cipher import NO_CIPHER, Cipher, is_encrypted
 from trueup.values import json
 from trueup.values.equality import same
@@ -169,15 +168,9 @@ def encode_saved_plan(root: Root, saved: SavedPlan) -> bytes:
 
 
 def write_plan_file(folder: Path, name: str, data: bytes) -> None:
-    path = folder / name
-    try:
-        if path.exists() and not path.is_file():  # Such as /dev/null, which must not be replaced.
-            path.write_bytes(data)
-        else:
-            replace_file(path.resolve(), data)
-    except (OSError, BackendError) as problem:
-        reason = problem.detail if isinstance(problem, BackendError) else f"{name}: {problem.strerror}."
-        raise error("Failed to write plan file", reason) from None
+    with disk_errors("Failed to write plan file"):
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        write_file(folder / name, data, PRIVATE)
 
 
 def is_plan(data: bytes) -> bool:

@@ -4,12 +4,12 @@ from __future__ import annotations
 
 import os
 import re
-import subprocess
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
 from trueup.config.settings import FILE_NAME
-from trueup.diagnostics import Diagnostic, error, warning
+from trueup.diagnostics import Diagnostic, TrueupError, error, warning
+from trueup.git import Git
 from trueup.stacks.folders import Folders
 from trueup.stacks.units import Unit
 from trueup.workdir import Workdir
@@ -31,13 +31,14 @@ class Changes:
             raise error(
                 "Invalid -changed-since", "Name a branch, a tag or a commit. None starts with a dash."
             )
-        home = Path(self._git("rev-parse", "--show-toplevel").removesuffix("\n"))
-        commit = self._git("rev-parse", "--verify", "--end-of-options", f"{ref}^{{commit}}").strip()
-        base = self._git("merge-base", commit, "HEAD").strip()
+        git = Git(top.root, top.env, _git_failure)
+        home = Path(git("rev-parse", "--show-toplevel"))
+        commit = git("rev-parse", "--verify", "--end-of-options", f"{ref}^{{commit}}")
+        base = git("merge-base", commit, "HEAD")
         diff = ("diff", "--name-only", "--no-renames", "--no-relative", "--no-ext-diff", "-z", base, "--")
-        names = self._git("-C", str(home), *diff).split("\0")
+        names = git("-C", str(home), *diff).split("\0")
         # Runs leave files of their own, so of those that git doesn't track only code counts.
-        new = self._git("-C", str(home), "ls-files", "--others", "--exclude-standard", "-z").split("\0")
+        new = git("-C", str(home), "ls-files", "--others", "--exclude-standard", "-z").split("\0")
         names += (name for name in new if name.endswith(_INPUTS) and "/.terraform/" not in f"/{name}")
         self._files = {home / name for name in names if name}
         self._parents = {parent for file in self._files for parent in file.parents}
@@ -82,27 +83,13 @@ class Changes:
     def _path(self, name: str) -> Path:
         return (self._top.root / name).resolve()
 
-    def _git(self, *arguments: str) -> str:
-        try:
-            done = subprocess.run(
-                ["git", *arguments],
-                cwd=self._top.root,
-                env=self._top.env,
-                stdin=subprocess.DEVNULL,
-                capture_output=True,
-            )
-        except FileNotFoundError:
-            raise error("git is not installed", "-changed-since needs it on the PATH.") from None
-        if done.returncode:
-            said = (
-                done.stderr.decode(errors="replace").strip() or "The two commits have no ancestor in common"
-            )
-            raise error(
-                "Failed to ask git what has changed",
-                f"{said}\n\n-changed-since needs a repository that has the branch, tag or commit, and the "
-                "history since. A shallow clone may lack them.",
-            )
-        return os.fsdecode(done.stdout)
+
+def _git_failure(said: str) -> TrueupError:
+    return error(
+        "Failed to ask git what has changed",
+        f"{said or 'The two commits have no ancestor in common'}\n\n-changed-since needs a repository that "
+        "has the branch, tag or commit, and the history since. A shallow clone may lack them.",
+    )
 
 
 def _paths(text: str) -> Iterator[str]:

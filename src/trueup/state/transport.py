@@ -12,9 +12,7 @@ import httpx
 
 from trueup.http_client import HttpClient, HttpFailure, Unreachable, UnsafeRedirect, asked_pause, is_busy
 from trueup.install.sources import without_secrets
-from trueup.network import proxy_for, trusted_certificates
 from trueup.state.backend import BackendError, Denied, Unavailable
-from trueup.version import VERSION
 from trueup.workdir import Workdir
 
 _MAX_PAUSE_SECONDS = 30
@@ -37,7 +35,9 @@ class Transport:
                 reply.read()
         except UnsafeRedirect as problem:
             target = without_secrets(problem.target)
-            raise BackendError(f"{place} redirects to {target}, which is unsafe. Correct the address.") from None
+            raise BackendError(
+                f"{place} redirects to {target}, which is unsafe. Correct the address."
+            ) from None
         except HttpFailure as problem:
             kind = Unavailable if isinstance(problem, Unreachable) else BackendError
             raise kind(f"{place}: {problem}.") from None

@@ -12,6 +12,7 @@ from trueup.diagnostics import TrueupError, error
 from trueup.hcl.evaluate import evaluate
 from trueup.hcl.scope import Scope
 from trueup.hcl.tree import Expr
+from trueup.utf8 import is_utf8, repaired
 from trueup.values.convert import ConversionError, convert
 from trueup.values.types import BOOL, DYNAMIC, NUMBER, STRING, Kind, Type
 from trueup.values.value import (
@@ -136,12 +137,21 @@ def for_each_items(expr: Expr, scope: Scope, allow_tuple: bool = False) -> dict[
     if not value.is_known or (kind is Kind.SET and not value.is_wholly_known):
         raise _unknown("for_each", expr)
     if kind is not Kind.SET:
-        return dict(value.data)
+        return _with_utf8_keys(dict(value.data), expr)
     if value.data and value.type.element not in (STRING, DYNAMIC, NUMBER if allow_tuple else STRING):
         raise _invalid("for_each", f"is a {value.type}. Convert its elements with tostring()", expr)
     if any(item.is_null for item in value.data):
         raise _invalid("for_each", "is a set that holds null. Leave it out with compact()", expr)
-    return {item.data: item for item in value.data}
+    return _with_utf8_keys({item.data: item for item in value.data}, expr)
+
+
+def _with_utf8_keys(items: dict[Key, Value], expr: Expr) -> dict[Key, Value]:
+    """The state can't hold any other key, and two that differ only in a stray byte would become one."""
+    for key in items:
+        if isinstance(key, str) and not is_utf8(key):
+            problem = f"has a key that is not UTF-8, {repaired(key)!r}. Rename the file that it comes from"
+            raise _invalid("for_each", problem, expr)
+    return items
 
 
 def _primitive(name: str, expr: Expr, scope: Scope, type: Type) -> Value:

@@ -31,8 +31,11 @@ class Screen:
     def answer(self, expected, keys):
         text = self.read()
         assert expected in text and PROMPT in text, text
-        os.write(self._descriptor, keys.encode())
+        self.type(keys)
         return text
+
+    def type(self, keys):
+        os.write(self._descriptor, keys.encode())
 
     def end(self, code):
         text = self.read()
@@ -95,6 +98,19 @@ def test_every_way_out_changes_nothing(folder):
         screen.answer("Do you want to adopt", "no\n")
         screen.end(1)
     assert world.files()["main.tf"] == BOXES and world.live("a")["size"] == 5
+
+
+def test_the_answers_go_to_the_code_and_the_workspace_that_were_reviewed(folder):
+    world = applied(folder)
+    world.change("b.size", 7)
+    with reviewing(folder) as screen:
+        screen.read()
+        folder("workspace new other")
+        folder.write(BOXES.replace("size = 2", "size = 3"))
+        screen.type("r\n")
+        screen.answer("Workspace: default", "yes\n")
+        screen.end(0)
+    assert world.live("b")["size"] == 2
 
 
 def test_it_needs_a_terminal(folder):

@@ -76,6 +76,39 @@ def test_nothing_is_read_again_after_the_prompt(folder, line, expected):
     assert (folder.path / "ran").read_text() == f"{expected}\n"
 
 
+def test_a_split_copies_no_file_that_changed_during_the_prompt(folder):
+    folder.write(
+        'resource "terraform_data" "a" { input = file("a.txt") }\nresource "terraform_data" "b" {}\n'
+    )
+    folder.write("proved", "a.txt")
+    folder("apply -auto-approve")
+    line = "state split -into=new terraform_data.a"
+    shown, code = approve_after(folder, line, lambda: folder.write("other", "a.txt"))
+    assert code == 1 and "a.txt is no longer" in shown, shown
+    assert not (folder.path / "new" / "a.txt").exists() and len(folder.addresses()) == 2
+
+
+def test_a_stack_applies_the_code_and_the_values_that_were_approved(folder):
+    code = """variable "word" {}
+resource "terraform_data" "a" {
+  provisioner "local-exec" { command = "echo approved ${var.word} >ran" }
+}
+"""
+    folder.write(code, "app/main.tf")
+    folder.write('word = "one"', "app/terraform.tfvars")
+    folder("-chdir=app init")
+
+    def meanwhile():
+        folder.write(code.replace("approved", "other"), "app/main.tf")
+        folder.write('word = "two"', "app/terraform.tfvars")
+        folder("-chdir=app workspace new other")
+
+    shown, status = approve_after(folder, "stack apply", meanwhile)
+    assert status == 0, shown
+    assert (folder.path / "app/ran").read_text() == "approved one\n"
+    assert folder("-chdir=app state list -workspace=default").out == "terraform_data.a\n"
+
+
 def test_edited_code_comes_from_the_same_bytes(folder, workdir):
     applied(folder, FILES)
     folder.write('other = "flagged"', "flags.tfvars")

@@ -15,6 +15,7 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import TYPE_CHECKING
 
+from trueup.addresses import ProviderSource
 from trueup.config.files import Files
 from trueup.config.inputs import Input, Inputs, VariableFlag
 from trueup.config.load import load_config, load_module
@@ -22,6 +23,7 @@ from trueup.config.meta import Warn
 from trueup.config.model import Config, Module, Variable
 from trueup.config.settings import Settings, load_settings
 from trueup.config.static import static_scope
+from trueup.config.versions import Constraints
 from trueup.guards.rules import Guards
 from trueup.hcl.scope import Scope
 from trueup.project.edit_record import recover_edit
@@ -37,6 +39,7 @@ from trueup.workdir import Workdir
 if TYPE_CHECKING:
     from trueup.config.suite import Locate, Suite
     from trueup.install.manifest import Record
+    from trueup.providers.package import Package
 
 Ask = Callable[[Variable], str | None]
 
@@ -47,6 +50,7 @@ class RootFolder:
     def __init__(self, workdir: Workdir, warn: Warn) -> None:
         self.workdir = workdir
         self._warn = warn
+        self._packages: dict[object, Mapping[ProviderSource, Package]] = {}
 
     @cached_property
     def files(self) -> Files:
@@ -70,6 +74,14 @@ class RootFolder:
         from trueup.install.manifest import read_manifest
 
         return read_manifest(self.workdir)
+
+    def packages(self, wanted: Mapping[ProviderSource, Constraints]) -> Mapping[ProviderSource, Package]:
+        """The providers that the lock file and the settings choose for these requirements."""
+        from trueup.install.installed import installed_packages
+
+        if (key := frozenset(wanted.items())) not in self._packages:
+            self._packages[key] = installed_packages(self.workdir, wanted, self._warn)
+        return self._packages[key]
 
 
 @dataclass(frozen=True, eq=False)

@@ -8,7 +8,6 @@ from functools import partial
 
 from trueup.addresses import ProviderSource
 from trueup.config.versions import Constraints
-from trueup.install.installed import installed_packages
 from trueup.project.root import Root
 from trueup.providers.package import Package
 from trueup.providers.pool import ProviderPool, ReadRemoteState
@@ -30,7 +29,7 @@ class Plugins(ProviderPool):
         if missing := {
             source: wanted for source, wanted in requirements.items() if source not in self.packages
         }:
-            self.packages.update(installed_packages(self._root.workdir, missing, self._root.warn))
+            self.packages.update(self._root.code.folder.packages(missing))
 
     @property
     def versions(self) -> dict[ProviderSource, str]:

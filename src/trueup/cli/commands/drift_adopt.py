@@ -13,16 +13,18 @@ from trueup.drift.adopt.text import amendment_text
 from trueup.drift.answer_json import amendment_json
 from trueup.drift.detect import detect
 from trueup.drift.selectors import Selector, select
+from trueup.project.root import Root
 from trueup.project.session import Session
 from trueup.render.style import counted, one_line
 
 _ANSWERS = {"adopt": (plan_adopt, "Adopted"), "ignore": (plan_ignore, "Ignored")}
 
 
-async def _answer(verb: str, terminal: Terminal, args: Arguments) -> int:
+async def edit_for_drift(verb: str, terminal: Terminal, args: Arguments, reviewed: Root | None = None) -> int:
+    """Adopt or ignore. A root that was `reviewed` takes the edits into its code, for the next answer."""
     selectors, options = list(map(Selector.parse, args.operands)), survey_options(terminal, args)
     plan, done = _ANSWERS[verb]
-    async with answering(terminal, args, verb) as (session, _):
+    async with answering(terminal, args, verb, reviewed) as (session, _):
         survey = await detect(session, options)
         selected = select(survey.findings, selectors)
         if not selected:
@@ -37,6 +39,8 @@ async def _answer(verb: str, terminal: Terminal, args: Arguments) -> int:
                 terminal.say("Cancelled. No file was changed.")
                 return 1
             files = apply_amendment(session, survey, amendment)
+            if reviewed:
+                reviewed.code = reviewed.code.edited(amendment.rewrite.overlay())
             summary = f"{done} {counted(len(amendment.findings), 'change')}, in {', '.join(files)}."
             terminal.notice(terminal.paint(one_line(summary), "green"))
     if args["json"]:
@@ -63,7 +67,7 @@ _SELECTORS = """A SELECTOR is an address with an optional attribute. With none, 
 1 if anything was refused, and still does the rest."""
 
 ADOPT = Command(
-    partial(_answer, "adopt"),
+    partial(edit_for_drift, "adopt"),
     about=f"""It edits each value where it comes from, takes a deleted object out of the code, and writes an
     import block and a resource block for an unmanaged one. An edit is written only if a plan then shows
     that the drift is gone and nothing else has changed. {_SELECTORS}""",
@@ -73,7 +77,7 @@ ADOPT = Command(
     narrates=True,
 )
 IGNORE = Command(
-    partial(_answer, "ignore"),
+    partial(edit_for_drift, "ignore"),
     about=f"""It adds the narrowest path to the block's ignore_changes, which covers every instance of that
     block. {_SELECTORS}""",
     example="trueup drift ignore aws_autoscaling_group.web.desired_capacity",

@@ -10,15 +10,16 @@ from trueup.drift.answer_json import revert_json
 from trueup.drift.detect import detect
 from trueup.drift.revert import apply_revert, plan_revert
 from trueup.drift.selectors import Selector, select
+from trueup.project.root import Root
 
 _QUESTION = "Do you want to revert this drift?", "trueup will make the changes shown above."
 
 
-async def _revert(terminal: Terminal, args: Arguments) -> int:
+async def revert_drift(terminal: Terminal, args: Arguments, reviewed: Root | None = None) -> int:
     selectors, options = list(map(Selector.parse, args.operands)), survey_options(terminal, args)
     if options.unmanaged and not selectors:
         raise UsageError("Reverting an unmanaged object deletes it, so name each one that is to go.")
-    async with answering(terminal, args, "revert") as (session, view):
+    async with answering(terminal, args, "revert", reviewed) as (session, view):
         survey = await detect(session, options)
         selected = select(survey.findings, selectors)
         if not selected:
@@ -48,7 +49,7 @@ async def _revert(terminal: Terminal, args: Arguments) -> int:
 
 
 REVERT = Command(
-    _revert,
+    revert_drift,
     about="""It makes the objects match the code again, where the selected drift is and nowhere else: other
     drift, and code that is not yet applied, stay as they are. A SELECTOR is an address with an optional
     attribute. With none, all drift is meant. It exits 1 if anything was refused.""",

@@ -1,14 +1,13 @@
 """`trueup drift review`."""
 
-import inspect
 import sys
 from collections.abc import Mapping, Sequence
 from functools import partial
 from typing import Any
 
 from trueup.cli.command import Command
-from trueup.cli.commands.drift_adopt import ADOPT, IGNORE
-from trueup.cli.commands.drift_revert import REVERT
+from trueup.cli.commands.drift_adopt import ADOPT, IGNORE, edit_for_drift
+from trueup.cli.commands.drift_revert import REVERT, revert_drift
 from trueup.cli.commands.drift_view import SURVEYING, WHO, drift_session, survey_options, who_notes
 from trueup.cli.flags import Arguments
 from trueup.cli.options import ALLOW_DESTROY, LOCKING
@@ -20,6 +19,7 @@ from trueup.drift.listing import Notes, finding_json, rerun_json
 from trueup.drift.reports.commands import answers, own_selector
 from trueup.drift.selectors import Selector, select
 from trueup.drift.text import finding_text
+from trueup.project.root import Root
 
 _COMMANDS = {Advice.REVERT: REVERT, Advice.ADOPT: ADOPT, Advice.IGNORE: IGNORE}
 _Chosen = dict[Finding, str]
@@ -46,9 +46,9 @@ async def _review(terminal: Terminal, args: Arguments) -> int:
         terminal.say("Review cancelled. Nothing was changed.")
         return 1
     code = 0
-    for answer, command in _COMMANDS.items():
+    for answer in _COMMANDS:
         if (alike := [each for each in chosen if chosen[each] == answer]) and not terminal.stop.is_set():
-            code = max(code, await _carry_out(terminal, args, command, alike))
+            code = max(code, await _carry_out(terminal, args, session.root, answer, alike))
     if terminal.stop.is_set():
         return 1
     if skipped := sum(chosen.get(each) not in _COMMANDS for each in findings):
@@ -89,17 +89,17 @@ async def _ask(terminal: Terminal, words: Sequence[str]) -> str:
 
 
 async def _carry_out(
-    terminal: Terminal, args: Arguments, command: Command, findings: Sequence[Finding]
+    terminal: Terminal, args: Arguments, reviewed: Root, answer: Advice, findings: Sequence[Finding]
 ) -> int:
-    """Through the answer's own command, with its guards and its question."""
-    own = Arguments(command.flags, ["--", *(own_selector(finding_json(each)) for each in findings)])
+    """Run the answer's own command, with its guards and its question, on the code that was reviewed."""
+    own = Arguments(_COMMANDS[answer].flags, ["--", *(own_selector(finding_json(each)) for each in findings)])
     own.given = [(name, value) for name, value in args.given if name in own.flags]
     own.given.append(("unmanaged", any(each.kind is Kind.UNMANAGED for each in findings)))
     terminal.say(terminal.style.rule())
     try:
-        running = command.run(terminal, own)
-        assert inspect.isawaitable(running)
-        return await running or 0
+        if answer is Advice.REVERT:
+            return await revert_drift(terminal, own, reviewed)
+        return await edit_for_drift(answer.value, terminal, own, reviewed)
     except TrueupError as problem:
         terminal.report(problem.diagnostics)
         return 1

@@ -22,6 +22,7 @@ from trueup.cli.options import (
 from trueup.cli.terminal import Terminal
 from trueup.cli.view import View
 from trueup.engine.events import Event
+from trueup.project.root import Root
 from trueup.project.session import Session
 from trueup.render.activity import only_reads
 
@@ -55,25 +56,29 @@ def survey_options(terminal: Terminal, args: Arguments) -> SurveyOptions:
 
 @asynccontextmanager
 async def drift_session(
-    terminal: Terminal, args: Arguments, command: str, read_only: bool = False
+    terminal: Terminal, args: Arguments, command: str, read_only: bool = False, reviewed: Root | None = None
 ) -> AsyncIterator[tuple[Session, View]]:
-    """A session that shows the progress of changes, but not of reads. With `-json` it shows neither."""
+    """A session that shows the progress of changes, but not of reads. With `-json` it shows neither.
+
+    It has the code of the root that was `reviewed`, if there is one, and otherwise reads the folder.
+    """
     view = View(terminal, args, streams=False)
 
     def listen(event: Event) -> None:
         if not only_reads(event):
             (terminal.listen if read_only or args.get("json") else view)(event)
 
-    async with view.session(open_root(terminal, args, listen), command, read_only) as session:
+    root = reviewed.with_code(reviewed.code, listen) if reviewed else open_root(terminal, args, listen)
+    async with view.session(root, command, read_only) as session:
         yield session, view
 
 
 def answering(
-    terminal: Terminal, args: Arguments, answer: str
+    terminal: Terminal, args: Arguments, answer: str, reviewed: Root | None
 ) -> AbstractAsyncContextManager[tuple[Session, View]]:
     if not args["dry-run"]:
         refuse_unapprovable(args, "-dry-run")
-    return drift_session(terminal, args, f"drift {answer}", read_only=args["dry-run"])
+    return drift_session(terminal, args, f"drift {answer}", args["dry-run"], reviewed)
 
 
 def say_refusals(terminal: Terminal, refusals: Sequence[Refusal]) -> None:

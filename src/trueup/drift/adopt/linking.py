@@ -7,7 +7,7 @@ from dataclasses import replace
 from functools import cached_property
 from typing import NamedTuple
 
-from trueup.addresses import Instance, ModuleInstance, module_text
+from trueup.addresses import Instance, ModuleInstance, ProviderConfig, module_text
 from trueup.diagnostics import Span
 from trueup.drift.origins.edits import Change, InFile, Place
 from trueup.drift.origins.likeness import parts
@@ -80,8 +80,12 @@ class Links:
     def _reference(self, module: ModuleInstance, parent: Instance, argument: str, value: Value) -> str | None:
         if value.type is not STRING or argument in ("name", "description"):
             return None
+        # An object that another provider configuration manages may merely have the same name.
         handles = [
-            each for each in self._handles.get(value.data, ()) if each.is_opaque or each.is_meant_by(argument)
+            handle
+            for handle in self._handles.get(value.data, ())
+            if handle.is_opaque
+            or (handle.is_meant_by(argument) and handle.seen.provider == self._providers[parent])
         ]
         # Some resources share the ID of the one that they configure.
         handles.sort(key=lambda h: (h.seen.address != parent, not h.is_meant_by(argument), not h.is_opaque))
@@ -93,6 +97,13 @@ class Links:
         own = [each.attribute for each in handles if each.seen is seen]
         attribute = next((name for name in own if argument.removesuffix("s").endswith(f"_{name}")), own[-1])
         return f"{seen.address._replace(module=())}.{attribute}"
+
+    @cached_property
+    def _providers(self) -> dict[Instance, ProviderConfig]:
+        strays = {
+            finding.address: finding.stray.provider for finding in self._survey.findings if finding.stray
+        }
+        return strays | {address: seen.provider for address, seen in self._survey.observations.items()}
 
     @cached_property
     def _handles(self) -> dict[str, list[_Handle]]:

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import asyncio
 import os
-from collections.abc import Awaitable, Callable, Sequence
+import posixpath
+from collections.abc import Awaitable, Callable, Iterable, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -153,6 +154,7 @@ class _Split:
         writer = Writer(root, inventory, cut, self._workdir)
         code = writer.write(scope, objects, baseline.file_hashes, old_backend, backend)
         fingerprints = {name: self._as_read(name) for name in code.old}
+        proved = self._on_disk(code.copies | code.read)
         exported = {each.name: each.stored for each in code.exports if not each.value.is_null}
         added = {
             name: value
@@ -172,6 +174,12 @@ class _Split:
         outline.backend, outline.location, outline.has_changes = backend.type, place, baseline.has_changes
         if not await approve(outline):
             return outline
+        for name, now in self._on_disk(code.copies).items():
+            if now != proved[name]:
+                detail = (
+                    f"{name} is no longer as the split read it. Nothing was changed. Run the command again."
+                )
+                raise error("File changed meanwhile", detail)
         progress = Progress(
             FORMAT_VERSION,
             self._request.into,
@@ -190,8 +198,12 @@ class _Split:
         return replace(outline, status="done")
 
     def _as_read(self, name: str) -> str:
-        source = self._root.files.sources.get(name)
-        return fingerprint(source.text.encode() if source else content(self._root.workdir.root / name))
+        """The fingerprint of a file of the old root, as the code was read from it."""
+        files, (place, base) = self._root.files, posixpath.split(name)
+        return fingerprint(files.peek(name).text.encode() if base in files.names(place) else b"")
+
+    def _on_disk(self, names: Iterable[str]) -> dict[str, str]:
+        return {name: fingerprint(content(self._root.workdir.root / name)) for name in sorted(names)}
 
     def _divide(self, inventory: Inventory, named: set[Item]) -> tuple[Cut, Division]:
         objects = self._session.state.objects

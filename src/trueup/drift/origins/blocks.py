@@ -10,9 +10,10 @@ from typing import NamedTuple
 from trueup.diagnostics import TrueupError
 from trueup.drift.origins import writing
 from trueup.drift.origins.edits import Argument, Change, NewBlock, OldBlock, Place
+from trueup.drift.origins.evaluator import elements
 from trueup.drift.origins.goals import Gap, Goal, Member, Step, Verb, key_of, patched
 from trueup.drift.origins.likeness import is_empty, is_zero, parts, position_of, text_of
-from trueup.drift.origins.loops import elements, invert
+from trueup.drift.origins.loops import invert
 from trueup.drift.origins.trace import Tracer
 from trueup.drift.origins.trail import Binding, Context, Cursor, Hop, Lead
 from trueup.engine.evaluation.subject import Subject
@@ -119,7 +120,7 @@ class BodyWalk:
             if child.for_each is None:
                 yield _Made(child, self.context)
                 continue
-            for step, key, item in elements(self.tracer.value(child.for_each, self.context)):
+            for step, key, item in elements(self.tracer.evaluator.value(child.for_each, self.context)):
                 names = {child.iterator: object_of({"key": key, "value": item})}
                 bound = {child.iterator: Binding(child.for_each, self.context, step, is_pair=True)}
                 yield _Made(child, self.context.inner(names, bound), step)
@@ -137,7 +138,9 @@ class BodyWalk:
 
     def _label(self, made: _Made) -> str | None:
         label = made.child.label
-        return text_of(self.tracer.value(label, made.context)) if label else made.child.block.labels[0]
+        return (
+            text_of(self.tracer.evaluator.value(label, made.context)) if label else made.child.block.labels[0]
+        )
 
     def _removal(self, name: str, made: _Made, is_last: bool) -> Iterator[Lead]:
         child, body = made.child, self.block.body
@@ -191,7 +194,9 @@ class BodyWalk:
             if attribute is None and is_zero(item):
                 continue
             found = (
-                invert(self.tracer, attribute.expr, self.context, child.iterator, item) if attribute else None
+                invert(self.tracer.evaluator, attribute.expr, self.context, child.iterator, item)
+                if attribute
+                else None
             )
             if found is None:
                 return
@@ -201,7 +206,7 @@ class BodyWalk:
         pair = parts(patched(NULL, pieces))
         if "value" in pair:
             label = text_of(pair.get("key", NULL))
-            is_keyed = self.tracer.value(child.for_each, self.context).type.is_keyed
+            is_keyed = self.tracer.evaluator.value(child.for_each, self.context).type.is_keyed
             goal = Goal(
                 (label if is_keyed and label is not None else gap,), pair["value"], is_map_key=is_keyed
             )

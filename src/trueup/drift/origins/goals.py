@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from enum import Enum, auto
 from typing import TypeAlias
 
 from trueup.drift.origins.likeness import Keys, parts, position_of
+from trueup.hcl import tree
 from trueup.values.paths import Path, step_key
 from trueup.values.types import Kind
 from trueup.values.value import NULL, Value, object_of, tuple_of
@@ -93,6 +94,11 @@ class Goal:
 def steps_of(path: Path) -> Keys:
     keys = map(step_key, path)
     return tuple(key if isinstance(key, int) else str(key) for key in keys)
+
+
+def fixed_steps(steps: Iterable[tree.Step]) -> Keys:
+    """The keys that a traversal such as `.a[0]` spells out."""
+    return steps_of(tuple(step.key for step in steps))
 
 
 def key_of(step: Step, holder: Value) -> str | int | None:

@@ -9,7 +9,6 @@ from trueup.config.model import Repetition
 from trueup.drift.origins.edits import Change, OldBlock
 from trueup.drift.origins.goals import Goal, Member, Verb, step_to
 from trueup.drift.origins.likeness import text_of
-from trueup.drift.origins.loops import falsify
 from trueup.drift.origins.trace import Tracer
 from trueup.drift.origins.trail import Context, Cursor, Hop, Lead
 from trueup.engine.evaluation.frame import Frame
@@ -51,11 +50,11 @@ def _follow(
     context = Context.of_module(frame)
     whole = Lead((Hop(block.header, "the block"),), (Change(OldBlock(block.span, block)),))
     if repetition.for_each:
-        is_set = tracer.value(repetition.for_each, context).type.kind is Kind.SET
+        is_set = tracer.evaluator.value(repetition.for_each, context).type.kind is Kind.SET
         goal = Goal((Member(string(str(key))) if is_set else str(key),), verb=Verb.DROP)
         yield from tracer.follow(Cursor(repetition.for_each, context, goal).noting("for_each"))
     elif repetition.enabled:
-        yield from falsify(tracer, Cursor(repetition.enabled, context, Goal(())).noting("enabled"))
+        yield from tracer.falsify(Cursor(repetition.enabled, context, Goal(())).noting("enabled"))
     elif not repetition.count or (all(gone.values()) and isinstance(repetition.count, tree.Literal)):
         yield whole
     else:
@@ -73,16 +72,16 @@ def _lower_count(tracer: Tracer, at: Cursor, index: int) -> Iterator[Lead]:
         case tree.Parentheses():
             yield from _lower_count(tracer, at.to(expr.inner), index)
         case tree.Call(name="length", arguments=[items]):
-            listed = tracer.value(items, at.context)
+            listed = tracer.evaluator.value(items, at.context)
             if listed.is_present and listed.type.is_sequence:
                 goal = Goal((step_to(listed, index),), verb=Verb.DROP)
                 yield from tracer.follow(at.noting("length()").to(items, goal))
                 return
             yield at.dead_end("length()", "The count is not the length of a list.")
-        case tree.Conditional() if text_of(tracer.value(expr.condition, at.context)) == "true":
+        case tree.Conditional() if text_of(tracer.evaluator.value(expr.condition, at.context)) == "true":
             if not isinstance(expr.if_true, tree.Literal) or at.goal.value.data:
                 yield from _lower_count(tracer, at.to(expr.if_true), index)
             if not at.goal.value.data:
-                yield from falsify(tracer, at.to(expr.condition))
+                yield from tracer.falsify(at.to(expr.condition))
         case _:
             yield from tracer.follow(at)

@@ -1,56 +1,67 @@
-"""Walks an expression backwards, to the places where a change would meet a goal. The best comes first."""
+"""Walks an expression backwards, to the places where a change would meet a goal. The best comes first.
+
+This is one recursive function, `Tracer.follow`, with a method for each kind of expression.
+"""
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
+import posixpath
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import replace
-from itertools import chain
+from itertools import chain, islice
+from typing import ClassVar
 
+from trueup.addresses import Instance, Key
 from trueup.config.inputs import Input
-from trueup.diagnostics import Source, TrueupError
-from trueup.drift.origins import calls, loops, names
-from trueup.drift.origins.edits import Change, NewElement, NewItem, OldElement, OldItem, Overlay, Replacement
-from trueup.drift.origins.goals import Document, Gap, Goal, Member, key_of
+from trueup.diagnostics import Source
+from trueup.drift.origins.edits import (
+    Argument,
+    Change,
+    JsonValue,
+    NewElement,
+    NewItem,
+    OldElement,
+    OldItem,
+    Overlay,
+    Replacement,
+)
+from trueup.drift.origins.evaluator import Evaluator
+from trueup.drift.origins.goals import (
+    Document,
+    Gap,
+    Goal,
+    Member,
+    Verb,
+    fixed_steps,
+    key_of,
+)
 from trueup.drift.origins.likeness import is_empty, parts, position_of, text_of
-from trueup.drift.origins.trail import Context, Cursor, Lead, filling, then_nearer
+from trueup.drift.origins.loops import source_goal
+from trueup.drift.origins.trail import Binding, Context, Cursor, Lead, filling, then_nearer
+from trueup.engine.evaluation.frame import Frame
+from trueup.engine.static.nodes import LocalNode, ModuleNode, ResourceNode, VariableNode
 from trueup.hcl import tree
 from trueup.hcl.edit import item_value
-from trueup.hcl.evaluate import evaluate
 from trueup.hcl.json_strings import string_template
 from trueup.hcl.layout import read_words
 from trueup.hcl.references import subexpressions
-from trueup.hcl.scope import Scope
 from trueup.hcl.tree import Expr
-from trueup.values.value import ANYTHING, FALSE, TRUE, Value, string
+from trueup.values.value import ANYTHING, FALSE, TRUE, Value, integer, string
 
+_LEADS_OF_A_KEY = 50
 _MAX_DEPTH = 120
 _RESHAPED = "The live value has another shape than this expression gives."
 
 
 class Tracer:
-    """It remembers what it evaluates, so that many walks through one large map stay cheap."""
+    """Follows goals through the code of one plan. `inputs` are the values given to the root's variables."""
 
     def __init__(self, inputs: Mapping[str, Input]) -> None:
         self.inputs = inputs
-        self.loops: dict[tuple[Expr, Scope | None], dict[str | int, loops.Turn]] = {}
-        self._values: dict[tuple[Expr, Scope | None], Value | None] = {}
-        self._items: dict[tuple[Expr, Scope | None], dict[str | None, tuple[Expr, Expr]]] = {}
-
-    def attempt(self, expr: Expr, context: Context) -> Value | None:
-        """None if it fails, as an argument of `try` may."""
-        key = expr, context.scope
-        if key not in self._values:
-            try:
-                self._values[key] = evaluate(expr, context.scope)
-            except TrueupError:
-                self._values[key] = None
-        return self._values[key]
-
-    def value(self, expr: Expr, context: Context) -> Value:
-        return self.attempt(expr, context) or ANYTHING
+        self.evaluator = Evaluator()
 
     def follow(self, at: Cursor) -> Iterator[Lead]:
-        """Gives at least one lead."""
+        """The ways to meet a goal, best first. There is at least one, which may be a dead end."""
         at = replace(at, depth=at.depth + 1)
         if at.depth > _MAX_DEPTH:
             return iter([at.dead_end("...", "The value passes through too many expressions.")])
@@ -78,19 +89,19 @@ class Tracer:
             case tree.TupleExpr():
                 yield from self._tuple(at, expr)
             case tree.Reference():
-                yield from names.follow_reference(self, at, expr)
+                yield from self._reference(at, expr)
             case tree.Traversal():
-                yield from self.follow(at.to(expr.source, at.goal.under(*names.fixed_steps(expr.steps))))
+                yield from self.follow(at.to(expr.source, at.goal.under(*fixed_steps(expr.steps))))
             case tree.Index():
-                yield from self.select(at, expr.source, self.value(expr.key, at.context))
+                yield from self.select(at, expr.source, self.evaluator.value(expr.key, at.context))
             case tree.Conditional():
                 yield from self._conditional(at, expr)
             case tree.Template():
                 yield from self._template(at, expr)
             case tree.For():
-                yield from loops.follow_for(self, at, expr)
+                yield from self._for(at, expr)
             case tree.Call():
-                yield from calls.follow_call(self, at, expr)
+                yield from self._call(at, expr)
             case tree.Unary() | tree.Binary():
                 yield at.dead_end(expr.operator, f"The value is computed by the operator {expr.operator}.")
             case _:
@@ -104,7 +115,7 @@ class Tracer:
         return self.follow(at.to(source, at.goal.under(key.data if type(key.data) is int else text)))
 
     def _literal(self, at: Cursor) -> Lead:
-        old = self.value(at.expr, at.context)
+        old = self.evaluator.value(at.expr, at.context)
         if old.is_null:
             return filling(at.goal, at.lead("null", Replacement(at.expr.span, at.expr, at.goal.current)))
         if at.goal.path[:1] not in ((), (Document(),)):
@@ -116,21 +127,16 @@ class Tracer:
             return at.dead_end("a collection", _RESHAPED)
         if any(word.kind == "comment" for word in read_words(Source("", f"{at.expr.span.text}\n"))):
             return at.dead_end("a collection", "Writing this collection anew would lose its comments.")
-        return at.lead("a literal", Replacement(at.expr.span, at.expr, self.value(at.expr, at.context)))
-
-    def item(self, node: tree.ObjectExpr, context: Context, key: str) -> tuple[Expr, Expr] | None:
-        """The key and the value that an object has written for a key."""
-        cached = node, context.scope
-        if cached not in self._items:
-            self._items[cached] = {text_of(self.value(item[0], context)): item for item in node.items}
-        return self._items[cached].get(key)
+        return at.lead(
+            "a literal", Replacement(at.expr.span, at.expr, self.evaluator.value(at.expr, at.context))
+        )
 
     def _object(self, at: Cursor, node: tree.ObjectExpr) -> Iterator[Lead]:
         if not isinstance(at.goal.path[0], str | int):
             yield at.dead_end("an object", _RESHAPED)
             return
         key, inner = str(at.goal.path[0]), at.goal.inward()
-        item = self.item(node, at.context, key)
+        item = self.evaluator.item(node, at.context, key)
         if item and not at.goal.drops_here:
             yield from self.follow_or_overlay(at.to(item[1], inner))
         elif item and (item_value(node, key) or isinstance(item[0], tree.JsonString)):
@@ -146,7 +152,7 @@ class Tracer:
         if isinstance(step, Gap) and (step.before or 0) <= len(node.items):
             yield at.lead("a list", NewElement(node.span, node, step.before, at.goal.value), Goal(()))
             return
-        written = self.value(node, at.context)
+        written = self.evaluator.value(node, at.context)
         if isinstance(step, str) and not step.isdecimal() and written.is_present:
             position: str | int | None = position_of(string(step), written.data)  # A key of `for_each`.
         else:
@@ -164,7 +170,7 @@ class Tracer:
             yield from self.follow(at.to(node.items[position], at.goal.inward()))
 
     def _conditional(self, at: Cursor, node: tree.Conditional) -> Iterator[Lead]:
-        taken = text_of(self.value(node.condition, at.context))
+        taken = text_of(self.evaluator.value(node.condition, at.context))
         if taken is None:
             return iter([at.dead_end("a condition", "Which branch gives the value is not known yet.")])
         at = at.noting(f"a condition that is {taken}")
@@ -172,17 +178,17 @@ class Tracer:
         is_switch = isinstance(branch, tree.TupleExpr) and len(branch.items) == 1 and _is_nothing(other)
         if is_switch and at.goal.drops_here:
             # Emptying the one branch of `x ? [1] : []` would leave a switch that does nothing.
-            return loops.falsify(self, at.to(node.condition), FALSE if taken == "true" else TRUE)
+            return self.falsify(at.to(node.condition), FALSE if taken == "true" else TRUE)
         leads = self.follow(at.to(branch))
         if other.span.text not in {part.span.text for part in subexpressions(node.condition)}:
             return leads
         # In `x != null ? x : y`, giving x a value takes the other branch, as with `coalesce`.
-        given = self.follow(at.to(other, at.goal.within(self.value(node, at.context))))
+        given = self.follow(at.to(other, at.goal.within(self.evaluator.value(node, at.context))))
         return chain(given, leads) if _is_nothing(branch) else then_nearer(leads, given)
 
     def _template(self, at: Cursor, node: tree.Template) -> Iterator[Lead]:
         """One variable part must account for the whole change, and no other be able to."""
-        texts = [text_of(self.value(part, at.context)) for part in node.parts]
+        texts = [text_of(self.evaluator.value(part, at.context)) for part in node.parts]
         wanted = None if at.goal.path else text_of(at.goal.value)
         fitting = []
         for position, part in enumerate(node.parts if wanted is not None and None not in texts else ()):
@@ -199,6 +205,247 @@ class Tracer:
         else:
             reason = "No one variable part of this template can account for the live value."
         return iter([at.dead_end("a template", reason)])
+
+    # Names: a reference leads to where its name is given a value.
+
+    def _reference(self, at: Cursor, reference: tree.Reference) -> Iterator[Lead]:
+        frame, steps = at.context.frame, fixed_steps(reference.steps)
+        label = ".".join([reference.root, *(s.key for s in reference.steps if isinstance(s.key, str))])
+        here = at.noting(label)
+        if binding := at.context.bound.get(reference.root):
+            return self._loop_name(here, binding, at.goal.under(*steps))
+        named = frame and frame.module.find(reference)
+        if not frame or not named:
+            return iter([Lead(here.trail, reason=f"The value comes from {label}.")])
+        node, value = named.node, frame.values.get(named.node, ANYTHING)
+        goal = at.goal.under(*steps[named.steps :]).within(value)
+        match node:
+            case LocalNode():
+                return self.follow(here.to(node.local.expr, goal, Context.of_module(frame)))
+            case VariableNode() if node.variable.is_secret:
+                return iter([Lead(here.trail, reason=f"{node.name} is sensitive.")])
+            case VariableNode():
+                follow = self._argument if frame.caller else self._input
+                return follow(here.to(reference, goal), frame, node)
+            case ModuleNode():
+                return self._output(here.to(reference, goal), frame, node)
+        assert isinstance(node, ResourceNode)
+        key, goal = _instance_key(goal, frame.expansions[node].items if node in frame.expansions else [None])
+        instance = Instance(frame.address, node.block.address, key)
+        reads = (instance, goal.path[0]) if goal.path else None
+        return iter([Lead(here.trail, reason=f"The value comes from {instance}.", reads=reads)])
+
+    def _loop_name(self, at: Cursor, binding: Binding, goal: Goal) -> Iterator[Lead]:
+        is_value = not binding.is_pair or goal.path[:1] == ("value",)
+        if binding.step is None or not is_value:
+            return iter([Lead(at.trail, reason="The value comes from the key of a loop.")])
+        goal = (goal.inward() if binding.is_pair else goal).under(binding.step)
+        return self.follow(at.to(binding.collection, goal, binding.context))
+
+    def _argument(self, at: Cursor, frame: Frame, node: VariableNode) -> Iterator[Lead]:
+        call, name = frame.module.config.call, node.variable.name
+        assert call
+        if argument := call.arguments.get(name):
+            at = at.to(argument.expr, context=Context.of_call(frame))
+            whole = Replacement(
+                argument.expr.span, argument.expr, self.evaluator.value(argument.expr, at.context)
+            )
+            overrides = [] if at.goal.path else [at.lead(f"the argument {name}", whole)]
+            yield from then_nearer(self.follow_or_overlay(at), overrides)
+        elif isinstance(body := call.block.body, tree.NativeBody):
+            default = node.variable.default_expr or node.variable.block
+            place = Argument(call.block.span, body, name, at.goal.current)
+            yield filling(at.goal, at.lead(f"the default of {node.name}", place, span=default.span))
+        else:
+            yield Lead(at.trail, reason=f"{call.block.span.source.name} is in the JSON syntax.")
+
+    def _input(self, at: Cursor, frame: Frame, node: VariableNode) -> Iterator[Lead]:
+        given = self.inputs.get(node.variable.name)
+        expr = given.expr if given else node.variable.default_expr
+        if expr is None:
+            origin = given.origin if given and given.origin else "by the program that runs trueup"
+            beside = ", beside a sensitive value" if origin.startswith("on ") else ""
+            yield Lead(at.trail, reason=f"{node.name} was given {origin}{beside}.", is_given=True)
+            return
+        leads = self.follow(at.to(expr, context=Context()))
+        text = expr.span.source.text
+        if given and text.lstrip("\ufeff \t\r\n").startswith("{") and Document() not in at.goal.path[1:]:
+            # JSON has no expressions, so the whole value can be patched and written back.
+            whole = at.lead("", JsonValue(expr.span, given.value)).changes
+            leads = (lead._replace(changes=whole) if lead.changes else lead for lead in leads)
+        yield from leads
+
+    def _output(self, at: Cursor, frame: Frame, node: ModuleNode) -> Iterator[Lead]:
+        instances = frame.children.get(node.expansion.call.name, {})
+        key, goal = _instance_key(at.goal, instances)
+        child = instances.get(key)
+        output = child and goal.path and not goal.drops_here and child.module.outputs.get(str(goal.path[0]))
+        if not child or not output:
+            return iter([Lead(at.trail, reason="The value is a module as a whole.")])
+        at = replace(at, goal=goal.inward()).noting(output.name, output.output.block.header)
+        return self.follow(at.to(output.output.expr, context=Context.of_module(child)))
+
+    # Loops and their conditions.
+
+    def _for(self, at: Cursor, node: tree.For) -> Iterator[Lead]:
+        at, goal = at.noting("a for expression"), at.goal
+        key = key_of(goal.path[0], self.evaluator.value(node, at.context)) if goal.path else None
+        turn = None if key is None or node.grouped else self.evaluator.turns(node, at.context).get(key)
+        if turn and goal.drops_here:
+            yield from self.follow(at.to(node.collection, Goal((turn.step,), verb=Verb.DROP)))
+            if node.condition:
+                yield from self.falsify(at.to(node.condition, context=turn.context))
+        elif turn:
+            yield from self.follow(at.to(node.value, goal.inward(), turn.context))
+        elif source := source_goal(self.evaluator, at, node):
+            yield from self.follow(at.to(node.collection, source))
+        else:
+            yield Lead(
+                at.trail, reason="No element of this loop's collection is known to give the live value."
+            )
+
+    def falsify(self, at: Cursor, wanted: Value = FALSE) -> Iterator[Lead]:
+        """Turn a condition off, by any one switch in it. The last is usually the narrowest."""
+        match expr := at.expr:
+            case tree.Parentheses():
+                yield from self.falsify(at.to(expr.inner), wanted)
+            case tree.Unary(operator="!"):
+                yield from self.falsify(at.to(expr.operand), TRUE if wanted is FALSE else FALSE)
+            case tree.Binary() if expr.operator == ("&&" if wanted is FALSE else "||"):
+                yield from self.falsify(at.to(expr.right), wanted)
+                yield from self.falsify(at.to(expr.left), wanted)
+            case tree.Binary(right=tree.Literal(value=value)) if value.is_null and expr.operator == (
+                "!=" if wanted is FALSE else "=="
+            ):
+                yield from self.follow(at.to(expr.left, Goal(())))
+            case _:
+                yield from self.follow(at.to(expr, Goal((), wanted)))
+
+    # Functions that hand on a part of an argument unchanged.
+
+    def _call(self, at: Cursor, call: tree.Call) -> Iterator[Lead]:
+        name = call.name.removeprefix("core::")
+        at = at.noting(f"{name}()")
+        follow = self._FUNCTIONS.get(name)
+        if follow and call.arguments and (name == "merge" or not call.expand_last):
+            leads = follow(self, at, call)
+            if first := next(leads, None):
+                return chain([first], leads)
+        return iter([Lead(at.trail, reason=f"The value is computed by {name}().")])
+
+    def _conversion(self, at: Cursor, call: tree.Call) -> Iterator[Lead]:
+        goal = at.goal.within(self.evaluator.value(call, at.context))
+        if goal.path and isinstance(goal.path[0], Gap) and call.name.endswith("toset"):
+            goal = replace(goal, path=(Gap(),))
+        return self.follow(at.to(call.arguments[0], goal))
+
+    def _jsonencode(self, at: Cursor, call: tree.Call) -> Iterator[Lead]:
+        if at.goal.path[:1] == (Document(),):
+            yield from self.follow(at.to(call.arguments[0], replace(at.goal.inward(), converts=False)))
+
+    def _element(self, at: Cursor, call: tree.Call) -> Iterator[Lead]:
+        items, index = (self.evaluator.value(argument, at.context) for argument in call.arguments)
+        if (text := text_of(index)) and (count := len(parts(items))):
+            yield from self.select(at, call.arguments[0], integer(int(text) % count))
+
+    def _lookup(self, at: Cursor, call: tree.Call) -> Iterator[Lead]:
+        at = at.to(call, at.goal.within(self.evaluator.value(call, at.context)))
+        source, key = (self.evaluator.value(argument, at.context) for argument in call.arguments[:2])
+        yield from self.select(at, call.arguments[0], key)
+        if source.is_known and key.is_known and text_of(key) not in parts(source):
+            for default in call.arguments[2:]:
+                yield from self.follow(at.to(default))
+
+    def _coalesce(self, at: Cursor, call: tree.Call) -> Iterator[Lead]:
+        return self._first(at, call, lambda value: not value.is_null and value.data != "")
+
+    def _try(self, at: Cursor, call: tree.Call) -> Iterator[Lead]:
+        return self._first(at, call, lambda value: True)
+
+    def _first(self, at: Cursor, call: tree.Call, is_taken: Callable[[Value], bool]) -> Iterator[Lead]:
+        """The argument that was taken. Failing that, one before it can be made to give a value."""
+        values = [self.evaluator.attempt(argument, at.context) for argument in call.arguments]
+        taken = next((n for n, value in enumerate(values) if value and is_taken(value)), None)
+        if taken is None or not (value := values[taken]) or not value.is_known:
+            return
+        goal, argument = at.goal.within(value), call.arguments[taken]
+        leads = self.follow(at.to(argument, goal))
+        earlier = (lead for skipped in call.arguments[:taken] for lead in self.follow(at.to(skipped, goal)))
+        if isinstance(argument, tree.Literal) and value.is_null:
+            yield from chain(earlier, leads)
+        else:
+            yield from then_nearer(leads, earlier)
+
+    def _merge(self, at: Cursor, call: tree.Call) -> Iterator[Lead]:
+        if not at.goal.path or not isinstance(at.goal.path[0], str | int):
+            return
+        key, operands = str(at.goal.path[0]), list(self._operands(at, call))
+        holders = [n for n, (_, value) in enumerate(operands) if key in parts(value)]
+        if at.goal.drops_here:
+            yield from _everywhere([self.follow(operands[n][0]) for n in reversed(holders)])
+            return
+        later = operands[holders[-1] + 1 :] if holders else operands
+        insertions = (lead for operand, _ in reversed(later) for lead in self.follow(operand))
+        overlay = [at.lead("a new argument", Overlay(call.span, call))] if at.goal.sets_key_here else []
+        if not holders:
+            yield from chain(insertions, overlay)
+            return
+        holder = operands[holders[-1]][0]
+        item = isinstance(holder.expr, tree.ObjectExpr) and self.evaluator.item(holder.expr, at.context, key)
+        if item:
+            own = Replacement(item[1].span, item[1], self.evaluator.value(item[1], at.context))
+            overlay = [at.lead("the key", own, at.goal.inward(), item[0].span)]
+        if not (at.goal.sets_key_here and at.goal.is_map_key):
+            yield from self.follow(holder)
+            return
+        leads = list(islice(self.follow(holder), _LEADS_OF_A_KEY))
+        yield from leads
+        frame = at.context.frame
+        if any(lead.changes for lead in leads):
+            yield from chain(insertions, overlay)
+        elif frame and frame.caller and not any(lead.reads or lead.is_given for lead in leads):
+            # A module that merges its caller's map over a key that it computes invites an override.
+            folder = posixpath.dirname(call.span.source.name)
+            for lead in insertions:
+                if all(posixpath.dirname(change.place.file) != folder for change in lead.changes):
+                    yield lead
+
+    def _operands(self, at: Cursor, call: tree.Call) -> Iterator[tuple[Cursor, Value]]:
+        for argument in call.arguments:
+            value = self.evaluator.value(argument, at.context)
+            # What the result holds says nothing of any one argument, but for the key that the goal is in.
+            goal = replace(at.goal, seen=(None, *at.goal.seen[1:]))
+            if call.expand_last and argument is call.arguments[-1]:
+                yield from ((at.to(argument, goal.under(n)), item) for n, item in parts(value).items())
+            else:
+                yield at.to(argument, goal), value
+
+    _FUNCTIONS: ClassVar[dict[str, Callable[[Tracer, Cursor, tree.Call], Iterator[Lead]]]] = {
+        "coalesce": _coalesce,
+        "element": _element,
+        "jsonencode": _jsonencode,
+        "lookup": _lookup,
+        "merge": _merge,
+        "tolist": _conversion,
+        "tomap": _conversion,
+        "toset": _conversion,
+        "try": _try,
+    }
+
+
+def _instance_key(goal: Goal, keys: Iterable[Key]) -> tuple[Key, Goal]:
+    if None in keys or not goal.path or not isinstance(key := goal.path[0], str | int):
+        return None, goal
+    return key, goal.inward()
+
+
+def _everywhere(walks: list[Iterator[Lead]]) -> Iterator[Lead]:
+    """One lead that takes the best of each walk."""
+    firsts = [next(walk) for walk in walks]
+    if dead := [lead for lead in firsts if not lead.changes]:
+        yield dead[0]
+    elif firsts:
+        yield Lead(firsts[0].trail, tuple(change for lead in firsts for change in lead.changes))
 
 
 def _is_nothing(expr: Expr) -> bool:

@@ -108,6 +108,8 @@ class ProcessGroup:
                 elif self.id in _borrowers:
                     self.return_terminal()
                     os.killpg(0, signal.Signals[name])
+                    # After Ctrl-Z, a reader that went on before it had stopped would take the shell's input.
+                    self._released.wait(_RETRY_SECONDS)
                 self.send(signal.SIGCONT)
 
     def _borrow_terminal(self) -> None:

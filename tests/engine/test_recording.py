@@ -19,6 +19,8 @@ from trueup.state.journal import Begin, Calls, Commit
 class Disk:
     """A journal's log, in memory."""
 
+    state_names_calls = False
+
     def __init__(self):
         self.batches = []
         self.refuses = lambda record: False

@@ -51,7 +51,9 @@ def test_a_replacement_in_flight_is_named_though_its_address_is_in_the_state(pla
         session.save(State(objects={at("a"): thing("a", refreshed=True)}))
     assert "to = terraform_data.a" in reread(place)[1]
     with place.run().session() as session:
-        session.save(State(objects={at("a"): thing("imported")}))
+        imported = State(objects={at("a"): thing("imported")})
+        session.note_imports(imported, [at("a").instance])
+        session.save(imported)
     assert reread(place)[1] == ""
 
 

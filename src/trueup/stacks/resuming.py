@@ -8,8 +8,6 @@ from trueup.render.style import abridged
 from trueup.state.backend import Locking
 
 _MOST_LISTED = 20
-# Their objects exist only in the state, so a create that was never answered has left nothing behind.
-_ONLY_IN_STATE = {"hashicorp/null", "hashicorp/random", "hashicorp/time", "hashicorp/tls"}
 
 
 def refuse_blind_repeat(session: Session, approved: Plan, plan: Plan) -> None:
@@ -23,14 +21,11 @@ def refuse_blind_repeat(session: Session, approved: Plan, plan: Plan) -> None:
         doubts.append("This backend keeps no journal that every worker can read.")
     if approved.invocations:
         doubts.append("The plan invokes actions, and no record says which of them ran.")
-    providers = {change.address: change.provider.source for change in plan.changes}
-    for item in session.locked.unsettled:
-        source = providers.get(item.address.instance)
-        is_harmless = item.address.instance.resource.type == "terraform_data" or (
-            source is not None and source.short in _ONLY_IN_STATE
-        )
-        if not is_harmless:
-            doubts.append(f"{item.address} may have been created, but the answer was never recorded.")
+    creating = {change.object for change in plan.changes if change.action.creates}
+    for address in dict.fromkeys(
+        item.address for item in session.locked.unsettled if item.address in creating
+    ):
+        doubts.append(f"{address} may have been created, but the answer was never recorded.")
     for change in plan.changes:
         if change.action.deletes and _has_provisioners(root.config, change):
             doubts.append(f"The provisioners of {change.object} may have run, in whole or in part.")

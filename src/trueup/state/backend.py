@@ -119,6 +119,8 @@ class Shelf(Protocol):
 
     appends: bool = False
     """Whether `append` is there. Without it, each batch of the journal is an object of its own."""
+    copied_from: str | None = None
+    """The folder that the objects belong to, if this shelf was copied along with it."""
 
     @abstractmethod
     def get(self, name: str) -> Blob | None: ...
@@ -130,6 +132,14 @@ class Shelf(Protocol):
     @abstractmethod
     def delete(self, name: str) -> None:
         """It is no error if there is no such object."""
+
+    def holds(self, name: str) -> bool:
+        """Whether an object that `get` was denied exists, where that can be told without reading it."""
+        return False
+
+    def adopt(self) -> None:
+        """Make a shelf that was copied or moved here this state's own."""
+        return
 
     def append(self, name: str, data: bytes) -> None:
         """Add durably to the end of an object that `put` made. This call is never repeated."""
@@ -144,6 +154,8 @@ class Slot(Protocol):
     locking: Locking
     shelf: Shelf | None
     """None turns the journal, the heartbeat and the history off, and runs that write say so."""
+    shelf_is_nearby: bool = False
+    """Whether the shelf is on this machine, though the state is not."""
     caveat: str = ""
     """Any other protection that is off here, in a sentence or two. Runs that write give it as a warning."""
     may_be_removed: bool = False

@@ -1,5 +1,38 @@
-"""The journal as it is stored: what a run has done since the state that it extends was written.
+"""The journal: what an apply has done since the state was last written.
 
+The problem
+-----------
+A provider's reply is the only copy of a new object's ID, and the process can die at any moment. Writing the
+whole state after each reply would cost time in proportion to the state's size, and would still say nothing
+of a request that was sent and never answered.
+
+The idea
+--------
+An apply writes two small records for each provider call. A `Begin` comes before the request, and a `Commit`
+holds what the provider reported. Records that wait together share one write (`group_commit.py`). About two
+seconds after a result, the whole state is written as a *checkpoint*, and the journal starts again on top of
+it (`journal_keeper.py`). An apply that ends saves its state and removes its journal, so a journal that the
+next run finds tells of one that died. What that run does depends on the stored state:
+
+- It is the one that the journal *extends*, with the same lineage and serial: every change is replayed.
+- Another tool has written it since: the objects that the dead run created are merged in, where that
+  overwrites nothing. A refresh finds the updates and the deletes.
+- It is unrelated, or the journal was copied with its folder: nothing is taken in without being asked for.
+
+Whatever is left over is *unsettled* (`unsettled.py`): a finished object that could not be merged, or a
+create whose outcome nobody knows. Every plan names those until they are imported or dismissed.
+
+The invariants
+--------------
+1. No call starts before its `Begin` is durable, and once a write has failed, no call starts at all.
+2. Nothing depends on a result, and nobody is told of it, before its `Commit` is durable.
+3. A journal is replaced or removed only after the state and the list of unsettled objects hold all that it
+   did. A run that dies in between leaves a journal that adds nothing when it is read again.
+4. A journal that exists and can't be read is never taken for an absent one.
+5. A create ends in one of three ways: with an object, with evidence that it made none, or in doubt.
+
+The format
+----------
 The object `journal` starts with a header line. Each later line is a batch of records with its checksum,
 added to that object where the shelf can append, and otherwise stored as `journal-RUN-N`.
 """
@@ -47,11 +80,20 @@ class Begin(NamedTuple):
     operation: Operation
     existing: str | None
     """The ID of the object that had the address at the time, if one did."""
+    attempt: str = ""
+    """Tells this create from others at the same address."""
+    in_state_only: bool = False
+
+    @property
+    def may_make_object(self) -> bool:
+        return self.operation == "create" and not self.in_state_only
 
 
 class Commit(NamedTuple):
     changes: Mapping[ObjectAddress, StoredObject | None]
     ends: ObjectAddress | None = None
+    in_doubt: bool = False
+    """The create that it ends gave no object, but may have made one."""
 
 
 Record: TypeAlias = Begin | Commit
@@ -85,11 +127,14 @@ class _Begin(Struct, tag="begin", omit_defaults=True, gc=False):
     call: Entry
     operation: Operation
     existing: str | None = None
+    attempt: str = ""
+    in_state_only: bool = False
 
 
 class _Commit(Struct, tag="commit", omit_defaults=True, gc=False):
     changes: list[Entry]
     ends: Entry | None = None
+    in_doubt: bool = False
 
 
 class _Header(Struct):
@@ -115,9 +160,15 @@ class Replay:
     calls: Calls = field(default_factory=lambda: Calls())
     damaged: int = 0
     """Batches that failed their checksum and have others after them. A torn last one was never relied on."""
+    copied_from: str | None = None
+    """The folder that this journal belongs to, if this is a copy of it."""
 
     def extends(self, state: State) -> bool:
-        return (self.lineage, self.serial) == (state.lineage, state.serial)
+        return not self.copied_from and (self.lineage, self.serial) == (state.lineage, state.serial)
+
+    def is_related_to(self, state: State) -> bool:
+        """Whether this state manages what the journal's run did. A first state may have any lineage."""
+        return not self.copied_from and bool(state.lineage) and self.lineage in ("", state.lineage)
 
     def onto(self, state: State) -> State:
         result = state.copy()
@@ -134,20 +185,48 @@ class Calls:
     """The provider calls that records tell of."""
 
     open: dict[ObjectAddress, Begin] = field(default_factory=dict)
+    doubtful: list[Begin] = field(default_factory=list)
+    """Creates that ended with no object, and no evidence that they made none."""
+    concluded: set[str] = field(default_factory=set)
+    """The attempts of the creates that ended otherwise."""
     created: set[ObjectAddress] = field(default_factory=set)
+    displaced: dict[ObjectAddress, str] = field(default_factory=dict)
+    """The IDs of the objects that were deleted or deposed."""
 
     def follow(self, record: Record) -> None:
         if isinstance(record, Begin):
             self.open[record.address] = record
-        elif record.ends and (begun := self.open.pop(record.ends, None)):
-            made = record.changes.get(begun.address) is not None
-            if made and begun.operation == "create":
+            if record.existing is not None:
+                self.displaced[record.address] = record.existing
+        elif record.ends and (begun := self.open.pop(record.ends, None)) and begun.operation == "create":
+            if record.in_doubt:
+                self.doubtful.append(begun)
+                return
+            if begun.attempt:
+                self.concluded.add(begun.attempt)
+            if record.changes.get(begun.address) is not None:
                 self.created.add(begun.address)
+
+    def unfinished(self) -> Calls:
+        """A copy with only the calls that a state can't tell of."""
+        return Calls(dict(self.open), list(self.doubtful))
+
+    def records(self) -> list[Record]:
+        """What a new journal must start with, to tell of the unfinished calls."""
+        records: list[Record] = []
+        for begun in self.doubtful:
+            records += [begun, Commit({}, begun.address, in_doubt=True)]
+        return [*records, *self.open.values()]
 
 
 class Journal:
-    def __init__(self, shelf: GuardedShelf, cipher: Cipher, location: str) -> None:
-        self._shelf = shelf
+    """Reads and writes one state's journal. It is on `spare` if a run was not allowed to use `shelf`."""
+
+    def __init__(self, shelf: GuardedShelf, cipher: Cipher, location: str, spare: GuardedShelf) -> None:
+        self._shelf = self._usual = shelf
+        self._spare = spare
+        self.unreadable: str | None = None
+        """Why the journal could not be read, if there is known to be one."""
         self._cipher = cipher
         self._name = f"The journal of {location}"
         self._header: _Header | None = None
@@ -168,6 +247,7 @@ class Journal:
             return None
         header = self._header
         replay = Replay(header.lineage, header.serial, header.author, self.first_lineage)
+        replay.copied_from = self._shelf.copied_from
         for number, line in enumerate(lines, 1):
             checksum, _, payload = line.partition(b" ")
             if checksum != _checksum(payload):
@@ -179,14 +259,23 @@ class Journal:
                     replay.changes.update(record.changes)
         return replay
 
+    def author(self) -> Author | None:
+        """Who wrote the journal that is stored now. It may be asked in the middle of a write."""
+        head = self._spare.get(_HEAD) or self._usual.get(_HEAD)
+        return decode_own(head.partition(b"\n")[0], _Header, self._name).author if head else None
+
     def start(self, base: State, author: Author, records: Sequence[Record]) -> None:
         """Replace the journal, in one step, by one that extends `base` with these records."""
         self._sweep()
+        self._shelf.adopt()
         leftovers = (self._header.run, self._batches) if self._header else ("", 0)
         header = _Header(FORMAT_VERSION, os.urandom(8).hex(), base.lineage, base.serial, author, leftovers)
         self._shelf.put(_HEAD, msgspec.json.encode(header) + b"\n" + self._batch(records))
         self._header, self._batches, self._exists, self._torn = header, 0, True, False
         self._sweep()
+
+    def move_to_spare(self) -> None:
+        self._shelf, self._header, self._batches = self._spare, None, 0
 
     def add(self, records: Sequence[Record]) -> None:
         assert self._header
@@ -206,12 +295,16 @@ class Journal:
         self._sweep()
         if self._exists:
             self._shelf.delete(_HEAD)
-        self._header, self._exists = None, False
+        self._shelf.adopt()
+        self._shelf, self._header, self._exists = self._usual, None, False
 
     def _lines(self) -> list[bytes]:
         self._header, self._batches = None, 0
-        head = self._shelf.get(_HEAD)
-        self._exists = head is not None
+        self._shelf, head = self._spare, self._spare.get(_HEAD)
+        if head is None:
+            self._shelf, head = self._usual, self._usual.get(_HEAD)
+        self.unreadable = self._shelf.withheld(_HEAD)
+        self._exists = head is not None or self.unreadable is not None
         if head is None:
             return []
         first, *lines = head.split(b"\n")
@@ -220,6 +313,7 @@ class Journal:
             while (batch := self._shelf.get(_batch_name(self._header.run, self._batches))) is not None:
                 lines.append(batch.rstrip(b"\n"))
                 self._batches += 1
+            self.unreadable = self._shelf.withheld(_batch_name(self._header.run, self._batches))
         return [line for line in lines if line]
 
     def _batch(self, records: Sequence[Record]) -> bytes:
@@ -245,15 +339,16 @@ def _checksum(payload: bytes) -> bytes:
 
 def _written(record: Record) -> _Begin | _Commit:
     if isinstance(record, Begin):
-        return _Begin(Entry.of(record.address), record.operation, record.existing)
+        return _Begin(Entry.of(record.address), *record[1:])
     changes = [Entry.of(address, stored) for address, stored in record.changes.items()]
-    return _Commit(changes, Entry.of(record.ends) if record.ends else None)
+    return _Commit(changes, Entry.of(record.ends) if record.ends else None, record.in_doubt)
 
 
 def _decode(payload: bytes) -> Iterator[Record]:
-    for found in msgspec.json.decode(payload, type=list[_Begin | _Commit]):
-        if isinstance(found, _Begin):
-            yield Begin(found.call.object_address(), found.operation, found.existing)
+    for record in msgspec.json.decode(payload, type=list[_Begin | _Commit]):
+        if isinstance(record, _Begin):
+            address = record.call.object_address()
+            yield Begin(address, record.operation, record.existing, record.attempt, record.in_state_only)
         else:
-            changes = {entry.object_address(): entry.stored() for entry in found.changes}
-            yield Commit(changes, found.ends.object_address() if found.ends else None)
+            changes = {entry.object_address(): entry.stored() for entry in record.changes}
+            yield Commit(changes, record.ends.object_address() if record.ends else None, record.in_doubt)

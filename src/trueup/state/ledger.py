@@ -8,6 +8,7 @@ from dataclasses import dataclass, field, replace
 
 from trueup.diagnostics import Diagnostic, TrueupError, error, warning
 from trueup.state.backend import Blob, Corrupt, Shelf, Slot
+from trueup.state.backends.nearby import nearby_shelf
 from trueup.state.clock import Clock
 from trueup.state.encryption.cipher import Cipher, is_encrypted
 from trueup.state.file import DamagedState, decode_state, same_content
@@ -17,10 +18,12 @@ from trueup.state.model import State
 from trueup.state.shelves import RECORDS, GuardedShelf
 from trueup.state.unsettled import (
     Unsettled,
+    carried_by,
+    doubts_of,
+    finished_in,
+    merge,
     read_unsettled,
     still_unsettled,
-    unanswered,
-    unmerged,
     unsettled_warnings,
 )
 from trueup.workdir import Workdir
@@ -39,6 +42,8 @@ class Found:
     replay: Replay | None = None
     remembered: list[Unsettled] = field(default_factory=list)
     """As the shelf lists them, before the journal is taken into account."""
+    carried: list[Unsettled] = field(default_factory=list)
+    """As the state file lists them."""
 
     @property
     def replays(self) -> bool:
@@ -54,12 +59,20 @@ class Found:
         # Until a first state is stored, the journal stands in for it, and readers must see that one exists.
         return replace(state, serial=state.serial + 1, lineage=state.lineage or self.replay.first_lineage)
 
+    def merged_state(self) -> State:
+        """Like `state`. If another tool has written since, it has what the journal's run had created."""
+        if self.replay is None or self.replays or not self.replay.is_related_to(self.stored):
+            return self.state()
+        state = replace(self.stored.copy(), serial=self.stored.serial + 1)
+        return state if merge(finished_in(self.replay), state, cautious=True) else self.stored
+
     def unsettled(self, state: State) -> list[Unsettled]:
-        if self.replay is None:
-            return still_unsettled(self.remembered, state)
-        calls = self.replay.calls
-        items = still_unsettled(self.remembered, state, calls.created) + unanswered(calls, self.replay.author)
-        return still_unsettled(items if self.replays else items + unmerged(self.replay), state)
+        items = self.carried + self.remembered
+        if replay := self.replay:
+            # A checkpoint names the creates that were in flight, and the journal may know how they ended.
+            items = [item for item in items if item.attempt not in replay.calls.concluded]
+            items += doubts_of(replay.calls, replay.author) + ([] if self.replays else finished_in(replay))
+        return still_unsettled(items, state)
 
 
 class _NoShelf(Shelf):
@@ -91,7 +104,9 @@ class Ledger:
         self.cipher = cipher
         self.clock = clock
         self.shelf = GuardedShelf(slot.shelf or _NoShelf(), clock)
-        self.journal = Journal(self.shelf, cipher, slot.location)
+        spare = GuardedShelf(nearby_shelf(workdir, f"spare {slot.location}"), clock)
+        spare.fence = lambda: self.shelf.fence()
+        self.journal = Journal(self.shelf, cipher, slot.location, spare)
         self.history = History(self.shelf, cipher, slot.location, keep)
 
     def find_stored(self) -> Found:
@@ -119,6 +134,7 @@ class Ledger:
         try:
             found.replay = self.journal.read()
             found.remembered = read_unsettled(self.shelf, self.cipher, self.slot.location)
+            found.carried = carried_by(found.plain, self.slot.location)
         except TrueupError as problem:
             advice = 'If it can\'t be made readable, "trueup state recover -discard" gives it up.'
             raise with_advice(problem, advice) from None
@@ -191,6 +207,12 @@ class Ledger:
                     "and the rest were used. Objects that they recorded may be missing from the state.",
                 )
             )
+        if found.replay and found.replay.copied_from:
+            detail = (
+                f"It was copied here from {found.replay.copied_from}, and is not replayed. Run trueup there "
+                f"to recover the work of {found.replay.author}."
+            )
+            warnings.append(warning("The journal belongs to another folder", detail))
         return warnings + unsettled_warnings(found.unsettled(state))
 
     def _versions(self, found: Found) -> list[Version]:

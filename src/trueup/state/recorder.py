@@ -20,12 +20,20 @@ class Recorder:
     def __init__(self, state: State) -> None:
         self.state = state
 
-    def begin(self, address: ObjectAddress, operation: Operation) -> Awaitable[None]:
-        """Note a provider call that is about to start. If the wait fails, the call must not start."""
+    def begin(
+        self, address: ObjectAddress, operation: Operation, in_state_only: bool = False
+    ) -> Awaitable[None]:
+        """Note a provider call that is about to start. If the wait fails, the call must not start.
+
+        A create that is never ended is in doubt, unless its object would exist `in_state_only`.
+        """
         return _done()
 
     def abandon(self, address: ObjectAddress) -> None:
-        """The call that was begun will not start after all."""
+        """End the call that was begun as one that made nothing."""
+
+    def doubt(self, address: ObjectAddress) -> None:
+        """End the create that was begun as one that gave no object, but may have made one."""
 
     def commit(
         self, changes: Mapping[ObjectAddress, StoredObject | None], ends: ObjectAddress | None = None

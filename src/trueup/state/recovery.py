@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
-from trueup.addresses import Mode, ObjectAddress
+from trueup.addresses import Mode, ObjectAddress, Target
 from trueup.diagnostics import Diagnostic, TrueupError, error, warning
+from trueup.state.backend import Denied
 from trueup.state.heading import read_heading
 from trueup.state.history import Version, last_accepted, short_name
 from trueup.state.lease import LockOptions
@@ -17,7 +18,7 @@ from trueup.state.model import State
 from trueup.state.rescue import keep_damaged
 from trueup.state.session import Session
 from trueup.state.store import Store
-from trueup.state.unsettled import Unsettled, object_id, still_unsettled, write_unsettled
+from trueup.state.unsettled import Unsettled, carried_by, merge, object_id, still_unsettled, write_unsettled
 
 _COMMAND = "state recover"
 
@@ -80,21 +81,42 @@ def recovering(store: Store, warn: Callable[[Diagnostic], None], locking: LockOp
             # Some servers take each serial only once, even that of a damaged state.
             serials.append(read_heading(found.blob.data).serial if found.blob else 0)
             recovery.state.serial = max(*serials, base.serial, found.replay.serial if found.replay else 0) + 1
-        _merge(recovery, rebuilt.unsettled(recovery.state))
+        unsettled = rebuilt.unsettled(recovery.state)
+        recovery.merged = merge(unsettled, recovery.state)
+        recovery.remaining = still_unsettled(unsettled, recovery.state)
         yield recovery
 
 
-def discard_unsettled(store: Store, warn: Callable[[Diagnostic], None], locking: LockOptions) -> None:
-    """Stop remembering what the state lacks, and give up a journal that can't be read."""
+def discard_unsettled(
+    store: Store, warn: Callable[[Diagnostic], None], locking: LockOptions, targets: Sequence[Target] = ()
+) -> None:
+    """Stop naming what the state lacks at these addresses. With none, all goes, even what can't be read."""
     with store.locked(_COMMAND, warn, locking) as (ledger, lease):
-        found = ledger.find_stored()
+        found = ledger.find() if targets else _find_what_is_readable(ledger)
         ledger.refuse_damage(found)
-        with suppress(TrueupError):
-            found.replay = ledger.journal.read()
-        if found.replays:
-            Session(ledger, found, lease, _COMMAND, warn).take_in_journal()
+        session = Session(ledger, found, lease, _COMMAND, warn)
+        dismissed = [] if targets else session.unsettled
+        for target in targets:
+            if not (items := [item for item in session.unsettled if target.contains(item.address.instance)]):
+                raise error("Nothing to discard", f'No warning names {target}. "trueup plan" shows them all.')
+            dismissed += items
+        session.unsettled = [item for item in session.unsettled if item not in dismissed]
+        session.take_in_journal()
+        # A session puts up with a journal that it fails to remove, and with a list that it has not read.
         ledger.journal.retire()
-        write_unsettled(ledger.shelf, ledger.cipher, [])
+        if not targets:
+            with suppress(Denied):
+                write_unsettled(ledger.shelf, ledger.cipher, [])
+
+
+def _find_what_is_readable(ledger: Ledger) -> Found:
+    found = ledger.find_stored()
+    with suppress(TrueupError):
+        found.replay = ledger.journal.read()
+    ledger.journal.unreadable = None
+    with suppress(TrueupError):
+        found.carried = carried_by(found.plain, ledger.slot.location)
+    return found
 
 
 def roll_back(session: Session, earlier: State) -> State:
@@ -162,12 +184,3 @@ def _newest_good(
             warn(warning("The newest version does not follow from the one before", detail))
         return Source(f"serial {version.serial}, of {version.time}", state)
     return None
-
-
-def _merge(recovery: Recovery, items: list[Unsettled]) -> None:
-    objects = recovery.state.objects
-    for item in items:
-        if item.stored and item.address not in objects:
-            objects[item.address] = item.stored
-            recovery.merged.append(item.address)
-    recovery.remaining = still_unsettled(items, recovery.state)

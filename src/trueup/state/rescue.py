@@ -1,6 +1,7 @@
 """States that the backend can't have, kept in the root's folder so that nothing is lost."""
 
 import re
+from collections.abc import Sequence
 from contextlib import suppress
 from itertools import count
 
@@ -18,8 +19,12 @@ DAMAGED_NAME = "damaged.tfstate"
 _is_kept = re.compile(r"(errored|damaged)\.tfstate(\.\d+)?").fullmatch
 
 
-def keep_errored(workdir: Workdir, data: bytes, problem: BackendError) -> TrueupError:
-    """Keep a state that could not be stored, and return the error that says what to do with it."""
+def keep_errored(workdir: Workdir, data: bytes, problem: BackendError, unsaved: Sequence[str]) -> TrueupError:
+    """Keep a state that could not be stored, and return the error that says what to do with it.
+
+    `unsaved` describes the objects that only this state has. They are printed, since the disk may be full, or
+    be thrown away with a CI runner.
+    """
     try:
         _keep(workdir, ERRORED_NAME, data)
     except BackendError as second:
@@ -30,6 +35,8 @@ def keep_errored(workdir: Workdir, data: bytes, problem: BackendError) -> Trueup
             f"This run's state is in {ERRORED_NAME}. Another apply may lose track of objects. "
             f"{first}, and then run:\n  trueup state push {ERRORED_NAME}"
         )
+    if unsaved:
+        fate += "\n\nThe stored state lacks these objects:" + "".join(f"\n  {line}" for line in unsaved)
     return error("Failed to persist state to backend", f"{problem.detail}\n\n{fate}")
 
 

@@ -13,7 +13,7 @@ from contextlib import suppress
 
 from trueup.diagnostics import TrueupError
 from trueup.state.backend import BackendError, Conflict, Denied, Locking, Unavailable
-from trueup.state.journal import Author, Journal
+from trueup.state.journal import Author
 from trueup.state.lease import LockOptions
 from trueup.state.ledger import Ledger
 from trueup.state.liveness import BEAT_SECONDS, Liveness, Pulse, Watch
@@ -92,14 +92,12 @@ class Unlocked:
 
 def _author(ledger: Ledger) -> Author | None:
     try:
-        # Not the run's own `Journal`, which may be in the middle of a write.
-        replay = Journal(ledger.shelf, ledger.cipher, ledger.slot.location).read()
+        return ledger.journal.author()
     except Unavailable:
         raise
     except TrueupError:
         # A journal that can't be read is reported by whoever needs its content.
         return None
-    return replay.author if replay else None
 
 
 def _liveness(ledger: Ledger, watch: Watch, author: Author, has_lock: bool) -> Liveness:

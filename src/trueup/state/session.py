@@ -1,38 +1,59 @@
-"""One command's use of a state, from taking the lock to letting it go."""
+"""One command's use of a state, from taking the lock to letting it go.
+
+A session decides what is stored, and in which order: the state (`writer.py`), then its version in the history
+(`history_keeper.py`), then the list of unsettled objects, and only then is the journal replaced or removed
+(`journal_keeper.py`). A run that dies between any two of those steps loses nothing.
+"""
 
 from __future__ import annotations
 
 import uuid
-import zlib
-from collections.abc import AsyncIterator, Callable, Sequence
-from contextlib import asynccontextmanager, suppress
+from collections.abc import AsyncIterator, Callable, Collection, Sequence
+from contextlib import asynccontextmanager
 from dataclasses import replace
+from enum import Enum, auto
 
 from trueup.addresses import Instance, ObjectAddress
 from trueup.diagnostics import Diagnostic, TrueupError, error, warning
-from trueup.state.backend import BackendError, Blob, Conflict, Corrupt, Denied
+from trueup.state.backend import BackendError, Denied
 from trueup.state.encryption.cipher import is_encrypted
 from trueup.state.file import encode_state, same_content
-from trueup.state.history import Counts, Version, seal
+from trueup.state.history import seal
+from trueup.state.history_keeper import HistoryKeeper
 from trueup.state.journal import Author, Calls, Commit, Record
+from trueup.state.journal_keeper import JournalKeeper
 from trueup.state.lease import Lease, who
 from trueup.state.ledger import Found, Ledger
 from trueup.state.model import State, StoredObject
+from trueup.state.protection import Access, Protection
 from trueup.state.recorder import Recorder
 from trueup.state.rescue import keep_errored, left_in_clear, reseal_kept
-from trueup.state.unsettled import object_id, still_unsettled, unanswered, write_unsettled
-
-CHECKPOINT_SECONDS = 20.0
-
-_UNPROTECTED = (
-    "The journal, the history and the takeover of an abandoned lock are off. If this run is killed, "
-    "it forgets what it did since it last saved the state. Nor can it see another run's journal, or "
-    "tell that the state has vanished."
+from trueup.state.unsettled import (
+    Unsettled,
+    after_importing,
+    carrying,
+    describe_new_objects,
+    doubt_warning,
+    doubts_of,
+    object_id,
+    still_unsettled,
+    write_unsettled,
 )
+from trueup.state.writer import StateWriter
+
+CHECKPOINT_SECONDS = 1.5
+
+
+class _Write(Enum):
+    RESULT = auto()
+    CHECKPOINT = auto()
+    """During an apply, whose next write takes its place in the history."""
+    REPLAY = auto()
+    """On behalf of a run that died."""
 
 
 class Session:
-    """`Store.session` makes these."""
+    """A state that has been read for changing, and the ways to change it. `Store.session` makes these."""
 
     def __init__(
         self,
@@ -42,27 +63,27 @@ class Session:
         command: str,
         warn: Callable[[Diagnostic], None],
     ) -> None:
+        if ledger.journal.unreadable:
+            raise error(
+                "The journal can't be read",
+                f"{ledger.journal.unreadable}\n\nA run that did not finish has left a journal, which may be "
+                "the only record of objects that it created. Get the right to read it, or have its owner run "
+                '"trueup plan". To give it up, run "trueup state recover -discard".',
+            )
         self.ledger = ledger
         self.found = found
         """What is stored, kept up to date as the session writes."""
-        self.state = found.state()
+        self.state = found.merged_state()
         self.unsettled = found.unsettled(self.state)
-        self._lease = lease
         self._warn = warn
         self._author = Author(who(ledger.workdir), command, ledger.clock.timestamp(), ledger.run_id)
-        self._first = found.stored
-        """What the next version's counts are taken against."""
-        self._prepared = False
-        self._backed_up = False
-        self._unprotected = False
-        self._warned = False
-        self._replaying = False
-        self._journaling = False
-        self._attempts: set[int] = set()
-        """Checksums of the writes that were sent, any of which may have landed unacknowledged."""
-        self._highest_serial = found.stored.serial
-        self._opening: list[Record] | None = None
-        """What the journal must start with, until it has been started."""
+        self._protection = Protection(warn)
+        self._writer = StateWriter(ledger, found, lease)
+        self._history = HistoryKeeper(ledger, found.stored, self._protection, warn)
+        self._journal = JournalKeeper(ledger, lease, self._author, self._protection)
+        self._is_prepared = False
+        if ledger.shelf.refusal:
+            self._protection.reduce(Access.UNREADABLE, ledger.shelf.refusal)
 
     def save(self, state: State) -> State:
         """Store this as the next version, if it differs from the last, and return it as stored."""
@@ -73,29 +94,30 @@ class Session:
         current = self.state
         if not force and (current.objects or current.outputs) and not self._completes_replay(state):
             _check_successor(state, current)
-        serial = state.serial + (bool(self.found.plain) and not same_content(state, current))
+        if not force and state.lineage == current.lineage:
+            # An errored.tfstate has the results that its journal could not take.
+            self.note_imports(state, [instance for instance, _ in _identities(state) - _identities(current)])
+        self._prepare()
+        is_new = not same_content(state, current) or self._to_carry(state, Calls()) != self.found.carried
+        serial = state.serial + (bool(self.found.plain) and is_new)
         self._store(replace(state, lineage=state.lineage or str(uuid.uuid4()), serial=serial), Calls())
-        self._retire()
+        self._retire_journal()
         return self.state
 
-    def take_in_journal(self) -> None:
-        """Store what a run that died has left, so that its journal can go."""
-        author = self._author
-        if self.found.replay and self.found.replays:
-            self._author, self._replaying = self.found.replay.author, True
-        try:
-            if self.state is self.found.stored:
-                self._remember(Calls())
-            else:
-                self._store(self._successor(self.state), Calls())
-        finally:
-            self._author, self._replaying = author, False
-        self._retire()
+    def note_imports(self, state: State, imported: Collection[Instance]) -> None:
+        """Say that `state`, which is about to be stored, has these instances by import."""
+        self.unsettled = after_importing(self.unsettled, state, imported)
 
-    def warn_unprotected(self, reason: str) -> None:
-        if not self._warned:
-            self._warned = True
-            self._warn(warning("The state's protections are off", f"{reason}\n\n{_UNPROTECTED}"))
+    def take_in_journal(self) -> None:
+        """Store what a run that died has left, and the unsettled objects, so that its journal can go."""
+        if self.state is self.found.stored and self._to_carry(self.state, Calls()) == self.found.carried:
+            self._remember(self.unsettled)
+        else:
+            is_replay = self.found.replays and self.state is not self.found.stored
+            self._store(
+                self._successor(self.state, Calls()), Calls(), _Write.REPLAY if is_replay else _Write.RESULT
+            )
+        self._retire_journal()
 
     @asynccontextmanager
     async def journal(self, state: State) -> AsyncIterator[Recorder]:
@@ -104,7 +126,7 @@ class Session:
 
         if self.found.replay:
             self.take_in_journal()
-        self._opening = [Commit(changes)] if (changes := _changes(self.found.stored, state)) else []
+        self._journal.expect([Commit(changes)] if (changes := _changes(self.found.stored, state)) else [])
         recorder = JournalRecorder(state, self, self._checkpoint_seconds(), self.ledger.shelf.appends)
         failures: list[Diagnostic] = []
         try:
@@ -114,38 +136,33 @@ class Session:
             raise
         finally:
             await recorder.close()
+            if doubts := doubts_of(recorder.calls, self._author):
+                self._warn(
+                    doubt_warning("This run may have made objects that the state does not know", doubts)
+                )
             try:
                 self._save(recorder.state, recorder.calls)
             except TrueupError as problem:
                 raise TrueupError([*failures, *problem.diagnostics]) from problem
 
+    @property
+    def state_names_calls(self) -> bool:
+        """Whether the state must carry the unsettled objects, since no other machine can read their list."""
+        is_refused = self._protection.access is Access.REFUSED
+        return self.ledger.slot.shelf_is_nearby or is_refused or bool(self.found.carried)
+
     def note(self, records: Sequence[Record]) -> None:
-        if self._opening is not None:
-            self._prepare()
-            if self._lease and not self._journaling:
-                # Two runs can both believe that they took over a lock, if the server ignores a condition.
-                self._lease.confirm()
-            try:
-                self.ledger.journal.start(self.found.stored, self._author, [*self._opening, *records])
-                self._journaling = True
-            except Denied as problem:
-                # To never allow a journal is a choice. To stop allowing it is a fault.
-                if self._journaling:
-                    raise
-                self._go_unprotected(problem.detail)
-            self._opening = None
-        elif self._journaling:
-            self.ledger.journal.add(records)
-        # Whoever takes the lock after this check will find these records.
-        self.ledger.shelf.fence()
+        self._prepare()
+        self._journal.note(self.found.stored, records)
 
     def checkpoint(self, state: State, calls: Calls) -> None:
-        self._store(self._successor(state), Calls(created=calls.created), interim=True)
-        self._opening = list(calls.open.values())
-        self.note([])
+        successor = self._successor(state, calls)
+        if successor is not self.found.stored:
+            self._store(successor, calls, _Write.CHECKPOINT)
+            self._journal.restart(self.found.stored, calls.records())
 
     def _save(self, state: State, calls: Calls) -> State:
-        successor = self._successor(state)
+        successor, stored = self._successor(state, calls), self.found.stored
         try:
             self._store(successor, calls)
         except Exception as failure:
@@ -157,8 +174,10 @@ class Session:
                 detail = f"{problem.detail}\n\nThe state itself is stored. Put this right, and try again."
                 raise error("Failed to update the state's records", detail) from None
             data = seal(self.ledger.cipher, encode_state(successor), successor)
-            raise keep_errored(self.ledger.workdir, data, problem) from None
-        self._retire()
+            raise keep_errored(
+                self.ledger.workdir, data, problem, describe_new_objects(stored, state)
+            ) from None
+        self._retire_journal()
         return self.state
 
     def _completes_replay(self, state: State) -> bool:
@@ -177,145 +196,87 @@ class Session:
             base = history.load(versions[-2]) if versions[1:] else State()
         return _identities(current) - _identities(base) <= _identities(state)
 
-    def _successor(self, state: State) -> State:
+    def _successor(self, state: State, calls: Calls) -> State:
+        """`state` under the next serial, or the stored state itself if nothing would change."""
         stored = self.found.stored
-        # A new key needs a new serial, since some servers take each serial only once.
-        if stored.lineage and not (self._attempts or self.found.stale) and same_content(state, stored):
+        is_same = same_content(state, stored) and self._to_carry(state, calls) == self.found.carried
+        if stored.lineage and is_same and not self._writer.must_write:
             return stored
-        first_lineage = self.ledger.journal.first_lineage if self._journaling else str(uuid.uuid4())
         like = stored if stored.objects else state
         return replace(
             state.copy(),
-            lineage=self.state.lineage or first_lineage,
-            serial=self._highest_serial + 1,
+            lineage=self.state.lineage or self._journal.first_lineage or str(uuid.uuid4()),
+            serial=self._writer.highest_serial + 1,
             registry=like.registry,
             default_registry_for=like.default_registry_for,
         )
 
-    def _store(self, state: State, calls: Calls, interim: bool = False) -> None:
+    def _unsettled_after(self, state: State, calls: Calls) -> list[Unsettled]:
+        return still_unsettled([*self.unsettled, *doubts_of(calls, self._author)], state)
+
+    def _to_carry(self, state: State, calls: Calls) -> list[Unsettled]:
+        return self._unsettled_after(state, calls) if self.state_names_calls else []
+
+    def _store(self, state: State, calls: Calls, kind: _Write = _Write.RESULT) -> None:
         found, ledger = self.found, self.ledger
         self._prepare()
         changed = state is not found.stored
         was_clear = found.stale and found.blob and not is_encrypted(found.blob.data)
         if changed or found.stale or ledger.slot.writes_elsewhere:
-            plain = encode_state(state)
-            data = seal(ledger.cipher, plain, state)
-            if self._lease:
-                self._lease.confirm()
-            self._back_up()
-            self._highest_serial = state.serial
-            found.blob = Blob(data, self._write(data))
-            found.stored, found.plain, found.damage = state, plain, None
-            self._record(data, self._author, Counts.between(self._first, state) if changed else None, interim)
-        elif self._backed_up:
-            # The last checkpoint turns out to be the result.
-            self._record(self._sealed(), self._author)
+            carried = self._to_carry(state, calls)
+            data = self._writer.write(state, carrying(encode_state(state), carried))
+            found.carried = carried
+        if changed:
+            author = found.replay.author if found.replay and kind is _Write.REPLAY else self._author
+            self._history.add_change(data, state, author, kind is _Write.CHECKPOINT, kind is _Write.REPLAY)
+        elif self._writer.has_begun:
+            # Such as when the last checkpoint turns out to be the result.
+            self._history.confirm(self._writer.sealed(), state, self._author)
         self.state = state
         if was_clear and ledger.cipher.encrypts and (others := left_in_clear(ledger.workdir)):
             detail = (
                 f"The state is encrypted now. Delete these once you can do without them: {', '.join(others)}"
             )
             self._warn(warning("Other states in this folder are still in clear", detail))
-        if not interim:
-            self._first = state
-        self._remember(calls)
+        # Until an apply ends, its journal tells of its own creates, most of which will yet be answered.
+        self._remember(self._unsettled_after(state, Calls() if kind is _Write.CHECKPOINT else calls))
         found.stale = False
 
     def _prepare(self) -> None:
         """Before the first change, make sure that the history has the state that is about to be changed."""
-        if self._prepared:
+        if self._is_prepared:
             return
-        self._prepared = True
+        self._is_prepared = True
         slot = self.ledger.slot
         if slot.shelf is None:
-            self._go_unprotected(f"There is nowhere beside {slot.location} to keep trueup's own objects.")
+            reason = f"There is nowhere beside {slot.location} to keep trueup's own objects."
+            self._protection.reduce(Access.REFUSED, reason)
         if slot.caveat:
             self._warn(warning("A protection of the state is off", slot.caveat))
         if self.found.plain:
-            self._record(self._sealed(), None)
-        self._tend_history(lambda: self.ledger.history.reseal(rotating=self.found.stale))
+            self._history.confirm(self._writer.sealed(), self.found.stored, None)
+        self._history.reseal(rotating=self.found.stale)
         if self.found.stale:
             try:
                 reseal_kept(self.ledger.workdir, self.ledger.cipher)
             except BackendError as problem:
                 self._warn(warning("A kept state was left as it was", problem.detail))
 
-    def _back_up(self) -> None:
-        if not self._backed_up:
-            self.ledger.slot.back_up(self._sealed() if self.found.plain else b"")
-            self._backed_up = True
-
-    def _sealed(self) -> bytes:
-        """The stored state, under the key that is in use now."""
-        found = self.found
-        return (
-            found.blob.data
-            if found.blob and not found.stale
-            else seal(self.ledger.cipher, found.plain, found.stored)
-        )
-
-    def _write(self, data: bytes) -> str:
-        slot, retry = self.ledger.slot, self.ledger.clock.retry
-        known = self.found.blob
-        expected = known.version if known else None
-        self._attempts.add(zlib.crc32(data))
-
-        def attempt() -> str:
-            self.ledger.shelf.fence()
-            return slot.write(data, expected)
-
+    def _remember(self, items: list[Unsettled]) -> None:
+        found, self.unsettled = self.found, items
+        if items == found.remembered and not (found.stale and items):
+            return
         try:
-            version = retry(attempt)
-        except Conflict:
-            try:
-                current = retry(slot.read)
-            except Corrupt as problem:
-                current = problem.found
-            # It may be only the state's removal, an earlier try of ours whose reply was lost, or a new
-            # version of the same bytes, as when someone takes an Azure blob's lock.
-            is_same = current and known and current.data == known.data
-            if current and not is_same and zlib.crc32(current.data) not in self._attempts:
-                raise
-            expected = current.version if current else None
-            version = retry(attempt)
-        self._attempts.clear()
-        return version
-
-    def _record(
-        self, data: bytes, author: Author | None, counts: Counts | None = None, interim: bool = False
-    ) -> None:
-        version = Version.of(data, self.found.stored, self.ledger.clock.timestamp(), author, counts, interim)
-        version.replayed = self._replaying and counts is not None
-        self._tend_history(lambda: self.ledger.history.add(data, version))
-
-    def _tend_history(self, change: Callable[[], None]) -> None:
-        try:
-            if not self._unprotected:
-                change()
+            write_unsettled(self.ledger.shelf, self.ledger.cipher, items)
+            found.remembered = items
         except Denied as problem:
-            self._go_unprotected(problem.detail)
-        except Conflict:
-            raise
-        except BackendError as problem:
-            self._warn(warning("The history of the state was not updated", problem.detail))
+            self._protection.reduce(Access.REFUSED, problem.detail)
+            if any(item not in found.carried for item in items):
+                self._store(self._successor(self.state, Calls()), Calls())
 
-    def _remember(self, calls: Calls) -> None:
-        earlier = still_unsettled(self.unsettled, self.state, calls.created)
-        self.unsettled = still_unsettled(earlier + unanswered(calls, self._author), self.state)
-        changed = self.unsettled != self.found.remembered or (self.found.stale and self.unsettled)
-        if changed and (self._journaling or self.found.replay or not self._unprotected):
-            write_unsettled(self.ledger.shelf, self.ledger.cipher, self.unsettled)
-            self.found.remembered = self.unsettled
-
-    def _retire(self) -> None:
-        self.found.replay, self._journaling = None, False
-        # The state has all that it held, so the next run finds nothing in it and clears it away.
-        with suppress(BackendError):
-            self.ledger.journal.retire()
-
-    def _go_unprotected(self, reason: str) -> None:
-        self._unprotected = True
-        self.warn_unprotected(reason)
+    def _retire_journal(self) -> None:
+        self.found.replay = None
+        self._journal.retire()
 
     def _checkpoint_seconds(self) -> float:
         text = self.ledger.workdir.env.get("TF_STATE_PERSIST_INTERVAL", "")

@@ -18,7 +18,12 @@ FORMAT_VERSION = 1
 
 # What is kept on a shelf besides the journal, the history and the heartbeats. Shelves are never listed, so
 # a record that is not named here would outlive its workspace.
-RECORDS = UNSETTLED, PROVIDER_VERSIONS, DRIFT_RECORD = "unsettled", "providers", "drift"
+RECORDS = UNSETTLED, PROVIDER_VERSIONS, DRIFT_RECORD, VARIABLES = (
+    "unsettled",
+    "providers",
+    "drift",
+    "variables",
+)
 
 
 class _Versioned(msgspec.Struct):
@@ -47,19 +52,38 @@ class GuardedShelf:
         """An object that this run has written, and so is known to exist."""
         self.refusal: str | None = None
         """What the server said, if it has refused to give an object that may exist."""
+        self._denials: dict[str, str] = {}
+
+    @property
+    def copied_from(self) -> str | None:
+        return self._shelf.copied_from
 
     def get(self, name: str) -> bytes | None:
         """None too if it may not be read, as S3 says of a missing object to those who may not list."""
+        self._denials.pop(name, None)
         try:
             return self._get(name)
         except Denied as problem:
+            self._denials[name] = problem.detail
             if not self._reads_its_witness():
                 self.refusal = self.refusal or problem.detail
                 return None
         # Reading is allowed now. So the object is missing, or the refusal has passed, as a new policy's does.
         with suppress(Denied):
-            return self._get(name)
+            data = self._get(name)
+            del self._denials[name]
+            return data
         return None
+
+    def withheld(self, name: str) -> str | None:
+        """Why the last `get` of this object gave None, if that was although it exists."""
+        with suppress(Denied):
+            if name in self._denials and self._clock.retry(lambda: self._shelf.holds(name)):
+                return self._denials[name]
+        return None
+
+    def adopt(self) -> None:
+        self._clock.retry(self._shelf.adopt)
 
     def put(self, name: str, data: bytes) -> None:
         self._change(lambda: self._shelf.put(name, data))

@@ -75,7 +75,7 @@ class Store:
         ledger = self._ledger()
         found = ledger.find()
         ledger.refuse_damage(found)
-        state = found.state()
+        state = found.merged_state()
         if warn:
             for diagnostic in ledger.review(found, state):
                 warn(diagnostic)
@@ -84,7 +84,7 @@ class Store:
     def has_unsettled(self) -> bool:
         """Whether objects may exist that the state lacks."""
         found = self._ledger().find()
-        return bool(found.unsettled(found.state()))
+        return bool(found.unsettled(found.merged_state()))
 
     @contextmanager
     def session(
@@ -99,8 +99,6 @@ class Store:
             found = ledger.find()
             ledger.refuse_damage(found)
             session = Session(ledger, found, lease, command, warn)
-            if ledger.shelf.refusal:
-                session.warn_unprotected(ledger.shelf.refusal)
             if fresh and not found.replays and (not found.plain or ledger.lost_version(found)):
                 # Objects that no version holds are named until they are dealt with, even after a new start.
                 diagnostics = unsettled_warnings(session.unsettled)
@@ -111,9 +109,9 @@ class Store:
                     self._ledger().add_to_history(found)
             for diagnostic in diagnostics:
                 warn(diagnostic)
-            if found.replay and found.replays:
+            if found.replay and (found.replays or session.state is not found.stored):
                 if session.state is not found.stored and not ledger.rival:
-                    warn(_replayed(found.replay.author, len(found.replay.changes)))
+                    warn(_replayed(found.replay.author, found.stored, session.state))
                 # Without the lock, a run that only plans writes nothing.
                 if lease:
                     # Credentials that may lock but not write are enough for a plan.
@@ -185,7 +183,9 @@ def _still_going(author: Author) -> Diagnostic:
     )
 
 
-def _replayed(author: Author, changes: int) -> Diagnostic:
+def _replayed(author: Author, stored: State, recovered: State) -> Diagnostic:
+    addresses = stored.objects.keys() | recovered.objects.keys()
+    changes = sum(stored.objects.get(address) != recovered.objects.get(address) for address in addresses)
     return warning(
         "Recovered the work of a run that did not finish",
         f"The journal of {author} held {changes} change(s) that the state lacked. They are part of it now.",

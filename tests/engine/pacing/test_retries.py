@@ -1,5 +1,6 @@
 """Calling again, on a fake clock: what is retried, for how long, and what never is."""
 
+from contextlib import suppress
 from itertools import pairwise, repeat
 
 import pytest
@@ -162,6 +163,70 @@ def test_no_rule_repeats_a_create_that_may_have_made_something(cloud, reply):
     assert len(cloud.times("apply")) == 1
 
 
+def doubts_after(cloud, replies, settings=""):
+    doubts = []
+
+    class Doubting(Recorder):
+        def doubt(self, address):
+            doubts.append(address)
+
+    cloud.applies["a"] = iter(replies)
+    with suppress(TrueupError):
+        cloud.go(thing("a"), settings, recorder=Doubting)
+    return len(doubts)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "creating Bucket: https response error StatusCode: 409, RequestID: 1, BucketAlreadyOwnedByYou",
+        "googleapi: Error 403: Compute Engine API has not been used in project 1",
+        "performing CreateOrUpdate: unexpected status 400 (400 Bad Request) with error: InvalidName",
+        "POST https://api.example.com/orgs/acme/repos: 422 Repository creation failed",
+        "An error occurred (AccessDenied) when calling the CreateRole operation",
+        'namespaces "shop" already exists',
+        'pods is forbidden: User "ci" cannot create resource',
+        'Post "http://localhost/api/v1/namespaces": dial tcp 127.0.0.1:80: connect: connection refused',
+        "open /etc/app.conf: permission denied",
+    ],
+)
+def test_a_create_that_was_turned_down_leaves_no_doubt(cloud, text):
+    assert doubts_after(cloud, [refusal(text)]) == 0
+
+
+@pytest.mark.parametrize(
+    "reply",
+    [
+        refusal("Something went wrong"),
+        refusal("Attaching the role failed: The role app cannot be assumed."),
+        refusal("https response error StatusCode: 0, canceled, context canceled"),
+        refusal("StatusCode: 408"),
+        refusal("StatusCode: 503"),
+        refusal("waiting for Queue create: StatusCode: 403"),
+        refusal("StatusCode: 400", "and something else"),
+        refusal("StatusCode: 400", identity=object_of({"name": string("a")})),
+        refusal(),
+    ],
+)
+def test_any_other_create_that_gives_no_object_is_in_doubt_and_not_repeated(cloud, reply):
+    assert doubts_after(cloud, [reply]) == 1
+    assert len(cloud.times("apply")) == 1
+
+
+def test_a_create_that_fails_once_the_run_is_cancelled_is_in_doubt_whatever_it_says(cloud):
+    def replies():
+        cloud.interrupt()
+        yield refusal("StatusCode: 400")
+
+    assert doubts_after(cloud, replies()) == 1
+
+
+@pytest.mark.parametrize(("text", "doubts"), [("warming up", 2), (TOO_NEW, 2), ("StatusCode: 400", 0)])
+def test_each_attempt_that_is_repeated_is_in_doubt_unless_its_status_clears_it(cloud, text, doubts):
+    assert doubts_after(cloud, repeat(refusal(text), 2), EVERYTHING) == doubts
+    assert list(cloud.stored()) == ["fake_thing.a"]
+
+
 def test_a_create_that_fails_with_an_object_keeps_it_tainted(cloud):
     cloud.after_apply = lambda reply: refusal(TOO_NEW, value=changed(reply.value))
     with pytest.raises(TrueupError):
@@ -190,7 +255,7 @@ def test_other_writes_are_not_repeated(built, text):
 
 def test_no_attempt_starts_once_the_journal_is_lost(cloud):
     class Lost(Recorder):
-        async def begin(self, address, operation):
+        async def begin(self, address, operation, in_state_only):
             if cloud.calls:
                 raise error("The lock was lost")
 

@@ -13,7 +13,7 @@ from trueup.state.backend import BackendError, Denied, Unavailable
 from trueup.state.clock import Clock
 from trueup.state.file import decode_state, encode_state
 from trueup.state.lease import LockOptions
-from trueup.state.recovery import recovering
+from trueup.state.recovery import discard_unsettled, recovering
 
 
 class _HurriedClock(Clock):
@@ -53,7 +53,7 @@ class FaultContract:
                 break
         assert point > 10
 
-    def test_a_killed_apply_is_replayed_once_and_its_open_create_named_until_it_is_made(self, place):
+    def test_a_killed_apply_is_replayed_once_and_its_open_create_named_until_it_is_dismissed(self, place):
         async def steps(recorder):
             await create(recorder, "done")
             await recorder.begin(at("open"), "create")
@@ -69,11 +69,14 @@ class FaultContract:
             assert "to = terraform_data.open" in survivor.said
         assert names_in(decode_state(survivor.slot.read().data, "")) == ["done"]
         place.run().apply(lambda recorder: create(recorder, "open"))
+        discarding = place.run()
+        assert discarding.store.has_unsettled()
+        discard_unsettled(discarding.store, print, LockOptions())
         last = place.run()
         last.store.read(last.warnings.append)
         assert last.said == ""
 
-    def test_a_peers_write_after_a_kill_is_kept_and_the_journal_merged_on_request(self, place):
+    def test_a_peers_write_after_a_kill_is_kept_and_the_journal_merged_around_it(self, place):
         first = place.seed("a")
 
         async def steps(recorder):
@@ -84,14 +87,10 @@ class FaultContract:
         run.apply_and_die(steps)
         place.overwrite(encode_state(state_of("a", "taken", lineage=first.lineage, serial=first.serial + 1)))
         survivor = place.run(run.host)
-        assert names_in(survivor.apply(lambda recorder: create(recorder, "z"))) == ["a", "taken", "z"]
+        assert names_in(survivor.apply(lambda recorder: create(recorder, "z"))) == ["a", "free", "taken", "z"]
         assert "state recover" in survivor.said
         with recovering(survivor.store, survivor.warnings.append, LockOptions()) as recovery:
-            assert (recovery.merged, [item.shown_id for item in recovery.remaining]) == (
-                [at("free")],
-                ['"ours"'],
-            )
-            recovery.carry_out()
+            assert (recovery.has_work, [item.shown_id for item in recovery.remaining]) == (False, ['"ours"'])
         assert survivor.store.read().objects == state_of("a", "free", "taken", "z").objects
 
     @pytest.mark.parametrize("moment", ["before", "after"])

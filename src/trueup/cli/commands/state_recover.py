@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+from trueup.addresses import Target
 from trueup.cli.approval import may_proceed
 from trueup.cli.command import Command
 from trueup.cli.flags import Arguments, state_version, switch
 from trueup.cli.options import AUTO_APPROVE, INPUT, JSON, LOCKING, STATE, open_root
 from trueup.cli.terminal import Terminal
+from trueup.diagnostics import error
 from trueup.project.root import Root
 from trueup.render.recovery import recovery_json, recovery_text, rollback_text
 from trueup.state.recovery import discard_unsettled, forgotten_by, recovering, roll_back
@@ -43,6 +45,8 @@ async def _rollback(terminal: Terminal, args: Arguments) -> None:
 
 
 async def _recover(terminal: Terminal, args: Arguments) -> None:
+    if args.operands and not args["discard"]:
+        raise error("Unexpected address", "A recovery covers the whole state. Only -discard takes addresses.")
     with open_root(terminal, args) as root:
         if args["discard"]:
             await _discard(terminal, args, root)
@@ -62,11 +66,11 @@ async def _recover(terminal: Terminal, args: Arguments) -> None:
 
 
 async def _discard(terminal: Terminal, args: Arguments, root: Root) -> None:
-    _tell(
-        terminal, args, "trueup will forget the objects that it warns of, and any journal that it can't use."
-    )
+    targets = [Target.parse(text) for text in args.operands]
+    scope = f" at {', '.join(map(str, targets))}" if targets else ", and any journal that it can't use"
+    _tell(terminal, args, f"trueup will forget the objects that it warns of{scope}.")
     await may_proceed(terminal, args, "Do you want to discard them?")
-    discard_unsettled(root.store, root.warn, root.locking)
+    discard_unsettled(root.store, root.warn, root.locking, targets)
     if args["json"]:
         terminal.say_json({"format_version": "1.0", "discarded": True})
     else:
@@ -83,9 +87,10 @@ ROLLBACK = Command(
 )
 RECOVER = Command(
     _recover,
-    about="""It rebuilds a missing, empty or damaged state from the newest good version and the journal. If
-    another tool wrote the state after a run was killed, it merges in what that run had created.""",
+    about="""It rebuilds a missing, empty or damaged state from the newest good version and the journal. It
+    also merges in the objects of a killed run that trueup was not sure enough of to merge unasked.""",
     example="trueup state recover",
-    flags=[switch("discard", "Stop warning of objects that the state lacks, and recover nothing."), *_FLAGS],
+    flags=[switch("discard", "Stop warning of objects that the state lacks: all, or those named."), *_FLAGS],
+    operands="[ADDRESS...]",
     narrates=True,
 )

@@ -5,7 +5,6 @@ from __future__ import annotations
 import secrets
 from collections.abc import AsyncIterator, Awaitable, Iterable, Mapping, Sequence
 from contextlib import ExitStack, asynccontextmanager
-from itertools import count
 
 from trueup.addresses import Instance, Mode, ObjectAddress
 from trueup.diagnostics import Diagnostic, Severity, TrueupError
@@ -19,6 +18,7 @@ from trueup.engine.evaluation.tasks import Skipped
 from trueup.engine.evaluation.walk import Walk
 from trueup.engine.events import Activity
 from trueup.engine.objects import encode_object
+from trueup.engine.pacing.retries import keeps_objects_in_state_only, was_refused
 from trueup.engine.planning.diff import Diff, diff
 from trueup.engine.shapes import mark_sensitive, normalize_blocks, without_write_only
 from trueup.engine.static.nodes import ProvisionerCall
@@ -47,7 +47,7 @@ class Steps:
         operation: Operation = "update" if stored else "create"
         with ExitStack() as announcing:
             async with walk.turn(connection, change.address, operation):
-                async with self._beginning(address, operation):
+                async with self._beginning(address, operation, change):
                     final = await diff(walk, subject, connection, prior)
                     _check_final_plan(change, final)
                 if stored and same(prior.value, final.after):
@@ -87,7 +87,7 @@ class Steps:
             with announced(walk.run.emit, Activity.DELETE, address, change.before):
                 if not stored.tainted and not deposed:
                     await provision(walk, change.address, calls, scope.child({"self": change.before}))
-                await self._begin(address, "delete")
+                await self._begin(address, "delete", change)
                 planned = Planned(nothing, (), private, change.before_identity)
                 result = await connection.provider.apply(
                     type, change.before.deeply_unmarked(), planned, nothing, connection.no_meta
@@ -130,9 +130,11 @@ class Steps:
             raise
 
     @asynccontextmanager
-    async def _beginning(self, address: ObjectAddress, operation: Operation) -> AsyncIterator[None]:
+    async def _beginning(
+        self, address: ObjectAddress, operation: Operation, change: Change
+    ) -> AsyncIterator[None]:
         """Record a call while its preparation runs. Once this has been left, the call may start."""
-        begun = self._recorder.begin(address, operation)
+        begun = self._recorder.begin(address, operation, keeps_objects_in_state_only(change.provider.source))
         try:
             try:
                 yield
@@ -144,8 +146,8 @@ class Steps:
             self._recorder.abandon(address)
             raise
 
-    async def _begin(self, address: ObjectAddress, operation: Operation) -> None:
-        async with self._beginning(address, operation):
+    async def _begin(self, address: ObjectAddress, operation: Operation, change: Change) -> None:
+        async with self._beginning(address, operation, change):
             pass
 
     async def _apply(
@@ -156,13 +158,17 @@ class Steps:
         creating, old = change.action.creates, self._recorder.state.objects.get(address)
         meta = walk.providers.meta(subject, connection)
         type, config = change.address.resource.type, subject.config.deeply_unmarked()
-        attempts = count()
+        reply: Applied | None = None
 
         async def call() -> Applied:
-            if next(attempts):
+            nonlocal reply
+            if reply is not None:
+                refused = was_refused(type, reply.diagnostics, repeated=True)
+                self._recorder.abandon(address) if refused else self._recorder.doubt(address)
                 # Each attempt is recorded, so none starts once the journal or the lock is lost.
-                await self._begin(address, "create")
-            return await connection.provider.apply(type, prior.deeply_unmarked(), planned, config, meta)
+                await self._begin(address, "create", change)
+            reply = await connection.provider.apply(type, prior.deeply_unmarked(), planned, config, meta)
+            return reply
 
         result = await (walk.run.retries.create(walk.run, address, call) if creating else call())
         problems = list(result.diagnostics)
@@ -190,6 +196,8 @@ class Steps:
             if old and creating:
                 self._deposed[change.address] = secrets.token_hex(4)
                 changes[ObjectAddress(change.address, self._deposed[change.address])] = old
+        if creating and failed and self._may_have_made_object(type, result, value):
+            self._recorder.doubt(address)
         recorded = self._recorder.commit(changes, address)
         if failed or calls:
             await self._durable(recorded)
@@ -200,6 +208,14 @@ class Steps:
             await provision(walk, change.address, calls, subject.with_self(value))
             recorded = self._recorder.commit({address: new})
         return value, recorded
+
+    def _may_have_made_object(self, type: str, reply: Applied, value: Value) -> bool:
+        """Whether a create that failed may have left an object that its reply does not name."""
+        if not (value.is_null or ("id" in value.data and value.data["id"].is_null)):
+            return False
+        # A provider that is asked to stop drops a request that has landed, whatever it then reports.
+        was_stopped = self._walk.run.stop.is_set()
+        return was_stopped or reply.identity is not None or not was_refused(type, reply.diagnostics)
 
     def _encode(self, subject: Subject, connection: Connection, remote: Remote) -> StoredObject:
         node = subject.node

@@ -23,9 +23,24 @@ MAY_HAVE_LANDED = (
 )
 """Like `PASSING`, these leave it open whether a create made something, even if its reply has no object."""
 
+REFUSED_STATUS = (
+    r"(?i)(?:\b(?:status ?(?:code)?|error|code|response|HTTP)[ :=]+|\bPOST \S+: )"
+    r"4(?:0[0-69]|1[0-5]|2[29])\b"
+)
+"""The HTTP statuses with which a cloud turns a request down."""
+
+REFUSED_IN_WORDS = (
+    r"\b(?:AccessDenied\w*|InvalidParameter\w*|Validation(?:Error|Exception)|\w*AlreadyExists\w*"
+    r"|(?i:already exists|permission denied|quota exceeded)|is (?:forbidden|invalid)(?=:)"
+    r'|Post "\S+": dial tcp)\b'
+)
+"""How providers that give no status say the same, or that the request never left."""
+
+ROLE_TOO_NEW = r"(?i)\brole\b.* (?:cannot|can't|could not) be assumed"
+"""Any type may fail like this, but some do so only after their object has been made."""
+
 NOT_YET_VISIBLE = (
-    ("*", r"(?i)\brole\b.* (?:cannot|can't|could not) be assumed"),
-    ("aws_lambda_*", r"The provided execution role does not have permissions"),
+    ("aws_lambda_*", r"cannot be assumed by Lambda|The provided execution role does not have permissions"),
     ("aws_ecs_service", r"(?i)unable to assume (?:the )?role"),
     ("aws_kinesis_firehose_delivery_stream", r"Firehose is unable to assume role"),
     ("aws_sfn_state_machine", r"is authorized to assume the provided role"),

@@ -11,10 +11,19 @@ from typing import TYPE_CHECKING
 
 from trueup.diagnostics import Diagnostic, Severity, TrueupError
 from trueup.engine.events import Notice
-from trueup.engine.pacing.known_errors import GAVE_UP, MAY_HAVE_LANDED, NOT_YET_VISIBLE, PASSING, THROTTLED
+from trueup.engine.pacing.known_errors import (
+    GAVE_UP,
+    MAY_HAVE_LANDED,
+    NOT_YET_VISIBLE,
+    PASSING,
+    REFUSED_IN_WORDS,
+    REFUSED_STATUS,
+    ROLE_TOO_NEW,
+    THROTTLED,
+)
 
 if TYPE_CHECKING:
-    from trueup.addresses import ObjectAddress, ProviderConfig
+    from trueup.addresses import ObjectAddress, ProviderConfig, ProviderSource
     from trueup.config.settings import Retry
     from trueup.engine.run import Run
     from trueup.providers.protocol import Applied, Remote
@@ -23,8 +32,29 @@ _FIRST_DELAY, _LONGEST_DELAY = 0.5, 10.0
 _READ_SECONDS = 15.0
 _CREATE_SECONDS = 120.0
 _MISSING_SECONDS = 3.0
-_LOCAL_PROVIDERS = ("local", "null", "random", "terraform", "time", "tls")
+_IN_STATE_ONLY = ("null", "random", "terraform", "time", "tls")
+_LOCAL_PROVIDERS = ("local", *_IN_STATE_ONLY)
 """With no cloud behind them, these can't be behind the times."""
+
+
+def keeps_objects_in_state_only(source: ProviderSource) -> bool:
+    """Whether a provider's objects exist nowhere else, so that a lost create leaves nothing behind."""
+    return source.namespace in ("builtin", "hashicorp", "opentofu") and source.type in _IN_STATE_ONLY
+
+
+def was_refused(type: str, diagnostics: Iterable[Diagnostic], repeated: bool = False) -> bool:
+    """Whether the errors of a create that gave no object show that it made none.
+
+    Words alone don't clear an attempt that is `repeated`, since nobody gets to read its error.
+    """
+    errors = [problem for problem in diagnostics if problem.severity is Severity.ERROR]
+    for problem, text in zip(errors, _errors(errors), strict=True):
+        in_words = not repeated and (problem.path or re.search(REFUSED_IN_WORDS, text))
+        if _may_have_landed(text) or not (
+            in_words or re.search(REFUSED_STATUS, text) or _is_not_yet_visible(type, text)
+        ):
+            return False
+    return bool(errors)
 
 
 class Retries:
@@ -84,7 +114,7 @@ class Retries:
     async def create(
         self, run: Run, address: ObjectAddress, call: Callable[[], Awaitable[Applied]]
     ) -> Applied:
-        """Only a reply with no object, all of whose errors are known, shows that nothing was made."""
+        """Make a create, and repeat it while it gives no object and only errors that are known to pass."""
         backoff = None
         while (result := await call()).value.is_null and result.identity is None:
             type = address.instance.resource.type
@@ -105,9 +135,12 @@ class Retries:
         )
 
     def _create_patience(self, type: str, text: str) -> float:
-        if re.search(PASSING, text) or re.search(MAY_HAVE_LANDED, text):
+        if _may_have_landed(text):
             return 0.0  # whatever the user's rules say, since those serve reads too
-        known = any(fnmatchcase(type, types) and re.search(match, text) for types, match in NOT_YET_VISIBLE)
+        known = _is_not_yet_visible(type, text) or (
+            re.search(ROLE_TOO_NEW, text)
+            and (re.search(REFUSED_STATUS, text) or re.search(REFUSED_IN_WORDS, text))
+        )
         return self._patience(type, text, _CREATE_SECONDS if known else 0.0)
 
     def _patience(self, type: str, text: str, built_in: float) -> float:
@@ -138,6 +171,14 @@ class _Backoff:
             self._run.emit(Notice(f"{self._notice} for up to {patience:g}s."))
             self._notice = ""
         return await _sleep(min(next(self._delays), left), self._run.stop)
+
+
+def _may_have_landed(text: str) -> bool:
+    return bool(re.search(PASSING, text) or re.search(MAY_HAVE_LANDED, text))
+
+
+def _is_not_yet_visible(type: str, text: str) -> bool:
+    return any(fnmatchcase(type, types) and re.search(match, text) for types, match in NOT_YET_VISIBLE)
 
 
 def _delays() -> Iterator[float]:

@@ -51,7 +51,8 @@ def refuse_unsettled(session: Session, division: Division) -> None:
     ]:
         detail = (
             f"A run that was killed may have created {', '.join(map(str, doubts))}, and the new root would "
-            "not know. Apply or import first."
+            "not know. Import each, or dismiss it with "
+            '"trueup state recover -discard ADDRESS".'
         )
         raise error("Objects may exist that the state does not know", detail)
 

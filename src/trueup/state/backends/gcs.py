@@ -141,6 +141,9 @@ class _GcsShelf(Shelf):
     def get(self, name: str) -> Blob | None:
         return self._bucket.get(self._prefix + name, self._keys)
 
+    def holds(self, name: str) -> bool:
+        return self._prefix + name in self._bucket.names(self._prefix + name)
+
     def put(self, name: str, data: bytes) -> None:
         self._bucket.put(self._prefix + name, data, self._keys)
 

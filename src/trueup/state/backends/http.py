@@ -101,6 +101,7 @@ class HttpBackend(Backend):
 
 class HttpSlot(Slot):
     caveat = NEARBY_CAVEAT
+    shelf_is_nearby = True
 
     def __init__(self, settings: Mapping[str, Any], transport: Transport, workdir: Workdir) -> None:
         self._settings, self._transport, self._workdir = settings, transport, workdir

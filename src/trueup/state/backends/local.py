@@ -95,7 +95,10 @@ class LocalSlot(Slot):
         # Scripts gather states with `find -name '*.tfstate*'`, which must not find the shelf.
         name = self._target.name
         shelf_name = name.removesuffix(".tfstate") if self._target.suffix == ".tfstate" else f"{name}-file"
-        self.shelf = FolderShelf(self._target.parent, shelf_name)
+        self.shelf = shelf = FolderShelf(self._target.parent, shelf_name)
+        if shelf.copied_from and not os.path.exists(self._source):
+            # The folder was copied without its state, to start afresh.
+            shelf.disown()
 
     def identity(self) -> str:
         return str(self._source)

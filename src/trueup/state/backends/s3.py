@@ -235,6 +235,9 @@ class _S3Shelf(Shelf):
     def get(self, name: str) -> Blob | None:
         return self._bucket.get(self._prefix + name)
 
+    def holds(self, name: str) -> bool:
+        return self._prefix + name in self._bucket.keys(self._prefix + name)
+
     def put(self, name: str, data: bytes) -> None:
         self._bucket.put(self._prefix + name, data, self._tags)
 

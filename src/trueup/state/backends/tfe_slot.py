@@ -26,6 +26,7 @@ _read_reason = re.compile(_REASON.format(info="(.*?)", who="(.*)", created="(.*)
 class WorkspaceSlot(Slot):
     locking = Locking.RECORD
     caveat = NEARBY_CAVEAT
+    shelf_is_nearby = True
 
     def __init__(self, organization: Organization, name: str, create: Callable[[], None]) -> None:
         self._organization, self._name, self._create = organization, name, create

@@ -7,7 +7,6 @@ from fnmatch import fnmatchcase
 from functools import cached_property
 from typing import Any
 
-from trueup.drift.compare import is_blank, is_empty, missing, overlaps, within
 from trueup.drift.findings import Finding, Kind, Stray
 from trueup.drift.knowledge.model import Filled, Plain
 from trueup.drift.siblings import Siblings, elements
@@ -15,7 +14,8 @@ from trueup.drift.strays import Addresses
 from trueup.drift.survey import Observation
 from trueup.engine.planning.ignoring import ignored_parts
 from trueup.values.json import to_plain
-from trueup.values.paths import Path, find, path_text, step_key
+from trueup.values.likeness import is_blank, is_zero, missing
+from trueup.values.paths import Path, find, overlaps, path_text, step_key, within
 from trueup.values.types import Type
 from trueup.values.value import NULL, Value
 
@@ -68,13 +68,13 @@ class Classifier:
     def _without_echoes(self, paths: list[Path]) -> list[Path]:
         def is_echo(path: Path) -> bool:
             source = self._seen.echoed(path)
-            return source is not None and is_empty(self._seen.code_at(path)) and overlaps(source, paths)
+            return source is not None and is_zero(self._seen.code_at(path)) and overlaps(source, paths)
 
         return [path for path in paths if not is_echo(path)]
 
     def _changed(self, path: Path) -> Iterator[Finding]:
         seen = self._seen
-        is_unset = is_empty(seen.code_at(path))
+        is_unset = is_zero(seen.code_at(path))
         name = f"{self._type}{path_text(path)}"
         if is_unset and (path == ("id",) or any(fnmatchcase(name, each) for each in seen.knowledge.volatile)):
             return
@@ -90,7 +90,7 @@ class Classifier:
         """Whether the code has no say in an attribute. `ingress = []` is a say."""
         seen = self._seen
         code = seen.code_at(path)
-        is_unset = code.is_null or (is_empty(code) and path[0] in seen.schema.block.blocks)
+        is_unset = code.is_null or (is_zero(code) and path[0] in seen.schema.block.blocks)
         if not is_unset or (find(seen.state, path) or NULL).type.is_keyed:
             return False
         return seen.subject is None or all(
@@ -118,7 +118,7 @@ class Classifier:
     def _is_claimed(self, path: Path, filled: Filled, claims: set[Hashable] | None) -> bool:
         """Whether siblings account for all of a difference in an attribute that the code also sets."""
         if not claims:
-            return claims is None and is_empty(self._seen.code_at(path[:1]))
+            return claims is None and is_zero(self._seen.code_at(path[:1]))
         state, live = (each.data[path[0]] for each in (self._seen.state, self._seen.live))
         if live.type.is_keyed:
             return len(path) > 1 and step_key(path[1]) in claims
@@ -158,7 +158,7 @@ class Classifier:
             return Kind.SETTLED if with_live else Kind.CONFLICT
         code = seen.code_at(path)
         # If the provider is content with both, they are two spellings of what the code says.
-        is_spelling = with_live and not is_empty(code) and _is_plain(code.type) and not seen.edited
+        is_spelling = with_live and not is_zero(code) and _is_plain(code.type) and not seen.edited
         return None if is_spelling and find(seen.from_live, path) == find(seen.live, path) else Kind.CHANGED
 
     def _is_ignored(self, path: Path) -> bool:

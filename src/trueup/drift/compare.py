@@ -1,4 +1,4 @@
-"""Comparing two values of an object, without the differences that mean nothing."""
+"""Compares two values of an object by its schema: only in what code can set, and never inside a secret."""
 
 from __future__ import annotations
 
@@ -6,50 +6,11 @@ from collections.abc import Iterable, Iterator
 
 from trueup.engine.shapes import configurable, each_object
 from trueup.schema import Block, Nested, Nesting
-from trueup.values import json
 from trueup.values.equality import same
-from trueup.values.paths import Path, child, children, step_key
-from trueup.values.types import STRING, Kind
+from trueup.values.likeness import alike, is_zero, missing
+from trueup.values.paths import Path, child
+from trueup.values.types import Kind
 from trueup.values.value import NULL, Value, integer, string
-
-
-def is_empty(value: Value | None) -> bool:
-    """Providers give null, "", 0, false and empty collections for each other."""
-    return value is None or (value.is_known and not value.data)
-
-
-def is_blank(value: Value) -> bool:
-    """Empty, or made only of what is."""
-    if is_empty(value):
-        return True
-    return value.is_known and not value.type.is_primitive and all(is_blank(v) for _, v in children(value))
-
-
-def alike(first: Value, second: Value) -> bool:
-    """Whether they mean the same. An unknown is like anything, and marks don't count."""
-    if first is second or not first.is_known or not second.is_known:
-        return True
-    if is_empty(first) or is_empty(second):
-        return is_empty(first) and is_empty(second)
-    if first.type.is_keyed and second.type.is_keyed:
-        if first.type.kind is Kind.MAP and first.data.keys() != second.data.keys():
-            return False
-        keys = first.data.keys() | second.data.keys()
-        return all(alike(first.data.get(key, NULL), second.data.get(key, NULL)) for key in keys)
-    if Kind.SET in (first.type.kind, second.type.kind) and first.type.is_sequence and second.type.is_sequence:
-        return not missing(first.data, second.data) and not missing(second.data, first.data)
-    if first.type.is_sequence and second.type.is_sequence:
-        return len(first.data) == len(second.data) and all(map(alike, first.data, second.data))
-    return same(first, second) or (
-        first.type is second.type is STRING and _same_json(first.data, second.data)
-    )
-
-
-def missing(items: Iterable[Value], among: Iterable[Value]) -> list[Value]:
-    """The items that are like none of the others."""
-    mine, others = dict.fromkeys(items), set(among)
-    spare = others - mine.keys()
-    return [item for item in mine if item not in others and not any(alike(item, each) for each in spare)]
 
 
 def differences(shape: Block, old: Value, new: Value, also: Iterable[str] = ()) -> list[Path]:
@@ -85,25 +46,6 @@ def settable(nested: Nested | None, value: Value) -> Value:
     if nested is None:
         return value
     return each_object(nested, value, lambda _, item: configurable(nested.block, item))
-
-
-def within(path: Path, outer: Path) -> bool:
-    return len(outer) <= len(path) and all(
-        step_key(a) == step_key(b) for a, b in zip(outer, path, strict=False)
-    )
-
-
-def overlaps(path: Path, others: Iterable[Path]) -> bool:
-    return any(within(path, other) or within(other, path) for other in others)
-
-
-def _same_json(first: str, second: str) -> bool:
-    if not first.lstrip().startswith(("{", "[")):
-        return False
-    try:
-        return same(json.from_plain(json.loads(first)), json.from_plain(json.loads(second)))
-    except ValueError:
-        return False
 
 
 def _in_block(
@@ -147,3 +89,7 @@ def _steps(old: Value, new: Value) -> list[str | Value] | None:
     if is_list and len(old.data) == len(new.data) and all(item.type.is_keyed for item in old.data):
         return [integer(index) for index in range(len(old.data))]
     return None
+
+
+is_empty = is_zero
+__all__ = ["alike", "alike_at", "differences", "is_empty", "missing", "settable"]

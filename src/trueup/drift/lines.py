@@ -2,10 +2,10 @@
 
 from contextlib import suppress
 
-from trueup.drift.compare import is_empty
 from trueup.hcl.write import is_identifier
 from trueup.render.values import value_text
 from trueup.values import json
+from trueup.values.likeness import is_zero
 from trueup.values.quoting import quoted
 from trueup.values.types import STRING
 from trueup.values.types import Kind as TypeKind
@@ -25,14 +25,14 @@ def inline(value: Value) -> str:
     pairs = [
         f"{key if is_identifier(key) else quoted(key)} = {inline(item)}"
         for key, item in value.data.items()
-        if value.type.kind is TypeKind.MAP or not is_empty(item)
+        if value.type.kind is TypeKind.MAP or not is_zero(item)
     ]
     return f"{{ {', '.join(pairs)} }}" if pairs else "{}"
 
 
 def value_lines(value: Value) -> list[str]:
     """A value over several lines: a collection by element, JSON laid out, and text as it is."""
-    if not value.is_present or is_empty(value):
+    if not value.is_present or is_zero(value):
         return [] if value.is_known else [inline(value)]
     if value.type.is_sequence:
         return list(map(inline, value.data))

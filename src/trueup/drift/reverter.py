@@ -10,7 +10,7 @@ from functools import partial
 from trueup.addresses import Instance, ObjectAddress
 from trueup.config.inputs import Input
 from trueup.diagnostics import TrueupError
-from trueup.drift.compare import alike_at, is_empty, overlaps
+from trueup.drift.compare import alike_at
 from trueup.drift.findings import Finding, Refusal
 from trueup.drift.safeguard import Safeguard
 from trueup.drift.settle import is_covered, put
@@ -27,7 +27,8 @@ from trueup.engine.shapes import configurable
 from trueup.engine.static.nodes import ImportNode
 from trueup.providers.protocol import Remote
 from trueup.state.model import State
-from trueup.values.paths import Path, find, path_text
+from trueup.values.likeness import is_zero
+from trueup.values.paths import Path, find, overlaps, path_text
 from trueup.values.types import BOOL
 from trueup.values.value import ANYTHING, Value, null
 
@@ -148,7 +149,7 @@ class Reverter(Planner):
 
 def _is_untouched(seen: Observation, change: Change, path: Path) -> bool:
     """What is unset in a block may follow from another change to it, which only the apply can tell."""
-    follows = len(path) > 2 and is_empty(seen.code_at(path))
+    follows = len(path) > 2 and is_zero(seen.code_at(path))
     return seen.agrees(change.after, seen.live, path) and (
         not follows or alike_at(seen.schema.block, change.after, seen.live, path[:-1])
     )
@@ -173,10 +174,10 @@ def _block_pins(seen: Observation, paths: Sequence[Path]) -> list[_Pin]:
     blocks: dict[Path, Value] = {}
     for path in paths if seen.live.is_present and not seen.edited else ():
         name = path[:1]
-        if len(path) > 2 and path[0] in seen.schema.block.blocks and is_empty(seen.code_at(name)):
+        if len(path) > 2 and path[0] in seen.schema.block.blocks and is_zero(seen.code_at(name)):
             old = _setting(seen, seen.state, path)
             # A provider stores 0 and "" for what is unset, and may not take them back.
-            old = None if old and old.type is not BOOL and is_empty(old) else old
+            old = None if old and old.type is not BOOL and is_zero(old) else old
             if block := blocks.get(name) or _setting(seen, seen.live, name):
                 blocks[name] = put(block, path[1:], old)
     return list(blocks.items())

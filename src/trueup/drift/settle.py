@@ -5,13 +5,12 @@ from __future__ import annotations
 from collections.abc import Iterable, Sequence
 
 from trueup.addresses import Instance, ObjectAddress
-from trueup.drift.compare import overlaps
 from trueup.drift.findings import Finding
 from trueup.drift.survey import Observation, Survey
 from trueup.engine.objects import encode_object
 from trueup.providers.protocol import Remote
 from trueup.state.model import State, StoredObject
-from trueup.values.paths import Path, child, find, mark_paths, marked_paths, step_key
+from trueup.values.paths import Path, child, find, mark_paths, marked_paths, overlaps, step_key
 from trueup.values.types import Kind
 from trueup.values.value import Value, list_of, map_of, null, object_of, tuple_of
 

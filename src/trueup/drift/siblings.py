@@ -7,10 +7,10 @@ from functools import cached_property
 from typing import NamedTuple
 
 from trueup.addresses import Mode, ProviderConfig
-from trueup.drift.compare import is_blank, is_empty
 from trueup.drift.knowledge.model import Filled, Knowledge, Place, Plain, Sibling, are_apart
 from trueup.state.model import State, StoredObject
 from trueup.values import json
+from trueup.values.likeness import is_blank, is_zero
 from trueup.values.value import Value, object_of
 
 _NAMES = ("id", "arn", "name", "primary_network_interface_id")
@@ -110,7 +110,7 @@ def _split(fields: tuple[str, ...], element: Value) -> Iterator[Value]:
     if not fields:
         yield element
         return
-    held = {name: element.data[name] for name in fields if not is_empty(element.data[name])}
+    held = {name: element.data[name] for name in fields if not is_zero(element.data[name])}
     bare = element.data | {
         name: Value(value.type, False if value.type.is_primitive else ()) for name, value in held.items()
     }

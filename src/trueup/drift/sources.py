@@ -3,9 +3,10 @@
 from trueup.diagnostics import Span
 from trueup.drift.findings import Finding
 from trueup.drift.origins.blocks import follow_instance
-from trueup.drift.origins.goals import Goal, steps_of
+from trueup.drift.origins.goals import Goal
 from trueup.drift.origins.trace import Tracer
 from trueup.drift.survey import Survey
+from trueup.values.paths import path_keys
 
 
 def source_of(survey: Survey, finding: Finding, tracer: Tracer) -> Span | None:
@@ -15,5 +16,5 @@ def source_of(survey: Survey, finding: Finding, tracer: Tracer) -> Span | None:
         return None
     if not finding.path or finding.code.is_null:
         return seen.subject.node.decoder.span_of(finding.path or ())
-    goal = Goal(steps_of(finding.path), finding.code)
+    goal = Goal(path_keys(finding.path), finding.code)
     return next(follow_instance(tracer, seen.subject, goal)).trail[-1].span

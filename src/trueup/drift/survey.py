@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 from trueup.addresses import Instance, ProviderConfig, Target
 from trueup.config.inputs import Input
 from trueup.diagnostics import Diagnostic, TrueupError
-from trueup.drift.compare import alike_at, differences, is_empty
+from trueup.drift.compare import alike_at, differences
 from trueup.drift.findings import Finding
 from trueup.drift.knowledge.model import Knowledge, Place
 from trueup.drift.knowledge.table import knowledge_of
@@ -22,6 +22,7 @@ from trueup.engine.shapes import mark_sensitive, without_write_only
 from trueup.schema import ResourceSchema
 from trueup.state.model import State
 from trueup.values.json import to_plain
+from trueup.values.likeness import is_zero
 from trueup.values.paths import Path, child, step_key
 from trueup.values.value import NULL, Value
 
@@ -111,7 +112,7 @@ class Observation:
         """Whether the code, of which the provider made `planned`, is content with `actual` at a path."""
         if self.subject is None or not (code := self.code_at(path)).is_wholly_known:
             return False
-        candidates = [planned] if is_empty(code) else [planned, self.code]
+        candidates = [planned] if is_zero(code) else [planned, self.code]
         return any(alike_at(self.schema.block, each, actual, path) for each in candidates)
 
     def pending(self, planned: Value, actual: Value) -> list[Path]:

@@ -11,9 +11,11 @@ from trueup.addresses import Instance, Mode, ModuleInstance
 from trueup.config.model import Config
 from trueup.engine.changes import Action, Change, Plan
 from trueup.engine.planning.removals import Removals
-from trueup.refactor.likeness import Mask, fingerprint, unknown_places
 from trueup.values.equality import same
-from trueup.values.paths import step_key
+from trueup.values.likeness import fingerprint
+from trueup.values.paths import Keys, path_keys, walk
+from trueup.values.types import Kind
+from trueup.values.value import Value
 
 Pairs: TypeAlias = dict[Instance, Instance]
 """From the old address to the new."""
@@ -23,6 +25,9 @@ _LABELS = frozenset({"tags", "tags_all", "labels", "effective_labels", "terrafor
 
 _MOST_MASKS = 16
 """Each mask costs a pass over the old objects, so past this many, attributes are masked whole."""
+
+Mask: TypeAlias = frozenset[Keys]
+"""The parts that a comparison leaves out."""
 
 
 class Ambiguity(NamedTuple):
@@ -114,10 +119,8 @@ class Pairing:
         path, resource = change.address.block
         holder = self._config.descendant(path)
         assert holder, "only a declared resource is created"
-        ignored = (
-            tuple(map(step_key, steps)) for steps, _ in holder.module.resources[resource].ignore_changes
-        )
-        return frozenset(chain(unknown_places(change.after), ignored))
+        ignored = (path_keys(steps) for steps, _ in holder.module.resources[resource].ignore_changes)
+        return frozenset(chain(_unknown_places(change.after), ignored))
 
     def _by(self, feature: Callable[[Change, bool], Hashable]) -> list[_Group]:
         """Those of one type and provider configuration that share a feature, unless it is None."""
@@ -212,3 +215,12 @@ def _nearest(
         if len(matches) == 1:
             found[address] = matches[0]
     return found
+
+
+def _unknown_places(value: Value) -> Iterator[Keys]:
+    """Where a value is unknown. A set counts as unknown if any part of it is, since those have no names."""
+    for path, part in walk(
+        value, lambda holder: not holder.is_wholly_known and holder.type.kind is not Kind.SET
+    ):
+        if not part.is_known or (part.type.kind is Kind.SET and not part.is_wholly_known):
+            yield path_keys(path)

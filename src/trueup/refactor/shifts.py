@@ -9,8 +9,8 @@ from trueup.addresses import Instance
 from trueup.config.model import Config
 from trueup.diagnostics import Diagnostic, Span, warning
 from trueup.engine.changes import Action, Change, Plan
-from trueup.refactor.likeness import fingerprint
 from trueup.render.style import counted
+from trueup.values.likeness import fingerprint
 from trueup.values.paths import Path, find
 from trueup.values.value import NULL, Value
 

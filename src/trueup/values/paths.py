@@ -1,4 +1,8 @@
-"""Paths to the parts of a value, and the marks that are kept by path while a value is on the wire."""
+"""Paths to the parts of a value: getting, putting and walking, and the marks that are kept by path.
+
+A `Path` tells an attribute from a map's key, as the plugin protocol and the state do. Users write `a.b` and
+`a["b"]` for each other, so paths are compared by their `Keys`, which drop that distinction.
+"""
 
 from __future__ import annotations
 
@@ -11,6 +15,7 @@ from trueup.values.sets import set_of
 from trueup.values.types import NUMBER, STRING, Kind
 from trueup.values.value import (
     INSIDE,
+    NULL,
     SENSITIVE,
     Value,
     inside_flags,
@@ -20,10 +25,16 @@ from trueup.values.value import (
     object_of,
     string,
     tuple_of,
+    unknown,
 )
 
 Path: TypeAlias = tuple[str | Value, ...]
 """A `str` is an object's attribute. A `Value` is a map's key, a list's index or a set's element."""
+
+Keys: TypeAlias = tuple[str | int, ...]
+"""A path in plain names and positions, as `path_keys` gives it."""
+
+_KEY_TYPES = {Kind.MAP: STRING, Kind.LIST: NUMBER, Kind.TUPLE: NUMBER}
 
 
 def children(value: Value) -> Iterator[tuple[str | Value, Value]]:
@@ -41,43 +52,121 @@ def children(value: Value) -> Iterator[tuple[str | Value, Value]]:
         yield from ((integer(index), item) for index, item in enumerate(value.data))
 
 
-def step_key(step: str | Value) -> object:
+def step_key(step: str | int | Value) -> object:
     """A step as a plain name or number, since users write `a.b` and `a["b"]` for each other."""
-    return step if isinstance(step, str) else step.data if step.type.is_primitive else step
+    return step.data if isinstance(step, Value) and step.type.is_primitive else step
 
 
-def child(value: Value, step: str | Value) -> Value | None:
+def path_keys(path: Path) -> Keys:
+    return tuple(key if isinstance(key, int) else str(key) for key in map(step_key, path))
+
+
+def within(path: Path | Keys, outer: Path | Keys) -> bool:
+    """Whether a path leads to the same part as `outer`, or into that part."""
+    return list(map(step_key, path[: len(outer)])) == list(map(step_key, outer))
+
+
+def overlaps(path: Path, others: Iterable[Path]) -> bool:
+    return any(within(path, other) or within(other, path) for other in others)
+
+
+def parts(value: Value) -> dict[str | int, Value]:
+    """A value's parts by key or position, in a new dict. Nulls, unknowns and primitives have none."""
+    if not value.is_present or value.type.is_primitive:
+        return {}
+    return dict(value.data if value.type.is_keyed else enumerate(value.data))
+
+
+def child(value: Value, step: str | int | Value) -> Value | None:
     """The part that one step leads to, without its parent's marks, or None if there is no such part."""
     if not value.is_present:
         return None
     key = step_key(step)
-    found: Value | None = None
+    part: Value | None = None
     if value.type.is_keyed:
-        found = value.data.get(key if isinstance(key, str) else str(key))
-    elif value.type.kind is Kind.SET:
-        found = step if isinstance(step, Value) and step in value.data else None
+        part = value.data.get(key if isinstance(key, str) else str(key))
+    elif value.type.kind is Kind.SET and isinstance(step, Value):
+        part = step if step in value.data else None
     elif value.type.is_sequence and type(key) is int and 0 <= key < len(value.data):
-        found = value.data[key]
-    return found
+        part = value.data[key]
+    return part
 
 
-def find(value: Value, path: Path) -> Value | None:
+def find(value: Value, path: Path | Keys) -> Value | None:
     """The part at a path, with the marks of all that holds it, or None if there is no such part."""
     for step in path:
-        found = child(value, step)
-        if found is None:
+        part = child(value, step)
+        if part is None:
             return None
-        value = found.marked(value.marks)
+        value = part.marked(value.marks)
     return value
 
 
-def marked_paths(value: Value, mark: int = SENSITIVE) -> list[Path]:
-    paths: list[Path] = [()] if value.flags & mark else []
-    if value.flags & mark << 3:
+def part_at(value: Value, path: Path | Keys) -> Value:
+    """The part at a path with only its own marks: null if there is none, and unknown if its holder is."""
+    for step in path:
+        if value.is_known:
+            value = child(value, step) or NULL
+    return value
+
+
+def reach(value: Value, path: Path) -> Value | None:
+    """The part that a path in a `lifecycle` block leads to, or None if there is no such part.
+
+    As in the peers, nothing is converted here as it is in an expression: `.name` reaches only into an
+    object, `["key"]` only into a map, and `[0]` only into a list or a tuple.
+    """
+    for step in path:
+        type = value.type
+        if not (
+            type.kind is Kind.OBJECT if isinstance(step, str) else step.type is _KEY_TYPES.get(type.kind)
+        ):
+            return None
+        if value.is_known:
+            part = child(value, step)
+        elif isinstance(step, str):
+            part = unknown(type.attributes[step]) if step in type.attributes else None
+        else:
+            part = unknown(type.element) if type.is_collection else unknown()
+        if part is None:
+            return None
+        value = part
+    return value
+
+
+def put(value: Value, path: Path | Keys, part: Value) -> Value:
+    """The value with the part at a path replaced. That part must exist, and not be in a set.
+
+    An unknown stays as it is. A list or map that the new part doesn't fit becomes a tuple or an object.
+    """
+    if not path:
+        return part
+    if not value.is_known:
+        return value
+    key = step_key(path[0])
+    if value.type.is_keyed:
+        return with_items(value, value.data | {str(key): put(value.data[str(key)], path[1:], part)})
+    items = [put(item, path[1:], part) if index == key else item for index, item in enumerate(value.data)]
+    fits = value.type.kind is Kind.LIST and all(item.type is value.type.element for item in items)
+    return (list_of(value.type.element, items) if fits else tuple_of(items)).marked(value.marks)
+
+
+def with_items(value: Value, items: dict[str, Value]) -> Value:
+    """A map of the value's type if these items fit it, or else an object. It has the value's marks."""
+    fits = value.type.kind is Kind.MAP and all(item.type is value.type.element for item in items.values())
+    return (map_of(value.type.element, items) if fits else object_of(items)).marked(value.marks)
+
+
+def walk(value: Value, enters: Callable[[Value], object], path: Path = ()) -> Iterator[tuple[Path, Value]]:
+    """The value and its parts with their paths, holders first. It looks only into those that it `enters`."""
+    yield path, value
+    if enters(value):
         for step, item in children(value):
-            if item.flags & (mark | mark << 3):
-                paths.extend((step, *rest) for rest in marked_paths(item, mark))
-    return paths
+            yield from walk(item, enters, (*path, step))
+
+
+def marked_paths(value: Value, mark: int = SENSITIVE) -> list[Path]:
+    return [path for path, part in walk(value, lambda holder: holder.flags & mark << 3) if part.flags & mark]
 
 
 def mark_paths(value: Value, paths: Iterable[Path], mark: int = SENSITIVE) -> Value:
@@ -113,15 +202,15 @@ def transform(value: Value, change: Callable[[Value], Value]) -> Value:
     return change(_with_parts(value, [transform(item, change) for item in items]))
 
 
-def _with_parts(value: Value, parts: list[Value]) -> Value:
+def _with_parts(value: Value, items: list[Value]) -> Value:
     kind = value.type.kind
     if value.type.is_keyed:
-        keyed = dict(zip(value.data, parts, strict=True))
-        rebuilt = object_of(keyed) if kind is Kind.OBJECT else map_of(parts[0].type, keyed)
+        keyed = dict(zip(value.data, items, strict=True))
+        rebuilt = object_of(keyed) if kind is Kind.OBJECT else map_of(items[0].type, keyed)
     elif kind is Kind.TUPLE:
-        rebuilt = tuple_of(parts)
+        rebuilt = tuple_of(items)
     else:
-        rebuilt = (list_of if kind is Kind.LIST else set_of)(parts[0].type, parts)
+        rebuilt = (list_of if kind is Kind.LIST else set_of)(items[0].type, items)
     return rebuilt.marked(value.marks)
 
 

@@ -8,10 +8,8 @@ from dataclasses import dataclass, field
 from trueup.addresses import Mode
 from trueup.diagnostics import Source, TrueupError, error
 from trueup.drift.adopt.verdict import altered
-from trueup.drift.compare import is_blank
 from trueup.drift.knowledge.table import knowledge_of
 from trueup.drift.origins import writing
-from trueup.drift.origins.likeness import document, is_empty, parts
 from trueup.engine.evaluation.connections import Connection
 from trueup.engine.planning.proposal import propose
 from trueup.engine.static.decoder import Decoder
@@ -20,7 +18,8 @@ from trueup.hcl.scope import Scope
 from trueup.providers.protocol import Remote
 from trueup.schema import Block
 from trueup.values import json
-from trueup.values.paths import step_key
+from trueup.values.likeness import document, is_blank, is_empty
+from trueup.values.paths import parts, step_key
 from trueup.values.value import Value, object_of, string
 
 _Arguments = dict[str, Value]

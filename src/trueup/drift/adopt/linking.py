@@ -10,13 +10,13 @@ from typing import NamedTuple
 from trueup.addresses import Instance, ModuleInstance, ProviderConfig, module_text
 from trueup.diagnostics import Span
 from trueup.drift.origins.edits import Change, InFile, Place
-from trueup.drift.origins.likeness import parts
 from trueup.drift.origins.trail import Lead
 from trueup.drift.survey import Observation, Survey
 from trueup.engine.evaluation.frame import Frame
 from trueup.engine.evaluation.subject import Subject
 from trueup.engine.planning.generate import argument_source
 from trueup.hcl.write import is_identifier, quote
+from trueup.values.paths import parts
 from trueup.values.types import STRING, Kind
 from trueup.values.value import Value, string
 

@@ -1,8 +1,8 @@
 """An amendment as text for a terminal: its diff, and what follows from it."""
 
 from trueup.drift.adopt.answers import Amendment
-from trueup.drift.origins.likeness import differing
 from trueup.render.style import Ink, Style, harmless, one_line
+from trueup.values.likeness import differing
 
 _INKS = {"+": Ink.GREEN, "-": Ink.RED, "@": Ink.CYAN}
 

@@ -12,7 +12,7 @@ from trueup.drift.origins import writing
 from trueup.drift.origins.edits import Argument, Change, NewBlock, OldBlock, Place
 from trueup.drift.origins.evaluator import elements
 from trueup.drift.origins.goals import Gap, Goal, Member, Step, Verb, key_of, patched
-from trueup.drift.origins.likeness import is_empty, is_zero, parts, position_of, text_of
+from trueup.drift.origins.likeness import position_of, text_of
 from trueup.drift.origins.loops import invert
 from trueup.drift.origins.trace import Tracer
 from trueup.drift.origins.trail import Binding, Context, Cursor, Hop, Lead
@@ -22,6 +22,8 @@ from trueup.hcl import tree
 from trueup.hcl.tree import Block, NativeBody
 from trueup.hcl.write import quote
 from trueup.schema import Nested, Nesting
+from trueup.values.likeness import is_empty, is_zero
+from trueup.values.paths import parts
 from trueup.values.value import ANYTHING, NULL, Value, object_of, tuple_of
 
 

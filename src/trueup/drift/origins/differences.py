@@ -8,8 +8,10 @@ from dataclasses import dataclass
 from difflib import SequenceMatcher
 
 from trueup.drift.origins.goals import Document, Gap, Goal, Member, Step, Verb
-from trueup.drift.origins.likeness import Keys, document, fits, is_empty, is_zero, part_at, parts
+from trueup.drift.origins.likeness import fits
 from trueup.values.equality import same
+from trueup.values.likeness import document, is_empty, is_zero
+from trueup.values.paths import Keys, part_at, parts
 from trueup.values.types import Kind
 from trueup.values.value import NULL, Value, tuple_of
 

@@ -10,12 +10,13 @@ from trueup.drift.origins.goals import (
     Step,
     step_to,
 )
-from trueup.drift.origins.likeness import parts, text_of
+from trueup.drift.origins.likeness import text_of
 from trueup.drift.origins.trail import Binding, Context
 from trueup.hcl import tree
 from trueup.hcl.evaluate import evaluate
 from trueup.hcl.scope import Scope
 from trueup.hcl.tree import Expr
+from trueup.values.paths import parts
 from trueup.values.types import Kind
 from trueup.values.value import ANYTHING, Value, integer, string
 

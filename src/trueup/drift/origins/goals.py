@@ -7,9 +7,9 @@ from dataclasses import dataclass, field, replace
 from enum import Enum, auto
 from typing import TypeAlias
 
-from trueup.drift.origins.likeness import Keys, parts, position_of
+from trueup.drift.origins.likeness import position_of
 from trueup.hcl import tree
-from trueup.values.paths import Path, step_key
+from trueup.values.paths import Keys, parts, path_keys
 from trueup.values.types import Kind
 from trueup.values.value import NULL, Value, object_of, tuple_of
 
@@ -91,14 +91,9 @@ class Goal:
         return replace(self, path=tuple(path), seen=tuple(seen[: len(path) + 1]))
 
 
-def steps_of(path: Path) -> Keys:
-    keys = map(step_key, path)
-    return tuple(key if isinstance(key, int) else str(key) for key in keys)
-
-
 def fixed_steps(steps: Iterable[tree.Step]) -> Keys:
     """The keys that a traversal such as `.a[0]` spells out."""
-    return steps_of(tuple(step.key for step in steps))
+    return path_keys(tuple(step.key for step in steps))
 
 
 def key_of(step: Step, holder: Value) -> str | int | None:
@@ -143,3 +138,6 @@ def patched(base: Value, goals: Sequence[Goal]) -> Value:
     ranked = [(end if at is None else at, item) for at, item in added]
     ranked += [(int(at), item) for at, item in items.items()]
     return tuple_of([item for _, item in sorted(ranked, key=lambda entry: entry[0])])
+
+
+steps_of = path_keys

@@ -8,12 +8,12 @@ from difflib import SequenceMatcher
 from itertools import pairwise, zip_longest
 
 from trueup.diagnostics import Source, TrueupError
-from trueup.drift.origins.likeness import parts
 from trueup.hcl.evaluate import evaluate
 from trueup.hcl.json import parse_json_body
 from trueup.hcl.tree import Expr, ObjectExpr, TupleExpr
 from trueup.values.equality import same
 from trueup.values.json import dumps, to_plain
+from trueup.values.paths import parts
 from trueup.values.value import Value, string
 
 

@@ -10,11 +10,13 @@ from trueup.drift.origins.goals import (
     fixed_steps,
     patched,
 )
-from trueup.drift.origins.likeness import fits, is_empty, is_zero, parts, text_of
+from trueup.drift.origins.likeness import fits, text_of
 from trueup.drift.origins.trail import Context, Cursor
 from trueup.hcl import tree
 from trueup.hcl.references import references
 from trueup.hcl.tree import Expr
+from trueup.values.likeness import is_empty, is_zero
+from trueup.values.paths import parts
 from trueup.values.value import NULL, Value, string
 
 

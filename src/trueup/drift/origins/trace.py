@@ -35,7 +35,7 @@ from trueup.drift.origins.goals import (
     fixed_steps,
     key_of,
 )
-from trueup.drift.origins.likeness import is_empty, parts, position_of, text_of
+from trueup.drift.origins.likeness import position_of, text_of
 from trueup.drift.origins.loops import source_goal
 from trueup.drift.origins.trail import Binding, Context, Cursor, Lead, filling, then_nearer
 from trueup.engine.evaluation.frame import Frame
@@ -46,6 +46,8 @@ from trueup.hcl.json_strings import string_template
 from trueup.hcl.layout import read_words
 from trueup.hcl.references import subexpressions
 from trueup.hcl.tree import Expr
+from trueup.values.likeness import is_empty
+from trueup.values.paths import parts
 from trueup.values.value import ANYTHING, FALSE, TRUE, Value, integer, string
 
 _LEADS_OF_A_KEY = 50

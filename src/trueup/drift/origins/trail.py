@@ -10,12 +10,12 @@ from trueup.addresses import Instance
 from trueup.diagnostics import Span
 from trueup.drift.origins.edits import Change, Place
 from trueup.drift.origins.goals import Goal, Step, Verb
-from trueup.drift.origins.likeness import parts
 from trueup.engine.evaluation.frame import Frame
 from trueup.engine.evaluation.subject import Subject
 from trueup.engine.static.nodes import ExpansionNode, ResourceNode
 from trueup.hcl.scope import Scope
 from trueup.hcl.tree import Expr
+from trueup.values.paths import parts
 from trueup.values.value import Value
 
 _LARGEST_DEFAULT = 100

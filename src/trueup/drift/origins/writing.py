@@ -10,7 +10,7 @@ from trueup import schema
 from trueup.diagnostics import Source, TrueupError
 from trueup.drift.origins.goals import Document, Goal, patched
 from trueup.drift.origins.json_text import respliced
-from trueup.drift.origins.likeness import document, is_empty, is_zero, parts, text_of
+from trueup.drift.origins.likeness import text_of
 from trueup.engine.planning.generate import argument_source
 from trueup.engine.shapes import objects_in
 from trueup.engine.static.decoder import as_blocks
@@ -22,6 +22,8 @@ from trueup.hcl.write import key_source, quote, value_source
 from trueup.schema import Nesting
 from trueup.values.convert import ConversionError, convert
 from trueup.values.equality import same
+from trueup.values.likeness import document, is_empty, is_zero
+from trueup.values.paths import parts
 from trueup.values.types import STRING, Kind
 from trueup.values.value import NULL, Value, object_of, string, tuple_of
 

@@ -4,12 +4,11 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from trueup.config.model import ResourceBlock
-from trueup.engine.planning.reach import reach
 from trueup.engine.shapes import configurable
 from trueup.schema import Block
-from trueup.values.paths import Path, marked_paths, step_key
+from trueup.values.paths import Path, marked_paths, put, reach, step_key, with_items, within
 from trueup.values.types import Kind
-from trueup.values.value import Value, list_of, map_of, object_of, tuple_of
+from trueup.values.value import Value
 
 
 class _Ignored(NamedTuple):
@@ -42,20 +41,16 @@ def sensitive_paths(block: ResourceBlock, prior: Value, config: Value) -> list[P
         return marked_paths(prior)
     paths = marked_paths(config)
     for part in ignored_parts(block, prior, config):
-        paths = [path for path in paths if not _is_within(path, part)]
-        paths += [path for path in marked_paths(prior) if _is_within(path, part)]
+        paths = [path for path in paths if not within(path, part)]
+        paths += [path for path in marked_paths(prior) if within(path, part)]
     return paths
 
 
 def ignored_parts(block: ResourceBlock, prior: Value, value: Value) -> Iterator[Path]:
     """What the listed paths really cover, which may be more than they say, or nothing."""
     for path, _ in block.ignore_changes:
-        if found := _locate(prior, value, path):
-            yield found.place if found.key is None else path
-
-
-def _is_within(path: Path, outer: Path) -> bool:
-    return list(map(step_key, path[: len(outer)])) == list(map(step_key, outer))
+        if ignored := _locate(prior, value, path):
+            yield ignored.place if ignored.key is None else path
 
 
 def _locate(prior: Value, value: Value, path: Path) -> _Ignored | None:
@@ -69,10 +64,10 @@ def _locate(prior: Value, value: Value, path: Path) -> _Ignored | None:
 
 
 def _keep(prior: Value, value: Value, path: Path) -> Value:
-    if (found := _locate(prior, value, path)) is None:
+    if (ignored := _locate(prior, value, path)) is None:
         return value
-    place, key, old, new = found
-    return _put(value, place, old if key is None else _keep_key(old, new, key))
+    place, key, old, new = ignored
+    return put(value, place, old if key is None else _keep_key(old, new, key))
 
 
 def _keep_key(old: Value, new: Value, key: str) -> Value:
@@ -82,22 +77,4 @@ def _keep_key(old: Value, new: Value, key: str) -> Value:
     items = {name: item for name, item in (new.data or {}).items() if name != key}
     if old.data and key in old.data:
         items[key] = old.data[key]
-    return new if new.is_null and not items else _rebuilt(new, items)
-
-
-def _put(value: Value, path: Path, part: Value) -> Value:
-    if not path:
-        return part
-    if not value.is_known:
-        return value
-    key = step_key(path[0])
-    if value.type.is_keyed:
-        return _rebuilt(value, value.data | {str(key): _put(value.data[str(key)], path[1:], part)})
-    items = [_put(item, path[1:], part) if index == key else item for index, item in enumerate(value.data)]
-    fits = value.type.kind is Kind.LIST and all(item.type is value.type.element for item in items)
-    return list_of(value.type.element, items) if fits else tuple_of(items)
-
-
-def _rebuilt(like: Value, items: dict[str, Value]) -> Value:
-    fits = like.type.kind is Kind.MAP and all(item.type is like.type.element for item in items.values())
-    return map_of(like.type.element, items) if fits else object_of(items)
+    return new if new.is_null and not items else with_items(new, items)

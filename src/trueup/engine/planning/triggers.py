@@ -8,14 +8,13 @@ from trueup.diagnostics import Diagnostic, error, suggestion, warning
 from trueup.engine.changes import Action, Change
 from trueup.engine.evaluation.subject import Subject
 from trueup.engine.evaluation.walk import Walk
-from trueup.engine.planning.reach import reach
 from trueup.engine.static.nodes import ResourceNode
 from trueup.hcl.access import traverse
 from trueup.hcl.evaluate import evaluate
 from trueup.hcl.static import as_native
 from trueup.hcl.tree import Expr, Index, Reference, Step, Traversal
 from trueup.values.equality import same
-from trueup.values.paths import step_key
+from trueup.values.paths import reach, step_key
 from trueup.values.types import Kind
 from trueup.values.value import Value
 

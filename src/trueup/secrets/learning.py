@@ -1,0 +1,91 @@
+"""Telling the run about secrets, from the values in which they come."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator
+
+from trueup.secrets.known import Secrets, current
+from trueup.values.numbers import number_text
+from trueup.values.types import NUMBER, STRING
+from trueup.values.value import Value
+
+
+def learn_declared(value: Value, argument: str = "") -> None:
+    """Learn a value that is secret in all its parts: a variable's, another root's output, or that of an
+    `argument` that a schema calls sensitive."""
+    if not (texts := list(texts_in(value))):
+        return
+    secrets = current()
+    if argument:
+        secrets.by_argument.setdefault(argument, set()).update(texts)
+    elif value.type.is_primitive:
+        secrets.add(texts)  # The user chose this very value, so it counts even if it is only an ID.
+    secrets.learn_later(lambda: learn_texts(secrets, texts, with_pieces=True))
+
+
+def learn_marked(value: Value) -> None:
+    """Learn the marked parts of a value."""
+    if value.deep_marks:
+        secrets = current()
+        secrets.learn_later(lambda: learn_texts(secrets, marked_texts(value)))
+
+
+def learn_output(secrets: Secrets, value: Value) -> None:
+    """Learn from one of the root's own outputs. An object is often exported whole, and then has to be
+    sensitive for the sake of one attribute, so only the parts that look like secrets count."""
+    from trueup.secrets.appearance import suspects
+    from trueup.values.json import to_plain
+
+    if value.deep_marks:
+        texts = texts_in(value) if value.type.is_primitive else suspects(to_plain(value.deeply_unmarked()))
+        learn_texts(secrets, texts)
+
+
+def learn_texts(secrets: Secrets, texts: Iterable[str], with_pieces: bool = False) -> None:
+    """Without `with_pieces`, a text may be a whole script that took its mark from one word, so only those of
+    its parts that look like secrets count alone."""
+    from trueup.secrets.appearance import is_identifier, pieces, suspects
+
+    for text in texts:
+        if not is_identifier(text):
+            inner = [*suspects(text)]
+            secrets.add([text, *inner])
+            secrets.add(piece for whole in ([text] if with_pieces else inner) for piece in pieces(whole))
+
+
+def texts_in(value: Value) -> Iterator[str]:
+    """The strings and numbers in a value."""
+    if text := plain_text(value):
+        yield text
+    for item in _parts(value):
+        yield from texts_in(item)
+
+
+def marked_texts(value: Value) -> Iterator[str]:
+    if value.marks:
+        yield from texts_in(value)
+    elif value.deep_marks:
+        for item in _parts(value):
+            yield from marked_texts(item)
+
+
+def unmarked_texts(value: Value) -> Iterator[str]:
+    if not value.deep_marks:
+        yield from texts_in(value)
+    elif not value.marks:
+        for item in _parts(value):
+            yield from unmarked_texts(item)
+
+
+def plain_text(value: Value) -> str:
+    """Empty for all but a known string or number."""
+    if not value.is_present or value.type not in (STRING, NUMBER):
+        return ""
+    return number_text(value.data) if value.type is NUMBER else str(value.data)
+
+
+def _parts(value: Value) -> Iterable[Value]:
+    if not value.is_present or value.type.is_primitive:
+        return ()
+    parts: Iterable[Value] = value.data.values() if value.type.is_keyed else value.data
+    return parts

@@ -30,6 +30,7 @@ class Finding:
     reason: str | None
     sensitive: bool
     _values: tuple[Value, Value, Value] = field(repr=False)
+    _is_hidden: bool = field(default=False, repr=False)
 
     @property
     def code(self) -> Any:
@@ -49,8 +50,7 @@ class Finding:
         return code, state, live
 
     def _shown(self, side: int) -> Any:
-        # What replaced a secret by hand is a secret too, though nothing marks it.
-        return SENSITIVE if self.sensitive else plain(self._values[side])
+        return SENSITIVE if self._is_hidden else plain(self._values[side])
 
 
 def public_finding(finding: findings.Finding) -> Finding:
@@ -63,4 +63,5 @@ def public_finding(finding: findings.Finding) -> Finding:
         file=source.get("file"),
         line=source.get("line"),
         _values=(finding.code, finding.state, finding.live),
+        _is_hidden=finding.is_hidden,
     )

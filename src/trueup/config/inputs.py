@@ -27,6 +27,7 @@ from trueup.hcl.evaluate import evaluate
 from trueup.hcl.json import parse_json_body
 from trueup.hcl.parser import parse_body, parse_expression
 from trueup.hcl.tree import Attribute, Expr
+from trueup.secrets.learning import learn_declared
 from trueup.values.convert import ConversionError
 from trueup.values.value import EPHEMERAL, SENSITIVE, Value, string
 
@@ -219,6 +220,8 @@ def prepare_variable(
             failure = error("Invalid value for input variable", detail, span or variable.block.header)
             hide = span not in (None, variable.block.header) and (variable.is_secret or not show_source)
             raise (withheld(failure, detail) if hide else failure) from None
+    if variable.is_secret:
+        learn_declared(given)
     return given.marked(SENSITIVE * variable.sensitive | EPHEMERAL * variable.ephemeral)
 
 

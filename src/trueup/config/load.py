@@ -15,6 +15,9 @@ from trueup.config.static import StaticScope, static_scope
 from trueup.config.versions import Constraints
 from trueup.config.wiring import check_arguments, check_child
 from trueup.diagnostics import Diagnostic, Problems, TrueupError, error
+from trueup.secrets.known import current
+from trueup.secrets.learning import learn_declared
+from trueup.values.value import NULL
 
 MAX_MODULE_DEPTH = 64
 MAX_MODULE_CALLS = 20_000
@@ -22,7 +25,12 @@ MAX_MODULE_CALLS = 20_000
 
 def load_module(files: Files, folder: str, warn: Warn, queries: bool = False) -> Module:
     problems = Problems()
-    return assemble(parse_folder(files, folder, queries, problems), warn, problems)
+    parsed = parse_folder(files, folder, queries, problems)
+    module = assemble(parsed, warn, problems)
+    current().code.add([file.body.span.source for file in parsed], module.secret_variables)
+    for name in module.secret_variables:
+        learn_declared(module.variables[name].default or NULL)
+    return module
 
 
 def load_config(

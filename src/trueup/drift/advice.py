@@ -41,7 +41,7 @@ def _risk(finding: Finding, name: str, knowledge: Knowledge) -> tuple[Risk, str]
     if finding.kind is Kind.UNMANAGED:
         return Risk.NORMAL, ""
     # A reason would say something of a secret's value.
-    if not (finding.sensitive and finding.path):
+    if not (finding.is_hidden and finding.path):
         state, live = (to_plain(each.deeply_unmarked()) for each in (finding.state, finding.live))
         for hazard in knowledge.hazards:
             if fnmatchcase(name, hazard.pattern) and hazard.applies(state, live):

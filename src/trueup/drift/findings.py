@@ -9,6 +9,8 @@ from typing import Any, NamedTuple
 from trueup.addresses import Instance, ProviderConfig
 from trueup.diagnostics import Span
 from trueup.providers.protocol import Remote
+from trueup.secrets.learning import marked_texts
+from trueup.secrets.marking import masked_plain
 from trueup.values.json import to_plain
 from trueup.values.paths import Path, path_text
 from trueup.values.value import ANY_MARKS, NULL, Value
@@ -56,7 +58,7 @@ class Stray(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Finding:
-    """The values keep their sensitive marks. Show them only if `sensitive` is false."""
+    """The values keep their sensitive marks. Show no part that is marked, and none if `is_hidden`."""
 
     address: Instance
     kind: Kind
@@ -81,7 +83,18 @@ class Finding:
 
     @property
     def sensitive(self) -> bool:
+        """Whether there is a secret anywhere in its values."""
         return bool((self.code.flags | self.state.flags | self.live.flags) & ANY_MARKS)
+
+    @property
+    def is_hidden(self) -> bool:
+        """Whether none of its values may be shown. What replaced a secret by hand is a secret too."""
+        return bool(self.code.marks | self.state.marks | self.live.marks) if self.path else self.sensitive
+
+    @property
+    def brings_secret(self) -> bool:
+        """Whether code that matched the real object would have to spell out a secret."""
+        return self.is_hidden or not set(marked_texts(self.live)) <= set(marked_texts(self.state))
 
     @property
     def path_text(self) -> str | None:
@@ -103,13 +116,13 @@ class Finding:
         return not self.kind.is_drift, -self.risk, self.address.sort_key(), self.key
 
     def to_json(self) -> dict[str, Any]:
-        """Plain data, in which a sensitive finding's values are null."""
+        """Plain data, with null for values that are hidden whole, and `MASK` for a secret among others."""
         sides = {"code": self.code, "state": self.state, "live": self.live}
         return {
             "address": str(self.address),
             "kind": self.kind.value,
             "path": self.path_text,
-            **{name: None if self.sensitive else to_plain(value) for name, value in sides.items()},
+            **{name: None if self.is_hidden else masked_plain(value) for name, value in sides.items()},
             "sensitive": self.sensitive,
             "source": self.source and {"file": self.source.source.name, "line": self.source.line},
             "advice": self.advice and self.advice.value,

@@ -85,7 +85,7 @@ def _sides(finding: Finding) -> Iterator[tuple[str, str]]:
             yield from [("state", f"id = {inline(id)}")] if id else []
             yield "live", "(gone)"
         return
-    if finding.sensitive:
+    if finding.is_hidden:
         yield from ((label, "(sensitive value)") for label in ("code", "state", "live"))
         return
     code, state, live = finding.code, finding.state, finding.live
@@ -126,7 +126,7 @@ def _against(state: Value, other: Value) -> list[str]:
 def _brief(finding: Finding) -> str:
     if finding.path is None:
         detail = finding.reason
-    elif finding.sensitive:
+    elif finding.is_hidden:
         detail = "(sensitive value)"
     else:
         now = finding.code if finding.kind is Kind.UNAPPLIED else finding.live

@@ -13,6 +13,7 @@ from trueup.engine.planning.triggers import named_by
 from trueup.engine.shapes import mark_sensitive, without_write_only
 from trueup.hcl.evaluate import evaluate
 from trueup.hcl.tree import Expr
+from trueup.secrets.known import Reach, current
 from trueup.values.convert import ConversionError, convert
 from trueup.values.types import BOOL
 
@@ -72,6 +73,7 @@ async def _invoke(walk: Walk, subject: Subject, invocation: Invocation) -> None:
     connection = await walk.providers.for_subject(subject)
 
     def progress(message: str) -> None:
+        message = current().hide(message, Reach.WORDS)
         walk.run.emit(
             ActionProgress(
                 invocation,

@@ -5,6 +5,7 @@ from functools import cache
 
 from trueup import schema
 from trueup.schema import Nested, Nesting
+from trueup.secrets.learning import learn_declared
 from trueup.values.sets import set_of
 from trueup.values.types import DYNAMIC, Kind
 from trueup.values.value import SENSITIVE, Value, inside_flags, list_of, map_of, null, object_of, tuple_of
@@ -72,9 +73,12 @@ def objects_in(nested: Nested, value: Value) -> list[Value]:
 
 
 def mark_sensitive(shape: schema.Block, value: Value) -> Value:
-    """Add the marks that the schema calls for."""
+    """Add the marks that the schema calls for, and tell the run of those secrets."""
     if not shape.has_sensitive or not value.is_present:
         return value
+    for name, attribute in shape.attributes.items():
+        if attribute.sensitive:
+            learn_declared(value.data[name], name)
     return _rebuild(
         shape, value, lambda a, item: item.marked(SENSITIVE) if a.sensitive else item, mark_sensitive
     )

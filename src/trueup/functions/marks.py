@@ -1,6 +1,8 @@
 """Functions that set, clear and test the sensitive and ephemeral marks."""
 
 from trueup.functions.declare import ANY_VALUE, Family
+from trueup.secrets.known import current
+from trueup.secrets.learning import learn_declared, unmarked_texts
 from trueup.values.paths import transform
 from trueup.values.types import BOOL, DYNAMIC
 from trueup.values.value import ANY_EPHEMERAL, EPHEMERAL, SENSITIVE, Value, boolean, null, unknown
@@ -10,12 +12,15 @@ family = Family()
 
 @family.function(DYNAMIC, nullable=True, value=ANY_VALUE)
 def sensitive(value: Value) -> Value:
+    learn_declared(value)
     return value.marked(SENSITIVE)
 
 
 @family.function(DYNAMIC, nullable=True, value=ANY_VALUE)
 def nonsensitive(value: Value) -> Value:
-    return value.unmarked(SENSITIVE)
+    shown = value.unmarked(SENSITIVE)
+    current().release(unmarked_texts(shown))
+    return shown
 
 
 @family.function(BOOL, nullable=True, value=ANY_VALUE)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import asyncio
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, suppress
 from dataclasses import replace
 from functools import partial
@@ -12,6 +12,7 @@ from pathlib import Path
 from subprocess import PIPE, CompletedProcess
 from tempfile import TemporaryDirectory
 from textwrap import indent
+from typing import Any
 
 from trueup.diagnostics import Diagnostic, Problems, error
 from trueup.engine.changes import Plan
@@ -19,9 +20,11 @@ from trueup.engine.events import Notice
 from trueup.engine.run import Run
 from trueup.guards.conftest_run import REGO_VERSIONS, ConftestRun
 from trueup.guards.rules import Bundle, Checker, Guards
-from trueup.guards.secrets import plan_redactor
 from trueup.render.plan_json import plan_json
 from trueup.render.style import harmless
+from trueup.secrets.appearance import strings_in
+from trueup.secrets.known import Reach, current
+from trueup.secrets.learning import learn_texts
 from trueup.values.json import dumps
 
 PLAN_FILE = "{plan}"
@@ -40,11 +43,22 @@ async def judge_policy(plan: Plan, guards: Guards, run: Run) -> list[Diagnostic]
             remarks.append(await _check(checker, data, run))
     if not problems.diagnostics and not any(remarks):
         return []
-    hide = partial(plan_redactor(document, plan, run.config).hide, short_words=True)
+    secrets = current()
+    learn_texts(secrets, _credentials(document, plan), with_pieces=True)
+    hide = partial(secrets.hide, reach=Reach.SHORT)
     for remark in filter(None, remarks):
         run.emit(Notice(f"\n{harmless(hide(remark))}"))
     # An indented line is never wrapped, so a script finds a message as the policy wrote it.
     return [replace(each, detail=indent(hide(each.detail), "  ")) for each in problems.diagnostics]
+
+
+def _credentials(document: Mapping[str, Any], plan: Plan) -> Iterator[str]:
+    """The providers' sensitive arguments, which the plan's JSON gives as they are written."""
+    arguments = (schema.provider.attributes.items() for schema in plan.schemas.values())
+    sensitive = {name for declared in arguments for name, attribute in declared if attribute.sensitive}
+    for provider in document.get("configuration", {}).get("provider_config", {}).values():
+        for name in sensitive & provider.get("expressions", {}).keys():
+            yield from strings_in(provider["expressions"][name].get("constant_value"))
 
 
 async def _evaluate(bundle: Bundle, data: bytes, run: Run) -> list[Diagnostic]:

@@ -9,6 +9,7 @@ from typing import NamedTuple
 from trueup.addresses import ObjectAddress
 from trueup.engine.changes import Invocation
 from trueup.engine.events import Activity, Event, Finished, Started
+from trueup.secrets.marking import traced
 from trueup.values.paths import find
 from trueup.values.types import STRING
 from trueup.values.value import Value
@@ -80,11 +81,11 @@ def only_reads(event: Event) -> bool:
 def identifier(value: Value) -> tuple[str, str] | None:
     """The attribute that best tells people which object this is, unless it is secret or not known yet."""
     if value.type is STRING:
-        return ("id", value.data) if value.is_present and not value.marks else None
+        return ("id", value.data) if value.is_present and not traced(value).marks else None
     for name in ("id", "name"):
         found = find(value, (name,))
         if found is not None and found.type is STRING:
-            return (name, found.data) if found.is_present and found.data and not found.marks else None
+            return (name, found.data) if found.is_present and found.data and not traced(found).marks else None
     return None
 
 

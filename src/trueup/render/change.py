@@ -12,8 +12,9 @@ from trueup.render.diff.compare import compare_block, compare_output
 from trueup.render.diff.layout import Layout, Signs, View, name_text, name_width
 from trueup.render.diff.pair import EVERYWHERE, Pair, Routes, routes
 from trueup.render.diff.tree import Diff
-from trueup.render.echoes import with_echoes_hidden
 from trueup.render.style import Ink, Style, one_line
+from trueup.secrets.known import Reach, current
+from trueup.secrets.marking import traced, traced_change
 from trueup.values.quoting import quoted
 from trueup.values.value import NULL, Value
 
@@ -111,10 +112,7 @@ class ChangePrinter:
 
     def compare(self, change: Change, relevant: Routes = EVERYWHERE) -> Diff:
         after = change.before if change.action is Action.FORGET else change.after
-        before, after = (
-            with_echoes_hidden(change.address.resource.type, self._style.shown(side))
-            for side in (change.before, after)
-        )
+        before, after = map(self._style.shown, traced_change(change.before, after))
         pair = Pair(before, after, routes(change.replace_paths), relevant)
         return compare_block(pair, self._plan.schema(change.provider, change.address).block)
 
@@ -142,7 +140,7 @@ class ChangePrinter:
         for name, shown in names.items():
             output = self._plan.outputs[name]
             # An output that is sensitive on either side is hidden on both, with no warning.
-            before, after = self._style.shown(output.before), self._style.shown(output.after)
+            before, after = map(self._style.shown, traced_change(output.before, output.after))
             marks = before.marks | after.marks
             diff = compare_output(Pair(before.marked(marks), after.marked(marks), legacy=False))
             if diff.action is not Action.NOOP:
@@ -178,7 +176,7 @@ class ChangePrinter:
         elif isinstance(change.importing, Value):
             yield "(will be imported first)"
         else:
-            yield f'(imported from "{one_line(change.importing or "")}")'
+            yield f'(imported from "{one_line(current().hide(change.importing or "", Reach.WORDS))}")'
         if change.action.replaces:
             yield self._style.paint("Warning: this will destroy the imported resource", Ink.YELLOW)
 
@@ -187,6 +185,6 @@ class ChangePrinter:
         if invocation.config.is_null:
             return f"{header}    }}\n"
         block = self._plan.schema(invocation.provider, invocation.address).block
-        diff = compare_block(Pair(NULL, invocation.config), block)
+        diff = compare_block(Pair(NULL, traced(invocation.config)), block)
         config = Layout(self._style, Signs.NONE).text(diff, View(depth=2, whole=True))
         return f"{header}        config {config}\n    }}\n"

@@ -8,6 +8,7 @@ from typing import Any
 from trueup.diagnostics import Diagnostic, Severity, Source, Span
 from trueup.render.snippet import Snippet, snippet
 from trueup.render.style import Ink, Style, harmless, one_line
+from trueup.secrets.marking import hidden_diagnostic
 
 # A longer line, as in minified JSON, is cut down to the neighbourhood of the fault.
 _MAX_LINE = 1000
@@ -20,13 +21,14 @@ def diagnostics_text(
     folding: Container[str] = (Severity.WARNING,),
 ) -> str:
     """Warnings first, then by place. Those of a `folding` severity that share a summary are shown once."""
-    groups = _folded(sorted(dict.fromkeys(diagnostics), key=_order), folding)
+    groups = _folded(sorted(dict.fromkeys(map(hidden_diagnostic, diagnostics)), key=_order), folding)
     if compact_warnings and groups and all(first.severity is Severity.WARNING for first, _ in groups):
         return _compact(groups, style)
     return "".join(_framed(first, others, style) for first, others in groups)
 
 
 def diagnostic_json(diagnostic: Diagnostic) -> dict[str, Any]:
+    diagnostic = hidden_diagnostic(diagnostic)
     found: dict[str, Any] = {
         "severity": diagnostic.severity.value,
         "summary": diagnostic.summary,

@@ -22,6 +22,7 @@ from trueup.engine.events import (
 from trueup.render.activity import BRIEF, WORDS, Running, duration, identifier
 from trueup.render.style import Ink, Style, harmless, one_line
 from trueup.render.tally import Tally
+from trueup.secrets.marking import traced
 from trueup.values.json import to_plain
 from trueup.values.value import Value
 
@@ -158,7 +159,7 @@ def _id_suffix(value: Value) -> str:
 def _import_suffix(identity: Value) -> str:
     if not identity.type.is_keyed:
         return _id_suffix(identity)
-    if identity.deep_marks or not identity.is_present:
+    if traced(identity).deep_marks or not identity.is_present:
         return ""
     parts = (f"{name}={'<null>' if part.is_null else to_plain(part)}" for name, part in identity.data.items())
     return f" [identity={one_line(','.join(parts))}]"

@@ -14,6 +14,7 @@ from trueup.hcl.format import format_source
 from trueup.hcl.write import value_source
 from trueup.render.stream import JsonStream
 from trueup.render.style import one_line
+from trueup.secrets.marking import traced_live
 from trueup.values.json import dumps, to_plain
 from trueup.values.value import Value
 
@@ -75,7 +76,8 @@ def _blocks(listing: Listing, index: int) -> tuple[str, str]:
 
 def _shown(value: Value) -> dict[str, Any]:
     """An object's attributes, with null for those that hold anything sensitive."""
-    return {name: None if item.deep_marks else to_plain(item) for name, item in value.data.items()}
+    parts = traced_live(value).data.items()
+    return {name: None if item.deep_marks else to_plain(item) for name, item in parts}
 
 
 def _identity_text(identity: Value) -> str:

@@ -11,9 +11,9 @@ from trueup.render.change import block_header
 from trueup.render.diff.compare import compare_block, compare_typed
 from trueup.render.diff.layout import Layout, Signs, View
 from trueup.render.diff.pair import Pair
-from trueup.render.echoes import with_echoes_hidden
 from trueup.render.style import Style, harmless
 from trueup.schema import Block, ProviderSchema
+from trueup.secrets.marking import traced
 from trueup.state.model import State, StoredObject
 from trueup.values.value import Value
 
@@ -21,6 +21,9 @@ from trueup.values.value import Value
 def state_text(state: State, schemas: Mapping[ProviderSource, ProviderSchema], style: Style) -> str:
     if not state.objects and not state.outputs:
         return "The state file is empty. No resources are represented.\n"
+    for address, stored in state.objects.items():
+        if (provider := schemas.get(stored.provider.source)) and _has_sensitive(provider, address):
+            stored_value(address, stored, schemas)  # A copy may be shown before the secret itself.
     parts: list[str] = []
     previous = None
     for address in sorted(state.objects, key=_tree_order):
@@ -32,7 +35,7 @@ def state_text(state: State, schemas: Mapping[ProviderSource, ProviderSchema], s
         parts.append("\n\nOutputs:\n\n")
     layout = Layout(style, Signs.NONE)
     for name in sorted(state.outputs):
-        value = style.shown(state.outputs[name])
+        value = style.shown(traced(state.outputs[name]))
         diff = compare_typed(Pair(value, value), value.type)
         parts.append(f"{harmless(name)} = {layout.text(diff, View(whole=True))}\n")
     return "".join(parts)
@@ -45,7 +48,7 @@ def object_text(
     style: Style,
 ) -> str:
     value, block = stored_value(address, stored, schemas)
-    value = with_echoes_hidden(address.instance.resource.type, style.shown(value))
+    value = style.shown(traced(value))
     note = (
         f" (deposed object {address.deposed})" if address.deposed else " (tainted)" if stored.tainted else ""
     )
@@ -67,6 +70,11 @@ def stored_value(
             f"type {type}. Install the version that created it, with `trueup init`.",
         )
     return decode_object(stored, schema), schema.block
+
+
+def _has_sensitive(provider: ProviderSchema, address: ObjectAddress) -> bool:
+    mode, type, _ = address.instance.resource
+    return type in provider.types[mode] and provider.types[mode][type].block.has_sensitive
 
 
 def _tree_order(address: ObjectAddress) -> tuple[object, ...]:

@@ -16,6 +16,8 @@ from trueup.render.activity import WORDS, Running, duration, event_name, identif
 from trueup.render.diagnostics import diagnostic_json
 from trueup.render.tally import Tally, visible_changes
 from trueup.render.values import outputs_json
+from trueup.secrets.known import current
+from trueup.secrets.marking import traced
 from trueup.values.json import dumps, to_plain
 from trueup.values.value import Value
 from trueup.version import TERRAFORM_VERSION, VERSION
@@ -40,6 +42,11 @@ class JsonStream:
         self._tally = Tally()
 
     def message(self, type: str, text: str, level: str = "info", **fields: Any) -> None:
+        secrets = current()
+        self.exact_message(type, secrets.hide(text), level, **secrets.hide_data(fields))
+
+    def exact_message(self, type: str, text: str, level: str = "info", **fields: Any) -> None:
+        """A message with nothing hidden, for the documents in which the peers give sensitive values."""
         head = {
             "@level": level,
             "@message": text,
@@ -97,8 +104,9 @@ class JsonStream:
 
     def outputs(self, outputs: Mapping[str, Value]) -> None:
         found = outputs_json(outputs)
-        for output in found.values():
-            if output["sensitive"]:
+        for name, output in found.items():
+            if traced(outputs[name]).deep_marks:
+                output["sensitive"] = True
                 output.pop("value", None)
         self.message("outputs", f"Outputs: {len(found)}", outputs=found)
 

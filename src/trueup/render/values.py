@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from trueup.render.style import harmless
+from trueup.secrets.marking import traced
 from trueup.values.json import to_plain, type_to_json
 from trueup.values.numbers import number_text
 from trueup.values.quoting import quoted
@@ -22,7 +23,7 @@ def outputs_text(outputs: Mapping[str, Value]) -> str:
     """A line for each output."""
     return "".join(
         f"{harmless(name)} = {'<sensitive>' if value.is_sensitive else value_text(value)}\n"
-        for name, value in sorted(outputs.items())
+        for name, value in sorted(zip(outputs, map(traced, outputs.values()), strict=True))
     )
 
 

@@ -74,7 +74,7 @@ class Code:
         return folded in public.names or not all(map(self._is_origin, public.words.get(folded, ())))
 
     def declassifies(self, *place: str) -> bool:
-        """Whether `nonsensitive()` feeds `("output", name)`, or `(type, name, argument)` of a resource."""
+        """Whether `nonsensitive()` feeds `("output", name)`, `(type, name)` or `(type, name, argument)`."""
         return place in self._index().declassified
 
     def is_secret_place(self, leaf: _Leaf) -> bool:
@@ -218,6 +218,6 @@ def _declassified(leaves: list[_Leaf]) -> set[tuple[str, ...]]:
     pending = [leaf for leaf in leaves if _is_call(leaf.node, "nonsensitive")]
     while pending:
         leaf = pending.pop()
-        places.add(leaf.path[1:4] if leaf.arguments else leaf.path[:2])
+        places |= {leaf.path[1:3], leaf.path[1:4]} if leaf.arguments else {leaf.path[:2]}
         pending += readers.pop(_defined(leaf), ())
     return places

@@ -34,8 +34,8 @@ class Secrets:
         self.texts: set[str] = set()
         self.by_argument: dict[str, set[str]] = {}
         """What the arguments that a schema calls sensitive have held, by each argument's name."""
-        self.readers: dict[str, Callable[[str], bool]] = {}
-        """For each `terraform_remote_state` that has been read, whether an output's name is a secret's."""
+        self.public_outputs: dict[str, set[str]] = {}
+        """By the address of each `terraform_remote_state` that was read, its outputs that are not secret."""
         self._unindexed: list[str] = []
         self._lessons: list[Callable[[], None]] = []
         self._exemptions: list[Callable[[], None]] = []

@@ -17,16 +17,18 @@ def learn_declared(value: Value, argument: str = "") -> None:
         return
     secrets = current()
     if argument:
-        secrets.by_argument.setdefault(argument, set()).update(texts)
+        held = secrets.by_argument.setdefault(argument, set())
+        if held.issuperset(texts):
+            return
+        held.update(texts)
     elif value.type.is_primitive:
         secrets.add(texts)  # The user chose this very value, so it counts even if it is only an ID.
     secrets.learn_later(lambda: learn_texts(secrets, texts, with_pieces=True))
 
 
-def learn_marked(value: Value) -> None:
+def learn_marked(secrets: Secrets, value: Value) -> None:
     """Learn the marked parts of a value."""
     if value.deep_marks:
-        secrets = current()
         secrets.learn_later(lambda: learn_texts(secrets, marked_texts(value)))
 
 
@@ -37,7 +39,7 @@ def learn_output(secrets: Secrets, value: Value) -> None:
     from trueup.values.json import to_plain
 
     if value.deep_marks:
-        texts = texts_in(value) if value.type.is_primitive else suspects(to_plain(value.deeply_unmarked()))
+        texts = texts_in(value) if value.type.is_primitive else suspects(to_plain(value))
         learn_texts(secrets, texts)
 
 
@@ -47,7 +49,7 @@ def learn_texts(secrets: Secrets, texts: Iterable[str], with_pieces: bool = Fals
     from trueup.secrets.appearance import is_identifier, pieces, suspects
 
     for text in texts:
-        if not is_identifier(text):
+        if (with_pieces or text not in secrets.texts) and not is_identifier(text):
             inner = [*suspects(text)]
             secrets.add([text, *inner])
             secrets.add(piece for whole in ([text] if with_pieces else inner) for piece in pieces(whole))

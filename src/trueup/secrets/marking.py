@@ -4,14 +4,17 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import replace
+from typing import Any
 
 from trueup.diagnostics import Diagnostic
-from trueup.secrets.known import Reach, Secrets, current
+from trueup.secrets.known import MASK, Reach, Secrets, current
 from trueup.secrets.learning import learn_texts, plain_text
+from trueup.values.json import to_plain
 from trueup.values.paths import child, mark_paths, marked_paths, remark
 from trueup.values.types import NUMBER, Kind
 from trueup.values.value import ANY_SENSITIVE, NULL, SENSITIVE, Value, integer
 
+_ECHOING = {"id", "input", "output"}
 _SHORTEST_NUMBER = 3
 """Smaller numbers are counts and sizes everywhere, so one that equals a secret is no sign of a copy."""
 
@@ -33,18 +36,35 @@ def traced_change(before: Value, after: Value) -> tuple[Value, Value]:
     return _mirrored(before, old, after, new), _mirrored(after, new, before, old)
 
 
-def traced_live(value: Value) -> Value:
-    """Like `traced`, and also marked where a name or a shape tells of a secret, which the run then knows.
-
-    This is for what was made or changed by hand, and it holds even against `nonsensitive()`.
-    """
+def live_tracer(objects: Value, for_code: bool = False) -> Callable[[Value], Value]:
+    """A `traced` for the parts of objects that were made or changed by hand. It also marks what a name or a
+    shape in them gives away, which the run then knows. `for_code` marks even what the user asked to see."""
     from trueup.secrets.appearance import suspects
-    from trueup.values.json import to_plain
 
-    own, secrets = Secrets(), current()
-    learn_texts(own, suspects(to_plain(value.deeply_unmarked())))
-    learn_texts(secrets, own.texts)
-    return _marked(_with_echoes(value), lambda text: own.holds(text) or any(secrets.within(text)))
+    apparent, secrets = Secrets(), current()
+    learn_texts(apparent, suspects(to_plain(objects)))
+    learn_texts(secrets, apparent.texts)
+
+    def holds(text: str) -> bool:
+        is_known = any(secrets.within(text)) if for_code else secrets.holds(text)
+        return is_known or apparent.holds(text) or any(suspects(text))
+
+    return lambda value: _marked(_with_echoes(value), holds)
+
+
+def traced_live(value: Value, for_code: bool = False) -> Value:
+    return live_tracer(value, for_code)(value)
+
+
+def masked_plain(value: Value) -> Any:
+    """Plain data, with `MASK` for each marked part."""
+    if value.marks:
+        return MASK
+    if not value.deep_marks:
+        return to_plain(value)
+    if value.type.is_keyed:
+        return {key: masked_plain(part) for key, part in value.data.items()}
+    return [masked_plain(part) for part in value.data]
 
 
 def hidden_diagnostic(diagnostic: Diagnostic) -> Diagnostic:
@@ -115,6 +135,6 @@ def _with_echoes(value: Value) -> Value:
     """A `terraform_data`, anywhere in the value, with its input's marks on the output that repeats it."""
     if not value.flags & ANY_SENSITIVE or not value.is_present:
         return value
-    if value.type.is_keyed and value.data.keys() >= {"input", "output"} and value.data["output"].is_known:
+    if value.type.is_keyed and value.data.keys() >= _ECHOING and value.data["output"].is_known:
         return mark_paths(value, [("output", *path) for path in marked_paths(value.data["input"])])
     return _remarked(value, lambda _, part: _with_echoes(part))

@@ -6,6 +6,9 @@ from collections.abc import Iterator
 from typing import Any, Literal, NamedTuple
 
 from trueup.addresses import ObjectAddress
+from trueup.secrets.appearance import suspects
+from trueup.secrets.known import Secrets, current
+from trueup.secrets.learning import learn_texts
 from trueup.state.file import same_object
 from trueup.state.model import State, StoredObject
 from trueup.state.secrets import (
@@ -13,8 +16,8 @@ from trueup.state.secrets import (
     Steps,
     attributes_of,
     bare,
+    learn_state,
     no_schemas,
-    secret_texts,
     sensitive_steps,
     split,
     steps_text,
@@ -39,7 +42,9 @@ class Difference(NamedTuple):
 
 
 def differences(before: State, after: State, schema_paths: SchemaPaths = no_schemas) -> list[Difference]:
-    texts = secret_texts(before, schema_paths) | secret_texts(after, schema_paths)
+    secrets = current()
+    for state in before, after:
+        learn_state(secrets, state, schema_paths)
     found = []
     for address in sorted(before.objects.keys() | after.objects.keys(), key=ObjectAddress.sort_key):
         old, new = before.objects.get(address), after.objects.get(address)
@@ -47,7 +52,11 @@ def differences(before: State, after: State, schema_paths: SchemaPaths = no_sche
             found.append(Difference(str(address), "removed" if old else "added"))
         elif not same_object(old, new):
             marked = sensitive_steps(address, old, schema_paths) | sensitive_steps(address, new, schema_paths)
-            changed = _compare(attributes_of(old), attributes_of(new), marked, texts)
+            if address.instance.resource.type == "terraform_data":
+                marked |= {("output", *steps[1:]) for steps in marked if steps[:1] == ("input",)}
+            sides = attributes_of(old), attributes_of(new)
+            learn_texts(secrets, suspects([*sides]))
+            changed = _compare(*sides, marked, secrets)
             found.append(Difference(str(address), "changed", (*changed, *_bookkeeping(old, new))))
     for name in sorted(before.outputs.keys() | after.outputs.keys()):
         was, now = before.outputs.get(name), after.outputs.get(name)
@@ -55,30 +64,26 @@ def differences(before: State, after: State, schema_paths: SchemaPaths = no_sche
             found.append(Difference(f"output.{name}", "added" if was is None else "removed"))
         elif was != now:
             whole: set[Steps] = {("value",)} if was.deep_marks or now.deep_marks else set()
-            changed = _compare(to_plain(was), to_plain(now), whole, texts, ("value",))
+            changed = _compare(to_plain(was), to_plain(now), whole, secrets, ("value",))
             found.append(Difference(f"output.{name}", "changed", tuple(changed)))
     return found
 
 
 def _compare(
-    old: Any, new: Any, marked: set[Steps], texts: set[str], steps: Steps = ()
+    old: Any, new: Any, marked: set[Steps], secrets: Secrets, steps: Steps = ()
 ) -> Iterator[AttributeDifference]:
     if old == new:
         return
     old_parts, new_parts = split(old, steps, marked), split(new, steps, marked)
     if old_parts is not None and new_parts is not None:
         for key in {**old_parts, **new_parts}:
-            yield from _compare(old_parts.get(key), new_parts.get(key), marked, texts, (*steps, key))
-    elif any(path[: len(steps)] == steps for path in marked) or _holds_any([old, new], texts):
+            yield from _compare(old_parts.get(key), new_parts.get(key), marked, secrets, (*steps, key))
+    elif any(path[: len(steps)] == steps for path in marked) or any(
+        map(secrets.holds, strings_in([old, new]))
+    ):
         yield AttributeDifference(steps_text(steps), None, None, sensitive=True)
     else:
         yield AttributeDifference(steps_text(steps), bare(old), bare(new))
-
-
-def _holds_any(data: Any, texts: set[str]) -> bool:
-    """Providers copy secrets into attributes that they don't mark, whole or inside a URL or a script."""
-    joined = "\0".join(strings_in(data))
-    return any(text in joined for text in texts)
 
 
 def _bookkeeping(old: StoredObject, new: StoredObject) -> Iterator[AttributeDifference]:

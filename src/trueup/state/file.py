@@ -26,7 +26,9 @@ from trueup.addresses import (
     module_text,
 )
 from trueup.diagnostics import Source, TrueupError, error
+from trueup.secrets.known import current
 from trueup.state.model import State, StoredObject
+from trueup.state.secrets import learn_state
 from trueup.values import json as typed_json
 from trueup.values.json import path_from_json, path_to_json
 from trueup.values.paths import Path
@@ -99,11 +101,13 @@ def decode_state(data: bytes, name: str) -> State:
     data = data.removeprefix(codecs.BOM_UTF8)
     try:
         _check_version(msgspec.json.decode(data, type=_Version).version, name)
-        return _state(msgspec.json.decode(data, type=_File))
+        state = _state(msgspec.json.decode(data, type=_File))
     except RecursionError:
         raise _damaged(name, "it is nested too deeply") from None
     except (ValueError, msgspec.DecodeError) as problem:
         raise _damaged(name, str(problem)) from None
+    learn_state(current(), state.copy())
+    return state
 
 
 def encode_state(state: State) -> bytes:

@@ -6,6 +6,8 @@ import asyncio
 from collections.abc import Mapping
 
 from trueup.diagnostics import error
+from trueup.secrets.known import current, own_secrets
+from trueup.secrets.learning import learn_declared
 from trueup.state.backend import DEFAULT_WORKSPACE
 from trueup.state.choice import BackendChoice, backend_module
 from trueup.state.encryption.cipher import Encryption
@@ -18,12 +20,14 @@ from trueup.workdir import Workdir
 async def read_remote_state(
     workdir: Workdir, encryption: Encryption, config: Value, address: str = ""
 ) -> Mapping[str, Value]:
-    """`config` and `address` are the data source's."""
+    """`config` and `address` are the data source's. The run learns which outputs are secret."""
     config = config.deeply_unmarked()
     choice, workspace = remote_state_source(config)
 
     def read() -> Mapping[str, Value]:
-        with Storage(workdir, choice, Encryption(state=encryption.remote_state(address))) as storage:
+        keys = Encryption(state=encryption.remote_state(address))
+        # Only the outputs reach this run, so the other root's own secrets are none of its business.
+        with own_secrets(), Storage(workdir, choice, keys) as storage:
             store = storage.store(workspace)
             state = store.read()
         if not state.lineage and not state.outputs:
@@ -34,7 +38,12 @@ async def read_remote_state(
             )
         return state.outputs
 
-    return await asyncio.to_thread(read)
+    outputs = await asyncio.to_thread(read)
+    current().public_outputs[address] = {name for name, value in outputs.items() if not value.deep_marks}
+    for value in outputs.values():
+        if value.deep_marks:
+            learn_declared(value)
+    return outputs
 
 
 def remote_state_source(config: Value) -> tuple[BackendChoice, str]:

@@ -6,6 +6,8 @@ from collections.abc import Callable, Iterable, Iterator
 from typing import Any, NamedTuple, TypeAlias
 
 from trueup.addresses import ObjectAddress, key_text
+from trueup.secrets.known import Secrets, current
+from trueup.secrets.learning import learn_output, learn_texts, unmarked_texts
 from trueup.state.model import State, StoredObject
 from trueup.values import json as typed_json
 from trueup.values.paths import Path, step_key
@@ -14,9 +16,6 @@ Steps: TypeAlias = tuple[str | int, ...]
 
 SchemaPaths: TypeAlias = Callable[[ObjectAddress, StoredObject], Iterable[Path]]
 """The paths that the provider's schema calls sensitive. Older states don't list them."""
-
-# Shorter text matches by chance.
-_SHORTEST_TRACED = 8
 
 
 class Secret(NamedTuple):
@@ -31,28 +30,50 @@ def no_schemas(address: ObjectAddress, stored: StoredObject) -> Iterable[Path]:
     return ()
 
 
+def learn_state(secrets: Secrets, state: State, schema_paths: SchemaPaths = no_schemas) -> None:
+    """Tell a run what a state marks as sensitive, and what in it must stay readable."""
+
+    def learn() -> None:
+        for value in state.outputs.values():
+            learn_output(secrets, value)
+        for address, stored in state.objects.items():
+            if marked := sensitive_steps(address, stored, schema_paths):
+                parts = _parts(attributes_of(stored), marked)
+                learn_texts(secrets, strings_in([data for _, data, is_marked in parts if is_marked]))
+
+    def exempt() -> None:
+        for name, value in state.outputs.items():
+            if secrets.code.declassifies("output", name):
+                secrets.release(unmarked_texts(value))
+        for address, stored in state.objects.items():
+            module, (_, type, name), key = address.instance
+            secrets.keep_readable(str(part) for step in (*module, (name, key)) for part in step if part)
+            if secrets.code.declassifies(type, name):
+                marked = sensitive_steps(address, stored, schema_paths)
+                for steps, data, is_marked in _parts(attributes_of(stored), marked):
+                    if steps and not is_marked and secrets.code.declassifies(type, name, str(steps[0])):
+                        secrets.release(strings_in(data))
+
+    secrets.learn_later(learn)
+    secrets.exempt_later(exempt)
+
+
 def find_secrets(state: State, schema_paths: SchemaPaths = no_schemas) -> list[Secret]:
-    texts = secret_texts(state, schema_paths)
-    found = []
+    secrets, places = current(), []
+    learn_state(secrets, state, schema_paths)
+
+    def is_copy(data: Any) -> bool:
+        return any(any(secrets.within(text)) for text in strings_in(data))
+
     for address in sorted(state.objects, key=ObjectAddress.sort_key):
         marked = sensitive_steps(address, state.objects[address], schema_paths)
         for steps, data, is_marked in _parts(attributes_of(state.objects[address]), marked):
-            if (is_marked and data not in (None, "", [], {})) or (isinstance(data, str) and data in texts):
-                found.append(Secret(str(address), steps_text(steps), copy=not is_marked))
+            if data not in (None, "", [], {}) and (is_marked or is_copy(data)):
+                places.append(Secret(str(address), steps_text(steps), copy=not is_marked))
     for name, value in sorted(state.outputs.items()):
-        is_copy = not value.deep_marks and not texts.isdisjoint(strings_in(typed_json.to_plain(value)))
-        if is_copy or (value.deep_marks and not value.is_null):
-            found.append(Secret(f"output.{name}", "", is_copy))
-    return found
-
-
-def secret_texts(state: State, schema_paths: SchemaPaths) -> set[str]:
-    """The sensitive strings that are long enough to be recognised elsewhere."""
-    secrets = [typed_json.to_plain(value) for value in state.outputs.values() if value.deep_marks]
-    for address, stored in state.objects.items():
-        if marked := sensitive_steps(address, stored, schema_paths):
-            secrets += [data for _, data, is_marked in _parts(attributes_of(stored), marked) if is_marked]
-    return {text for text in strings_in(secrets) if len(text) >= _SHORTEST_TRACED}
+        if not value.is_null and (value.deep_marks or is_copy(typed_json.to_plain(value))):
+            places.append(Secret(f"output.{name}", "", not value.deep_marks))
+    return places
 
 
 def sensitive_steps(address: ObjectAddress, stored: StoredObject, schema_paths: SchemaPaths) -> set[Steps]:
@@ -90,9 +111,10 @@ def bare(data: Any) -> Any:
 
 
 def strings_in(data: Any) -> Iterator[str]:
+    """The strings in stored data, and the whole numbers that are too long to be there by chance."""
     data = bare(data)
-    if isinstance(data, str):
-        yield data
+    if isinstance(data, str) or (type(data) is int and data > 99):
+        yield str(data)
     elif isinstance(data, list | dict):
         for item in data.values() if isinstance(data, dict) else data:
             yield from strings_in(item)

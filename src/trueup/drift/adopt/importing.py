@@ -19,6 +19,7 @@ from trueup.drift.origins.trail import Lead
 from trueup.drift.strays import read_stray
 from trueup.hcl.format import format_source
 from trueup.hcl.write import quote, value_source
+from trueup.secrets.marking import traced_live
 from trueup.values.value import Value
 
 _IMPORTS_FILE = "imports.tf"
@@ -33,7 +34,8 @@ async def import_leads(bench: Bench, links: Links, finding: Finding) -> list[Lea
     connection, type = survey.connections[stray.provider], stray.address.resource.type
     try:
         remote = await read_stray(survey, stray)
-        arguments = await describe(connection, type, remote, survey.frame)
+        guarded = remote._replace(value=traced_live(remote.value, for_code=True))
+        arguments = await describe(connection, type, guarded, survey.frame)
     except TrueupError as problem:
         found = problem.diagnostics[0]
         return [Lead((), reason=f"{found.summary}. {' '.join(found.detail.split())}".rstrip())]

@@ -154,7 +154,7 @@ class Verdict:
                     return
 
     def _may_change(self, finding: Finding) -> bool:
-        is_secret = finding.sensitive and finding.path is not None and self.edits_values
+        is_secret = finding.brings_secret and finding.path is not None and self.edits_values
         return not is_secret and self.is_settled(finding)
 
     def _configs(self, address: Instance) -> tuple[Value, Value]:

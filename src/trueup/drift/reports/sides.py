@@ -26,7 +26,7 @@ def sides(finding: Mapping[str, Any], most_lines: int, most_columns: int) -> dic
     """By `code`, `state` and `live`."""
     if finding["path"] is None:
         return {side: [line] for side, line in _whole_object(finding).items()}
-    if finding["sensitive"]:
+    if finding["sensitive"] and all(finding[side] is None for side in ("code", "state", "live")):
         return {side: [_remark("sensitive value")] for side in ("code", "state", "live")}
     code, state, live = (_texts(finding[side]) for side in ("code", "state", "live"))
     moved = code if finding["kind"] == Kind.UNAPPLIED else live

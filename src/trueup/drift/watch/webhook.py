@@ -14,6 +14,7 @@ from trueup.drift.listing import FORMAT_VERSION
 from trueup.drift.watch.chat import chat_text
 from trueup.drift.watch.record import Event
 from trueup.network import proxy_for, trusted_certificates
+from trueup.secrets.known import current
 from trueup.values.json import dumps
 from trueup.version import VERSION
 
@@ -35,7 +36,7 @@ class Webhook:
 
     async def post(self, root: str, workspace: str, events: Sequence[Event]) -> None:
         """Only a reply of 429 is tried again at once, since it alone shows that nothing was taken."""
-        body = dumps(alert_json(root, workspace, events))
+        body = dumps(current().hide_data(alert_json(root, workspace, events)))
         for tries_left in reversed(range(_TRIES)):
             reply = await self._send(body)
             if reply.is_success:

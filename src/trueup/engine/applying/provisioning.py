@@ -10,6 +10,8 @@ from trueup.engine.events import ProvisionerFinished, ProvisionerOutput, Provisi
 from trueup.engine.static.nodes import ProvisionerCall
 from trueup.hcl.scope import Scope
 from trueup.provisioners.protocol import Invocation
+from trueup.secrets.known import Reach, current
+from trueup.secrets.learning import learn_marked
 from trueup.values.value import NULL, SENSITIVE, Value
 
 
@@ -38,6 +40,9 @@ async def provision(walk: Walk, address: Instance, calls: Iterable[ProvisionerCa
 async def _run(
     walk: Walk, address: Instance, call: ProvisionerCall, config: Value, connection: Value | None
 ) -> None:
+    secrets = current()
+    learn_marked(secrets, connection or NULL)
+
     def output(line: str) -> None:
         walk.run.emit(ProvisionerOutput(address, call.block.type, line))
 
@@ -51,7 +56,7 @@ async def _run(
             "It depends on values that are not known. Apply without -target.",
         )
     plain = connection.deeply_unmarked() if connection else None
-    shown = (lambda line: None) if marks else output
+    shown = (lambda line: None) if marks else lambda line: output(secrets.hide(line, Reach.WORDS))
     await call.provisioner.run(
         Invocation(config.deeply_unmarked(), plain, walk.run.workdir, shown, walk.run.stop)
     )

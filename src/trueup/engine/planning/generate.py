@@ -11,6 +11,7 @@ from trueup.engine.shapes import configurable
 from trueup.hcl.format import format_source
 from trueup.hcl.write import quote, value_source
 from trueup.schema import Block, Nesting
+from trueup.secrets.marking import traced_live
 from trueup.values import json
 from trueup.values.paths import children, step_key
 from trueup.values.types import STRING
@@ -21,7 +22,7 @@ def resource_source(address: Resource, provider: ProviderName | None, shape: Blo
     lines = [f"resource {quote(address.type)} {quote(address.name)} {{"]
     if provider:
         lines.append(f"provider = {provider}")
-    lines += [*_body(shape, configurable(shape, value), top=True), "}", ""]
+    lines += [*_body(shape, traced_live(configurable(shape, value), for_code=True), top=True), "}", ""]
     return format_source(Source("generated", "\n".join(lines)))
 
 

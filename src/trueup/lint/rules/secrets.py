@@ -2,33 +2,13 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Iterator
 
 from trueup.hcl.references import subexpressions
 from trueup.hcl.tree import Expr
 from trueup.lint.findings import Finding, Rule
 from trueup.lint.outline import Argument, Outline, arguments, fixed_text, leaves
-
-_SECRET_NAME = re.compile(
-    r"(^|_)(password|passwd|passphrase|secret|(auth|api|access|bearer|session|github|vault)_?token|token"
-    r"|(secret|secret_access|private|api)_?key(_pem)?|secret_(string|data))(_wo)?$"
-)
-_NOT_SECRET_NAME = re.compile(r"(^|_)(client|creation|idempotency|next|continuation)_token$|^secret$")
-_SHAPES = {
-    "an AWS access key": r"\b(AKIA|ASIA)(?![A-Z0-9]{9}EXAMPLE)[A-Z0-9]{16}\b",
-    "a private key": r"-----BEGIN [A-Z ]{0,20}PRIVATE KEY-----\s+[A-Za-z0-9+/]{20}",
-    "a GitHub token": r"\b(gh[pousr]_[A-Za-z0-9]{36}|github_pat_\w{40})",
-    "a GitLab token": r"\bglpat-[\w-]{20}",
-    "a Slack token": r"\bxox[abprs]-[0-9]{8,}-",
-    "a URL with a password": r"\w://[^\s:/@]{1,200}:[^\s/@$<{%*]{3,200}@\w",
-}
-_SHAPE = re.compile("|".join(f"(?P<shape{index}>{each})" for index, each in enumerate(_SHAPES.values())))
-_NO_SECRET = re.compile(
-    r"(?i:true|false|none|null|enabled|disabled|required|optional|(second|minute|hour|day)s|test|testing"
-    r"|(mock|fake|dummy|placeholder).*|x+|\*+)|(arn:|https?://|projects/|\.{0,2}/|~/|\$[{.]|\{\{).*|<.*>"
-)
-"""A setting, a stand-in for a local mock, or the place where the secret is kept."""
+from trueup.secrets.appearance import is_secret_name, is_stand_in, secret_shape
 
 _FIX = "Take it from a sensitive variable with no default, or a secret store. If it was committed, change it."
 
@@ -40,26 +20,16 @@ def literal_secrets(outline: Outline) -> Iterator[Finding]:
             text = fixed_text(expr)
             # An object's other keys, such as a user name, are not secrets just because one of them is.
             is_whole = is_secret and path == argument.path and not (text or "").startswith("{")
-            if (
-                text
-                and text.strip()
-                and (is_whole or _is_secret_name(path))
-                and not _NO_SECRET.fullmatch(text)
-            ):
+            if text and (is_whole or is_secret_name(path[-1])) and not is_stand_in(text):
                 found[expr] = "a secret"
         seen = {inner for expr in found for inner in subexpressions(expr)}
         for expr in subexpressions(argument.expr):
-            if expr not in seen and (shape := _SHAPE.search(fixed_text(expr) or "")):
-                found[expr] = list(_SHAPES)[int(str(shape.lastgroup).removeprefix("shape"))]
+            if expr not in seen and (shape := secret_shape(fixed_text(expr) or "")):
+                found[expr] = shape
                 seen.update(subexpressions(expr))
         for expr, what in found.items():
             message = f"{address} has {what} written in the code, for all who can read it or its history."
             yield Finding(Rule.LITERAL_SECRET, expr.span, address, message, _FIX)
-
-
-def _is_secret_name(path: tuple[str, ...]) -> bool:
-    name = re.sub(r"(?<=[a-z])(?=[A-Z])|[-.]", "_", path[-1]).lower()
-    return bool(_SECRET_NAME.search(name)) and not _NOT_SECRET_NAME.search(name)
 
 
 def _arguments(outline: Outline) -> Iterator[tuple[str, Argument, bool]]:

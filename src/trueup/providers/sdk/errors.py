@@ -4,10 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 from trueup.diagnostics import Diagnostic, Severity, TrueupError
-from trueup.values.redaction import Redactor
+from trueup.secrets.known import Reach, Secrets
+from trueup.secrets.learning import learn_texts
 
 
 class Error(Exception):
@@ -36,7 +38,10 @@ def diagnose(problem: BaseException, doing: str, secrets: Iterable[str] = ()) ->
     else:
         detail = f"{doing} raised {type(problem).__name__}{_origin(problem)}: {problem}"
         found = (Diagnostic(Severity.ERROR, "Python provider failed", detail),)
-    hide = Redactor(spelling for secret in secrets for spelling in (secret, repr(secret)[1:-1])).hide
+    # A provider that is served as a plugin is in no run, so it goes by its own arguments.
+    own = Secrets()
+    learn_texts(own, secrets, with_pieces=True)
+    hide = partial(own.hide, reach=Reach.WORDS)
     return TrueupError(replace(each, summary=hide(each.summary), detail=hide(each.detail)) for each in found)
 
 

@@ -10,6 +10,8 @@ from typing import Any, Literal, cast
 from trueup.diagnostics import Diagnostic
 from trueup.engine import changes, events
 from trueup.project.planfile import SavedPlan
+from trueup.secrets.known import Secrets, current, own_secrets
+from trueup.secrets.marking import traced_change
 from trueup.values.numbers import number_text
 from trueup.values.types import NUMBER
 from trueup.values.value import Value
@@ -87,7 +89,7 @@ def _change(change: changes.Change) -> Change:
         moved_from=str(change.moved_from) if change.moved_from else None,
         deposed=change.deposed,
         importing=change.importing is not None,
-        _values=(change.before, change.after),
+        _values=traced_change(change.before, change.after),
     )
 
 
@@ -97,6 +99,7 @@ class Plan:
 
     _saved: SavedPlan = field(repr=False)
     warnings: tuple[Diagnostic, ...] = ()
+    _secrets: Secrets | None = field(default=None, repr=False)
 
     @property
     def has_changes(self) -> bool:
@@ -105,21 +108,26 @@ class Plan:
     @cached_property
     def changes(self) -> tuple[Change, ...]:
         """In address order, without the objects that nothing happens to."""
-        return tuple(_change(change) for change in self._saved.plan.changes if not change.is_noop)
+        with own_secrets(self._secrets):
+            return tuple(_change(change) for change in self._saved.plan.changes if not change.is_noop)
 
     @cached_property
     def drift(self) -> tuple[Change, ...]:
         """What happened to the objects since the last apply, outside trueup."""
-        return tuple(map(_change, self._saved.plan.drift))
+        with own_secrets(self._secrets):
+            return tuple(map(_change, self._saved.plan.drift))
 
     @cached_property
     def outputs(self) -> dict[str, Change]:
-        return {
-            name: Change(
-                address=f"output.{name}", action=_action_name(one.action), _values=(one.before, one.after)
-            )
-            for name, one in self._saved.plan.outputs.items()
-        }
+        with own_secrets(self._secrets):
+            return {
+                name: Change(
+                    address=f"output.{name}",
+                    action=_action_name(one.action),
+                    _values=traced_change(one.before, one.after),
+                )
+                for name, one in self._saved.plan.outputs.items()
+            }
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -155,7 +163,7 @@ def public_event(event: events.Event) -> Event:
         case events.Warned(diagnostic):
             return Event(kind="warning", address=diagnostic.address, message=str(diagnostic))
         case events.Notice(message):
-            return Event(kind="notice", message=message)
+            return Event(kind="notice", message=current().hide(message))
 
 
 def _ending(failed: bool) -> Literal["finished", "failed"]:

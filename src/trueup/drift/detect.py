@@ -10,6 +10,7 @@ from trueup.diagnostics import Problems
 from trueup.drift.advice import advised
 from trueup.drift.classify import Classifier
 from trueup.drift.findings import Finding
+from trueup.drift.hiding import with_secrets_marked
 from trueup.drift.knowledge.table import knowledge_of
 from trueup.drift.origins.trace import Tracer
 from trueup.drift.siblings import Siblings
@@ -57,6 +58,7 @@ async def detect(session: Session, options: SurveyOptions | None = None) -> Surv
         provider = finding.stray.provider if finding.stray else survey.observations[finding.address].provider
         finding = advised(finding, knowledge_of(provider.source), rules)
         survey.findings.append(replace(finding, source=source_of(survey, finding, tracer)))
+    survey.findings = with_secrets_marked(survey.findings, survey.observations)
     survey.findings.sort(key=Finding.sort_key)
     if problems.diagnostics:
         survey.complete = False

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 
 from trueup.diagnostics import Diagnostic, Severity
 from trueup.drift.findings import Finding, Kind
+from trueup.secrets.marking import hidden_diagnostic
 from trueup.state.backend import DEFAULT_WORKSPACE
 
 if TYPE_CHECKING:
@@ -62,7 +63,7 @@ def failure_json(diagnostics: Iterable[Diagnostic]) -> dict[str, Any]:
 
 
 def error_texts(diagnostics: Iterable[Diagnostic]) -> list[str]:
-    errors = (each for each in diagnostics if each.severity is Severity.ERROR)
+    errors = (hidden_diagnostic(each) for each in diagnostics if each.severity is Severity.ERROR)
     return list(dict.fromkeys(f"{each.address}: {each}" if each.address else str(each) for each in errors))
 
 

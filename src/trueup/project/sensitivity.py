@@ -5,7 +5,6 @@ from __future__ import annotations
 import asyncio
 from collections.abc import Iterable
 from contextlib import suppress
-from dataclasses import replace
 from functools import partial
 from itertools import starmap
 from typing import Any
@@ -14,6 +13,7 @@ from trueup.addresses import Mode, ObjectAddress, ProviderSource
 from trueup.diagnostics import TrueupError, warning
 from trueup.engine.changes import Plan
 from trueup.engine.objects import decode_object
+from trueup.engine.shapes import mark_sensitive
 from trueup.project.plugins import Plugins, state_requirements
 from trueup.project.root import Root
 from trueup.schema import ProviderSchema
@@ -23,6 +23,7 @@ from trueup.state.model import State, StoredObject
 from trueup.state.secrets import SchemaPaths, attributes_of, bare, learn_state
 from trueup.values.json import from_plain
 from trueup.values.paths import Path, children, marked_paths
+from trueup.values.value import NULL
 
 _READER_ARGUMENTS = "backend", "config", "workspace"
 
@@ -31,8 +32,13 @@ async def learn_plan(root: Root, plan: Plan) -> None:
     """Tell the run all that a plan knows to be secret, before any of it is shown or applied."""
     secrets = current()
     for change in (*plan.changes, *plan.drift):
-        learn_marked(secrets, change.before)
-        learn_marked(secrets, change.after)
+        for side in change.before, change.after:
+            if side.deep_marks:
+                learn_marked(
+                    secrets, mark_sensitive(plan.schema(change.provider, change.address).block, side)
+                )
+    for name in root.config.module.secret_variables:
+        learn_declared(plan.variables.get(name, NULL))
     for output in plan.outputs.values():
         learn_output(secrets, output.before)
         learn_output(secrets, output.after)
@@ -91,7 +97,7 @@ async def learn_stored(root: Root, *states: State, is_trusted: bool = True) -> N
     await learn_upstream(root, *states, is_trusted=is_trusted)
     if current():
         with suppress(TrueupError):
-            _ = replace(root, emit=lambda event: None).config
+            _ = root.code.edited({}).config
 
 
 async def schema_paths(root: Root, *states: State) -> SchemaPaths:

@@ -148,9 +148,9 @@ def current() -> Secrets:
 
 
 @contextmanager
-def own_secrets() -> Iterator[Secrets]:
-    """Begin a run, which knows nothing yet. The tasks that it starts share what it learns."""
-    token = _CURRENT.set(secrets := Secrets())
+def own_secrets(earlier: Secrets | None = None) -> Iterator[Secrets]:
+    """Begin a run, or go back to an `earlier` one. The tasks that it starts share what it learns."""
+    token = _CURRENT.set(secrets := Secrets() if earlier is None else earlier)
     try:
         yield secrets
     finally:

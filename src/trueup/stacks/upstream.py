@@ -17,9 +17,11 @@ from trueup.engine.run import Run
 from trueup.project.plugins import stored_outputs
 from trueup.project.root import Root
 from trueup.providers.protocol import DATA_SOURCE
+from trueup.secrets.known import current
+from trueup.secrets.learning import learn_texts, marked_texts
+from trueup.secrets.marking import traced
 from trueup.stacks.jobs import Outputs
 from trueup.stacks.reads import identity_read
-from trueup.stacks.secrets import UpstreamSecrets
 from trueup.state.model import State
 from trueup.values import json, msgpack
 from trueup.values.paths import unknown_as_null
@@ -29,17 +31,10 @@ from trueup.values.value import Value, object_of
 class Upstream:
     """What one run reads of other roots."""
 
-    def __init__(
-        self,
-        root: Root,
-        planned: Mapping[str, Outputs],
-        secrets: UpstreamSecrets,
-        time: datetime | None = None,
-    ) -> None:
+    def __init__(self, root: Root, planned: Mapping[str, Outputs], time: datetime | None = None) -> None:
         """`time` is what `plantimestamp()` gives, for a plan that repeats an earlier one."""
         self._root = root
         self._planned = planned
-        self._secrets = secrets
         self.time = time
         self.identities: set[str] = set()
         self.pending: dict[Instance | None, Value] = {}
@@ -49,11 +44,9 @@ class Upstream:
         identity = await asyncio.to_thread(identity_read, self._root.workdir, config)
         self.identities.add(identity)
         if identity not in self._planned:
-            stored = await stored_outputs(self._root, config)
-            self._secrets.learn(stored.values())
-            return stored
+            return await stored_outputs(self._root, config)
         type, data, secrets = self._planned[identity]
-        self._secrets.add(secrets)
+        learn_texts(current(), secrets, with_pieces=True)
         outputs = self.pending[DATA_SOURCE.get(None)] = msgpack.decode(
             data, json.type_from_json(json.loads(type))
         )
@@ -89,13 +82,13 @@ class _Planner(Planner):
         return object_of(value.data | {"outputs": outputs}).marked(value.marks)
 
 
-def planned_outputs(plan: Plan, secrets: UpstreamSecrets) -> Outputs:
-    """`secrets` are those that reached this root, and so may be in an output that isn't marked."""
-    passed = UpstreamSecrets(secrets.texts)
-    passed.learn(side for change in plan.outputs.values() for side in (change.before, change.after))
+def planned_outputs(plan: Plan) -> Outputs:
+    """With the secrets in them, including those that reached an output that isn't marked."""
+    sides = (side for change in plan.outputs.values() for side in (change.before, change.after))
+    secrets = frozenset(text for side in sides for text in marked_texts(traced(side)))
     kept = (
         each for each in plan.outputs.values() if each.action is not Action.DELETE and not each.after.is_null
     )
     value = object_of({each.name: each.after for each in kept}).deeply_unmarked()
     type = json.dumps(json.type_to_json(value.type))
-    return Outputs(type, msgpack.encode(value, value.type), frozenset(passed.texts))
+    return Outputs(type, msgpack.encode(value, value.type), secrets)

@@ -38,8 +38,10 @@ def learn_state(secrets: Secrets, state: State, schema_paths: SchemaPaths = no_s
             learn_output(secrets, value)
         for address, stored in state.objects.items():
             if marked := sensitive_steps(address, stored, schema_paths):
-                parts = _parts(attributes_of(stored), marked)
-                learn_texts(secrets, strings_in([data for _, data, is_marked in parts if is_marked]))
+                for steps, data, is_marked in _parts(attributes_of(stored), marked):
+                    learn_texts(secrets, strings_in(data) if is_marked else ())
+                    if is_marked and steps and schema_paths is not no_schemas:
+                        secrets.by_argument.setdefault(str(steps[-1]), set()).update(strings_in(data))
 
     def exempt() -> None:
         for name, value in state.outputs.items():

@@ -46,7 +46,8 @@ class JsonReporter:
             shown = _state(result.state, result.plan) if result.state else _plan(result.plan, result.config)
             schemas = schemas_json(result.plan.schemas)
             shown["provider_format_version"] = schemas.pop("format_version")
-            self._say(f"test_{kind}", f"-verbose flag enabled, printing {kind}", file, run, shown | schemas)
+            fields: dict[str, Any] = {**_place(file, run), f"test_{kind}": shown | schemas}
+            self.stream.exact_message(f"test_{kind}", f"-verbose flag enabled, printing {kind}", **fields)
 
     def interrupted(self, file: str, pending: Sequence[Cleanup]) -> None:
         text = "trueup was interrupted, and will now clean up. A second interrupt would leave these behind."

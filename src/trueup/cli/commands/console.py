@@ -14,9 +14,10 @@ from trueup.diagnostics import Source, TrueupError
 from trueup.functions.console import TypeDescription, console_scope
 from trueup.hcl.evaluate import evaluate
 from trueup.hcl.parser import parse_expression
+from trueup.project.sensitivity import learn_upstream
 from trueup.project.session import open_session
-from trueup.render.echoes import with_all_echoes_hidden
 from trueup.render.values import value_text
+from trueup.secrets.marking import traced
 from trueup.values.value import Value
 
 _HELP = 'Type an expression, such as aws_instance.web.id or cidrsubnet("10.0.0.0/16", 8, 2). "exit" leaves.'
@@ -28,6 +29,7 @@ async def _console(terminal: Terminal, args: Arguments) -> None:
     with open_root(terminal, args) as root:
         async with open_session(root, "console", terminal.stop, read_only=True) as session:
             scope = console_scope(await session.console(args["plan"]))
+            await learn_upstream(root, session.state)
             terminal.report()
             with terminal.waiting(), suppress(*[KeyboardInterrupt] * interactive):
                 for text in _entries(interactive):
@@ -43,9 +45,7 @@ async def _console(terminal: Terminal, args: Arguments) -> None:
 
 
 def _answer(value: Value) -> str:
-    return (
-        str(value.data) if isinstance(value, TypeDescription) else value_text(with_all_echoes_hidden(value))
-    )
+    return str(value.data) if isinstance(value, TypeDescription) else value_text(traced(value))
 
 
 def _entries(interactive: bool) -> Iterator[str]:

@@ -19,6 +19,7 @@ from trueup.drift.watch.watcher import Check, Watcher, WatchOptions
 from trueup.drift.watch.webhook import Webhook
 from trueup.durations import parse_seconds
 from trueup.project.failures import explain
+from trueup.secrets.known import own_secrets
 
 
 def _interval(text: str) -> float:
@@ -37,7 +38,9 @@ async def _watch(terminal: Terminal, args: Arguments) -> int:
     )
     while not terminal.stop.is_set():
         started = clock()
-        code = _show(terminal, args, await watcher.check())
+        # Each check reads the code afresh, so it also judges afresh what is secret.
+        with own_secrets():
+            code = _show(terminal, args, await watcher.check())
         if args["once"]:
             return code
         # The program collects rarely, which suits one run. A watch would pile up those of many.

@@ -12,11 +12,17 @@ from trueup.values.types import STRING
 from trueup.values.value import Value
 
 
-def _output(terminal: Terminal, args: Arguments) -> None:
+async def _output(terminal: Terminal, args: Arguments) -> None:
     if args["raw"] and (args["json"] or not args.operands):
         raise UsageError("-raw prints one output, so it needs a NAME and can't be used with -json.")
     with open_root(terminal, args) as root:
-        outputs = root.store.read().outputs
+        outputs = (state := root.store.read()).outputs
+        if args.operands or args["json"] or args["show-sensitive"]:
+            terminal.reveal()
+        elif outputs:
+            from trueup.project.sensitivity import learn_stored
+
+            await learn_stored(root, state)
     if not outputs and not args["json"]:
         terminal.warn(warning("No outputs found", "The state has none. Add an output block, then apply."))
     elif args.operands:

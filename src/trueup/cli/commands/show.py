@@ -14,6 +14,8 @@ async def _show(terminal: Terminal, args: Arguments) -> None:
     args.refuse_together("json", "markdown")
     if len([*args.operands, *filter(None, [args["plan"], args["state"], args["config"]])]) > 1:
         raise UsageError("Give only one of FILE, -plan, -state and -config.")
+    if args["json"]:
+        terminal.reveal()
     if args["config"]:
         await _show_config(terminal, args)
         return
@@ -25,7 +27,7 @@ async def _show(terminal: Terminal, args: Arguments) -> None:
         elif args["markdown"]:
             raise UsageError("-markdown needs a saved plan.")
         elif name:
-            await _show_state(terminal, args, root, root.decode_state(data, name))
+            await _show_state(terminal, args, root, root.decode_state(data, name), is_own=False)
         else:
             await _show_state(terminal, args, root, root.store.read())
 
@@ -58,15 +60,19 @@ async def _show_plan(terminal: Terminal, args: Arguments, current: Root, saved: 
         terminal.write(plan_text(plan, terminal.style))
 
 
-async def _show_state(terminal: Terminal, args: Arguments, root: Root, state: State) -> None:
+async def _show_state(
+    terminal: Terminal, args: Arguments, root: Root, state: State, is_own: bool = True
+) -> None:
     schemas = await provider_schemas(root, state_requirements(state))
     if args["json"]:
         from trueup.render.state_json import state_json
 
         terminal.say_json(state_json(state, schemas))
     else:
+        from trueup.project.sensitivity import learn_stored
         from trueup.render.state import state_text
 
+        await learn_stored(root, state, is_trusted=is_own)
         terminal.say(
             state_text(state, schemas, terminal.style) if state.lineage or state.objects else "No state."
         )

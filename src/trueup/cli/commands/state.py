@@ -21,6 +21,7 @@ def _identities(terminal: Terminal, args: Arguments) -> None:
     with open_root(terminal, args) as root:
         state = existing(root.store.read())
     found = find_instances(state, [Target.parse(text) for text in args.operands], args["id"])
+    terminal.reveal()
     terminal.say_json(identities(state, found), indent=True)
 
 
@@ -29,17 +30,20 @@ def _pull(terminal: Terminal, args: Arguments) -> None:
         root.refuse_changed_sources()
         state = root.store.read()
     if state.lineage or state.objects:
+        terminal.reveal()
         terminal.say(encode_state(state).decode())
 
 
 async def _show(terminal: Terminal, args: Arguments) -> None:
     from trueup.config.versions import Constraints
     from trueup.project.plugins import provider_schemas
+    from trueup.project.sensitivity import learn_stored
     from trueup.render.state import object_text
 
     address = ObjectAddress(Instance.parse(args.operands[0]))
     with open_root(terminal, args) as root:
-        stored = find_object(existing(root.store.read()), address)
+        stored = find_object(state := existing(root.store.read()), address)
+        await learn_stored(root, state)
         schemas = await provider_schemas(root, {stored.provider.source: Constraints()})
     terminal.say(object_text(address, stored, schemas, terminal.style))
 

@@ -32,7 +32,6 @@ from trueup.engine.validate import validate
 from trueup.project.rewrite import Rewrite
 from trueup.project.root import Root
 from trueup.project.session import Session
-from trueup.values.redaction import marked_texts
 from trueup.values.value import Value
 
 _Approaches = Iterable[Iterable[Iterator[Lead]]]
@@ -55,8 +54,7 @@ class Amendment:
 
     @cached_property
     def diff(self) -> str:
-        values = [value for seen in self.survey.observations.values() for value in (seen.code, seen.state)]
-        return self.rewrite.diff({text for value in values for text in marked_texts(value)})
+        return self.rewrite.diff()
 
 
 async def plan_adopt(session: Session, survey: Survey, findings: Sequence[Finding]) -> Amendment:
@@ -74,7 +72,7 @@ async def plan_adopt(session: Session, survey: Survey, findings: Sequence[Findin
             return _refused("The code no longer has this instance.")
         if finding.kind is Kind.DELETED:
             return [[follow_removal(tracer, subject, gone)]]
-        if finding.sensitive:
+        if finding.brings_secret:
             return _refused("The value is sensitive, and trueup never writes one into code.")
         if (source := seen.echoed(finding.path or ())) and is_empty(finding.code):
             return _refused(f"The provider fills this in, from {source[0]} and its own settings.")

@@ -9,6 +9,7 @@ from typing import Any
 
 import msgspec
 
+from trueup.secrets.known import current
 from trueup.values.json import dumps, loads
 
 _LARGEST_VALUES = 4_000
@@ -97,7 +98,7 @@ class Memory:
         known = self.watch.known[key]
         if not known.refusal:
             self._tell("refused", known.finding, reason, bool(known.announced))
-        known.refusal = reason
+        known.refusal = current().hide(reason)
 
     def _saw(self, finding: Mapping[str, Any]) -> None:
         before, is_news = self.watch.known.get(finding["key"]), self.is_news(finding)
@@ -119,7 +120,7 @@ class Memory:
                 self.adopted(finding["key"], known.branch)
 
     def _tell(self, type: str, finding: str = "", detail: str = "", queued: bool = False) -> None:
-        event = Event(os.urandom(12).hex(), type, self._now, finding, detail)
+        event = Event(os.urandom(12).hex(), type, self._now, finding, current().hide(detail))
         self.events.append(event)
         if queued:
             self.watch.outbox.append(event)
@@ -137,4 +138,4 @@ def _stored(finding: dict[str, Any]) -> str:
     sides = "code", "state", "live"
     if len(dumps([finding[side] for side in sides])) > _LARGEST_VALUES:
         finding = finding | dict.fromkeys(sides) | {"values_omitted": True}
-    return dumps(finding).decode()
+    return dumps(current().hide_data(finding)).decode()

@@ -14,8 +14,6 @@ async def _show(terminal: Terminal, args: Arguments) -> None:
     args.refuse_together("json", "markdown")
     if len([*args.operands, *filter(None, [args["plan"], args["state"], args["config"]])]) > 1:
         raise UsageError("Give only one of FILE, -plan, -state and -config.")
-    if args["json"]:
-        terminal.reveal()
     if args["config"]:
         await _show_config(terminal, args)
         return
@@ -40,6 +38,7 @@ async def _show_config(terminal: Terminal, args: Arguments) -> None:
         raise UsageError("-config needs -json.")
     with open_root(terminal, args) as root:
         schemas = await provider_schemas(root, provider_requirements(root.config))
+        terminal.reveal()
         terminal.say_json(config_json(root.config, schemas))
 
 
@@ -49,6 +48,7 @@ async def _show_plan(terminal: Terminal, args: Arguments, current: Root, saved: 
     if args["json"]:
         from trueup.render.plan_json import plan_json
 
+        terminal.reveal()
         terminal.say_json(plan_json(plan, root.config))
     elif args["markdown"]:
         from trueup.render.markdown import plan_markdown
@@ -67,6 +67,7 @@ async def _show_state(
     if args["json"]:
         from trueup.render.state_json import state_json
 
+        terminal.reveal()
         terminal.say_json(state_json(state, schemas))
     else:
         from trueup.project.sensitivity import learn_stored

@@ -1,208 +1,182 @@
-"""Planted secrets reach no output, log, report or webhook of any command, unless asked for by name."""
+"""Planted secrets reach no output, record, webhook or edit of any command, unless asked for by name.
 
+Each seed plants secrets of 4 to 40 characters by every route, changes some, and moves them by hand. Then every
+command of the command table runs in each of its formats, in a copy of that world. `SECRET_SEEDS=20` runs more.
+"""
+
+import html
 import json
+import os
+import random
 import re
+import shutil
+import string
 import subprocess
-import sys
 import threading
+from base64 import b64encode
 from http.server import BaseHTTPRequestHandler, HTTPServer
-from urllib.parse import parse_qsl
+from shlex import split
 
-import httpx
 import pytest
 
-from tests.install.conftest import authority, key, keyring, site, user  # noqa: F401 (fixtures)
-from trueup.cli.table import COMMANDS, split_command
+from tests.support.folder import Folder
+from trueup.cli.table import COMMANDS
 
-GIVEN, TYPED = "given-quince-7731", "typed-medlar-4410"
-TOKEN = "token-sorb-9052"
-
+UPSTREAM = """
+variable "upstream" { sensitive = true }
+output "password" {
+  value     = var.upstream
+  sensitive = true
+}
+output "region" { value = "plain-region" }
+"""
 CODE = """
 variable "token" {
   type      = string
   sensitive = true
 }
+variable "unmarked" { type = string }
+variable "wrapped" { type = string }
 variable "fault" { default = "" }
+data "terraform_remote_state" "db" {
+  backend = "local"
+  config  = { path = "../db/terraform.tfstate" }
+}
+locals { upstream = data.terraform_remote_state.db.outputs.password }
+
 resource "random_password" "db" {
-  length  = 20
+  length  = 12
   special = false
 }
 resource "local_file" "given" {
-  filename = "given.secret"
+  filename = "given.managed"
   content  = "token=${var.token}"
 }
-resource "local_sensitive_file" "made" {
-  filename = "made.secret"
-  content  = random_password.db.result
+resource "local_sensitive_file" "by_schema" {
+  filename = "by_schema.managed"
+  content  = var.unmarked
 }
-resource "terraform_data" "both" {
-  input = { token = var.token, password = random_password.db.result }
-  provisioner "local-exec" { command = "echo ${var.token} ${random_password.db.result}" }
+resource "terraform_data" "vault" {
+  input = { token = var.token, made = random_password.db.result, wrapped = sensitive(var.wrapped) }
+  provisioner "local-exec" {
+    when    = destroy
+    command = "echo $TEXT"
+
+    environment = { TEXT = self.output.wrapped }
+  }
+}
+resource "terraform_data" "reader" {
+  input = ["plain-element", terraform_data.vault.output.wrapped, local.upstream]
+  provisioner "local-exec" {
+    command     = "printf '%s' \\"$TEXT\\"; printf '%s' \\"$TEXT\\" | base64"
+    environment = { TEXT = local.upstream }
+  }
+}
+resource "local_file" "encoded" {
+  filename = "encoded.managed"
+  content  = jsonencode({ url = "db:${local.upstream}@host", blob = base64encode(local.upstream) })
+}
+resource "local_file" "public" {
+  for_each = toset(["token", "upstream", "made", "schema", "named", "url", "key", "harmless"])
+  filename = "${each.key}.managed"
+  content  = "level=warn\\n"
+}
+resource "local_file" "conf" {
+  filename = "conf.managed"
+  content  = "level=warn\\n"
+}
+resource "local_file" "private" {
+  filename        = "private.managed"
+  content         = "level=warn\\n"
+  file_permission = "0600"
 }
 resource "null_resource" "old" { triggers = { token = var.token } }
 output "both" {
   value     = "${var.token} ${random_password.db.result}"
   sensitive = true
 }
+output "passed_on" { value = local.upstream }
+output "region" { value = data.terraform_remote_state.db.outputs.region }
 """
 FAULTS = """
 locals {
-  both = "${var.token} ${random_password.db.result}"
-  a    = var.fault == "" ? 0 : tonumber(local.both)
-  b    = var.fault == "" ? "" : file(local.both)
-  c    = var.fault == "" ? "" : jsondecode(local.both)
-  d    = var.fault == "" ? "" : { x = "" }[local.both]
-  e    = var.fault == "" ? "" : cidrhost(local.both, 1)
-  f    = var.fault == "" ? "" : regex("(${local.both}", "")
+  texts = var.fault == "" ? [] : [var.token, local.upstream, terraform_data.vault.output.wrapped]
+  a     = [for text in local.texts : tonumber(text)]
+  b     = [for text in local.texts : file(text)]
+  c     = [for text in local.texts : { x = "" }[text]]
+  d     = [for text in local.texts : cidrhost(text, 1)]
+  e     = [for text in local.texts : regex("(${text}", "")]
 }
 resource "terraform_data" "checked" {
   lifecycle {
     precondition {
-      condition     = var.fault == "" || local.both == ""
-      error_message = "It is ${local.both}."
+      condition     = var.fault == "" || local.upstream == ""
+      error_message = "It is ${local.upstream}, and that won't do."
     }
   }
 }
 resource "time_static" "parsed" {
-  count   = var.fault == "" ? 0 : 1
-  rfc3339 = local.both
+  count   = length(local.texts)
+  rfc3339 = local.texts[count.index]
 }
 """
 SUITE = """
 run "fails" {
   assert {
-    condition     = random_password.db.result == var.token
+    condition     = local.upstream == var.token
     error_message = "They differ."
   }
 }
 """
-POLICY = """
-package main
-warn contains sprintf("%v", [change.change.after]) if some change in input.resource_changes
+SETTINGS = """
+policy { command = ["cat"] }
+drift {
+  rule {
+    match  = "local_file.*"
+    action = "adopt"
+  }
+}
 """
+PRIVATE_KEY = "-----BEGIN PRIVATE KEY-----\n{}AAAAAAAAAAAAAAAAAAAA\n-----END PRIVATE KEY-----\n"
 
-# Each line is the exit code, then the command. Only files named *.report are for people to read.
-CREATING = """
-0 init
-0 init -json
-0 get
-0 validate
-0 validate -json
-0 fmt -write=false -diff
-0 plan -out=first.plan -timings
-0 plan -json
-0 show first.plan
-0 show -markdown first.plan
-0 stack plan -markdown
-0 apply first.plan
-"""
-READING = """
-0 show
-0 output
-0 graph
-0 graph -html=graph.report
-0 impact var.token
-0 impact -json random_password.db
-0 lock status -json
-0 modules -json
-0 providers
-0 providers schema -json
-0 metadata functions -json
-0 version -json
-0 completion bash
-0 state list
-0 state identities -json
-0 state show random_password.db
-0 state show terraform_data.both
-0 state show null_resource.old
-0 state history
-0 state history -json
-2 state secrets
-2 state secrets -json
-2 lint
-2 lint -json
-2 lint -sarif
-1 plan -var fault=yes
-1 plan -var fault=yes -json
-1 import random_password.db x
-1 force-unlock -force none
-0 plan -replace=random_password.db -out=second.plan
-0 show -markdown second.plan
-0 graph -plan=second.plan -html=planned.report
-0 plan -destroy
-0 stack list -json
-0 stack plan -destroy -json
-"""
-DRIFTING = """
-2 drift -all
-2 drift -json
-2 drift -markdown
-2 drift -html=drift.report
-2 stack drift
-2 stack drift -json
-2 stack drift -markdown
-2 stack drift -html=stack.report
-2 drift watch -once -webhook=$HOOK -metrics=metrics.report -html=watch.report
-1 drift review
-1 drift adopt -dry-run
-1 drift adopt -dry-run -json
-0 plan
-0 plan -refresh-only
-0 drift revert -dry-run -json
-0 drift revert -auto-approve
-0 drift ignore -dry-run
-"""
-CHANGING = """
-0 refactor -dry-run -json
-0 refactor -auto-approve
-0 apply -auto-approve -json -replace=terraform_data.both
-0 taint null_resource.new
-0 untaint null_resource.new
-0 refresh
-0 state mv -dry-run null_resource.new null_resource.other
-0 state rm -dry-run null_resource.new
-0 state rm null_resource.new
-0 state diff 1
-0 state diff -json 1
-0 state rollback -auto-approve 1
-0 state recover -discard -auto-approve
-0 state replace-provider -auto-approve hashicorp/tls hashicorp/http
-0 stack apply -auto-approve
-0 state split -into=../part -dry-run random_password.db
-0 state split -into=../part -dry-run -json local_file.given
-0 workspace new other
-0 workspace list
-0 workspace show
-0 workspace select default
-0 workspace delete other
-0 destroy -auto-approve -target=terraform_data.both
-0 stack destroy -auto-approve
-1 test -verbose -junit-xml=junit.report
-1 test -json
-"""
-BY_NAME = [
-    "output -raw both",
-    "output -json",
-    "output -show-sensitive",
-    "show -json",
-    "show -show-sensitive",
-    "state pull",
-]
-FETCHING = """
-0 providers lock
-0 providers mirror mirror
-0 providers lock -fs-mirror=mirror
-0 providers lock -net-mirror=https://me:$GIVEN@$HOST/mirror/
-1 providers lock -net-mirror=https://me:$GIVEN@$HOST/nowhere/
-1 providers lock -net-mirror=http://me:$GIVEN@$HOST/mirror/
-1 providers lock -platform=plan9_arm
-0 init
-"""
-REFUSED = """
-1 providers lock
-1 providers mirror mirror
-"""
-RUN_APART = {"console", "state push", "query", "state pull", "login", "logout"}
+# What a command needs beyond its format. One that is not here runs bare, and fails the test if it can't.
+ARGUMENTS = {
+    "apply": ["", "-replace=terraform_data.reader", "saved.plan"],
+    "completion": ["bash"],
+    "drift": ["-all"],
+    "drift watch": ["-once -webhook=$HOOK"],
+    "fmt": ["-write=false -diff"],
+    "force-unlock": ["-force none"],
+    "graph": ["", "-plan=saved.plan"],
+    "impact": ["var.token"],
+    "import": ["random_password.db x"],
+    "plan": ["", "-destroy", "-refresh-only", "-var fault=yes"],
+    "show": ["", "saved.plan", "terraform.tfstate"],
+    "state diff": ["1"],
+    "state mv": ["null_resource.old null_resource.other"],
+    "state push": ["terraform.tfstate.backup"],
+    "state replace-provider": ["hashicorp/tls hashicorp/http"],
+    "state rm": ["null_resource.old"],
+    "state rollback": ["1"],
+    "state show": ["terraform_data.reader", "data.terraform_remote_state.db"],
+    "state split": ["-into=../part local_file.given"],
+    "taint": ["null_resource.old"],
+    "untaint": ["null_resource.old"],
+    "workspace delete": ["other"],
+    "workspace new": ["other"],
+    "workspace select": ["default"],
+}
+FORMATS = {"json", "markdown", "sarif", "verbose"}
+REPORT_FILES = {"html", "junit-xml", "metrics", "generate-config-out"}
+TYPED = {
+    "console": "[var.token, local.upstream, terraform_data.vault, terraform_data.reader]\ntonumber(local.upstream)\n",
+    "drift review": "a\n" * 20 + "yes\n",
+}
+BY_NAME = {("output", "-json"), ("show", "-json"), ("state pull", "")}
+NEED_A_REGISTRY = {"login", "logout", "providers lock", "providers mirror"}
+"""These are swept in secrets/test_credentials.py."""
+HOLDS_SECRETS = re.compile(r"\.(managed|plan|tfstate)(\.backup)?$|/history-\d+$|/\.git/")
+NEEDS_MORE = re.compile(r"needs -json|-json is required|needs a saved plan", re.I)
 
 
 @pytest.fixture
@@ -221,137 +195,115 @@ def hook():
         server.shutdown()
 
 
-def steps(script):
-    return [(int(line[0]), line[2:]) for line in script.strip().splitlines()]
+def command_lines():
+    for name, entry in COMMANDS.items():
+        if not (command := entry.load()) or name in NEED_A_REGISTRY:
+            continue
+        flags = {flag.name for flag in command.flags if flag.help}
+        always = [f"-{flag}={flag}.report" for flag in sorted(flags & REPORT_FILES)]
+        always += ["-auto-approve"] * ("auto-approve" in flags)
+        for form in ["", *(f"-{flag}" for flag in sorted(flags & FORMATS))]:
+            if (name, form) not in BY_NAME:
+                for arguments in ARGUMENTS.get(name, [""]):
+                    yield name, " ".join([name, form, *always, arguments])
 
 
-def test_every_command_is_swept():
-    lines = [line for each in (CREATING, READING, DRIFTING, CHANGING, FETCHING) for _, line in steps(each)]
-    swept = {split_command(line.split())[0] for line in lines} | RUN_APART
-    assert {name for name, entry in COMMANDS.items() if entry.place} <= swept
+def plant(chance):
+    """A secret for each route. Each has a core of rare letters, which no output has by chance."""
+    routes = "token old_token upstream old_upstream unmarked wrapped named url key private"
+    lengths = [4, 4, 5, 40, *(chance.randint(4, 40) for _ in range(6))]
+    chance.shuffle(lengths)
+    secrets = {}
+    for route, length in zip(routes.split(), lengths, strict=True):
+        alphabet = chance.choice(["", string.ascii_letters + string.digits, "aZ09-_.", "aZ09\"<&\\ '$é"])
+        alphabet = (route not in ("named", "url", "key") and alphabet) or string.ascii_lowercase
+        core = "".join(chance.choices("jkqvwxz", k=4))
+        secrets[route] = core + "".join(chance.choices(alphabet, k=length - 4)).rstrip()
+    return secrets
 
 
-def test_no_command_shows_a_secret(folder, hook):
+def spellings(secret):
+    """A text that shows any part of a secret in clear is taken to show its start."""
+    tail = [html.escape(secret[-12:]), json.dumps(secret[-12:])[1:-1]] if len(secret) > 16 else []
+    return [secret[:6] if secret[:6].isalnum() else secret[:4], b64encode(secret.encode()).decode(), *tail]
+
+
+def texts_under(top):
+    files = (path for path in top.rglob("*") if path.is_file() and not HOLDS_SECRETS.search(str(path)))
+    return {str(path.relative_to(top)): path.read_text(errors="replace") for path in files}
+
+
+def git(folder, line):
+    names = "-c user.name=test -c user.email=test@localhost"
+    return subprocess.check_output(split(f"git {names} {line}"), cwd=folder, text=True, errors="replace")
+
+
+def build_world(top, trueup, secrets):
+    """Two applied roots whose secrets were then changed and moved. Gives the reading root."""
+    db, app = Folder(top / "db", trueup), Folder(top / "app", trueup)
+    db.write(UPSTREAM)
+    for text, name in (CODE, "main.tf"), (FAULTS, "faults.tf"), (SUITE, "main.tftest.hcl"):
+        app.write(text, name)
+    given = {f"TF_VAR_{name}": secrets[name] for name in ("token", "upstream", "unmarked", "wrapped")}
+    app.env |= given
+    app("init")
+    db("apply -auto-approve", TF_VAR_upstream=secrets["old_upstream"])
+    app("apply -auto-approve", TF_VAR_token=secrets["old_token"])
+    app("apply -auto-approve")
+    db("apply -auto-approve", **given)
+    secrets["made"] = app("output -raw both").out.rpartition(" ")[2]
+
+    by_hand = {route: f"see {secrets[route]} here" for route in ("token", "upstream", "made")} | {
+        "schema": secrets["unmarked"],
+        "named": f"DB_PASSWORD={secrets['named']}",
+        "url": f"postgres://app:{secrets['url']}@db.internal/app",
+        "key": PRIVATE_KEY.format(secrets["key"]),
+        "private": secrets["private"],
+        "conf": f"note {secrets['wrapped']}",
+        "harmless": "plain-edit",
+    }
+    for name, line in by_hand.items():
+        app.write(f"level=warn\n{line}\n", f"{name}.managed")
+    app.write(CODE.replace('"old"', '"new"'))
+    app.write(SETTINGS, "trueup.hcl")
+    app("plan -out=saved.plan")
+    (top / ".gitignore").write_text("*.managed\n*.tfstate*\n*.plan\n.terraform/\n")
+    for line in "init -q", "add .", "commit -qm start":
+        git(top, line)
+    return app
+
+
+@pytest.mark.parametrize("seed", range(int(os.environ.get("SECRET_SEEDS", "1"))))
+def test_no_command_shows_a_secret(tmp_path, warm_trueup, hook, seed):
     url, bodies = hook
-    folder.path /= "root"
-    folder.env |= {"TF_VAR_token": GIVEN, "TF_LOG": "trace", "TF_LOG_PATH": str(folder.path / "log.report")}
-    folder.write(CODE)
-    folder.write(FAULTS, "faults.tf")
-    folder.write(SUITE, "tests/main.tftest.hcl")
-    folder.write(POLICY, "policy/main.rego")
-    folder.write('policy { paths = ["policy"] }\n', "trueup.hcl")
-    said = []
-
-    def run(script, **options):
-        for code, line in steps(script):
-            done = folder(line.replace("$HOOK", url), code=code, **options)
-            said.append((line, done.out + done.err))
-
-    run(CREATING)
-    made = (folder.path / "made.secret").read_text()
-    run(READING)
-    run("0 console", stdin="[var.token, random_password.db, terraform_data.both, null_resource.old]\n")
-    run("1 console", stdin="tonumber(var.token)\n")
-    run("1 query")
-    for line in BY_NAME:
-        shown = folder(line).out
-        assert GIVEN in shown and made in shown
-    run("1 state push -", stdin=shown[:-30])
-    run("1 state push -", stdin=json.dumps(json.loads(shown) | {"lineage": "other"}))
-    for name in "given.secret", "made.secret":
-        folder.write(TYPED, name)
-    run(DRIFTING)
-    folder.write(CODE.replace('"old"', '"new"'))
-    run(CHANGING)
-
-    reports = [*folder.path.glob("*.report"), *folder.path.glob("*.tf")]
-    assert bodies and len(reports) >= 10
-    said += [(file.name, file.read_text()) for file in reports] + [("webhook", body) for body in bodies]
-    leaks = [(place, secret) for place, text in said for secret in (GIVEN, made, TYPED) if secret in text]
+    secrets, top = plant(random.Random(seed)), tmp_path / "work"
+    app = build_world(top, warm_trueup, secrets)
+    shutil.copytree(top, tmp_path / "kept", symlinks=True)
+    leaks, said = [], {}
+    for name, line in command_lines():
+        words, typed = split(line.replace("$HOOK", url)), TYPED.get(name, "").encode()
+        done = warm_trueup(words, top if name.startswith("stack") else app.path, app.env, typed)
+        printed = (done.stdout + done.stderr).decode()
+        assert "failed unexpectedly" not in printed, (line, printed)
+        assert NEEDS_MORE.search(printed) or "shows how to use this command" not in printed, (line, printed)
+        if "-json" in words and done.stdout and not done.stdout.startswith(b"{\n"):
+            assert all(map(json.loads, done.stdout.splitlines())), line
+        places = {"output": printed, "webhook": "".join(bodies), "git": git(top, "log -p --all")}
+        for place, text in (places | texts_under(top)).items():
+            shown = [route for route in secrets if any(part in text for part in spellings(secrets[route]))]
+            leaks += [(line, place, shown)] if shown else []
+        said[name] = said.get(name, "") + printed + places["webhook"]
+        bodies.clear()
+        shutil.rmtree(top)
+        shutil.copytree(tmp_path / "kept", top, symlinks=True)
     assert leaks == []
 
-
-@pytest.fixture
-def visitor(folder, user, site):  # noqa: F811
-    """Runs scripts as a user of the site. No secret may be in their output, or in a file that they wrote."""
-    folder.path, folder.env = user.root, user.env | {"TF_VAR_token": GIVEN, "TF_LOG": "trace"}
-    folder.env["TF_PROVIDER_DOWNLOAD_RETRY"] = "0"
-
-    def run(script, **options):
-        for code, line in steps(script):
-            done = folder(line.replace("$HOST", site.host).replace("$GIVEN", GIVEN), code=code, **options)
-            files = {path: path.read_text("latin-1") for path in user.root.rglob("*") if path.is_file()}
-            places = {line: done.out + done.err} | files
-            assert [place for place, text in places.items() if GIVEN in text or TOKEN in text] == []
-
-    return run
-
-
-def test_fetching_shows_no_token_password_or_signed_address(folder, visitor, user, site, key):  # noqa: F811
-    user.configure(f'credentials "{site.host}" {{ token = "{TOKEN}" }}')
-    user.require(f"{site.host}/acme/dns")
-    folder.write('variable "token" { sensitive = true }\nprovider "dns" { token = var.token }\n')
-    release = site.publish("acme/dns", "1.0.0", key)
-    archive = release["download_url"]
-    for name in "download_url", "shasums_url", "shasums_signature_url":
-        release[name] += f"?signature={TOKEN}"
-    offered = {"archives": {f"{release['os']}_{release['arch']}": {"url": release["download_url"]}}}
-    site.pages[f"/mirror/{site.host}/acme/dns/1.0.0.json"] = offered
-    visitor(FETCHING)
-    assert site.asked("/versions")[0].headers["Authorization"] == f"Bearer {TOKEN}"
-
-    echo = f"You sent {TOKEN}".encode()
-    for page in (403, {}, echo), (302, {"Location": f"/gone?signature={TOKEN}"}, b""), echo:
-        site.pages[archive] = page
-        visitor(REFUSED)
-    for page in (401, {}, echo), echo:
-        site.pages["/.well-known/terraform.json"] = page
-        visitor(REFUSED)
-    for token in f"{TOKEN}\nX: y", f"{TOKEN}é":
-        user.configure(f'credentials "{site.host}" {{ token = {json.dumps(token)} }}')
-        visitor(REFUSED)
-    user.configure(f'credentials "{site.host}" {{ token = {TOKEN} }}')
-    visitor(REFUSED)
-    user.configure("")
-    folder.write('module "named" { source = "./${var.token}" }', "module.tf")
-    visitor(REFUSED)
-
-
-def test_a_pasted_token_is_never_shown(visitor, user, site):  # noqa: F811
-    saved = user.home / ".terraform.d/credentials.tfrc.json"
-    site.pages["/.well-known/terraform.json"] = {"tfe.v2": "/api/"}
-    for status in 401, 500:
-        site.pages["/api/account/details"] = (status, {}, TOKEN.encode())
-        visitor("1 login $HOST", stdin=f"yes\n{TOKEN}\n")
-    site.pages["/api/account/details"] = {}
-    visitor("1 login $HOST", stdin=f"{TOKEN}\n")
-    visitor("1 login $HOST", stdin=f"yes\n{TOKEN}é\n")
-    visitor("0 login $HOST", stdin=f"yes\n{TOKEN}\n")
-    text = saved.read_text()
-    assert TOKEN in text
-    visitor("0 logout $HOST")
-    saved.write_text(text.replace(f'{TOKEN}"', TOKEN))
-    visitor("1 logout $HOST\n1 login $HOST")
-
-
-@pytest.mark.parametrize(
-    ("code", "page"),
-    [(0, {"access_token": TOKEN}), (1, {"token": TOKEN}), (1, (400, {}, GIVEN.encode()))],
-    ids=["granted", "misshapen", "refused"],
-)
-def test_a_granted_token_and_its_code_are_never_shown(user, site, code, page):  # noqa: F811
-    login = {"client": "cli", "authz": "/authorize", "token": "/token"}
-    site.pages |= {"/.well-known/terraform.json": {"login.v1": login}, "/token": page}
-    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "text": True}
-    command, said = [sys.executable, "-m", "trueup", "login", site.host], ""
-    with subprocess.Popen(command, cwd=user.root, env=user.env | {"TF_LOG": "trace"}, **pipes) as running:
-        print("yes", file=running.stdin, flush=True)
-        for line in running.stdout:
-            said += line
-            if address := re.search(r"/authorize\?(\S+)", line):
-                asked = dict(parse_qsl(address[1]))
-                answer = {"code": GIVEN, "state": asked["state"]}
-                said += httpx.get(asked["redirect_uri"], params=answer, trust_env=False).text
-    [request] = site.asked("/token")
-    assert running.returncode == code and request.form["code"] == GIVEN
-    assert [secret for secret in (TOKEN, GIVEN, request.form["code_verifier"]) if secret in said] == []
+    # The commands got as far as showing values, and hid no more than they had to.
+    for name in "drift", "drift watch", "stack drift":
+        assert "plain-edit" in said[name]
+    for name in "plan", "show", "state show", "console", "stack destroy":
+        assert "plain-element" in said[name] and "(sensitive value)" in said[name]
+    assert "plain-region" in said["output"] and "Apply complete!" in said["apply"]
+    for line in "output -raw both", "output -json", "show -json", "show -show-sensitive", "state pull":
+        assert secrets["made"] in app(line).out
+    assert app("output -raw passed_on").out == secrets["old_upstream"]

@@ -27,7 +27,7 @@ def start_stream(terminal: Terminal) -> JsonStream:
     """Send all notices and diagnostics from now on to a stream of JSON messages."""
     from trueup.render.stream import JsonStream
 
-    stream = terminal.divert = JsonStream(terminal.write)
+    stream = terminal.divert = JsonStream(terminal.write_hidden)
     stream.version()
     return stream
 

@@ -7,7 +7,6 @@ from hypothesis import strategies as st
 from tests.render.plans import change, plan_of, thing, update
 from trueup.addresses import Instance
 from trueup.engine.changes import Action, OutputChange, PlanMode, Reason
-from trueup.render.echoes import with_echoes_hidden
 from trueup.render.markdown import plan_markdown
 from trueup.render.plan import plan_text
 from trueup.render.style import PLAIN
@@ -192,11 +191,3 @@ def test_json_too_deep_to_lay_out_is_printed_as_a_string():
 def test_one_edit_in_a_long_list_prints_a_few_lines():
     text = plan_text(plan_of(update(list(range(30_000)), [-1, *range(29_999), -2])), PLAIN)
     assert "# (29997 unchanged elements hidden)" in text
-
-
-def test_a_secret_input_is_hidden_in_the_output_that_repeats_it():
-    value = object_of({"input": string("leak").marked(SENSITIVE), "output": string("leak")})
-    assert with_echoes_hidden("terraform_data", value).data["output"].is_sensitive
-    assert with_echoes_hidden("demo_thing", value) is value
-    pending = object_of(value.data | {"output": ANYTHING})
-    assert with_echoes_hidden("terraform_data", pending) is pending

@@ -7,6 +7,7 @@ import sys
 from collections.abc import Mapping, Sequence
 from typing import NoReturn
 
+from trueup.secrets.known import own_secrets
 from trueup.cli.flags import Arguments, UsageError
 from trueup.cli.interrupts import catch_interrupts
 from trueup.cli.table import COMMANDS, split_command, subcommands
@@ -29,6 +30,7 @@ def run() -> NoReturn:
     os._exit(main(sys.argv[1:], dict(os.environ)))
 
 
+@own_secrets()
 def main(argv: Sequence[str], env: Mapping[str, str]) -> int:
     terminal = Terminal(env)
     try:

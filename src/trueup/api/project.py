@@ -9,11 +9,13 @@ from json import JSONEncoder
 from pathlib import Path
 from typing import Any, TypedDict, TypeVar, Unpack
 
+from trueup.secrets.known import Secrets, own_secrets
+from trueup.secrets.marking import hidden_diagnostic
 from trueup.addresses import Instance, Target
 from trueup.api.findings import Finding, public_finding
 from trueup.api.results import Event, Plan, plain, public_event
 from trueup.config.inputs import VariableFlag
-from trueup.diagnostics import Diagnostic, error
+from trueup.diagnostics import Diagnostic, TrueupError, error
 from trueup.engine import events
 from trueup.engine.changes import PlanMode, PlanOptions
 from trueup.project.planfile import SavedPlan, write_plan
@@ -119,7 +121,7 @@ class Project:
                 async with open_session(root, "apply", stop) as session:
                     return await session.apply(await plan._saved.to_apply(session, current))
 
-        state, _ = await self._run(work)
+        state, *_ = await self._run(work)
         return {name: plain(value) for name, value in state.outputs.items()}
 
     def drift(self, **request: Unpack[DriftRequest]) -> tuple[Finding, ...]:
@@ -144,7 +146,7 @@ class Project:
             async with open_session(root, "drift", stop, read_only=True) as session:
                 return tuple(map(public_finding, (await detect(session, options)).findings))
 
-        findings, _ = await self._run(work)
+        findings, *_ = await self._run(work)
         return findings
 
     def save(self, plan: Plan, file: str | os.PathLike[str]) -> None:
@@ -158,12 +160,16 @@ class Project:
 
     async def _run(
         self, work: Callable[[Root, asyncio.Event], Awaitable[T]]
-    ) -> tuple[T, tuple[Diagnostic, ...]]:
+    ) -> tuple[T, tuple[Diagnostic, ...], Secrets]:
         stop = asyncio.Event()
-        with _Relay(self._on_event, stop) as relay, Root(self._workdir, self._request, relay) as root:
+        with own_secrets() as secrets, _Relay(self._on_event, stop) as relay, Root(self._workdir, self._request, relay) as root:
             task = asyncio.ensure_future(work(root, stop))
             try:
-                return await asyncio.shield(task), tuple(dict.fromkeys(relay.warnings))
+                return await asyncio.shield(task), tuple(dict.fromkeys(relay.warnings)), secrets
+            except TrueupError as problem:
+                problem.diagnostics = tuple(map(hidden_diagnostic, problem.diagnostics))
+                problem.args = (problem.diagnostics,)
+                raise problem from None
             except asyncio.CancelledError:
                 # A provider's reply is the only copy of a new object's ID, so calls in flight must finish.
                 stop.set()
@@ -189,6 +195,7 @@ class _Relay:
 
     def __call__(self, event: events.Event) -> None:
         if isinstance(event, events.Warned):
+            event = events.Warned(hidden_diagnostic(event.diagnostic))
             self.warnings.append(event.diagnostic)
         try:
             if self._on_event and not self._failure:

@@ -4,11 +4,12 @@ from __future__ import annotations
 
 import os
 import posixpath
-from collections.abc import Collection
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 
+from trueup.secrets.code import adds_secret, masked_source
+from trueup.secrets.known import current
 from trueup.diagnostics import Source, Span, error
 from trueup.hcl.edit import Edit, Editor, apply_edits
 from trueup.hcl.parser import parse_body
@@ -17,7 +18,6 @@ from trueup.install.sources import LocalPath, parse_source
 from trueup.project.copies import throwaway_reason
 from trueup.project.diffs import unified_diff
 from trueup.project.edit_record import FileChange, write_changes
-from trueup.project.masking import SourceMasker
 from trueup.project.root import Root
 
 
@@ -39,7 +39,7 @@ class _Draft:
 
 
 class Rewrite:
-    """Gathers edits to files as `root` read them. Bad code, and edits that overlap, raise ValueError."""
+    """Gathers edits to files as `root` read them. Bad code, overlaps and secrets raise ValueError."""
 
     def __init__(self, root: Root) -> None:
         self.root = root
@@ -92,7 +92,7 @@ class Rewrite:
         self.editor(source).remove_block(self._draft(source).body, block)
 
     def changes(self) -> list[FileChange]:
-        """The files whose text would differ, by name."""
+        """The files whose text would differ, by name. Every way to the disk starts here."""
         texts = ((name, draft, draft.text()) for name, draft in sorted(self._drafts.items()))
         found = [
             FileChange(name, None if draft.is_new else draft.source.text, text)
@@ -101,6 +101,9 @@ class Rewrite:
         ]
         if len({self._path(change.name) for change in found}) < len(found):
             raise ValueError("one file is edited under two names")
+        for name, before, after in found:
+            if adds_secret(current(), Source(name, before or ""), Source(name, after)):
+                raise ValueError("it would hold a secret, and trueup never writes one into code")
         return found
 
     def overlay(self) -> dict[str, str]:
@@ -112,13 +115,12 @@ class Rewrite:
         names = [*twins, *(change.name for change in changes)]
         return {name: texts[path] for name in names if (path := self._path(name)) in texts}
 
-    def diff(self, secrets: Collection[str] = ()) -> str:
-        """A unified diff that hides sensitive variables' values, and any literal among `secrets`."""
-        masker = SourceMasker(self.root.config, secrets)
+    def diff(self) -> str:
+        """A unified diff of what will be written. It hides the secrets that the files have already."""
         return "".join(
             unified_diff(
-                masker.mask(Source(name, before or "")),
-                masker.mask(Source(name, after)),
+                masked_source(current(), Source(name, before or "")),
+                masked_source(current(), Source(name, after)),
                 "/dev/null" if before is None else f"a/{name}",
                 f"b/{name}",
             )

@@ -8,6 +8,8 @@ from collections.abc import Callable
 from contextlib import ExitStack
 from dataclasses import replace
 
+from trueup.secrets.known import current, own_secrets
+from trueup.secrets.marking import hidden_diagnostic
 from trueup.diagnostics import Diagnostic, error, warning
 from trueup.engine.changes import Action, Plan, PlanMode, PlanOptions
 from trueup.engine.events import Event, Warned
@@ -27,7 +29,6 @@ from trueup.stacks.neighbours import workspace_states
 from trueup.stacks.opening import ensure_providers, unit_root, with_backend, with_modules
 from trueup.stacks.reads import is_remote_state, states_read
 from trueup.stacks.resuming import refuse_blind_repeat
-from trueup.stacks.secrets import UpstreamSecrets
 from trueup.stacks.units import from_top
 from trueup.stacks.upstream import Upstream, planned_outputs
 from trueup.state.file import decode_state, encode_state
@@ -37,22 +38,32 @@ from trueup.values import json
 
 async def perform(job: Job, checkout: Checkout, say: Callable[[str], None], stop: asyncio.Event) -> Outcome:
     """It never raises: a failure is among the outcome's diagnostics."""
-    work = _Work(job, checkout, say, stop)
-    try:
-        await work.run()
-    except Exception as problem:
-        work.outcome.diagnostics += explain(problem, checkout.env)
-    work.outcome.diagnostics = from_top(
-        map(work.secrets.diagnostic, work.outcome.diagnostics), job.unit.folder
+    with own_secrets() as secrets:
+        work = _Work(job, checkout, lambda text: say(secrets.hide(text)), stop)
+        try:
+            await work.run()
+        except Exception as problem:
+            work.outcome.diagnostics += explain(problem, checkout.env)
+        return _fit_to_send(work.outcome, job.unit.folder)
+
+
+def _fit_to_send(outcome: Outcome, folder: str) -> Outcome:
+    """Without secrets in what is to be shown, since the process that shows it doesn't know them."""
+    hide = current().hide_data
+    return replace(
+        outcome,
+        diagnostics=from_top(map(hidden_diagnostic, outcome.diagnostics), folder),
+        text=hide(outcome.text),
+        review=outcome.review and outcome.review._replace(entries=hide(outcome.review.entries)),
+        report=hide(outcome.report),
+        unmanaged={key: (digest, hide(text)) for key, (digest, text) in outcome.unmanaged.items()},
     )
-    return work.outcome
 
 
 class _Work:
     def __init__(self, job: Job, checkout: Checkout, say: Callable[[str], None], stop: asyncio.Event) -> None:
         self.job, self.request, self.checkout, self.stop = job, job.request, checkout, stop
         self.outcome = Outcome()
-        self.secrets = UpstreamSecrets()
         self._progress = Progress(say, job.request.style, live=False)
         self._progress.applying = True
 
@@ -79,7 +90,7 @@ class _Work:
         if isinstance(event, Warned):
             self.outcome.diagnostics.append(event.diagnostic)
         elif not only_reads(event):
-            self._progress(self.secrets.event(event))
+            self._progress(event)
 
     async def _tick(self) -> None:
         while True:
@@ -124,7 +135,7 @@ class _Work:
         outcome, request = self.outcome, self.request
         if request.will_apply:
             root.refuse_unnamed_workspace()
-        upstream = Upstream(root, self.job.upstream, self.secrets)
+        upstream = Upstream(root, self.job.upstream)
         outcome.reads = upstream.identities
         options = PlanOptions(PlanMode.DESTROY if request.destroy else PlanMode.NORMAL, request.refresh)
         async with open_session(root, "plan", self.stop, read_remote_state=upstream.read) as session:
@@ -135,7 +146,7 @@ class _Work:
                 raise
             self._show(plan)
             await self._judge(session, plan)
-            outcome.outputs, outcome.file_hashes = planned_outputs(plan, self.secrets), plan.file_hashes
+            outcome.outputs, outcome.file_hashes = planned_outputs(plan), plan.file_hashes
             if request.saves:
                 outcome.saved = encode_saved_plan(root, SavedPlan.of(plan, session))
 
@@ -153,14 +164,14 @@ class _Work:
             await session.forewarn(plan)
 
     def _show(self, plan: Plan) -> None:
-        outcome, shown = self.outcome, self.secrets.plan(plan)
+        outcome = self.outcome
         outcome.tally, outcome.has_changes = Tally.of([plan]), plan.has_changes
         outcome.changes = [
             {"address": str(each.address), "deposed": each.deposed, "actions": list(each.action.value)}
             for each in visible_changes(plan)
         ]
-        outcome.text = plan_text(shown, self.request.style) if plan.has_changes else ""
-        outcome.review = Review.of(shown) if self.request.markdown else None
+        outcome.text = plan_text(plan, self.request.style) if plan.has_changes else ""
+        outcome.review = Review.of(plan) if self.request.markdown else None
 
     async def _apply(self, current: Root) -> None:
         saved = decode_saved_plan(current, "the approved plan", self.job.approved)
@@ -174,7 +185,7 @@ class _Work:
         command = "destroy" if options.mode is PlanMode.DESTROY else "apply"
         with saved.root(current, listen) as root:
             root.refuse_unnamed_workspace()
-            upstream = Upstream(root, {}, self.secrets, saved.plan.timestamp)
+            upstream = Upstream(root, {}, saved.plan.timestamp)
             async with open_session(root, command, self.stop, read_remote_state=upstream.read) as session:
                 # This checks the providers and the variables. A state that has moved on is judged below.
                 now = replace(saved, lineage=session.state.lineage, serial=session.state.serial)
@@ -197,7 +208,7 @@ class _Work:
         outcome, request = self.outcome, self.request
         elsewhere = tuple(decode_state(data, "another root's state") for data in self.job.elsewhere)
         options = SurveyOptions(unmanaged=request.unmanaged, elsewhere=elsewhere)
-        upstream, failure = Upstream(root, {}, self.secrets), list[Diagnostic]()
+        upstream, failure = Upstream(root, {}), list[Diagnostic]()
         async with open_session(
             root, "drift", self.stop, read_only=True, read_remote_state=upstream.read
         ) as session:
@@ -206,11 +217,10 @@ class _Work:
             except SurveyFailed as problem:
                 survey, failure = problem.survey, list(problem.diagnostics)
         outcome.diagnostics += failure
-        survey.findings = list(map(self.secrets.finding, survey.findings))
         # The commands in a report are for someone at the top of the stack.
         from_there = replace(root.workdir, cwd=self.checkout.top)
         seen_from_top = Root(from_there, replace(root.request, chosen_workspace=root.workspace))
-        errors = from_top(map(self.secrets.diagnostic, failure), self.job.unit.folder)
+        errors = from_top(failure, self.job.unit.folder)
         outcome.report = survey_json(survey, request.everything, seen_from_top, errors)
         outcome.drifted = len(survey.drift)
         # Roots that share an account find the same unmanaged objects, so those are kept apart.

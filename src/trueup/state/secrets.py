@@ -65,7 +65,7 @@ def find_secrets(state: State, schema_paths: SchemaPaths = no_schemas) -> list[S
     learn_state(secrets, state, schema_paths)
 
     def is_copy(data: Any) -> bool:
-        return any(any(secrets.within(text)) for text in strings_in(data))
+        return any(any(secrets.within(text)) for text in strings_in(data) if len(text) >= 4)
 
     for address in sorted(state.objects, key=ObjectAddress.sort_key):
         marked = sensitive_steps(address, state.objects[address], schema_paths)

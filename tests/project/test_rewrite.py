@@ -6,6 +6,7 @@ import pytest
 from trueup.diagnostics import TrueupError
 from trueup.project.rewrite import Rewrite
 from trueup.project.root import Root
+from trueup.secrets.known import own_secrets
 
 
 def edited(workdir, files):
@@ -46,7 +47,9 @@ def test_the_diff_is_unified(workdir):
 def test_the_diff_hides_secrets_on_the_lines_around(workdir):
     text = 'variable "pin" {\n  sensitive = true\n  default = 4711\n}\nlocals { a = 1 }\n'
     text += 'output "x" { value = ["hunter2", sensitive("plum"), "shown"] }\n'
-    diff = edited(workdir, {"a.tf": text}).diff(["hunter2"])
+    with own_secrets() as secrets:
+        secrets.add(["hunter2"])
+        diff = edited(workdir, {"a.tf": text}).diff()
     assert [word for word in ("4711", "hunter2", "plum", "shown") if word in diff] == ["shown"]
 
 

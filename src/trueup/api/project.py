@@ -9,8 +9,6 @@ from json import JSONEncoder
 from pathlib import Path
 from typing import Any, TypedDict, TypeVar, Unpack
 
-from trueup.secrets.known import Secrets, own_secrets
-from trueup.secrets.marking import hidden_diagnostic
 from trueup.addresses import Instance, Target
 from trueup.api.findings import Finding, public_finding
 from trueup.api.results import Event, Plan, plain, public_event
@@ -22,6 +20,8 @@ from trueup.project.planfile import SavedPlan, write_plan
 from trueup.project.request import RunRequest
 from trueup.project.root import Root
 from trueup.project.session import open_session
+from trueup.secrets.known import Secrets, own_secrets
+from trueup.secrets.marking import hidden_diagnostic
 from trueup.state.model import State
 from trueup.values import json
 from trueup.values.value import Value
@@ -162,7 +162,11 @@ class Project:
         self, work: Callable[[Root, asyncio.Event], Awaitable[T]]
     ) -> tuple[T, tuple[Diagnostic, ...], Secrets]:
         stop = asyncio.Event()
-        with own_secrets() as secrets, _Relay(self._on_event, stop) as relay, Root(self._workdir, self._request, relay) as root:
+        with (
+            own_secrets() as secrets,
+            _Relay(self._on_event, stop) as relay,
+            Root(self._workdir, self._request, relay) as root,
+        ):
             task = asyncio.ensure_future(work(root, stop))
             try:
                 return await asyncio.shield(task), tuple(dict.fromkeys(relay.warnings)), secrets

@@ -7,11 +7,11 @@ import sys
 from collections.abc import Mapping, Sequence
 from typing import NoReturn
 
-from trueup.secrets.known import own_secrets
 from trueup.cli.flags import Arguments, UsageError
 from trueup.cli.interrupts import catch_interrupts
 from trueup.cli.table import COMMANDS, split_command, subcommands
 from trueup.cli.terminal import Terminal
+from trueup.secrets.known import own_secrets
 from trueup.standard_streams import failures, open_standard_streams
 from trueup.version import TERRAFORM_VERSION, VERSION
 

@@ -9,6 +9,8 @@ from contextlib import contextmanager
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, TextIO
 
+from trueup.secrets.known import current
+
 if TYPE_CHECKING:
     import asyncio
 
@@ -52,6 +54,8 @@ class Terminal:
             if args.get(f"consolidate-{severity}s", usual)
         ]
         self._shows_sensitive = args.get("show-sensitive", False)
+        if self._shows_sensitive:
+            self.reveal()
         self._shows_deprecations = args.get("deprecation") != "module:none"
         self.narrates = narrates and not args.get("json")
 
@@ -82,7 +86,16 @@ class Terminal:
         """The text in `bold`, `red`, `green` or `yellow`, if colours are on."""
         return f"\x1b[{_PAINTS[paint]}m{text}\x1b[0m" if self.color else text
 
+    def reveal(self) -> None:
+        """Hide no secret from now on, since the user has asked for what follows by name."""
+        current().shows_all = True
+
     def write(self, text: str, stream: TextIO | None = None) -> None:
+        """Print text, without the run's secrets. Everything that a command prints comes through here."""
+        self.write_hidden(current().hide(text), stream)
+
+    def write_hidden(self, text: str, stream: TextIO | None = None) -> None:
+        """Print JSON whose strings have been through `Secrets.hide`, which could spoil its syntax now."""
         target = stream or sys.stdout
         target.write(text)
         target.flush()
@@ -94,7 +107,7 @@ class Terminal:
     def say_json(self, data: Any, indent: bool = False) -> None:
         from trueup.values.json import dumps
 
-        self.say(dumps(data, indent=indent).decode())
+        self.write_hidden(dumps(current().hide_data(data), indent=indent).decode() + "\n")
 
     def write_file(self, name: str, text: str, what: str) -> None:
         """Write a file that a flag names, such as a report."""
@@ -102,7 +115,7 @@ class Terminal:
         from trueup.diagnostics import disk_errors
 
         with disk_errors(f"Failed to write the {what}"):
-            write_file(self.workdir.root / name, text.encode(errors="replace"))
+            write_file(self.workdir.root / name, current().hide(text).encode(errors="replace"))
 
     def notice(self, text: str) -> None:
         """Print a line for people, where it can't spoil output that a program reads."""

@@ -86,9 +86,11 @@ class SavedPlan:
         from trueup.project.plugins import Plugins
 
         async with Plugins(root) as plugins:
-            return await self._with_schemas(plugins)
+            return await self._with_schemas(root, plugins)
 
-    async def _with_schemas(self, plugins: Plugins) -> Plan:
+    async def _with_schemas(self, root: Root, plugins: Plugins) -> Plan:
+        from trueup.project.sensitivity import learn_plan
+
         schemas = await plugins.schemas(self.providers)
         for source, version in self.providers.items():
             if (installed := plugins.packages[source].version) != version:
@@ -97,7 +99,9 @@ class SavedPlan:
                     f"The plan was made with {source.short} v{version}, but v{installed} is selected now. "
                     "Restore the lock file that it was made with, or plan again.",
                 )
-        return replace(self.plan, schemas=schemas)
+        plan = replace(self.plan, schemas=schemas)
+        await learn_plan(root, plan)
+        return plan
 
     async def to_apply(self, session: Session, current: Root) -> Plan:
         """The plan, checked against the state as it is now. `session` is open on `self.root(current)`."""
@@ -114,7 +118,7 @@ class SavedPlan:
             )
         if (session.state.lineage, session.state.serial) != (self.lineage, self.serial):
             raise error("Saved plan is stale", "The state has changed since the plan was made. Plan again.")
-        plan = await self._with_schemas(session.plugins)
+        plan = await self._with_schemas(session.root, session.plugins)
         return replace(plan, config=session.root.config, variables=self._variables(session.root, current))
 
     def _variables(self, planned: Root, current: Root) -> dict[str, Value]:

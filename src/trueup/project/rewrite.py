@@ -8,8 +8,6 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 
-from trueup.secrets.code import adds_secret, masked_source
-from trueup.secrets.known import current
 from trueup.diagnostics import Source, Span, error
 from trueup.hcl.edit import Edit, Editor, apply_edits
 from trueup.hcl.parser import parse_body
@@ -19,6 +17,8 @@ from trueup.project.copies import throwaway_reason
 from trueup.project.diffs import unified_diff
 from trueup.project.edit_record import FileChange, write_changes
 from trueup.project.root import Root
+from trueup.secrets.code import adds_secret, masked_source
+from trueup.secrets.known import current
 
 
 @dataclass

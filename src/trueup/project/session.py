@@ -119,7 +119,8 @@ class Session:
         state: State | None = None,
         make_planner: MakePlanner | None = None,
     ) -> Plan:
-        from trueup.engine.plan import plan
+        from trueup.engine.plan import PlanFailed, plan
+        from trueup.project.sensitivity import learn_plan
 
         code = edited or self.root.code
         if options.mode is not PlanMode.DESTROY and not module_file_names(code.files, "."):
@@ -128,8 +129,16 @@ class Session:
                 "This folder has no .tf file, so a plan would delete everything. Change to the right folder, "
                 "or use -destroy if that is what you mean.",
             )
-        with self.pacing.phase("plan"):
-            return await plan(self.run(edited), state or self.state, code.variables, options, make_planner)
+        try:
+            with self.pacing.phase("plan"):
+                made = await plan(
+                    self.run(edited), state or self.state, code.variables, options, make_planner
+                )
+        except PlanFailed as problem:
+            await learn_plan(self.root, problem.plan)
+            raise
+        await learn_plan(self.root, made)
+        return made
 
     async def _objections(self, plan: Plan, with_policy: bool = True) -> list[Diagnostic]:
         """The errors for which the guards would stop this plan's apply. Their warnings are emitted."""

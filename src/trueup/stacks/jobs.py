@@ -61,6 +61,8 @@ class Outputs(NamedTuple):
     type: bytes
     data: bytes
     secrets: frozenset[str]
+    public: frozenset[str]
+    """The names of those that are not sensitive."""
 
 
 @dataclass(frozen=True)

@@ -45,8 +45,9 @@ class Upstream:
         self.identities.add(identity)
         if identity not in self._planned:
             return await stored_outputs(self._root, config)
-        type, data, secrets = self._planned[identity]
+        type, data, secrets, public = self._planned[identity]
         learn_texts(current(), secrets, with_pieces=True)
+        current().public_outputs[str(DATA_SOURCE.get(""))] = set(public)
         outputs = self.pending[DATA_SOURCE.get(None)] = msgpack.decode(
             data, json.type_from_json(json.loads(type))
         )
@@ -86,9 +87,12 @@ def planned_outputs(plan: Plan) -> Outputs:
     """With the secrets in them, including those that reached an output that isn't marked."""
     sides = (side for change in plan.outputs.values() for side in (change.before, change.after))
     secrets = frozenset(text for side in sides for text in marked_texts(traced(side)))
+    public = frozenset(
+        name for name, one in plan.outputs.items() if not (one.before.marks or one.after.marks)
+    )
     kept = (
         each for each in plan.outputs.values() if each.action is not Action.DELETE and not each.after.is_null
     )
     value = object_of({each.name: each.after for each in kept}).deeply_unmarked()
     type = json.dumps(json.type_to_json(value.type))
-    return Outputs(type, msgpack.encode(value, value.type), secrets)
+    return Outputs(type, msgpack.encode(value, value.type), secrets, public)

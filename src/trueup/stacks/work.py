@@ -8,8 +8,6 @@ from collections.abc import Callable
 from contextlib import ExitStack
 from dataclasses import replace
 
-from trueup.secrets.known import current, own_secrets
-from trueup.secrets.marking import hidden_diagnostic
 from trueup.diagnostics import Diagnostic, error, warning
 from trueup.engine.changes import Action, Plan, PlanMode, PlanOptions
 from trueup.engine.events import Event, Warned
@@ -23,6 +21,8 @@ from trueup.render.markdown import Review
 from trueup.render.plan import plan_text
 from trueup.render.progress import Progress
 from trueup.render.tally import Tally, visible_changes
+from trueup.secrets.known import current, own_secrets
+from trueup.secrets.marking import hidden_diagnostic
 from trueup.stacks.approval import refuse_departures
 from trueup.stacks.jobs import Checkout, Job, Outcome, Step
 from trueup.stacks.neighbours import workspace_states

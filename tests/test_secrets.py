@@ -1,7 +1,7 @@
 """Planted secrets reach no output, record, webhook or edit of any command, unless asked for by name.
 
-Each seed plants secrets of 4 to 40 characters by every route, changes some, and moves them by hand. Then every
-command of the command table runs in each of its formats, in a copy of that world. `SECRET_SEEDS=20` runs more.
+Each seed plants secrets of 4 to 40 characters by every route, changes some, and moves them by hand. Then
+every command in the table runs in each of its formats, in a copy of that world. `SECRET_SEEDS=20` runs more.
 """
 
 import html
@@ -169,14 +169,15 @@ ARGUMENTS = {
 FORMATS = {"json", "markdown", "sarif", "verbose"}
 REPORT_FILES = {"html", "junit-xml", "metrics", "generate-config-out"}
 TYPED = {
-    "console": "[var.token, local.upstream, terraform_data.vault, terraform_data.reader]\ntonumber(local.upstream)\n",
+    "console": "[var.token, local.upstream, terraform_data.vault, terraform_data.reader]\n"
+    "tonumber(local.upstream)\n",
     "drift review": "a\n" * 20 + "yes\n",
 }
 BY_NAME = {("output", "-json"), ("show", "-json"), ("state pull", "")}
 NEED_A_REGISTRY = {"login", "logout", "providers lock", "providers mirror"}
 """These are swept in secrets/test_credentials.py."""
 HOLDS_SECRETS = re.compile(r"\.(managed|plan|tfstate)(\.backup)?$|/history-\d+$|/\.git/")
-NEEDS_MORE = re.compile(r"needs -json|-json is required|needs a saved plan", re.I)
+NEEDS_MORE = re.compile(r"prints only JSON|needs a saved plan")
 
 
 @pytest.fixture

@@ -76,7 +76,7 @@ class _OwnScope(Scope):
 def placed(
     diagnostics: Iterable[Diagnostic], decoder: Decoder | None, address: str, *secret: Value
 ) -> list[Diagnostic]:
-    """Give a provider's diagnostics their place, and hide the run's secrets and the marked parts of `secret`."""
+    """Give a provider's diagnostics their place, and hide all secrets, such as the marked parts of `secret`."""
     secrets, found = current(), []
     for value in secret:
         learn_marked(secrets, value)

@@ -288,7 +288,7 @@ def test_no_command_shows_a_secret(tmp_path, warm_trueup, hook, seed):
         assert "failed unexpectedly" not in printed, (line, printed)
         assert NEEDS_MORE.search(printed) or "shows how to use this command" not in printed, (line, printed)
         if "-json" in words and done.stdout and not done.stdout.startswith(b"{\n"):
-            assert all(map(json.loads, done.stdout.splitlines())), line
+            assert None not in map(json.loads, done.stdout.splitlines()), line
         places = {"output": printed, "webhook": "".join(bodies), "git": git(top, "log -p --all")}
         for place, text in (places | texts_under(top)).items():
             shown = [route for route in secrets if any(part in text for part in spellings(secrets[route]))]

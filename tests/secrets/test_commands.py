@@ -96,7 +96,6 @@ import {
 """)
     folder.write("walnut-77", "pin")
     folder("init")
-    # As with an argument that is marked, the block is written, and has to be completed by hand.
-    shown = folder("plan -generate-config-out=new.tf -var pin=walnut-77", code=1).out
+    shown = folder("plan -generate-config-out=new.tf -var pin=walnut-77").out
     assert "seed = null # sensitive" in (folder.path / "new.tf").read_text()
     assert "walnut" not in shown + (folder.path / "new.tf").read_text()

@@ -120,7 +120,8 @@ class Causes:
             repetition = node.block.repetition
             expr = repetition.count or repetition.for_each or repetition.enabled
             return f"{_REPETITION[change.reason]} at {_line(expr.span if expr else node.block.block.header)}"
-        return _FIXED[change.reason or Reason.NO_BLOCK]
+        # A generated block has no node, so a reason for replacing its object can come here too.
+        return _FIXED.get(change.reason or Reason.NO_BLOCK, "its generated block differs from it")
 
     def _why_changed(self, change: Change, node: ResourceNode, path: Path) -> Cause:
         name, attribute = _shown(change, path), str(path[0]) if path else ""

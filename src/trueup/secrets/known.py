@@ -41,7 +41,7 @@ class Secrets:
         self._exemptions: list[Callable[[], None]] = []
         self._released: dict[str, None] = {}
         self._released_text: str | None = ""
-        self._names: set[str] = set()
+        self._names = set(MASK.strip("()").split())  # A text may be hidden twice.
 
     @cached_property
     def code(self) -> Code:

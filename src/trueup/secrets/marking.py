@@ -75,7 +75,7 @@ def hidden_diagnostic(diagnostic: Diagnostic) -> Diagnostic:
         (name, "has a sensitive value" if _states_secret(secrets, statement) else statement)
         for name, statement in diagnostic.values
     )
-    summary, detail = secrets.hide(diagnostic.summary), secrets.hide(diagnostic.detail, Reach.WORDS)
+    summary, detail = (secrets.hide(text, Reach.WORDS) for text in (diagnostic.summary, diagnostic.detail))
     return replace(diagnostic, summary=summary, detail=detail, values=values)
 
 

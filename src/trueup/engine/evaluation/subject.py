@@ -16,8 +16,8 @@ from trueup.engine.static.decoder import Decoder
 from trueup.engine.static.nodes import ResourceNode
 from trueup.hcl.scope import Scope
 from trueup.hcl.tree import Reference
-from trueup.secrets.known import Reach, current
-from trueup.secrets.learning import learn_marked
+from trueup.secrets.known import Reach, Secrets
+from trueup.secrets.learning import learn_texts, marked_texts
 from trueup.values.paths import marked_paths, path_text
 from trueup.values.value import ANY_EPHEMERAL, EPHEMERAL, NULL, Value
 
@@ -76,13 +76,12 @@ class _OwnScope(Scope):
 def placed(
     diagnostics: Iterable[Diagnostic], decoder: Decoder | None, address: str, *secret: Value
 ) -> list[Diagnostic]:
-    """Give a provider's diagnostics their place, and hide all secrets, such as the marked parts of `secret`."""
-    secrets, found = current(), []
-    for value in secret:
-        learn_marked(secrets, value)
+    """Give a provider's diagnostics their place, and hide any marked text of `secret` that they repeat."""
+    own, found = Secrets(), []
+    learn_texts(own, (text for value in secret for text in marked_texts(value)), with_pieces=True)
     for each in diagnostics:
         if each.span is None:
-            summary, detail = (secrets.hide(text, Reach.WORDS) for text in (each.summary, each.detail))
+            summary, detail = (own.hide(text, Reach.WORDS) for text in (each.summary, each.detail))
             span = decoder.span_of(each.path or ()) if decoder else None
             each = replace(each, summary=summary, detail=detail, span=span, address=each.address or address)
         found.append(each)

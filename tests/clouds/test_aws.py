@@ -34,10 +34,8 @@ class Sts(Service):
 
 
 @pytest.fixture
-def sts(monkeypatch):
+def sts():
     with served(Sts()) as service:
-        # What botocore would use by itself, so that no request can leave this machine.
-        monkeypatch.setenv("AWS_ENDPOINT_URL", f"{service.url}/process")
         yield service
 
 
@@ -114,7 +112,6 @@ def test_the_region_may_come_from_the_profile(connect):
     assert connect({"region": None}, "[default]\nregion = cn-north-1\n").region == "cn-north-1"
 
 
-def test_us_east_1_has_the_peers_host(connect, monkeypatch):
-    monkeypatch.delenv("AWS_ENDPOINT_URL")
+def test_us_east_1_has_the_peers_host(connect):
     client = connect({}, f"[default]\n{KEYS}").client("s3")
     assert client.meta.endpoint_url == "https://s3.us-east-1.amazonaws.com"

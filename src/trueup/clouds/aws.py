@@ -2,20 +2,13 @@
 
 from __future__ import annotations
 
-import os
 import ssl
 from collections.abc import Mapping
 from functools import cache, cached_property
-from pathlib import Path
 from typing import Any
 
-from trueup.clouds.aws_credentials import (
-    assumed,
-    assumed_with_token,
-    found_credentials,
-    retrieving,
-    web_identity,
-)
+from trueup.clouds.aws_credentials import CredentialChain, retrieving
+from trueup.clouds.aws_profiles import Profiles, located
 from trueup.diagnostics import error
 from trueup.extras import needs_extra
 from trueup.network import proxy_for
@@ -34,15 +27,15 @@ class Aws:
             import botocore.session
         self._settings = settings
         self._workdir = workdir
+        self._profiles = Profiles(settings, workdir)
         self._session = botocore.session.Session()
         self._session.register_component("data_loader", _models())
-        # botocore makes clients of its own for a profile's role or SSO, and the settings hold for those too.
-        self._create, self._session.create_client = self._session.create_client, self._configured_client
-        self._configure()
+        self._isolate()
         self.region: str = (
             settings.get("region")
             or workdir.env.get("AWS_REGION")
-            or self._session.get_config_variable("region")
+            or workdir.env.get("AWS_DEFAULT_REGION")
+            or self._profiles.chosen.get("region")
             or region
         )
         if not self.region:
@@ -68,56 +61,33 @@ class Aws:
                     "forbidden_account_ids rules out.",
                 )
 
-    def _configure(self) -> None:
-        """Have botocore read the run's environment, where it would read the process's."""
-        from botocore import configprovider
-        from botocore.configloader import load_config, raw_config_parse
+    def _isolate(self) -> None:
+        """Keep botocore from the environment and the shared files, which it reads by other rules."""
+        from botocore.configprovider import ConstantProvider
 
-        settings, session = self._settings, self._session
-        factory = configprovider.ConfigChainFactory(session, self._workdir.env)
-        store = session.get_component("config_store")
-        for name, (key, variables, default, convert) in session.SESSION_VARIABLES.items():
-            store.set_config_provider(
-                name, factory.create_config_chain(name, variables, key, default, convert)
-            )
-        for name in ("profile", "ec2_metadata_service_endpoint", "ec2_metadata_service_endpoint_mode"):
-            if settings.get(name):
-                session.set_config_variable(name, settings[name])
-        configs = self._files("shared_config_files", "AWS_CONFIG_FILE", "config")
-        credentials = self._files("shared_credentials_files", "AWS_SHARED_CREDENTIALS_FILE", "credentials")
-        # botocore takes one file of each kind, so it gets the last that has the profile.
-        profile = session.get_config_variable("profile") or "default"
-        for name, paths, profiles in (
-            ("config_file", configs, lambda path: load_config(path)["profiles"]),
-            ("credentials_file", credentials, raw_config_parse),
-        ):
-            having = [path for path in paths if os.path.isfile(path) and profile in profiles(path)]
-            session.set_config_variable(name, (having or paths)[-1])
+        store = self._session.get_component("config_store")
+        usual = {name: default for name, (_, _, default, _) in self._session.SESSION_VARIABLES.items()}
+        usual |= {"s3": None, "proxies_config": None, "config_file": "", "credentials_file": ""}
+        usual["ignore_configured_endpoint_urls"] = True
+        if checks := self._option("response_checksum_validation"):
+            usual["response_checksum_validation"] = checks
+        for name, value in usual.items():
+            store.set_config_provider(name, ConstantProvider(value))
 
-    def _files(self, setting: str, variable: str, usual: str) -> list[str]:
-        names = self._settings.get(setting) or [self._workdir.env.get(variable) or f"~/.aws/{usual}"]
-        return [str(self._path(name)) for name in names]
+    def _option(self, name: str) -> Any:
+        """A setting that may also be a variable, or part of the profile."""
+        env, profile = self._workdir.env, self._profiles.chosen
+        return self._settings.get(name) or env.get(f"AWS_{name.upper()}") or profile.get(name)
 
-    def _path(self, name: str) -> Path:
-        return self._workdir.home / name[2:] if name.startswith("~/") else self._workdir.root / name
+    def _is_on(self, name: str) -> bool:
+        return str(self._option(name)).lower() == "true"
 
     @cached_property
     def _credentials(self) -> Any:
-        from botocore import UNSIGNED
-
-        settings, env = self._settings, self._workdir.env
-        if role := web_identity(settings, env):
-            sts = self._client("sts", None, signature_version=UNSIGNED)
-            credentials = assumed_with_token(sts, role, self._path)
-        else:
-            credentials = found_credentials(self._session, settings, env, self.region)
-        roles = settings.get("assume_role") or []
-        # The provider's configuration may have a chain of them.
-        for each in roles if isinstance(roles, list) else [roles]:
-            credentials = assumed(self._client("sts", credentials), each)
-        return credentials
+        return CredentialChain(self._settings, self._workdir, self._profiles, self._client).resolve()
 
     def _client(self, service: str, credentials: Any, **options: Any) -> Any:
+        from botocore import UNSIGNED
         from botocore.config import Config
         from botocore.credentials import CredentialResolver
 
@@ -125,21 +95,20 @@ class Aws:
             with retrieving(credentials.method):
                 credentials.get_frozen_credentials()
 
+        if not credentials:
+            return self._configured_client(service, Config(**options, signature_version=UNSIGNED))
         # A session keeps the first credentials that it finds, and each role needs others.
         self._session.register_component("credential_provider", CredentialResolver([_Given(credentials)]))
         self._session._credentials = None
-        client = self._configured_client(service, config=Config(**options))
-        if credentials:
-            client.meta.events.register("provide-client-params", renew)
+        client = self._configured_client(service, Config(**options))
+        client.meta.events.register("provide-client-params", renew)
         return client
 
-    def _configured_client(
-        self, service: str, region_name: str | None = None, config: Any = None, **arguments: Any
-    ) -> Any:
+    def _configured_client(self, service: str, config: Any) -> Any:
         from botocore.config import Config
 
         settings, endpoint = self._settings, self._endpoint(service)
-        region = region_name or (config and config.region_name) or self.region
+        region = config.region_name or self.region
         region = (service == "sts" and settings.get("sts_region")) or region
         usual = Config(
             user_agent_extra=f"trueup/{VERSION}",
@@ -150,12 +119,13 @@ class Aws:
                 "max_attempts": int(settings.get("max_retries", 2)),
             },
             proxies=self._proxies(endpoint or f"https://{service}.{region}.amazonaws.com"),
-            use_dualstack_endpoint=None if endpoint else settings.get("use_dualstack_endpoint"),
-            use_fips_endpoint=None if endpoint else settings.get("use_fips_endpoint"),
+            use_dualstack_endpoint=not endpoint and self._is_on("use_dualstack_endpoint"),
+            use_fips_endpoint=not endpoint and self._is_on("use_fips_endpoint"),
         )
-        arguments = {"endpoint_url": endpoint, "verify": self._verify()} | arguments
         try:
-            return self._create(service, region, config=usual.merge(config or Config()), **arguments)
+            return self._session.create_client(
+                service, region, endpoint_url=endpoint, verify=self._verify(), config=usual.merge(config)
+            )
         except ValueError as problem:
             raise error("Invalid AWS settings", f"No client for {service} can be made. {problem}") from None
 
@@ -165,8 +135,9 @@ class Aws:
             self._settings.get("endpoints", {}).get(service)
             or env.get(f"AWS_ENDPOINT_URL_{name}")
             or env.get(f"AWS_{name}_ENDPOINT")
-            or env.get("AWS_ENDPOINT_URL")
         )
+        if not endpoint and not self._is_on("ignore_configured_endpoint_urls"):
+            endpoint = env.get("AWS_ENDPOINT_URL") or self._profiles.endpoint(service)
         return (endpoint if "://" in endpoint else f"https://{endpoint}") if endpoint else None
 
     def _verify(self) -> str | bool:
@@ -175,11 +146,11 @@ class Aws:
             return False
         bundle = (
             self._settings.get("custom_ca_bundle")
-            or self._session.get_config_variable("ca_bundle")
+            or self._option("ca_bundle")
             or self._workdir.env.get("SSL_CERT_FILE")
             or ssl.get_default_verify_paths().cafile
         )
-        return str(self._path(bundle)) if bundle else True
+        return str(located(bundle, self._workdir)) if bundle else True
 
     def _proxies(self, url: str) -> dict[str, str]:
         names = ("http_proxy", "https_proxy", "no_proxy")

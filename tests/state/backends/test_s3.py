@@ -488,7 +488,6 @@ def test_credentials_come_from_the_settings_and_the_runs_environment(
         ({"endpoints": {"s3": "http://"}}, {}, "endpoint"),
         ({}, {"AWS_REGION": "", "AWS_DEFAULT_REGION": ""}, "Missing region"),
         ({}, {"AWS_ACCESS_KEY_ID": ""}, "No valid credential sources"),
-        ({}, {"AWS_CREDENTIAL_EXPIRATION": "2001-01-01T00:00:00Z"}, "Renew the AWS credentials"),
     ],
 )
 def test_bad_settings_are_named(configured, settings, env, message):

@@ -7,6 +7,7 @@ import shutil
 import subprocess
 import tomllib
 from base64 import urlsafe_b64decode
+from html import escape
 from pathlib import Path
 from urllib.parse import parse_qsl
 
@@ -41,7 +42,7 @@ class Cloud(Service):
         key, _, scope = request.headers.get("Authorization", "").partition("Credential=")[2].partition("/")
         form, until = dict(parse_qsl(request.body.decode())), "2099-01-01T00:00:00Z"
         if action := form.get("Action"):
-            name = f"{form['RoleArn'].split('/')[1]}&lt;{form.get('WebIdentityToken', key).strip()}"
+            name = escape(f"{form['RoleArn'].split('/')[1]}<{form.get('WebIdentityToken', key).strip()}")
             fields = {"AccessKeyId": name, "SecretAccessKey": "s", "SessionToken": "-", "Expiration": until}
             inner = "".join(f"<{tag}>{text}</{tag}>" for tag, text in fields.items())
             return 200, f"<R><{action}Result><Credentials>{inner}</Credentials></{action}Result></R>".encode()

@@ -41,6 +41,8 @@ _PROCESS_SECONDS = 60
 _SOURCES = ("source_profile", "credential_source", "credential_process", "web_identity_token_file")
 _SSO = ("sso_session", "sso_region", "sso_start_url", "sso_account_id", "sso_role_name")
 _ROLE = ("role_arn", "source_profile", "mfa_serial")
+_ASSUMED_ROLE = ("role_arn", "session_name", "external_id", "duration")
+_WEB_ROLE = ("role_arn", "session_name", "web_identity_token_file")
 
 
 @dataclass
@@ -104,16 +106,12 @@ class CredentialChain:
         if source := profile.get("source_profile"):
             credentials = self._profile(source, self.profiles.named(source), (*users, name))
         elif "web_identity_token_file" in profile and not _has_keys(profile):
-            names = ("role_arn", "session_name", "web_identity_token_file")
-            return self._web_identity({key: role[key] for key in names})
+            return self._web_identity({key: role[key] for key in _WEB_ROLE})
         else:
             credentials = self._own(name, profile)
-        names = ("role_arn", "session_name", "external_id", "duration")
-        return (
-            self._assumed(credentials, {key: role.get(key) for key in names})
-            if "role_arn" in profile
-            else credentials
-        )
+        if "role_arn" not in profile:
+            return credentials
+        return self._assumed(credentials, {key: role.get(key) for key in _ASSUMED_ROLE})
 
     def _own(self, name: str, profile: Section) -> Any:
         """What a profile signs with before it assumes any role."""
@@ -275,11 +273,11 @@ def _from_process(command: str, workdir: Workdir) -> dict[str, str]:
         raise ValueError(f"it ended with exit code {done.returncode}")
     match json.loads(done.stdout):
         case {"Version": 1, "AccessKeyId": str(key), "SecretAccessKey": str(secret), **rest}:
-            expiry = rest.get("Expiration") or "9999-01-01T00:00:00Z"
+            expiry = str(rest.get("Expiration") or "9999-01-01T00:00:00Z")
             return {
                 "access_key": key,
                 "secret_key": secret,
-                "token": rest.get("SessionToken") or "",
+                "token": str(rest.get("SessionToken") or ""),
                 "expiry_time": expiry,
             }
     raise ValueError("its answer needs Version 1, AccessKeyId and SecretAccessKey")

@@ -1,10 +1,17 @@
 """The settings that the s3 backend and the aws_kms key provider share."""
 
 from collections.abc import Mapping
+from typing import Any
 
 from trueup.schema import Attribute, Block, Nested, Nesting
 from trueup.state.settings import optional
 from trueup.values.types import BOOL, NUMBER, STRING, map_type, set_type
+
+
+def with_config_file(settings: Mapping[str, Any], env: Mapping[str, str]) -> dict[str, Any]:
+    """Add the file in AWS_SHARED_CONFIG_FILE, a variable that the peers read and the provider doesn't."""
+    file = env.get("AWS_SHARED_CONFIG_FILE")
+    return {"shared_config_files": [file], **settings} if file else dict(settings)
 
 
 def nested(attributes: Mapping[str, Attribute]) -> Attribute:

@@ -1,6 +1,7 @@
 """The pg backend, on a real PostgreSQL."""
 
 import itertools
+from types import SimpleNamespace
 
 import psycopg
 import pytest
@@ -213,3 +214,43 @@ def test_bad_settings_are_refused(bare, url, old, new, settings, message):
     with pytest.raises(TrueupError, match=message) as refused:
         place.run().store.read()
     assert "hunter2" not in str(refused.value)
+
+
+@pytest.fixture
+def long_named(bare, url):
+    """A place whose table's name has the same first 56 bytes as the others'."""
+
+    def place(ending):
+        names = {"table_name": "t" * 56 + ending, "index_name": f"index_{ending}"}
+        return contract.Place(bare(), "pg", {"conn_str": url.format(user="owner"), **names})
+
+    return place
+
+
+def test_tables_whose_names_begin_alike_keep_their_own_journals(long_named):
+    places = {ending: long_named(ending) for ending in ("", "a", "b")}
+    for ending, place in places.items():
+        place.run().apply_and_die(lambda recorder, ending=ending: create(recorder, f"in_{ending}"))
+    assert [names_in(place.run().store.read()) for place in places.values()] == [["in_"], ["in_a"], ["in_b"]]
+
+
+def test_rows_that_were_stored_without_a_long_tables_name_are_read_and_then_given_it(long_named, sql):
+    place, table = long_named("a"), f"terraform_remote_state.trueup_{'t' * 56}"
+    place.seed("a")
+    place.run().apply_and_die(lambda recorder: create(recorder, "b"))
+    sql(f"UPDATE {table} SET workspace = 'default'")
+    assert names_in(place.run().store.read()) == ["a", "b"]
+    place.seed("c")
+    assert [version.serial for version in place.run().store.history.versions()] == [1, 2, 3]
+    assert sql(f"SELECT DISTINCT workspace FROM {table}").fetchall() == [("t" * 56 + "a/default",)]
+
+
+def test_a_session_that_a_pooler_has_lent_to_another_run_is_refused(place, monkeypatch):
+    first, second = place.run().slot, place.run().slot
+    first.lock(MINE)
+    lent = first.connection
+    borrowed = SimpleNamespace(ask=lent.ask, pin=lent.pin, close=lambda: None)
+    monkeypatch.setattr("trueup.state.backends.pg.Connection", lambda parameters: borrowed)
+    with pytest.raises(TrueupError, match="pooler"):
+        second.lock(YOURS)
+    first.unlock(MINE)

@@ -5,6 +5,7 @@ from __future__ import annotations
 import hashlib
 from collections.abc import Mapping
 from contextlib import suppress
+from functools import cached_property
 from typing import Any
 
 from trueup.extras import needs_extra
@@ -55,6 +56,13 @@ _HOLDER = """
       AND l.database = (SELECT oid FROM pg_database WHERE datname = current_database())
       AND (l.classid::bigint << 32 | l.objid::bigint) = ANY($1::bigint[]) AND l.mode = 'ExclusiveLock'
 """
+_HAS_LOCKS = "SELECT 1 FROM pg_locks WHERE locktype = 'advisory' AND pid = pg_backend_pid()"
+# The server cuts a name to 63 bytes, so tables whose names begin alike can share one table of trueup's.
+_PREFIX = "trueup_"
+_SHARERS = f"""
+    SELECT tablename = $2::text::name, tablename::text FROM pg_tables
+    WHERE schemaname = $1 AND ('{_PREFIX}' || tablename)::name = ('{_PREFIX}' || $2::text)::name
+"""
 _PROCESS = "SELECT pg_backend_pid(), pg_postmaster_start_time()::text"
 
 
@@ -75,7 +83,7 @@ class PgBackend(Backend):
         self.shared = Connection(parameters)
         schema, table = settings["schema_name"], settings["table_name"]
         self.table = quoted(schema, table)
-        self.shelf_table = quoted(schema, f"trueup_{table}")
+        self.shelf_table = quoted(schema, _PREFIX + table)
         # A workspace without a row is locked by a key for the whole table, and the peers disagree on which.
         self.creation_keys = [-1, -_fnv1(f"{schema}\0{table}".encode())]
 
@@ -192,7 +200,8 @@ class PgSlot(Slot):
 
         creation = self._backend.creation_keys
         keys = self._row_key(connection)
-        if connection.ask(_PROCESS) == self._backend.shared.ask(_PROCESS):
+        # A session grants a lock that it has already, so one that another run is using would let both in.
+        if connection.ask(_PROCESS) == self._backend.shared.ask(_PROCESS) or connection.ask(_HAS_LOCKS):
             raise BackendError(
                 "PostgreSQL is behind a pooler that shares one session among its clients, so a lock would "
                 "keep nobody out. Connect directly, or to a pool in session mode."
@@ -229,9 +238,12 @@ class _PgShelf(Shelf):
         self._slot, self._workspace = slot, workspace
 
     def get(self, name: str) -> Blob | None:
-        query = f"SELECT data FROM {self._table} WHERE workspace = $1 AND name = $2"
+        query = (
+            f"SELECT data FROM {self._table} WHERE workspace = ANY($1::text[]) AND name = $2 "
+            "ORDER BY length(workspace) DESC"
+        )
         with suppress(NoSuchTable):
-            for (data,) in self._slot.connection.ask(query, self._workspace, name):
+            for (data,) in self._slot.connection.ask(query, self._keys, name):
                 return Blob(data)
         return None
 
@@ -241,15 +253,37 @@ class _PgShelf(Shelf):
             "ON CONFLICT (workspace, name) DO UPDATE SET data = excluded.data"
         )
         try:
-            self._slot.connection.ask(query, self._workspace, name, data)
+            self._slot.connection.ask(query, self._keys[0], name, data)
         except NoSuchTable:
             self._create()
-            self._slot.connection.ask(query, self._workspace, name, data)
+            self._slot.connection.ask(query, self._keys[0], name, data)
+        if self._keys[1:]:
+            self._rename_rows()
 
     def delete(self, name: str) -> None:
         with suppress(NoSuchTable):
-            query = f"DELETE FROM {self._table} WHERE workspace = $1 AND name = $2"
-            self._slot.connection.ask(query, self._workspace, name)
+            query = f"DELETE FROM {self._table} WHERE workspace = ANY($1::text[]) AND name = $2"
+            self._slot.connection.ask(query, self._keys, name)
+
+    @cached_property
+    def _keys(self) -> list[str]:
+        """What the rows have as their workspace, which names the state's table too if others may share them.
+
+        Rows were once stored without that. They come second, where there is no other table to own them.
+        """
+        schema, table = self._backend.settings["schema_name"], self._backend.settings["table_name"]
+        if len((_PREFIX + table).encode()) <= 63:
+            return [self._workspace]
+        sharers = self._slot.connection.ask(_SHARERS, schema, table)
+        own = f"{next((name for is_own, name in sharers if is_own), table)}/{self._workspace}"
+        return [own] if sharers[1:] else [own, self._workspace]
+
+    def _rename_rows(self) -> None:
+        ask, table = self._slot.connection.ask, self._table
+        stored = f"SELECT name FROM {table} WHERE workspace = $1"
+        ask(f"UPDATE {table} SET workspace = $1 WHERE workspace = $2 AND name NOT IN ({stored})", *self._keys)
+        ask(f"DELETE FROM {table} WHERE workspace = $1", self._workspace)
+        self._keys = self._keys[:1]
 
     def _create(self) -> None:
         if self._backend.settings.get("skip_table_creation"):

@@ -11,7 +11,7 @@ from trueup.clouds.aws import Aws
 from trueup.clouds.aws_errors import failing_as
 from trueup.diagnostics import error
 from trueup.schema import Attribute, Block, Nested, Nesting
-from trueup.state.aws_settings import AWS_SETTINGS
+from trueup.state.aws_settings import AWS_SETTINGS, with_config_file
 from trueup.state.encryption.keys import Key
 from trueup.state.settings import optional
 from trueup.values.types import STRING, map_type
@@ -37,7 +37,11 @@ def configure(settings: Mapping[str, Any], workdir: Workdir) -> AwsKms:
     if settings["key_spec"] not in ("AES_128", "AES_256"):
         raise error("Unable to build encryption key data", '"key_spec" must be "AES_256" or "AES_128".')
     with failing_as(_FAILED):
-        aws = Aws({"max_retries": _RETRIES, **settings}, workdir, "The aws_kms key provider")
+        aws = Aws(
+            {"max_retries": _RETRIES, **with_config_file(settings, workdir.env)},
+            workdir,
+            "The aws_kms key provider",
+        )
         aws.check_account()
         return AwsKms(aws.client("kms"), settings)
 

@@ -10,7 +10,7 @@ from typing import Any
 from trueup.clouds.aws import Aws
 from trueup.diagnostics import error
 from trueup.schema import Attribute, Block
-from trueup.state.aws_settings import AWS_SETTINGS, nested
+from trueup.state.aws_settings import AWS_SETTINGS, nested, with_config_file
 from trueup.state.backend import (
     DEFAULT_WORKSPACE,
     Backend,
@@ -53,7 +53,7 @@ OPENTOFU_ONLY = frozenset(_OPENTOFU_SETTINGS)
 
 
 def connect(settings: Mapping[str, Any], workdir: Workdir) -> S3Backend:
-    settings = _modernised(settings)
+    settings = with_config_file(_modernised(settings), workdir.env)
     _check(settings)
     with requests(f"s3://{settings['bucket']}"):
         aws = Aws(settings, workdir, "The s3 backend")

@@ -88,6 +88,19 @@ def test_processes_launched_ahead_are_used_or_ended(workdir, plugin_mirror):
     assert len(launches()) == 3 and not any(map(is_running, launches()))
 
 
+def test_a_retired_instance_is_ended_and_its_key_gets_a_new_process(workdir, plugin_mirror):
+    package, launches = counted(workdir, plugin(plugin_mirror, "null"))
+
+    async def use(pool):
+        first = await pool.instance(package.source, "a")
+        await pool.retire([ProviderConfig((), package.source)])
+        assert eventually(lambda: len(launches()) == 2 and not is_running(launches()[0]))
+        assert await pool.instance(package.source, "a") is not first
+
+    in_pool(workdir, package, use)
+    assert len(launches()) == 2 and not any(map(is_running, launches()))
+
+
 HOST = """
 import os, sys, signal
 from pathlib import Path
@@ -266,15 +279,23 @@ if os.environ.get("BETA") == "true":
     Sample.register("sample_beta")(type("Beta", (Process,), {}))
 """
     program.write_text(program.read_text().replace("Sample.serve()", f"{beta}Sample.serve()"))
-    package, launches = counted(workdir, Package(SAMPLE, "1", program))
+    official = SAMPLE._replace(namespace="hashicorp")
+    package, launches = counted(workdir, Package(official, "1", program))
 
     def has_beta(**variables):
-        schema = in_pool(with_env(workdir, **variables), package, lambda pool: pool.schema(SAMPLE))
+        schema = in_pool(with_env(workdir, **variables), package, lambda pool: pool.schema(official))
         return "sample_beta" in schema.types[Mode.DATA]
 
     assert [has_beta(), has_beta(BETA="true"), has_beta(BETA="false")] == [False, True, False]
     assert not has_beta(BETA="other", TF_VAR_name="a", EMPTY="") and len(launches()) == 3
     assert len(list((workdir.cache_dir / "schemas/v1").iterdir())) == 2
+
+
+def test_a_plugin_of_another_maker_is_always_asked_for_its_schema(workdir, plugin_mirror):
+    package, launches = counted(workdir, plugin(plugin_mirror, "null")._replace(source=SAMPLE))
+    for _ in range(2):
+        in_pool(workdir, package, lambda pool: pool.schema(SAMPLE))
+    assert len(launches()) == 2
 
 
 def test_a_cache_that_cannot_be_written(workdir, plugin_mirror):

@@ -10,6 +10,7 @@ from trueup.addresses import Instance, Key, Mode, ObjectAddress, ProviderConfig
 from trueup.config.inputs import Input
 from trueup.diagnostics import Diagnostic, TrueupError, error, warning
 from trueup.engine.actions import invoke
+from trueup.engine.applying.namesakes import Namesakes
 from trueup.engine.applying.order import Group, Phase
 from trueup.engine.applying.schedule import Schedule
 from trueup.engine.applying.steps import Steps
@@ -86,6 +87,7 @@ class _Applier(Walk):
         self._schedule = Schedule(graph, plan)
         self._survivors = Survivors(plan, self._selection)
         self._steps = Steps(self, recorder)
+        self._namesakes = Namesakes(self, plan, recorder.state)
         self._removals = Removals(run.config)
         self._changes = {change.address: change for change in plan.changes if change.deposed is None}
         self._unstarted = {
@@ -159,7 +161,11 @@ class _Applier(Walk):
             )
             config = node.config if node else removed[0] if removed else self.run.config
             scope = self.module_scope(config.path).child(key_names(change.address.key))
-            await self._steps.delete(change, [call for call in calls if call.block.on_destroy], scope)
+            delete = partial(self._steps.delete, change, [c for c in calls if c.block.on_destroy], scope)
+            if group.phase is Phase.EARLY_DELETE:
+                await delete()
+            elif not await self._namesakes.guard(change, delete):
+                await self._steps.commit({self._steps.old_object(change): None})
 
         def place(diagnostics: Sequence[Diagnostic]) -> list[Diagnostic]:
             return placed(diagnostics, None, str(change.object), change.before)
@@ -215,6 +221,7 @@ class _Applier(Walk):
             value = await (
                 self._read(subject) if change.action is Action.READ else self._steps.put(subject, change)
             )
+            self._namesakes.note(change, value)
             succeeded = True
             return value
         except TrueupError as problem:

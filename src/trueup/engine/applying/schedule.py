@@ -48,6 +48,9 @@ class Schedule:
         gates = [self._gates[earlier] for earlier in self._waits[group]]
         if change.action.replaces and not _is_first_half(group.phase, change):
             gates.append(self._halves[change.object])
+        if change.deposed and (put := self._gates.get(Group(Phase.PUT, group.block))):
+            # It may turn out to be the same object as the one that is yet to be made.
+            await asyncio.shield(put)
         for gate in gates:
             if not (gate.result() if gate.done() else await asyncio.shield(gate)):
                 raise Skipped

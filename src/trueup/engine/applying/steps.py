@@ -63,12 +63,14 @@ class Steps:
             outcome.value = value
         return value
 
+    def old_object(self, change: Change) -> ObjectAddress:
+        """Where state now holds the object that a change deletes."""
+        if change.action is Action.CREATE_THEN_DELETE:
+            return ObjectAddress(change.address, self._deposed[change.address])
+        return change.object
+
     async def delete(self, change: Change, calls: Sequence[ProvisionerCall], scope: Scope) -> None:
-        walk = self._walk
-        deposed = (
-            self._deposed[change.address] if change.action is Action.CREATE_THEN_DELETE else change.deposed
-        )
-        address = ObjectAddress(change.address, deposed)
+        walk, address = self._walk, self.old_object(change)
         stored = self._recorder.state.objects.get(address)
         if stored is None or change.address.resource.mode is Mode.DATA:
             await self.commit({address: None})
@@ -85,7 +87,7 @@ class Steps:
         private = stored.private if change.action.replaces else change.private
         async with walk.turn(connection, change.address, "delete", stored.dependencies):
             with announced(walk.run.emit, Activity.DELETE, address, change.before):
-                if not stored.tainted and not deposed:
+                if not stored.tainted and not address.deposed:
                     await provision(walk, change.address, calls, scope.child({"self": change.before}))
                 await self._begin(address, "delete", change)
                 planned = Planned(nothing, (), private, change.before_identity)

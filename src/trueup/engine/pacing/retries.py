@@ -7,10 +7,10 @@ import re
 from collections.abc import Awaitable, Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from fnmatch import fnmatchcase
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Protocol
 
 from trueup.diagnostics import Diagnostic, Severity, TrueupError
-from trueup.engine.events import Notice
+from trueup.engine.events import Listener, Notice
 from trueup.engine.pacing.known_errors import (
     GAVE_UP,
     MAY_HAVE_LANDED,
@@ -25,7 +25,7 @@ from trueup.engine.pacing.known_errors import (
 if TYPE_CHECKING:
     from trueup.addresses import ObjectAddress, ProviderConfig, ProviderSource
     from trueup.config.settings import Retry
-    from trueup.engine.run import Run
+    from trueup.engine.pacing.turns import Pacing
     from trueup.providers.protocol import Applied, Remote
 
 _FIRST_DELAY, _LONGEST_DELAY = 0.5, 10.0
@@ -57,6 +57,19 @@ def was_refused(type: str, diagnostics: Iterable[Diagnostic], repeated: bool = F
     return bool(errors)
 
 
+class _Run(Protocol):
+    """The part of a run that a retry reports to and waits on."""
+
+    @property
+    def emit(self) -> Listener: ...
+
+    @property
+    def stop(self) -> asyncio.Event: ...
+
+    @property
+    def pacing(self) -> Pacing: ...
+
+
 class Retries:
     def __init__(
         self, rules: Sequence[Retry] = (), is_new: Callable[[ObjectAddress], bool] = lambda address: False
@@ -68,7 +81,7 @@ class Retries:
 
     async def read(
         self,
-        run: Run,
+        run: _Run,
         provider: ProviderConfig,
         address: ObjectAddress,
         call: Callable[[], Awaitable[Remote]],
@@ -90,7 +103,7 @@ class Retries:
 
     async def refresh(
         self,
-        run: Run,
+        run: _Run,
         provider: ProviderConfig,
         address: ObjectAddress,
         call: Callable[[], Awaitable[Remote]],
@@ -112,7 +125,7 @@ class Retries:
         return found
 
     async def create(
-        self, run: Run, address: ObjectAddress, call: Callable[[], Awaitable[Applied]]
+        self, run: _Run, address: ObjectAddress, call: Callable[[], Awaitable[Applied]]
     ) -> Applied:
         """Make a create, and repeat it while it gives no object and only errors that are known to pass."""
         backoff = None
@@ -155,7 +168,7 @@ class _Backoff:
     """The waits after one call's failures. The user hears of the first, but not of its error's text, which
     may repeat a secret."""
 
-    def __init__(self, run: Run, notice: str) -> None:
+    def __init__(self, run: _Run, notice: str) -> None:
         self._run = run
         self._notice = notice
         self._now = asyncio.get_running_loop().time

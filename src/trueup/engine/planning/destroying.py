@@ -104,8 +104,8 @@ class Destroyer(StoredWalk):
     def _preparations(self, doomed: list[ObjectAddress]) -> tuple[list[Node], list[Node]]:
         """What to evaluate before these objects are read: nodes that must succeed, and nodes that may fail.
 
-        The first are their providers, and the data sources and ephemeral resources that they depend on. The
-        second are the other data sources, and the resources upstream whose refresh may do more than look.
+        The first are their providers, and all upstream that may prepare the way to them. The second are the
+        other data sources, which the deletes may rely on without saying so.
         """
         addresses = {self._refresher.provider_of(address)._replace(key=None) for address in doomed}
         needed: list[Node] = [node for address, node in self.graph.providers.items() if address in addresses]
@@ -115,10 +115,9 @@ class Destroyer(StoredWalk):
         helpful: list[Node] = []
         selected = set(self.draft.selection.roots(self.graph.resources.values()))
         for node in self.graph.resources.values():
-            mode = node.address.resource.mode
             if node in upstream and may_prepare_others(node):
-                (helpful if mode is Mode.MANAGED else needed).append(node)
-            elif mode is Mode.DATA and node in selected and not node.block.check:
+                needed.append(node)
+            elif node.address.resource.mode is Mode.DATA and node in selected and not node.block.check:
                 helpful.append(node)
         return needed, helpful
 

@@ -8,6 +8,7 @@ from contextlib import suppress
 from hashlib import sha256
 from pathlib import Path
 
+from trueup.addresses import ProviderSource
 from trueup.atomic import replace_file
 from trueup.providers.package import Package
 from trueup.providers.plugin import wire_pb2 as wire
@@ -18,6 +19,11 @@ _FORMAT = "v1"
 _KEPT = 8
 """Entries of one plugin, each for another environment."""
 _NOT_FOR_PLUGINS = ("TF_VAR_", "TF_LOG", "TF_CLI_", "TRUEUP_")
+
+
+def has_fixed_schema(source: ProviderSource) -> bool:
+    """Whether a plugin's schema is known to be built in. Others may make theirs from a file or a server."""
+    return source.namespace in ("hashicorp", "opentofu") and source.type != "tfcoremock"
 
 
 class SchemaCache:

@@ -76,12 +76,12 @@ class PluginFamily:
         return asyncio.create_task(self._load_schema())
 
     async def _load_schema(self) -> ProviderSchema:
-        from trueup.providers.plugin.cache import SchemaCache
+        from trueup.providers.plugin.cache import SchemaCache, has_fixed_schema
         from trueup.providers.plugin.schemas import read_schema
 
         cache = (
             SchemaCache(self._workdir, self._package, self._origin)
-            if isinstance(self._origin, Path)
+            if isinstance(self._origin, Path) and has_fixed_schema(self._package.source)
             else None
         )
         description = cache.load() if cache else None

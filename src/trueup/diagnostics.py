@@ -12,11 +12,6 @@ from functools import cached_property
 from itertools import accumulate
 from typing import Any, NamedTuple
 
-DEPRECATED_VARIABLE = "Deprecated variable got a value"
-DEPRECATED_OUTPUT = "Deprecated value used"
-MODULE_DEPRECATIONS = DEPRECATED_VARIABLE, DEPRECATED_OUTPUT
-"""The summaries of the warnings that a module's author asks for, and that a user may turn off."""
-
 
 class Source:
     """One file's text. A leading byte order mark stays in it, so offsets hold for edits."""
@@ -79,6 +74,17 @@ class Severity(StrEnum):
     WARNING = "warning"
 
 
+class DiagnosticCode(StrEnum):
+    """Names a kind of problem that code must tell from the others. Wording is never compared."""
+
+    CHECK_ASSERTION = "check_assertion"
+    """An assertion of a `check` block is false, or not known yet."""
+    INVALID_INDEX = "invalid_index"
+    MODULE_DEPRECATION = "module_deprecation"
+    """A warning that a module's author asks for, and that a user may turn off."""
+    MODULE_SOURCE_CHANGED = "module_source_changed"
+
+
 @dataclass(frozen=True, slots=True)
 class Diagnostic:
     severity: Severity
@@ -94,6 +100,7 @@ class Diagnostic:
     """The attribute that a provider blames, as a value path. The engine turns it into a span."""
     checked: str | None = None
     """The object whose custom condition failed, if that is what this reports."""
+    code: DiagnosticCode | None = None
 
     def __str__(self) -> str:
         place = f"{self.span}: " if self.span else ""
@@ -118,15 +125,27 @@ class TrueupError(Exception):
 
 
 def error(
-    summary: str, detail: str = "", span: Span | None = None, address: str | None = None
+    summary: str,
+    detail: str = "",
+    span: Span | None = None,
+    address: str | None = None,
+    code: DiagnosticCode | None = None,
 ) -> TrueupError:
-    return TrueupError([Diagnostic(Severity.ERROR, summary, detail, span, address)])
+    return TrueupError([Diagnostic(Severity.ERROR, summary, detail, span, address, code=code)])
 
 
 def warning(
-    summary: str, detail: str = "", span: Span | None = None, address: str | None = None
+    summary: str,
+    detail: str = "",
+    span: Span | None = None,
+    address: str | None = None,
+    code: DiagnosticCode | None = None,
 ) -> Diagnostic:
-    return Diagnostic(Severity.WARNING, summary, detail, span, address)
+    return Diagnostic(Severity.WARNING, summary, detail, span, address, code=code)
+
+
+def deprecated_variable(message: str, span: Span | None) -> Diagnostic:
+    return warning("Deprecated variable got a value", message, span, code=DiagnosticCode.MODULE_DEPRECATION)
 
 
 class Problems:

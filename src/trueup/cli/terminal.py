@@ -128,9 +128,9 @@ class Terminal:
 
     def warn(self, diagnostic: Diagnostic) -> None:
         """Keep a warning until `report`, which runs when the command ends if not before."""
-        from trueup.diagnostics import MODULE_DEPRECATIONS
+        from trueup.diagnostics import DiagnosticCode
 
-        wanted = self._shows_deprecations or diagnostic.summary not in MODULE_DEPRECATIONS
+        wanted = self._shows_deprecations or diagnostic.code is not DiagnosticCode.MODULE_DEPRECATION
         if wanted and diagnostic not in self._warned:
             self._warned.add(diagnostic)
             self._warnings.append(diagnostic)

@@ -14,11 +14,11 @@ from trueup.config.meta import Warn
 from trueup.config.model import Module, Variable
 from trueup.config.secrecy import place, withheld
 from trueup.diagnostics import (
-    DEPRECATED_VARIABLE,
     Problems,
     Source,
     Span,
     TrueupError,
+    deprecated_variable,
     error,
     suggestion,
     warning,
@@ -170,7 +170,7 @@ class Inputs:
                 if given := self.find(variable, module):
                     found[name] = given
                     if variable.deprecated and not given.value.is_null:
-                        warn(warning(DEPRECATED_VARIABLE, variable.deprecated, variable.block.header))
+                        warn(deprecated_variable(variable.deprecated, variable.block.header))
         problems.raise_if_any()
         return found
 

@@ -10,8 +10,13 @@ def place(span: Span) -> str:
 def withheld(problem: TrueupError, explanation: str) -> TrueupError:
     """The same summaries, naming the file and line in words. The details may quote the text, so they go."""
     return TrueupError(
-        Diagnostic(found.severity, found.summary, explanation + _whereabouts(found.span))
-        for found in problem.diagnostics
+        Diagnostic(
+            diagnostic.severity,
+            diagnostic.summary,
+            explanation + _whereabouts(diagnostic.span),
+            code=diagnostic.code,
+        )
+        for diagnostic in problem.diagnostics
     )
 
 

@@ -6,7 +6,14 @@ from trueup.addresses import module_text
 from trueup.config.body import missing_argument
 from trueup.config.meta import Warn
 from trueup.config.model import Config, Module, ModuleCall, ProviderBlock, ProviderName
-from trueup.diagnostics import DEPRECATED_VARIABLE, Problems, Span, error, suggestion, warning
+from trueup.diagnostics import (
+    Problems,
+    Span,
+    deprecated_variable,
+    error,
+    suggestion,
+    warning,
+)
 
 
 def check_arguments(config: Config) -> None:
@@ -57,7 +64,7 @@ def _warn_of_deprecated(module: Module, call: ModuleCall, warn: Warn) -> None:
         if variable and variable.deprecated and argument.expr.span.text != "null":
             # A warning shows its line, which could hold the secret.
             span = call.block.header if variable.is_secret else argument.expr.span
-            warn(warning(DEPRECATED_VARIABLE, variable.deprecated, span))
+            warn(deprecated_variable(variable.deprecated, span))
 
 
 def _label(config: Config) -> str:

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator
 from trueup.engine.shapes import configurable, each_object
 from trueup.schema import Block, Nested, Nesting
 from trueup.values.equality import same
-from trueup.values.likeness import alike, is_zero, missing
+from trueup.values.likeness import alike
 from trueup.values.paths import Path, child
 from trueup.values.types import Kind
 from trueup.values.value import NULL, Value, integer, string
@@ -89,7 +89,3 @@ def _steps(old: Value, new: Value) -> list[str | Value] | None:
     if is_list and len(old.data) == len(new.data) and all(item.type.is_keyed for item in old.data):
         return [integer(index) for index in range(len(old.data))]
     return None
-
-
-is_empty = is_zero
-__all__ = ["alike", "alike_at", "differences", "is_empty", "missing", "settable"]

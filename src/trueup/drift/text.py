@@ -7,7 +7,6 @@ from collections.abc import Iterator, Mapping
 from difflib import unified_diff
 from typing import TYPE_CHECKING, Any
 
-from trueup.drift.compare import alike, is_empty, missing
 from trueup.drift.findings import Finding, Kind, Risk
 from trueup.drift.lines import inline, value_lines
 from trueup.drift.listing import Notes, finding_json, rerun_json, shown
@@ -15,6 +14,7 @@ from trueup.drift.reports.commands import answer_command, omitted_note
 from trueup.drift.reports.remarks import remarks
 from trueup.drift.survey import Survey
 from trueup.render.style import Ink, Style, counted, one_line
+from trueup.values.likeness import alike, is_zero, missing
 from trueup.values.quoting import quoted
 from trueup.values.types import STRING
 from trueup.values.types import Kind as TypeKind
@@ -97,7 +97,7 @@ def _sides(finding: Finding) -> Iterator[tuple[str, str]]:
     if code.is_wholly_known and code.is_present and alike(code, state):
         yield "code", "(as in the state)"
     else:
-        yield from _labelled("code", [inline(code)] if is_empty(code) else _against(state, code))
+        yield from _labelled("code", [inline(code)] if is_zero(code) else _against(state, code))
     yield from _labelled("state", value_lines(state) or [inline(state)])
     yield from _labelled("live", _against(state, live))
 
@@ -112,7 +112,7 @@ def _labelled(label: str, lines: list[str]) -> Iterator[tuple[str, str]]:
 
 def _against(state: Value, other: Value) -> list[str]:
     """What was taken from the state's value and added to it."""
-    if is_empty(state) or is_empty(other):
+    if is_zero(state) or is_zero(other):
         return value_lines(other) or [inline(other)]
     if state.type.kind is other.type.kind is TypeKind.SET and other.is_wholly_known:
         lines = [f"- {inline(each)}" for each in missing(state.data, other.data)]

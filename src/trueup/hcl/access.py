@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 
-from trueup.diagnostics import Span, suggestion
+from trueup.diagnostics import DiagnosticCode, Span, suggestion
 from trueup.hcl.failure import Failure, Fault
 from trueup.hcl.tree import Step
 from trueup.values.convert import ConversionError, convert
@@ -49,11 +49,15 @@ def _absent_attribute(value: Value, name: str, span: Span) -> Value:
     raise Failure([Fault("Unsupported attribute", f"A {kind} has no attributes.{advice}", span)])
 
 
-def _missing(summary: str, detail: str, holder: Value, name: str, span: Span | None) -> Failure:
+def _missing(
+    summary: str, detail: str, holder: Value, name: str, span: Span | None, code: DiagnosticCode | None = None
+) -> Failure:
     def with_suggestion() -> str:
         return detail + suggestion(name, holder.type.attributes or (holder.data if holder.is_known else ()))
 
-    return Failure([Fault(summary, detail, span, revealing=None if holder.marks else with_suggestion)])
+    return Failure(
+        [Fault(summary, detail, span, revealing=None if holder.marks else with_suggestion, code=code)]
+    )
 
 
 def index(value: Value, key: Value, span: Span | None) -> Value:
@@ -90,7 +94,9 @@ def _by_name(value: Value, key: Value, span: Span | None) -> Value:
     elif key.data in value.type.attributes:
         return unknown(value.type.attributes[key.data])
     detail = f"This {value.type.kind.value} has no element with the given key."
-    raise _invalid(detail, span) if key.marks else _missing("Invalid index", detail, value, key.data, span)
+    if key.marks:
+        raise _invalid(detail, span)
+    raise _missing("Invalid index", detail, value, key.data, span, DiagnosticCode.INVALID_INDEX)
 
 
 def _by_position(value: Value, key: Value, span: Span | None) -> Value:
@@ -104,4 +110,4 @@ def _by_position(value: Value, key: Value, span: Span | None) -> Value:
 
 
 def _invalid(detail: str, span: Span | None) -> Failure:
-    return Failure([Fault("Invalid index", detail, span)])
+    return Failure([Fault("Invalid index", detail, span, code=DiagnosticCode.INVALID_INDEX)])

@@ -10,7 +10,7 @@ from collections.abc import Callable, Iterable, Sequence
 from functools import cached_property
 from typing import NamedTuple, TypeAlias
 
-from trueup.diagnostics import Diagnostic, Severity, Span, TrueupError
+from trueup.diagnostics import Diagnostic, DiagnosticCode, Severity, Span, TrueupError
 from trueup.hcl.describe import describe_references
 from trueup.hcl.scope import Scope
 from trueup.hcl.tree import Expr
@@ -32,14 +32,15 @@ class Fault(NamedTuple):
     scope: Scope | None = None
     revealing: Callable[[], str] | None = None
     """A better detail that may quote values. It is dropped wherever those could be sensitive."""
+    code: DiagnosticCode | None = None
 
     def concealed(self) -> Fault:
-        return Fault(self.summary, self.detail, self.span)
+        return Fault(self.summary, self.detail, self.span, code=self.code)
 
     def diagnostic(self) -> Diagnostic:
         detail = self.revealing() if self.revealing else self.detail
         values = describe_references(self.expr, self.scope) if self.expr and self.scope else ()
-        return Diagnostic(Severity.ERROR, self.summary, detail, self.span, values=values)
+        return Diagnostic(Severity.ERROR, self.summary, detail, self.span, values=values, code=self.code)
 
 
 class Failure(TrueupError):

@@ -8,7 +8,7 @@ from collections.abc import Callable, Mapping
 from trueup.addresses import TERRAFORM_PROVIDER, ProviderSource
 from trueup.config.model import ModuleRequest
 from trueup.config.versions import Constraints, Version
-from trueup.diagnostics import Diagnostic, Problems, TrueupError, error, warning
+from trueup.diagnostics import Diagnostic, DiagnosticCode, Problems, TrueupError, error, warning
 from trueup.install.catalog import Catalog
 from trueup.install.cliconfig import CliConfig, load_cli_config
 from trueup.install.layout import find_executable
@@ -21,7 +21,6 @@ from trueup.providers.builtin.table import BUILTIN_VERSIONS
 from trueup.providers.package import Package
 from trueup.workdir import Workdir
 
-SOURCE_CHANGED = "Module source has changed"
 _RUN_INIT = 'Run "trueup init" to install it.'
 
 
@@ -96,7 +95,8 @@ def installed_modules(workdir: Workdir, records: Mapping[str, Record]) -> Callab
                 "Module not installed", f"This module is not installed yet. {_RUN_INIT}", request.span
             )
         if not same_source(record.source, request.source):
-            raise error(SOURCE_CHANGED, f"Another source was installed here. {_RUN_INIT}")
+            detail = f"Another source was installed here. {_RUN_INIT}"
+            raise error("Module source has changed", detail, code=DiagnosticCode.MODULE_SOURCE_CHANGED)
         if not record.meets(request):
             raise error(
                 "Module version requirements have changed",

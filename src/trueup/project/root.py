@@ -12,7 +12,7 @@ from trueup.config.files import Files
 from trueup.config.inputs import Input
 from trueup.config.model import Config, Module
 from trueup.config.settings import Settings
-from trueup.diagnostics import Diagnostic, TrueupError, error
+from trueup.diagnostics import Diagnostic, DiagnosticCode, TrueupError, error
 from trueup.engine.events import Listener, Notice, Warned
 from trueup.guards.rules import Guards
 from trueup.guards.workspaces import unnamed_workspace
@@ -128,12 +128,11 @@ class Root:
     def refuse_changed_sources(self) -> None:
         """As the peers do. It often means other variables than `init` had, and those can choose the state
         too."""
-        from trueup.install.installed import SOURCE_CHANGED
-
         try:
             _ = self.module.calls and self.code.edited({}).config
         except TrueupError as problem:
-            if changed := [each for each in problem.diagnostics if each.summary == SOURCE_CHANGED]:
+            code = DiagnosticCode.MODULE_SOURCE_CHANGED
+            if changed := [diagnostic for diagnostic in problem.diagnostics if diagnostic.code is code]:
                 raise TrueupError(changed) from None
 
     def read_file(self, name: str) -> bytes:

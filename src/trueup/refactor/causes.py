@@ -15,7 +15,7 @@ from trueup.engine.changes import Action, Change, Plan, Reason
 from trueup.engine.graph import Graph
 from trueup.engine.planning.removals import Removals
 from trueup.engine.static.nodes import ResourceNode
-from trueup.refactor.tracing import Source, Tracer
+from trueup.refactor.tracing import Source, SourceFinder
 from trueup.state.model import State
 from trueup.values import json
 from trueup.values.equality import same
@@ -57,7 +57,7 @@ class Causes:
         self._plan = plan
         self._stored = stored
         self._versions = versions
-        self._tracer = Tracer(graph)
+        self._source_finder = SourceFinder(graph)
         self._removals = Removals(graph.modules[()].config)
         self._drift = {change.address: change for change in plan.drift}
         self._changing: defaultdict[ConfigResource, dict[object, Change]] = defaultdict(dict)
@@ -99,12 +99,12 @@ class Causes:
                 else f"it is new at {_line(node.block.block.header)}"
             )
         elif change.action is Action.READ:
-            upstream = self._upstream(change, self._tracer.of_block(node), is_unknown=True)
+            upstream = self._upstream(change, self._source_finder.of_block(node), is_unknown=True)
             yield _follows("it", upstream) if upstream else Cause("it can be read only during the apply")
         elif change.reason in _FIXED:
             yield Cause(_FIXED[change.reason])
         elif change.reason is Reason.TRIGGERED:
-            upstream = self._upstream(change, self._tracer.of_triggers(node), is_unknown=True)
+            upstream = self._upstream(change, self._source_finder.of_triggers(node), is_unknown=True)
             name = f"replace_triggered_by at {_line(node.block.replace_triggered_by[0].span)}"
             yield _follows(name, upstream) if upstream else Cause(f"{name} calls for it")
         else:
@@ -131,7 +131,7 @@ class Causes:
         if drift and _differs(drift, path):
             return Cause(f"{name} was changed outside trueup{also}")
         is_unknown = not (find(change.after, path) or NULL).is_wholly_known
-        trace = self._tracer.of_attribute(node, attribute)
+        trace = self._source_finder.of_attribute(node, attribute)
         if upstream := self._upstream(change, trace.sources, is_unknown):
             return _follows(name, upstream)
         is_written = attribute in node.decoder.attributes or any(

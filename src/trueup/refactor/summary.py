@@ -63,7 +63,9 @@ def _reasons(change: Change, causes: Causes) -> Iterator[str]:
 def _types(changes: Sequence[Change]) -> str:
     counts = Counter(change.address.resource.type for change in changes).most_common()
     shown = [f"{count} {type}" for type, count in counts[:_MOST_TYPES]]
-    return ", ".join(shown + [counted(len(counts) - _MOST_TYPES, "other type")] * (len(counts) > _MOST_TYPES))
+    if len(counts) > _MOST_TYPES:
+        shown.append(counted(len(counts) - _MOST_TYPES, "other type"))
+    return ", ".join(shown)
 
 
 def _rename_hint(plan: Plan, config: Config) -> str:

@@ -30,7 +30,7 @@ class Trace(NamedTuple):
     """The first few root variables, locals and module arguments on the way, as a person would find them."""
 
 
-class Tracer:
+class SourceFinder:
     def __init__(self, graph: Graph) -> None:
         self._graph = graph
         self._order = {node: at for at, node in enumerate(graph.nodes)}
@@ -65,9 +65,9 @@ class Tracer:
             self._source(used, reference) for used, reference in uses if isinstance(used, ResourceNode)
         ]
         inputs = [name for name in map(_input, between) if name]
-        return Trace(
-            list(dict.fromkeys(sources)), inputs[:_MOST_INPUTS] + ["more"] * (len(inputs) > _MOST_INPUTS)
-        )
+        if len(inputs) > _MOST_INPUTS:
+            inputs[_MOST_INPUTS:] = ["more"]
+        return Trace(list(dict.fromkeys(sources)), inputs)
 
     def _source(self, node: ResourceNode, reference: Reference) -> Source:
         used = self._graph.modules[node.config.path].known[reference].steps

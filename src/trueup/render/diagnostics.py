@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Container, Iterable, Iterator
 from typing import Any
 
-from trueup.diagnostics import Diagnostic, Severity, Source, Span
+from trueup.diagnostics import Diagnostic, DiagnosticCode, Severity, Source, Span
 from trueup.render.snippet import Snippet, snippet
 from trueup.render.style import Ink, Style, harmless, one_line
 from trueup.secrets.marking import hidden_diagnostic
@@ -82,7 +82,7 @@ def _folded(diagnostics: list[Diagnostic], folding: Container[str]) -> list[tupl
 
 def _is_check(diagnostic: Diagnostic) -> bool:
     """Failed checks share a summary, but each has its author's own message."""
-    return diagnostic.summary.startswith("Check block assertion")
+    return diagnostic.code is DiagnosticCode.CHECK_ASSERTION
 
 
 def _compact(groups: list[tuple[Diagnostic, int]], style: Style) -> str:

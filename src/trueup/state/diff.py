@@ -13,7 +13,6 @@ from trueup.state.file import same_object
 from trueup.state.model import State, StoredObject
 from trueup.state.secrets import (
     SchemaPaths,
-    Steps,
     attributes_of,
     bare,
     learn_state,
@@ -24,6 +23,7 @@ from trueup.state.secrets import (
     strings_in,
 )
 from trueup.values.json import to_plain
+from trueup.values.paths import Keys, within
 
 
 class AttributeDifference(NamedTuple):
@@ -63,14 +63,14 @@ def differences(before: State, after: State, schema_paths: SchemaPaths = no_sche
         if was is None or now is None:
             found.append(Difference(f"output.{name}", "added" if was is None else "removed"))
         elif was != now:
-            whole: set[Steps] = {("value",)} if was.deep_marks or now.deep_marks else set()
+            whole: set[Keys] = {("value",)} if was.deep_marks or now.deep_marks else set()
             changed = _compare(to_plain(was), to_plain(now), whole, secrets, ("value",))
             found.append(Difference(f"output.{name}", "changed", tuple(changed)))
     return found
 
 
 def _compare(
-    old: Any, new: Any, marked: set[Steps], secrets: Secrets, steps: Steps = ()
+    old: Any, new: Any, marked: set[Keys], secrets: Secrets, steps: Keys = ()
 ) -> Iterator[AttributeDifference]:
     if old == new:
         return
@@ -78,9 +78,7 @@ def _compare(
     if old_parts is not None and new_parts is not None:
         for key in {**old_parts, **new_parts}:
             yield from _compare(old_parts.get(key), new_parts.get(key), marked, secrets, (*steps, key))
-    elif any(path[: len(steps)] == steps for path in marked) or any(
-        map(secrets.holds, strings_in([old, new]))
-    ):
+    elif any(within(path, steps) for path in marked) or any(map(secrets.holds, strings_in([old, new]))):
         yield AttributeDifference(steps_text(steps), None, None, sensitive=True)
     else:
         yield AttributeDifference(steps_text(steps), bare(old), bare(new))

@@ -10,9 +10,7 @@ from trueup.secrets.known import Secrets, current
 from trueup.secrets.learning import learn_output, learn_texts, unmarked_texts
 from trueup.state.model import State, StoredObject
 from trueup.values import json as typed_json
-from trueup.values.paths import Path, step_key
-
-Steps: TypeAlias = tuple[str | int, ...]
+from trueup.values.paths import Keys, Path, step_key
 
 SchemaPaths: TypeAlias = Callable[[ObjectAddress, StoredObject], Iterable[Path]]
 """The paths that the provider's schema calls sensitive. Older states don't list them."""
@@ -78,7 +76,7 @@ def find_secrets(state: State, schema_paths: SchemaPaths = no_schemas) -> list[S
     return places
 
 
-def sensitive_steps(address: ObjectAddress, stored: StoredObject, schema_paths: SchemaPaths) -> set[Steps]:
+def sensitive_steps(address: ObjectAddress, stored: StoredObject, schema_paths: SchemaPaths) -> set[Keys]:
     found = set()
     for path in (*stored.sensitive_paths, *schema_paths(address, stored)):
         steps: list[str | int] = []
@@ -98,7 +96,7 @@ def attributes_of(stored: StoredObject) -> Any:
         return stored.attributes.decode()
 
 
-def split(data: Any, steps: Steps, marked: set[Steps]) -> dict[str | int, Any] | None:
+def split(data: Any, steps: Keys, marked: set[Keys]) -> dict[str | int, Any] | None:
     """The parts of plain data, or None if it has none or must be kept whole because it is secret."""
     if steps in marked:
         return None
@@ -122,7 +120,7 @@ def strings_in(data: Any) -> Iterator[str]:
             yield from strings_in(item)
 
 
-def steps_text(steps: Steps) -> str:
+def steps_text(steps: Keys) -> str:
     named = (
         f".{step}" if isinstance(step, str) and step.isidentifier() else key_text(step) for step in steps
     )
@@ -135,7 +133,7 @@ def _has_own_type(data: Any) -> bool:
     return isinstance(data["type"], list) or data["type"] in ("string", "number", "bool", "dynamic")
 
 
-def _parts(data: Any, marked: set[Steps], steps: Steps = ()) -> Iterator[tuple[Steps, Any, bool]]:
+def _parts(data: Any, marked: set[Keys], steps: Keys = ()) -> Iterator[tuple[Keys, Any, bool]]:
     parts = split(data, steps, marked)
     if parts is None:
         yield steps, bare(data), steps in marked

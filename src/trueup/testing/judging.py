@@ -2,13 +2,12 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
 from trueup.config.model import Condition
 from trueup.config.runs import RunBlock
-from trueup.diagnostics import Diagnostic, Severity, TrueupError, warning
+from trueup.diagnostics import Diagnostic, DiagnosticCode, Severity, TrueupError, warning
 from trueup.engine.evaluation.conditions import condition_result, failure_message
 from trueup.hcl.describe import describe_references
 from trueup.hcl.scope import Scope
@@ -81,4 +80,4 @@ def _expectations(run: RunBlock, diagnostic: Diagnostic) -> list[str]:
 
 def _is_check(diagnostic: Diagnostic) -> bool:
     """A check block, in any module, that failed or is undecided. Outside a test that is only a warning."""
-    return re.search(r"(^|\.)check\.[\w-]+$", diagnostic.checked or "") is not None
+    return diagnostic.code is DiagnosticCode.CHECK_ASSERTION

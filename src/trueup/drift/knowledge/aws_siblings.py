@@ -61,9 +61,11 @@ def _traffic(protocol: str, first: int | None, last: int | None) -> tuple[str, i
 def _group_rules(direction: str) -> Filled:
     def rules(rule: Plain, protocol: str, group: str, *sources: str) -> list[tuple[str, int, int, str]]:
         traffic = _traffic(rule[protocol], rule["from_port"], rule["to_port"])
-        found = [*map(str, _values(*sources)(rule)), *[group] * bool(rule.get("self"))]
+        peers = list(map(str, _values(*sources)(rule)))
+        if rule.get("self"):
+            peers.append(group)
         # A group in another account is written with that account's ID and a slash before it.
-        return [(*traffic, each.rpartition("/")[2] if "/sg-" in each else each) for each in found]
+        return [(*traffic, peer.rpartition("/")[2] if "/sg-" in peer else peer) for peer in peers]
 
     def inline(group: Plain, rule: Plain) -> tuple[str, int, int, str]:
         return rules(rule, "protocol", group["id"], *_RULE_SOURCES[:4])[0]

@@ -8,7 +8,7 @@ from typing import Any
 
 from trueup.addresses import Mode
 from trueup.config.model import Condition
-from trueup.diagnostics import Diagnostic, Severity, Span, TrueupError, error, warning
+from trueup.diagnostics import Diagnostic, DiagnosticCode, Severity, Span, TrueupError, error, warning
 from trueup.engine.changes import CheckedObject, CheckResult, Status
 from trueup.engine.static.nodes import CheckNode, Node, OutputNode, ResourceNode, ValidationNode
 from trueup.hcl.describe import describe_references
@@ -20,7 +20,9 @@ from trueup.values.value import Value
 
 _WORST_FIRST = (Status.ERROR, Status.FAIL, Status.UNKNOWN, Status.PASS)
 _UNDECIDED = warning(
-    "Check block assertion known after apply", "It depends on a value that only an apply will tell."
+    "Check block assertion known after apply",
+    "It depends on a value that only an apply will tell.",
+    code=DiagnosticCode.CHECK_ASSERTION,
 )
 
 
@@ -60,6 +62,7 @@ class Checks:
         block's assertion that isn't known yet gives a warning.
         """
         failures: list[Diagnostic] = []
+        code = DiagnosticCode.CHECK_ASSERTION if isinstance(node, CheckNode) else None
         for each in conditions:
             try:
                 holds = condition_result(each, scope)
@@ -80,7 +83,7 @@ class Checks:
             values = describe_references(each.condition, scope)
             place = span or each.condition.span
             failures.append(
-                Diagnostic(Severity.ERROR, summary, detail, place, values=values, checked=address)
+                Diagnostic(Severity.ERROR, summary, detail, place, values=values, checked=address, code=code)
             )
         return failures
 

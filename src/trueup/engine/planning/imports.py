@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from trueup.addresses import Instance, Key, ObjectAddress
 from trueup.config.model import Import
-from trueup.diagnostics import error
+from trueup.diagnostics import DiagnosticCode, error
 from trueup.engine.evaluation.connections import Connection
 from trueup.engine.evaluation.expansion import for_each_items
 from trueup.engine.evaluation.frame import Frame
@@ -60,7 +60,7 @@ def instance_key(expr: Expr | None, scope: Scope) -> Key:
             "An instance key must be a string or a whole number that is known when "
             "planning, and not sensitive."
         )
-        raise error("Invalid index", detail, expr.span)
+        raise error("Invalid index", detail, expr.span, code=DiagnosticCode.INVALID_INDEX)
     return key.data
 
 

@@ -7,7 +7,14 @@ from typing import NamedTuple
 
 from trueup.addresses import Mode, Resource
 from trueup.config.model import Config
-from trueup.diagnostics import DEPRECATED_OUTPUT, Diagnostic, TrueupError, error, suggestion, warning
+from trueup.diagnostics import (
+    Diagnostic,
+    DiagnosticCode,
+    TrueupError,
+    error,
+    suggestion,
+    warning,
+)
 from trueup.engine.static.nodes import (
     ExpansionNode,
     LocalNode,
@@ -126,7 +133,11 @@ class Names:
         output = reference.steps[position].key if position < len(reference.steps) else None
         node = self.modules.get((call, output)) if isinstance(output, str) else None
         if node and (message := node.outputs[0].output.deprecated):
-            self.warn(warning(DEPRECATED_OUTPUT, message, reference.span))
+            self.warn(
+                warning(
+                    "Deprecated value used", message, reference.span, code=DiagnosticCode.MODULE_DEPRECATION
+                )
+            )
         return node or self.modules[call, None]
 
     def _resource(self, address: Resource, reference: Reference) -> ResourceNode:

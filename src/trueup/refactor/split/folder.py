@@ -41,9 +41,11 @@ def check_free(old: Workdir, new: Workdir, shown: str) -> None:
     if not new.root.is_dir():
         raise _unfit(f"{shown} is a file.")
     files = Files(new)
-    found = [*module_file_names(files, "."), *automatic_files(files, ".")]
-    if found := found + [new.data_dir.name] * new.data_dir.exists():
-        raise _unfit(f"{shown} already has {found[0]}.")
+    existing = [*module_file_names(files, "."), *automatic_files(files, ".")]
+    if new.data_dir.exists():
+        existing.append(new.data_dir.name)
+    if existing:
+        raise _unfit(f"{shown} already has {existing[0]}.")
 
 
 def check_absent(folder: Path, names: Iterable[str], shown: str) -> None:

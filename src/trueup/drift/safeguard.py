@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from functools import cached_property
 
 from trueup.addresses import Instance, ObjectAddress, ProviderConfig
-from trueup.drift.knowledge.model import Place, are_apart
+from trueup.drift.knowledge.model import Location, are_apart
 from trueup.drift.survey import Observation, Survey
 from trueup.project.variable_record import Digests, VariableRecord, provider_variables, provisioner_variables
 
@@ -68,9 +68,9 @@ class Safeguard:
         return {change.address: change.moved_from for change in changes if change.moved_from}
 
     @cached_property
-    def _places(self) -> Mapping[ProviderConfig, Sequence[tuple[Place, Place]]]:
+    def _places(self) -> Mapping[ProviderConfig, Sequence[tuple[Location, Location]]]:
         """Of the objects that each provider found: where the state has them, and where they are."""
-        places: dict[ProviderConfig, list[tuple[Place, Place]]] = {}
+        places: dict[ProviderConfig, list[tuple[Location, Location]]] = {}
         for seen in self._survey.observations.values():
             if seen.state.is_present and seen.live.is_present:
                 places.setdefault(seen.provider, []).append((seen.place(seen.state), seen.place(seen.live)))

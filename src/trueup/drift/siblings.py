@@ -7,7 +7,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 from trueup.addresses import Mode, ProviderConfig
-from trueup.drift.knowledge.model import Filled, Knowledge, Place, Plain, Sibling, are_apart
+from trueup.drift.knowledge.model import Filled, Knowledge, Location, Plain, Sibling, are_apart
 from trueup.state.model import State, StoredObject
 from trueup.values import json
 from trueup.values.likeness import is_blank, is_zero
@@ -33,7 +33,7 @@ class Siblings:
     def __init__(self, states: Sequence[State]) -> None:
         self._states = states
         self._linked: dict[tuple[str, str], dict[str, list[_Linked]]] = {}
-        self._accounts: dict[tuple[int, ProviderConfig], Place] = {}
+        self._accounts: dict[tuple[int, ProviderConfig], Location] = {}
 
     def claims(self, filled: Filled, parent: Plain, knowledge: Knowledge) -> set[Hashable] | None:
         """The elements that siblings account for, or None if one accounts for the whole attribute."""
@@ -59,7 +59,7 @@ class Siblings:
         place = {**self._account_of(linked, knowledge.place), **knowledge.place(linked.attributes)}
         return are_apart(place, knowledge.place(parent))
 
-    def _account_of(self, linked: _Linked, place_of: Callable[[Plain], Place]) -> Place:
+    def _account_of(self, linked: _Linked, place_of: Callable[[Plain], Location]) -> Location:
         """The account of a sibling's provider, if the objects that it manages agree on one."""
         key = linked.state, linked.provider
         if key not in self._accounts:

@@ -12,7 +12,7 @@ from trueup.config.inputs import Input
 from trueup.diagnostics import Diagnostic, TrueupError
 from trueup.drift.compare import alike_at, differences
 from trueup.drift.findings import Finding
-from trueup.drift.knowledge.model import Knowledge, Place
+from trueup.drift.knowledge.model import Knowledge, Location
 from trueup.drift.knowledge.table import knowledge_of
 from trueup.engine.changes import Plan
 from trueup.engine.evaluation.connections import Connection
@@ -70,7 +70,7 @@ class Observation:
     def knowledge(self) -> Knowledge:
         return knowledge_of(self.provider.source)
 
-    def place(self, value: Value) -> Place:
+    def place(self, value: Value) -> Location:
         """Where a value of this object says that it is."""
         place = self.knowledge.place
         return place(to_plain(value.deeply_unmarked())) if place and value.is_present else {}

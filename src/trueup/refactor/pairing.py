@@ -58,7 +58,9 @@ def departures(plan: Plan, config: Config) -> list[Change]:
 def arrivals(plan: Plan) -> list[Change]:
     # An address that a hand deletion emptied is still taken in the state, so nothing can move there.
     taken = plan.previous_state.objects
-    return [each for each in plan.changes if each.action is Action.CREATE and each.object not in taken]
+    return [
+        change for change in plan.changes if change.action is Action.CREATE and change.object not in taken
+    ]
 
 
 class Pairing:
@@ -79,7 +81,9 @@ class Pairing:
         self._homes = module_homes(self._known | self.pairs)
         contested = self._take(alike)
         self.ambiguous = [
-            Ambiguity(tuple(each.address for each in group.old), tuple(each.address for each in group.new))
+            Ambiguity(
+                tuple(change.address for change in group.old), tuple(change.address for change in group.new)
+            )
             for group in contested
         ]
         for group in self.ambiguous:
@@ -98,22 +102,22 @@ class Pairing:
         groups: list[tuple[int, _Group]] = []
         for kind in self._by(lambda *_: ()):
             for mask, arriving in self._by_mask(kind.new, overlooked).items():
-                found: defaultdict[Hashable, _Group] = defaultdict(lambda: _Group([], []))
+                by_fingerprint: defaultdict[Hashable, _Group] = defaultdict(lambda: _Group([], []))
                 for change in arriving:
-                    found[fingerprint(change.after, mask)].new.append(change)
+                    by_fingerprint[fingerprint(change.after, mask)].new.append(change)
                 for change in kind.old:
-                    found[fingerprint(change.before, mask)].old.append(change)
-                groups += [(len(mask), group) for group in found.values() if all(group)]
+                    by_fingerprint[fingerprint(change.before, mask)].old.append(change)
+                groups += [(len(mask), group) for group in by_fingerprint.values() if all(group)]
         return [group for _, group in sorted(groups, key=lambda entry: entry[0])]
 
     def _by_mask(self, arriving: Sequence[Change], overlooked: frozenset[str]) -> dict[Mask, list[Change]]:
         masks = [self._mask(change) | {(name,) for name in overlooked} for change in arriving]
         if len(set(masks)) > _MOST_MASKS:
             masks = [frozenset(place[:1] for place in mask) for mask in masks]
-        found = defaultdict(list)
+        by_mask = defaultdict(list)
         for mask, change in zip(masks, arriving, strict=True):
-            found[mask].append(change)
-        return found
+            by_mask[mask].append(change)
+        return by_mask
 
     def _mask(self, change: Change) -> Mask:
         path, resource = change.address.block
@@ -124,12 +128,12 @@ class Pairing:
 
     def _by(self, feature: Callable[[Change, bool], Hashable]) -> list[_Group]:
         """Those of one type and provider configuration that share a feature, unless it is None."""
-        found: defaultdict[Hashable, _Group] = defaultdict(lambda: _Group([], []))
+        groups: defaultdict[Hashable, _Group] = defaultdict(lambda: _Group([], []))
         for side, changes in enumerate((self._old, self._new)):
             for change in changes.values():
                 if (shared := feature(change, side == 0)) is not None:
-                    found[change.address.resource.type, change.provider, shared][side].append(change)
-        return [group for group in found.values() if all(group)]
+                    groups[change.address.resource.type, change.provider, shared][side].append(change)
+        return [group for group in groups.values() if all(group)]
 
     def _take(self, groups: Iterable[_Group]) -> list[_Group]:
         """Pair what can be told apart, and give the rest."""
@@ -175,7 +179,7 @@ def module_homes(pairs: Pairs) -> dict[ModuleInstance, ModuleInstance]:
     for old, new in pairs.items():
         if old.module and old[1:] == new[1:]:
             homes[old.module].add(new.module)
-    return {module: found.pop() for module, found in homes.items() if len(found) == 1}
+    return {module: targets.pop() for module, targets in homes.items() if len(targets) == 1}
 
 
 def only_touches_up(change: Change) -> bool:
@@ -204,7 +208,7 @@ def _nearest(
     """For each of these, the only one of those that has every feature that it shares with any of them."""
     offered = [set(column) - {None} for column in zip(*those.values(), strict=True)]
     indexes: dict[tuple[int, ...], dict[Hashable, list[Instance]]] = {}
-    found = {}
+    pairs = {}
     for address, features in these.items():
         shared = tuple(at for at, values in enumerate(offered) if features[at] in values)
         if shared not in indexes:
@@ -213,8 +217,8 @@ def _nearest(
                 indexes[shared][tuple(theirs[at] for at in shared)].append(other)
         matches = indexes[shared][tuple(features[at] for at in shared)]
         if len(matches) == 1:
-            found[address] = matches[0]
-    return found
+            pairs[address] = matches[0]
+    return pairs
 
 
 def _unknown_places(value: Value) -> Iterator[Keys]:

@@ -4,12 +4,12 @@ import re
 
 from trueup.drift.knowledge.aws_hazards import HAZARDS
 from trueup.drift.knowledge.aws_siblings import FILLED
-from trueup.drift.knowledge.model import Knowledge, Place, Plain
+from trueup.drift.knowledge.model import Knowledge, Location, Plain
 
 _ARN = re.compile(r"arn:[^:]*:[^:]*:([^:]*):([0-9]{12})?")
 
 
-def _place(attributes: Plain) -> Place:
+def _place(attributes: Plain) -> Location:
     arn = _ARN.match(str(attributes.get("arn")))
     region, account = arn.groups() if arn else ("", "")
     parts = {"account": account, "region": region or attributes.get("region")}

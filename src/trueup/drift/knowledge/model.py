@@ -12,11 +12,11 @@ from typing import Any, NamedTuple, TypeAlias
 from trueup.drift.findings import Risk
 
 Plain: TypeAlias = Mapping[str, Any]
-Place: TypeAlias = Mapping[str, str]
+Location: TypeAlias = Mapping[str, str]
 """Where an object is: its `account` and its `region`, as far as either is known."""
 
 
-def are_apart(one: Place, other: Place) -> bool:
+def are_apart(one: Location, other: Location) -> bool:
     """Whether two places are known to differ."""
     return any(other.get(part, name) != name for part, name in one.items())
 
@@ -100,7 +100,7 @@ class Knowledge:
     """By type: whether the cloud made this object itself."""
     automatic_lists: Mapping[str, Plain] = field(default_factory=dict)
     """By type: the arguments of a list call that gives such objects, where their attributes don't tell."""
-    place: Callable[[Plain], Place] | None = None
+    place: Callable[[Plain], Location] | None = None
     """Where an object's attributes say that it is. Two objects may have one name if they are apart."""
     id_in_region: str = ""
     """The import ID for an `id` and a `region`, where a block may choose another region than its provider."""

@@ -6,7 +6,7 @@ from itertools import pairwise, repeat
 import pytest
 
 from tests.engine.cloud import THING, changed, thing
-from tests.engine.pacing.weather import Weather, things
+from tests.engine.pacing.weather import Weather, now, things
 from trueup.diagnostics import TrueupError, error
 from trueup.engine.changes import Action
 from trueup.providers.protocol import Applied, Remote
@@ -295,3 +295,18 @@ def test_rules_in_the_settings(cloud, rule, text, seconds):
 def test_a_rule_serves_reads_too(built):
     built.reads["a"] = iter(["zone b is warming"])
     assert not built.go(thing("a"), 'retry {\n  match = "warming"\n}\n').has_changes
+
+
+@pytest.mark.parametrize(("latency", "stopped_after"), [(1, []), (60, [4])])
+def test_a_create_that_was_just_sent_is_given_time_before_its_provider_is_stopped(
+    cloud, latency, stopped_after
+):
+    stops = []
+
+    async def stop():
+        stops.append(round(now() - cloud.times("apply")[0]))
+
+    cloud.stop, cloud.latency = stop, lambda name: cloud.interrupt() or latency
+    with pytest.raises(TrueupError, match="cancelled"):
+        cloud.go(thing("a"))
+    assert (stops, list(cloud.stored())) == (stopped_after, ["fake_thing.a"])

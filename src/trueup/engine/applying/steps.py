@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import asyncio
 import secrets
 from collections.abc import AsyncIterator, Awaitable, Iterable, Mapping, Sequence
 from contextlib import ExitStack, asynccontextmanager
@@ -30,6 +31,10 @@ from trueup.state.recorder import Operation, Recorder
 from trueup.values.equality import same
 from trueup.values.paths import mark_paths, unknown_as_null
 from trueup.values.value import Value, null
+
+# A provider that is asked to stop drops the request that it is making, and with it a new object's ID. Once it
+# has the ID and only waits for the object, a stop loses nothing, and must come before a CI system's kill.
+_SECONDS_TO_GET_AN_ID = 4.0
 
 
 class Steps:
@@ -169,6 +174,8 @@ class Steps:
                 self._recorder.abandon(address) if refused else self._recorder.doubt(address)
                 # Each attempt is recorded, so none starts once the journal or the lock is lost.
                 await self._begin(address, "create", change)
+            if creating and not keeps_objects_in_state_only(change.provider.source):
+                walk.undisturbed_until = asyncio.get_running_loop().time() + _SECONDS_TO_GET_AN_ID
             reply = await connection.provider.apply(type, prior.deeply_unmarked(), planned, config, meta)
             return reply
 

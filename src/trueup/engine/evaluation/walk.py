@@ -78,6 +78,8 @@ class Walk(ABC):
         self.providers = Configurations(self)
         self.cleanup = AsyncExitStack()
         """Unwound when the walk ends, however it ends."""
+        self.undisturbed_until = 0.0
+        """The loop's time before which no provider is asked to stop."""
         self._context = context
         self._functions: dict[ModulePath, Mapping[str, Function]] = {}
         self._names: dict[ModulePath, Mapping[str, Value]] = {}
@@ -420,6 +422,7 @@ class Walk(ABC):
 
     async def _stop_when_asked(self) -> None:
         await self.run.stop.wait()
+        await asyncio.sleep(self.undisturbed_until - asyncio.get_running_loop().time())
         for connection in self.providers.open():
             with suppress(TrueupError):
                 await connection.provider.stop()

@@ -11,7 +11,7 @@ from dataclasses import replace
 from trueup.addresses import Instance, Key, ModulePath, ProviderSource
 from trueup.config.inputs import Input
 from trueup.config.model import Condition, Repetition
-from trueup.diagnostics import Diagnostic, Problems, Severity, TrueupError, error
+from trueup.diagnostics import Diagnostic, DiagnosticCode, Problems, Severity, TrueupError, error
 from trueup.engine.changes import CheckResult
 from trueup.engine.evaluation import named
 from trueup.engine.evaluation.conditions import Checks, as_warnings
@@ -294,7 +294,8 @@ class Walk(ABC):
         try:
             return compute()
         except TrueupError as problem:
-            if self._has_omitted and all(each.summary == "Invalid index" for each in problem.diagnostics):
+            codes = {diagnostic.code for diagnostic in problem.diagnostics}
+            if self._has_omitted and codes <= {DiagnosticCode.INVALID_INDEX}:
                 return ANYTHING
             raise
 

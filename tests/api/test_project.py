@@ -5,6 +5,7 @@ import pytest
 
 import trueup
 from trueup.engine.changes import PlanOptions
+from trueup.engine.planning.trial import Memory, Terms
 from trueup.project.root import Root
 from trueup.project.session import open_session
 from trueup.values.value import string
@@ -161,7 +162,8 @@ output "name" { value = "${data.terraform_remote_state.up.outputs.name}-old" }
         async with open_session(root, "plan", read_only=True, read_remote_state=upstream) as session:
             assert not (folder.path / ".terraform.tfstate.lock.info").exists()
             edited = root.code.edited({"main.tf": text.replace("old", "new")})
-            return [await session.plan(PlanOptions(), code) for code in (None, edited)]
+            trial = await session.what_if(edited, session.state, Terms(), Memory())
+            return [await session.plan(PlanOptions()), trial.plan]
 
     assert [plan.outputs["name"].after.data for plan in asyncio.run(plan_both())] == [
         "planned-old",

@@ -40,7 +40,7 @@ async def detect(session: Session, options: SurveyOptions | None = None) -> Surv
 
     try:
         await session.plan(
-            PlanOptions(targets=options.targets, excludes=options.excludes), None, None, surveyor
+            PlanOptions(targets=options.targets, excludes=options.excludes), make_planner=surveyor
         )
     except PlanFailed as problem:
         problems.add(problem)

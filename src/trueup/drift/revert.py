@@ -53,7 +53,7 @@ async def plan_revert(
             refresh=False, targets=tuple(Target(*address) for address in own), own_targets=True
         )
         planner = partial(Reverter, survey, safeguard, own, destructive, refusals)
-        plan = await session.plan(options, None, survey.stored, planner)
+        plan = await session.plan(options, survey.stored, planner)
     else:
         plan = _empty_plan(survey, possible)
     for change in plan.changes:

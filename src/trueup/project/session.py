@@ -24,14 +24,13 @@ from trueup.project.code import Code
 from trueup.project.plugins import Plugins, state_requirements
 from trueup.project.root import Root
 from trueup.providers.pool import ReadRemoteState
-from trueup.state.clock import Clock
 from trueup.state.model import State
 from trueup.state.recent import RecentWrites
 from trueup.state.session import Session as StateSession
-from trueup.state.shelves import GuardedShelf
 
 if TYPE_CHECKING:
     from trueup.engine.plan import MakePlanner
+    from trueup.engine.planning.trial import Memory, Terms, Trial
     from trueup.project.variable_record import VariableRecord
 
 
@@ -75,10 +74,7 @@ async def validate(root: Root, stop: asyncio.Event | None = None) -> None:
 
 @dataclass
 class Session:
-    """One root's code, one pool of providers and one state, for any number of plans and applies.
-
-    Where a method takes `edited` code, as from `Code.edited`, it works on that and emits no events.
-    """
+    """One root's code, one pool of providers and one state, for any number of plans and applies."""
 
     root: Root
     plugins: Plugins
@@ -93,16 +89,14 @@ class Session:
     def pacing(self) -> Pacing:
         return Pacing(self.root.settings.limits, self.root.emit)
 
-    def run(self, edited: Code | None = None) -> Run:
+    def run(self) -> Run:
         """What the engine's operations take."""
-        root, code = self.root, edited or self.root.code
-        if edited:
-            self.plugins.require(provider_requirements(edited.config))
+        root = self.root
         return Run(
-            code.config,
+            root.config,
             root.workdir,
             self.plugins,
-            (lambda event: None) if edited else root.emit,
+            root.emit,
             root.workspace,
             root.request.parallelism,
             self.stop,
@@ -115,30 +109,35 @@ class Session:
     async def plan(
         self,
         options: PlanOptions,
-        edited: Code | None = None,
         state: State | None = None,
         make_planner: MakePlanner | None = None,
     ) -> Plan:
         from trueup.engine.plan import PlanFailed, plan
         from trueup.project.sensitivity import learn_plan
 
-        code = edited or self.root.code
-        if options.mode is not PlanMode.DESTROY and not module_file_names(code.files, "."):
-            raise error(
-                "No configuration files",
-                "This folder has no .tf file, so a plan would delete everything. Change to the right folder, "
-                "or use -destroy if that is what you mean.",
-            )
+        if options.mode is not PlanMode.DESTROY:
+            _refuse_no_files(self.root.code)
         try:
             with self.pacing.phase("plan"):
-                made = await plan(
-                    self.run(edited), state or self.state, code.variables, options, make_planner
-                )
+                made = await plan(self.run(), state or self.state, self.root.variables, options, make_planner)
         except PlanFailed as problem:
             await learn_plan(self.root, problem.plan)
             raise
         await learn_plan(self.root, made)
         return made
+
+    async def what_if(self, code: Code, state: State, terms: Terms, memory: Memory) -> Trial:
+        """Plan any code, such as from `Code.edited`, against any state. It emits no events."""
+        from trueup.engine.planning.trial import try_plan
+        from trueup.project.sensitivity import learn_plan
+
+        _refuse_no_files(code)
+        self.plugins.require(provider_requirements(code.config))
+        run = replace(self.run(), config=code.config, emit=lambda event: None)
+        with self.pacing.phase("plan"):
+            trial = await try_plan(run, state, code.variables, terms, memory)
+        await learn_plan(self.root, trial.plan)
+        return trial
 
     async def _objections(self, plan: Plan, with_policy: bool = True) -> list[Diagnostic]:
         """The errors for which the guards would stop this plan's apply. Their warnings are emitted."""
@@ -198,9 +197,8 @@ class Session:
     def variable_record(self, plan: Plan) -> VariableRecord:
         from trueup.project.variable_record import VariableRecord
 
-        bare = self.root.store.slot.shelf
-        shelf = self.locked.ledger.shelf if self.locked else GuardedShelf(bare, Clock()) if bare else None
-        return VariableRecord(shelf, self.root.encryption.state, self.state.lineage, plan)
+        ledger = self.locked.ledger if self.locked else self.root.store.ledger()
+        return VariableRecord(ledger, self.state.lineage, plan)
 
     async def import_object(self, address: Instance, id: str) -> None:
         from trueup.engine.importing import import_object
@@ -227,3 +225,12 @@ class Session:
     def _writable(self) -> StateSession:
         assert self.locked, "a read-only session can't write"
         return self.locked
+
+
+def _refuse_no_files(code: Code) -> None:
+    if not module_file_names(code.files, "."):
+        raise error(
+            "No configuration files",
+            "This folder has no .tf file, so a plan would delete everything. Change to the right folder, "
+            "or use -destroy if that is what you mean.",
+        )

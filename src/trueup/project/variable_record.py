@@ -26,12 +26,12 @@ from trueup.engine.changes import Action, Plan
 from trueup.engine.graph import Graph
 from trueup.engine.static.nodes import Node, ResourceNode, TriggerNode, ValidationNode, VariableNode
 from trueup.hcl.references import references
-from trueup.state.encryption.cipher import Cipher, is_encrypted
+from trueup.state.encryption.cipher import is_encrypted
+from trueup.state.ledger import Ledger
 from trueup.state.model import State, StoredObject
-from trueup.state.shelves import FORMAT_VERSION, GuardedShelf, decode_own
+from trueup.state.shelves import FORMAT_VERSION, VARIABLES, decode_own
 from trueup.values.json import to_plain
 
-VARIABLES = "variables"
 _NAME = "The record of variables"
 
 
@@ -51,8 +51,8 @@ class _Document(msgspec.Struct):
 class VariableRecord:
     """What the applies to one state recorded, beside the variables that one plan has."""
 
-    def __init__(self, shelf: GuardedShelf | None, cipher: Cipher, lineage: str, plan: Plan) -> None:
-        self._shelf, self._cipher, self._lineage, self._plan = shelf, cipher, lineage, plan
+    def __init__(self, ledger: Ledger, lineage: str, plan: Plan) -> None:
+        self._shelf, self._cipher, self._lineage, self._plan = ledger.shelf, ledger.cipher, lineage, plan
         self._digests: dict[tuple[str, ...], str] = {(): ""}
 
     def recorded(self, address: Instance, stored: StoredObject | None) -> Digests | None:
@@ -76,7 +76,6 @@ class VariableRecord:
 
     def note_apply(self, graph: Graph, applied: State, finished: bool) -> None:
         """Record the plan's variables for the objects that its apply wrote, or had no need to change."""
-        assert self._shelf
         wanted = {
             name: self._objects[name]
             for address in applied.objects
@@ -111,7 +110,7 @@ class VariableRecord:
     def _objects(self) -> Mapping[str, Digests]:
         """A record that can't be read shows nothing."""
         with suppress(TrueupError):
-            if self._shelf and (data := self._shelf.get(VARIABLES)):
+            if data := self._shelf.get(VARIABLES):
                 data = self._cipher.decrypt(data, _NAME).data if is_encrypted(data) else data
                 return decode_own(data, _Document, _NAME).objects
         return {}

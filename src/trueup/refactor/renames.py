@@ -6,11 +6,9 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 from trueup.addresses import Instance, Mode
-from trueup.diagnostics import TrueupError
-from trueup.engine.changes import Action, Change, Plan, PlanOptions
+from trueup.engine.changes import Action, Change, Plan
 from trueup.engine.objects import decode_object
-from trueup.engine.plan import PlanFailed
-from trueup.project.code import Code
+from trueup.engine.planning.trial import Memory, Terms, Trial
 from trueup.project.rewrite import Rewrite
 from trueup.project.session import Session
 from trueup.refactor.fewest import Layout, Move, fewest_moves
@@ -23,8 +21,10 @@ from trueup.refactor.pairing import (
     module_homes,
     only_touches_up,
 )
-from trueup.state.model import State
 from trueup.values.value import NULL, Value
+
+# `prevent_destroy` would stop the very plans that show what to move.
+_TERMS = Terms(protects=False)
 
 
 @dataclass
@@ -39,44 +39,17 @@ class Renames:
 
 async def find_renames(session: Session, refresh: bool = True) -> Renames:
     """Objects are read once. Each further plan tries all the pairs that the last one brought to light."""
-    trials = _Trials(session)
-    first = await trials.plan({}, session.state, refresh)
-    return await _Proof(trials, first).search()
-
-
-class _Trials:
-    def __init__(self, session: Session) -> None:
-        self.session = session
-        self.failure: TrueupError | None = None
-        """Why the last plan stopped. A `for_each` over a renamed resource fails until that has moved."""
-
-    async def plan(self, overlay: dict[str, str], state: State, refresh: bool = False) -> Plan:
-        self.failure = None
-        try:
-            return await self.session.plan(PlanOptions(refresh=refresh), self._variant(overlay), state)
-        except PlanFailed as problem:
-            if self.session.stop.is_set():
-                raise
-            self.failure = problem
-            return problem.plan
-
-    def _variant(self, overlay: dict[str, str]) -> Code | None:
-        """Without `prevent_destroy`, which would stop the very plans that show what to move."""
-        root = self.session.root
-        blocks = (block for config in root.config.walk() for block in config.module.resources.values())
-        if not overlay and not any(block.prevent_destroy for block in blocks):
-            return None
-        variant = root.code.edited(overlay)
-        for config in variant.config.walk():
-            for block in config.module.resources.values():
-                block.prevent_destroy = False
-        return variant
+    memory = Memory()
+    first = await session.what_if(session.root.code, session.state, replace(_TERMS, refresh=refresh), memory)
+    return await _Proof(session, memory, first).search()
 
 
 class _Proof:
-    def __init__(self, trials: _Trials, first: Plan) -> None:
-        self._trials = trials
-        self._root = trials.session.root
+    def __init__(self, session: Session, memory: Memory, unedited: Trial) -> None:
+        first = unedited.plan
+        self._session, self._root, self._memory = session, session.root, memory
+        self._failure = unedited.failure
+        """Why the last plan stopped. A `for_each` over a renamed resource fails until that has moved."""
         self._config = self._root.config
         # Trials start from the stored addresses, as the user's next plan will. A change of type can't be
         # undone.
@@ -103,8 +76,8 @@ class _Proof:
             # Dropping one pair can undo those that depend on it, so what is left is planned again.
             while pairs != (pairs := await self._those_that_hold(pairs)):
                 pass
-        if self._trials.failure:
-            raise self._trials.failure
+        if self._failure:
+            raise self._failure
         return self._found
 
     def _propose(self) -> Pairs:
@@ -125,7 +98,9 @@ class _Proof:
         moves = fewest_moves(pairs, self._layout, self._replaced, lambda file: not rewrite.obstacle(file))
         for move in moves:
             rewrite.append_block(move.file, move.code)
-        plan = await self._trials.plan(rewrite.overlay(), self._state)
+        edited = self._root.code.edited(rewrite.overlay())
+        trial = await self._session.what_if(edited, self._state, _TERMS, self._memory)
+        plan, self._failure = trial.plan, trial.failure
         self._found = Renames(pairs, moves, [], plan, rewrite)
         outcomes = {
             (change.moved_from, change.address): change for change in plan.changes if not change.deposed

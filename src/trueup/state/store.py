@@ -40,11 +40,11 @@ class Store:
 
     @property
     def history(self) -> History:
-        return self._ledger().history
+        return self.ledger().history
 
     def version(self, serial: int, number: int | None = None) -> State:
         """The newest state that had this serial, which may be the current one, or the one with `number`."""
-        ledger = self._ledger()
+        ledger = self.ledger()
         versions = [version for version in ledger.history.versions() if number in (None, version.number)]
         if version := with_serial(versions, serial):
             return ledger.history.load(version)
@@ -72,7 +72,7 @@ class Store:
 
         Given `warn`, this also stops on a state that has vanished, and names the creates that are in doubt.
         """
-        ledger = self._ledger()
+        ledger = self.ledger()
         found = ledger.find()
         ledger.refuse_damage(found)
         state = found.merged_state()
@@ -83,7 +83,7 @@ class Store:
 
     def has_unsettled(self) -> bool:
         """Whether objects may exist that the state lacks."""
-        found = self._ledger().find()
+        found = self.ledger().find()
         return bool(found.unsettled(found.merged_state()))
 
     @contextmanager
@@ -106,7 +106,7 @@ class Store:
                 diagnostics = ledger.review(found, session.state)
                 if lease or not found.replay:
                     # Through a ledger of its own, so that a plan without the lock starts no heartbeat.
-                    self._ledger().add_to_history(found)
+                    self.ledger().add_to_history(found)
             for diagnostic in diagnostics:
                 warn(diagnostic)
             if found.replay and (found.replays or session.state is not found.stored):
@@ -124,7 +124,7 @@ class Store:
         self, command: str, warn: Callable[[Diagnostic], None], locking: LockOptions = _LOCKED
     ) -> Iterator[tuple[Ledger, Lease | None]]:
         """Lock the state without reading it, for work on one that may be damaged."""
-        ledger = self._ledger()
+        ledger = self.ledger()
         if not locking.enabled or self.slot.locking is Locking.NONE:
             with closing(Unlocked(ledger, locking)) as unlocked:
                 ledger.shelf.fence, ledger.rival = unlocked.check, unlocked.rival()
@@ -172,7 +172,8 @@ class Store:
         except BackendError as problem:
             raise error("Failed to unlock state", problem.detail) from None
 
-    def _ledger(self) -> Ledger:
+    def ledger(self) -> Ledger:
+        """The state's slot and the records beside it, to read without the lock."""
         return Ledger(self.slot, self._workdir, self._cipher, self._keep, self._clock)
 
 

@@ -13,7 +13,7 @@ from trueup.drift.adopt.importing import import_leads
 from trueup.drift.adopt.linking import Links
 from trueup.drift.adopt.quest import Quest
 from trueup.drift.adopt.search import Search, rewrite_with
-from trueup.drift.adopt.trial import Bench, Trial
+from trueup.drift.adopt.trial import Bench
 from trueup.drift.adopt.verdict import keys_of
 from trueup.drift.findings import Finding, Kind, Refusal
 from trueup.drift.origins.blocks import follow_instance
@@ -27,6 +27,7 @@ from trueup.drift.settle import settled_state
 from trueup.drift.survey import Survey
 from trueup.engine.changes import Action, Change
 from trueup.engine.planning.outputs import store_output
+from trueup.engine.planning.trial import Trial
 from trueup.engine.shapes import configurable
 from trueup.engine.validate import validate
 from trueup.project.rewrite import Rewrite
@@ -177,14 +178,10 @@ def _outside(root: Root, survey: Survey, name: str) -> str | None:
 
 
 async def _plan_unedited(bench: Bench) -> Trial:
-    trial = await bench.prepare(bench.session.root.code)
-    try:
-        await trial.carry_out()
-    except TrueupError as problem:
+    trial = await bench.try_code(bench.session.root.code)
+    if trial.failure:
         detail = "An edit is proved by planning the whole configuration, and that fails even without one."
-        raise TrueupError(
-            [*error("No edit can be proved", detail).diagnostics, *problem.diagnostics]
-        ) from None
+        raise TrueupError([*error("No edit can be proved", detail).diagnostics, *trial.failure.diagnostics])
     return trial
 
 

@@ -41,7 +41,7 @@ async def import_leads(bench: Bench, links: Links, finding: Finding) -> list[Lea
         return [Lead((), reason=f"{found.summary}. {' '.join(found.detail.split())}".rstrip())]
     leads = []
     for address, file, provider in _homes(bench, finding, stray):
-        bench.strays[address] = remote, stray.id
+        bench.memory.imports[address] = remote, stray.id
         code = writing.block_code(
             f"resource {quote(type)} {quote(address.resource.name)}",
             connection.schema.types[address.resource.mode][type].block,

@@ -10,7 +10,7 @@ from itertools import chain, islice
 from trueup.addresses import Instance
 from trueup.diagnostics import Severity, Span, TrueupError
 from trueup.drift.adopt.quest import Quest
-from trueup.drift.adopt.trial import Bench, Reconfigured, Trial
+from trueup.drift.adopt.trial import Bench
 from trueup.drift.adopt.verdict import Fault, Verdict, keys_of
 from trueup.drift.findings import Finding
 from trueup.drift.origins.blocks import BodyWalk, follow_instance
@@ -20,6 +20,7 @@ from trueup.drift.origins.goals import Goal
 from trueup.drift.origins.likeness import Keys, differing, part_at
 from trueup.drift.origins.trace import Tracer
 from trueup.drift.origins.trail import Context, Lead
+from trueup.engine.planning.trial import Reconfigured, Trial
 from trueup.project.rewrite import Rewrite
 from trueup.project.root import Root
 from trueup.values.types import Kind
@@ -88,18 +89,19 @@ class Search:
     async def _try(
         self, quests: Sequence[Quest], standard: Verdict, earlier: int
     ) -> tuple[Trial | None, list[Fault]]:
-        root, trial = self._bench.session.root, None
+        root = self._bench.session.root
         try:
             overlay = rewrite_with(root, chain(self.changes, *(each.changes for each in quests))).overlay()
         except ValueError as problem:
             return None, [Fault(f"The edit can't be made: {problem}.")]
         try:
-            trial = await self._bench.prepare(root.code.edited(overlay), standard.fence)
-            await trial.carry_out()
+            trial = await self._bench.try_code(root.code.edited(overlay), standard.fence)
         except TrueupError as problem:
             if self._bench.session.stop.is_set():
                 raise
-            return trial, list(_failures(problem, root))
+            return None, list(_failures(problem, root))
+        if trial.failure:
+            return trial, list(_failures(trial.failure, root))
         tried = [quest.finding for quest in (*self.proved[earlier:], *quests)]
         return trial, list(replace(standard, after=trial).faults(tried))
 

@@ -9,7 +9,6 @@ from typing import NamedTuple
 
 from trueup.addresses import Instance, Mode, ObjectAddress
 from trueup.diagnostics import TrueupError
-from trueup.drift.adopt.trial import Fence, Trial
 from trueup.drift.adopt.unknowns import hidden_changes
 from trueup.drift.findings import Finding, Kind
 from trueup.drift.origins.goals import steps_of
@@ -17,6 +16,7 @@ from trueup.drift.origins.likeness import Keys, altered_places, differing, is_em
 from trueup.drift.settle import by_address
 from trueup.engine.changes import Action, Change, Status
 from trueup.engine.evaluation.subject import Subject
+from trueup.engine.planning.trial import Fence, Trial
 from trueup.schema import Block
 from trueup.values.value import ANY_EPHEMERAL, ANYTHING, NULL, Value, tuple_of
 

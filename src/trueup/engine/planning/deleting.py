@@ -12,7 +12,12 @@ from trueup.values.value import null
 
 
 async def plan_delete(
-    walk: Walk, refresher: Refresher, removals: Removals, address: ObjectAddress, reason: Reason | None = None
+    walk: Walk,
+    refresher: Refresher,
+    removals: Removals,
+    address: ObjectAddress,
+    reason: Reason | None = None,
+    protects: bool = True,
 ) -> Change | None:
     """None if the object has gone already."""
     instance, provider = address.instance, refresher.provider_of(address)
@@ -34,7 +39,7 @@ async def plan_delete(
     )
     change.before_identity = current.identity
     if action is Action.DELETE:
-        if address.deposed is None:
+        if protects and address.deposed is None:
             refuse_if_protected(walk.graph.resources.get(instance.block), change)
         unmarked = current._replace(value=current.value.deeply_unmarked())
         async with walk.turn(connection, instance, "plan"):

@@ -42,7 +42,7 @@ from trueup.values.value import ANYTHING, Value, null, unknown
 
 class Planner(Walk):
     protects = True
-    """Whether a replacement that `prevent_destroy` forbids is an error."""
+    """Whether a delete that `prevent_destroy` forbids is an error."""
 
     def __init__(
         self, run: Run, graph: Graph, variables: Mapping[str, Input], state: State, options: PlanOptions
@@ -180,7 +180,7 @@ class Planner(Walk):
             elif self.only_refreshes:
                 await self.refresher.get(address, self.refresher.provider_of(address))
             elif change := await plan_delete(
-                self, self.refresher, self.draft.removals, address, objects[address]
+                self, self.refresher, self.draft.removals, address, objects[address], self.protects
             ):
                 self.add(change)
 

@@ -36,7 +36,7 @@ _IGNORE_FILE = ".gitignore"
 
 
 @dataclass
-class Code:
+class SplitCode:
     new: dict[str, str] = field(default_factory=dict)
     old: dict[str, str] = field(default_factory=dict)
     """Only the files that change. One with no text is to be deleted."""
@@ -54,7 +54,7 @@ class Code:
 class Writer:
     def __init__(self, root: Root, inventory: Inventory, cut: Cut, destination: Workdir) -> None:
         self._root, self._inventory, self._cut, self._destination = root, inventory, cut, destination
-        self._code = Code()
+        self._code = SplitCode()
         self._edits: dict[bool, defaultdict[str, list[Edit]]] = {
             True: defaultdict(list),
             False: defaultdict(list),
@@ -63,7 +63,7 @@ class Writer:
 
     def write(
         self, scope: Scope, objects: Objects, read: Iterable[str], old: BackendChoice, new: BackendChoice
-    ) -> Code:
+    ) -> SplitCode:
         """`scope` has the state's values, `objects` go to the new root, and a plan has `read` these files."""
         code, cut = self._code, self._cut
         self._refuse_json()

@@ -7,7 +7,7 @@ from contextlib import suppress
 from trueup.diagnostics import TrueupError, error, warning
 from trueup.hcl.references import references
 from trueup.project.root import Root
-from trueup.refactor.split.code import Code
+from trueup.refactor.split.code import SplitCode
 from trueup.refactor.split.cut import Cut
 from trueup.refactor.split.division import Division
 from trueup.state.choice import BackendChoice
@@ -57,7 +57,7 @@ def refuse_unsettled(session: Session, division: Division) -> None:
         raise error("Objects may exist that the state does not know", detail)
 
 
-def warn_of_loose_ends(root: Root, cut: Cut, code: Code, backend: BackendChoice) -> None:
+def warn_of_loose_ends(root: Root, cut: Cut, code: SplitCode, backend: BackendChoice) -> None:
     """`backend` is the old root's, without its credentials."""
     if withheld := sorted(root.backend.settings.keys() - backend.settings.keys()):
         detail = (
@@ -90,7 +90,7 @@ def _varying(root: Root) -> list[str]:
     ]
 
 
-def _given_from_outside(root: Root, cut: Cut, code: Code) -> list[str]:
+def _given_from_outside(root: Root, cut: Cut, code: SplitCode) -> list[str]:
     places = tuple(f"on {name} " for name in code.new)
     return [
         str(item)

@@ -11,8 +11,10 @@ from trueup.addresses import Mode, ObjectAddress
 from trueup.config.requirements import provider_requirements
 from trueup.diagnostics import TrueupError, error
 from trueup.engine.changes import Action, Change, Plan, PlanOptions
+from trueup.engine.planning.trial import Memory, Terms
 from trueup.install.lockfile import LOCK_FILE
 from trueup.install.providers import install_providers
+from trueup.project.code import Code
 from trueup.project.initialize import install_modules
 from trueup.project.plugins import Plugins, state_requirements, stored_outputs
 from trueup.project.request import RunRequest
@@ -20,7 +22,7 @@ from trueup.project.root import Root
 from trueup.project.session import Session
 from trueup.providers.protocol import DATA_SOURCE
 from trueup.refactor.split import folder
-from trueup.refactor.split.code import Code
+from trueup.refactor.split.code import SplitCode
 from trueup.refactor.split.cut import Cut
 from trueup.refactor.split.values import flags_for, value_files
 from trueup.render.style import abridged
@@ -64,7 +66,7 @@ class Proof:
     options: PlanOptions
     baseline: Plan
     cut: Cut
-    code: Code
+    code: SplitCode
     """It gains the files that the new root turns out to read, and its lock file."""
 
     async def run(self, old: State, new: State, destination: Path, backend: BackendChoice) -> None:
@@ -94,13 +96,20 @@ class Proof:
             values={name: value for name, value in values.items() if name in variables},
         )
 
+    async def _plan(self, session: Session, code: Code, state: State) -> Plan:
+        terms, memory = Terms(refresh=self.options.refresh), Memory(self.baseline.timestamp)
+        trial = await session.what_if(code, state, terms, memory)
+        if trial.failure:
+            raise trial.failure
+        return trial.plan
+
     async def _plan_old(self, state: State) -> Plan:
         root = self.session.root
         gone = {item.name for item in self.cut.new - self.cut.old if item.kind == "var"}
         request = self._request(root.module.variables.keys() - gone, value_files(root))
         edited = replace(root.code.edited(self.code.old), request=request, ask=None)
         self.outputs.root = root.with_code(edited)
-        return await self.session.plan(self.options, edited, state)
+        return await self._plan(self.session, edited, state)
 
     async def _plan_new(self, state: State, stand_in: Path, backend: BackendChoice) -> Plan:
         code, old = self.code, self.session.root.workdir
@@ -124,7 +133,9 @@ class Proof:
         with root:
             async with Plugins(root, outputs) as plugins:
                 plugins.require(required)
-                plan = await Session(root, plugins, state, None, self.session.stop).plan(self.options)
+                plan = await self._plan(
+                    Session(root, plugins, state, None, self.session.stop), root.code, state
+                )
         code.copies |= code.read & plan.file_hashes.keys()
         return plan
 

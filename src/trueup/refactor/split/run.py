@@ -22,7 +22,7 @@ from trueup.engine.graph import load_graph
 from trueup.project.root import Root
 from trueup.project.session import Session, open_session
 from trueup.refactor.split import folder, location
-from trueup.refactor.split.code import Code, Writer
+from trueup.refactor.split.code import SplitCode, Writer
 from trueup.refactor.split.cut import Cut, make_cut, named_items
 from trueup.refactor.split.division import Division, digest, holders
 from trueup.refactor.split.hazards import (
@@ -74,7 +74,10 @@ async def split(
     if progress := read_progress(root.workdir.root):
         if outline := await _resume(root, request, named, progress, approve):
             return outline
-    elif _is_done(root, there, named):
+        # Taking the earlier run back has changed the folder.
+        with root.reread() as restored:
+            return await split(restored, request, approve, stop, waiting)
+    if _is_done(root, there, named):
         return Outline(request.into, "done")
     folder.check_free(root.workdir, folder.new_workdir(root.workdir, there), request.into)
     with waiting():
@@ -230,7 +233,7 @@ class _Split:
         refuse_occupied(state, place)
         return place
 
-    def _outline(self, cut: Cut, code: Code, new: State) -> Outline:
+    def _outline(self, cut: Cut, code: SplitCode, new: State) -> Outline:
         def names(items: set[Item]) -> list[str]:
             return sorted(str(item) for item in items if item.kind not in ("terraform", *REFACTORING_KINDS))
 

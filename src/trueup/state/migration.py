@@ -70,11 +70,11 @@ class Migration:
             state = source.read(None if self.first else self.dialog.warn)
         except TrueupError as problem:
             raise with_advice(problem, _SOURCE_ADVICE) from None
-        target = self.target.store(new_name)
         if _is_empty(state) and not source.has_unsettled():
             if self.first and not state.lineage:
-                self._warn_if_lost(source, target)
+                self._warn_if_lost(source, new_name)
             return None
+        target = self.target.store(new_name)
         present = target.read()
         if _is_empty(state) and present.lineage:
             return None
@@ -82,14 +82,16 @@ class Migration:
             return None
         return _Copy(name, source, target, not _is_empty(present))
 
-    def _warn_if_lost(self, source: Store, target: Store) -> None:
+    def _warn_if_lost(self, source: Store, new_name: str) -> None:
         """The local state is missing after an earlier migration too, but then the target has one."""
         versions = source.history.versions()
-        if versions and versions[-1].objects and not target.read().lineage:
+        if not (versions and versions[-1].objects):
+            return
+        if new_name not in self.target.workspaces() or not self.target.store(new_name).read().lineage:
             detail = (
                 f"{source.slot.location} is missing or empty, so nothing is copied. But serial "
                 f"{versions[-1].serial} in its history held {versions[-1].objects} resource instance(s), and "
-                f"{target.slot.location} has no state either. Unless you mean to start over, take the "
+                "the new backend has no state either. Unless you mean to start over, take the "
                 'backend out, run "trueup init -reconfigure" and "trueup state recover", and put it back.'
             )
             self.dialog.warn(warning("The state is missing", detail))

@@ -79,6 +79,7 @@ def with_plugins(folder, text):
     folder.env["TF_CLI_CONFIG_FILE"] = os.environ["TF_CLI_CONFIG_FILE"]
     folder.write(text)
     folder("init")
+    assert list(folder.path.glob(".terraform/providers/*/*/*/*/*/terraform-provider-*"))
 
 
 @pytest.mark.parametrize("command", ["apply", "stack apply"])

@@ -10,10 +10,7 @@ from pathlib import Path
 
 from trueup import atomic
 from trueup.atomic import PRIVATE, sync_folder, write_all
-from trueup.atomic import staged as staged
 from trueup.state.backend import BackendError, Blob, Denied, Shelf
-
-__all__ = ["sync_folder", "write_all"]
 
 _HOME = "home"
 
@@ -57,6 +54,12 @@ class FolderShelf(Shelf):
         """Treat this shelf as empty, and put its content aside before the first write."""
         self._is_disowned = True
 
+    def make(self) -> None:
+        if not self.folder.is_dir():
+            self.folder.mkdir(parents=True, exist_ok=True)
+            (self.folder.parent / ".gitignore").write_bytes(b"*\n")
+            sync_folder(self.folder.parent.parent)
+
     def get(self, name: str) -> Blob | None:
         with using(self.folder / name), suppress(FileNotFoundError):
             return None if self._is_disowned else Blob((self.folder / name).read_bytes())
@@ -79,10 +82,7 @@ class FolderShelf(Shelf):
             if path.exists():
                 # Another user's, which can't be read, must not be replaced unread.
                 path.open("rb").close()
-            if not self.folder.is_dir():
-                self.folder.mkdir(parents=True, exist_ok=True)
-                (self.folder.parent / ".gitignore").write_bytes(b"*\n")
-                sync_folder(self.folder.parent.parent)
+            self.make()
             if not (self.folder / _HOME).exists():
                 self._record_home()
         replace_file(path, data)

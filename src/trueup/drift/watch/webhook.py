@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import asyncio
 from collections.abc import Mapping, Sequence
-from contextlib import suppress
+from contextlib import closing, suppress
 from typing import Any
 
 import httpx
@@ -13,10 +13,9 @@ from trueup.diagnostics import TrueupError, error
 from trueup.drift.listing import FORMAT_VERSION
 from trueup.drift.watch.chat import chat_text
 from trueup.drift.watch.record import Event
-from trueup.network import proxy_for, trusted_certificates
+from trueup.http_client import HttpClient, HttpFailure, asked_pause
 from trueup.secrets.known import current
 from trueup.values.json import dumps
-from trueup.version import VERSION
 
 MOST_EVENTS = 50
 """In one post."""
@@ -41,28 +40,24 @@ class Webhook:
             reply = await self._send(body)
             if reply.is_success:
                 return
-            wait = reply.headers.get("retry-after", "1")[:9]
-            if not (
-                reply.status_code == 429 and tries_left and wait.isdecimal() and int(wait) <= _SECONDS_ALLOWED
-            ):
+            wait = asked_pause(reply.headers) if "retry-after" in reply.headers else 1
+            if reply.status_code != 429 or not tries_left or wait is None or wait > _SECONDS_ALLOWED:
                 raise _undelivered(f"The server answered with status {reply.status_code}.")
-            await asyncio.sleep(int(wait))
+            await asyncio.sleep(wait)
 
     async def _send(self, body: bytes) -> httpx.Response:
-        headers = {"content-type": "application/json", "user-agent": f"trueup/{VERSION}"}
-        try:
-            async with (
-                asyncio.timeout(_SECONDS_ALLOWED),
-                httpx.AsyncClient(
-                    verify=trusted_certificates(self._env),
-                    proxy=proxy_for(self._url, self._env),
-                    trust_env=False,
-                    timeout=None,
-                ) as client,
-                client.stream("POST", self._url, content=body, headers=headers) as reply,
+        def send() -> httpx.Response:
+            with (
+                closing(HttpClient(self._env, {"Content-Type": "application/json"})) as client,
+                client.stream(
+                    "POST", self._url, follows=False, content=body, timeout=_SECONDS_ALLOWED
+                ) as reply,
             ):
                 return reply
-        except (httpx.HTTPError, TimeoutError) as problem:
+
+        try:
+            return await asyncio.wait_for(asyncio.to_thread(send), _SECONDS_ALLOWED)
+        except (HttpFailure, TimeoutError) as problem:
             raise _undelivered(f"No answer came: {type(problem).__name__}.") from None
 
 

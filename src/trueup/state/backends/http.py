@@ -7,15 +7,16 @@ import hashlib
 import re
 import ssl
 import tempfile
-import time
 import uuid
 from collections.abc import Callable, Mapping
 from contextlib import suppress
+from itertools import islice
 from pathlib import Path
 from typing import Any, TypeVar
 
 import httpx
 
+from trueup.backoff import pauses, retry
 from trueup.diagnostics import TrueupError, error
 from trueup.install.sources import without_secrets
 from trueup.network import trusted_certificates
@@ -214,12 +215,9 @@ class HttpSlot(Slot):
 
     def _patiently(self, request: Callable[[], T]) -> T:
         settings = self._settings
-        for tried in range(int(settings["retry_max"])):
-            try:
-                return request()
-            except Unavailable:
-                time.sleep(max(min(settings["retry_wait_min"] * 2**tried, settings["retry_wait_max"]), 0))
-        return request()
+        waits = pauses(settings["retry_wait_min"], settings["retry_wait_max"])
+        tries = max(int(settings["retry_max"]), 0)
+        return retry(request, islice(waits, tries), lambda problem: isinstance(problem, Unavailable))
 
 
 def _version(data: bytes) -> str:

@@ -14,9 +14,21 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from trueup import atomic
+from trueup.atomic import is_stream, staged, sync_folder, write_all
 from trueup.schema import Attribute, Block
-from trueup.state.backend import DEFAULT_WORKSPACE, Backend, Blob, Conflict, Locked, LockInfo, Locking, Slot
-from trueup.state.disk import FolderShelf, replace_file, staged, sync_folder, using, write_all
+from trueup.state.backend import (
+    DEFAULT_WORKSPACE,
+    Backend,
+    BackendError,
+    Blob,
+    Conflict,
+    Locked,
+    LockInfo,
+    Locking,
+    Slot,
+)
+from trueup.state.disk import FolderShelf, replace_file, using
 from trueup.state.file import MAX_STATE_BYTES
 from trueup.state.filelock import is_locked, try_lock
 from trueup.values.types import STRING
@@ -53,6 +65,7 @@ class LocalBackend(Backend):
         self._path = path
         self._workspace_dir = Path(workspace_dir or "terraform.tfstate.d")
         self._paths = paths
+        self._piped: dict[str, StreamSlot] = {}
 
     def workspaces(self) -> list[str]:
         folder = self._root / self._workspace_dir
@@ -67,12 +80,20 @@ class LocalBackend(Backend):
             usual = str(self._workspace_dir / workspace / STATE_NAME)
         source = self._paths.state or usual
         target = self._paths.state_out or source
+        if is_stream(self._root / source) or is_stream(self._root / target):
+            if source not in self._piped:
+                self._piped[source] = StreamSlot(self._root, source, target, self._paths.backup)
+            return self._piped[source]
         backup = self._paths.backup or f"{target}.backup"
         slot = LocalSlot(
             source, self._root / source, self._root / target, None if backup == "-" else self._root / backup
         )
         slot.may_be_removed = self._path is None
         return slot
+
+    def close(self) -> None:
+        while self._piped:
+            self._piped.popitem()[1].deliver()
 
     def delete_workspace(self, workspace: str) -> None:
         folder = self._root / self._workspace_dir / workspace
@@ -250,6 +271,62 @@ class LocalSlot(Slot):
         with suppress(OSError):
             return LockInfo.decode(self._record.read_bytes())
         return LockInfo()
+
+
+class StreamSlot(LocalSlot):
+    """A state that comes from, or goes to, a device or a pipe, which can be used only once.
+
+    A run stores the state many times and keeps its journal beside it. So it works on a file of its own, which
+    outlasts a kill, and `deliver` sends the last state on.
+    """
+
+    def __init__(self, root: Path, source: str, target: str, backup: str | None) -> None:
+        self._stream = root / target if is_stream(root / target) else None
+        self._own_folder = FolderShelf(root, "undelivered")
+        file = self._own_folder.folder / STATE_NAME if self._stream else root / target
+        backup = backup or ("-" if self._stream else f"{target}.backup")
+        super().__init__(source, root / source, file, None if backup == "-" else root / backup)
+        self._is_written = False
+        self._given: Blob | None = None
+        if is_stream(root / source):
+            with using(root / source), (root / source).open("rb") as stream:
+                data = stream.read(MAX_STATE_BYTES + 1)
+            self._given = Blob(data, _version(data))
+
+    def read(self) -> Blob | None:
+        return self._given or super().read()
+
+    def lock(self, info: LockInfo) -> None:
+        self._prepare()
+        super().lock(info)
+
+    def write(self, data: bytes, expected: str | None) -> str:
+        self._prepare()
+        version = super().write(data, expected)
+        self._is_written = True
+        return version
+
+    def deliver(self) -> None:
+        if self._stream and self._is_written:
+            try:
+                atomic.replace_file(self._stream, self._target.read_bytes())
+            except OSError as problem:
+                detail = (
+                    f"{self._stream} can't be written: {problem.strerror}. The state is in {self._target}."
+                )
+                raise BackendError(detail) from None
+            with using(self._target):
+                shutil.rmtree(self._own_folder.folder)
+
+    def _prepare(self) -> None:
+        if self._stream and not self._is_written:
+            if _read(self._target):
+                raise BackendError(
+                    "Another run's state has not reached its pipe or device. If that run has ended, "
+                    f"take the state from {self._target}, and delete that folder."
+                )
+            with using(self._target):
+                self._own_folder.make()
 
 
 def _read(path: Path) -> Blob | None:

@@ -21,9 +21,9 @@ PLUGIN = f'data "external" "it" {{ program = ["sh", "-c", "{ASK}"] }}\n'
 PROVISIONER = 'resource "terraform_data" "it" {\n provisioner "local-exec" { command = "%s" }\n}\n'
 SLEEP = """
 resource "terraform_data" "first" {}
-resource "time_sleep" "slow" {
-  create_duration = "5m"
-  depends_on      = [terraform_data.first]
+data "external" "slow" {
+  program    = ["sh", "-c", "echo asleep >/dev/tty; exec sleep 100"]
+  depends_on = [terraform_data.first]
 }
 """
 
@@ -109,7 +109,7 @@ def test_ctrl_c_reaches_trueup_while_a_plugin_has_the_terminal(folder):
 def test_a_plugin_answers_after_a_signal_to_the_whole_group(command, how, folder):
     with_plugins(folder, SLEEP)
     with on_terminal(folder, "trueup", *command.split(), "-auto-approve") as screen:
-        screen.until("time_sleep.slow: Creating")
+        screen.until("asleep\r")
         if how == "ctrl-c":
             os.write(screen.descriptor, b"\x03")
         else:

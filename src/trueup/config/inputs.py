@@ -28,6 +28,7 @@ from trueup.hcl.json import parse_json_body
 from trueup.hcl.parser import parse_body, parse_expression
 from trueup.hcl.tree import Attribute, Expr
 from trueup.secrets.learning import learn_declared
+from trueup.utf8 import is_utf8, not_utf8
 from trueup.values.convert import ConversionError
 from trueup.values.value import EPHEMERAL, SENSITIVE, Value, string
 
@@ -62,6 +63,8 @@ class _Text:
 
     def read(self, variable: Variable) -> Input:
         origin = "with -var" if self.is_flag else f"in TF_VAR_{self.name}"
+        if not is_utf8(self.text):
+            raise not_utf8(f"The value given {origin} for var.{self.name}", variable.block.header)
         if variable.constraint is None or variable.constraint.type.is_primitive:
             return Input(string(self.text), origin)
         try:

@@ -9,6 +9,7 @@ from contextlib import suppress
 from fnmatch import fnmatchcase
 from typing import TYPE_CHECKING, Protocol
 
+from trueup.backoff import pauses
 from trueup.diagnostics import Diagnostic, Severity, TrueupError
 from trueup.engine.events import Listener, Notice
 from trueup.engine.pacing.known_errors import (
@@ -195,13 +196,7 @@ def _is_not_yet_visible(type: str, text: str) -> bool:
 
 
 def _delays() -> Iterator[float]:
-    """Jittered, so that calls which failed together don't come back together."""
-    import random
-
-    delay = _FIRST_DELAY
-    while True:
-        yield random.uniform(delay / 2, delay)
-        delay = min(delay * 2, _LONGEST_DELAY)
+    return pauses(_FIRST_DELAY, _LONGEST_DELAY, jitter=True)
 
 
 async def _sleep(seconds: float, stop: asyncio.Event) -> bool:

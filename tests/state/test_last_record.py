@@ -54,6 +54,7 @@ def test_an_unrelated_state_is_warned_of_until_it_is_rolled_back_or_built_upon(p
     for _ in range(2):
         assert 'state rollback 1"' in plan(place, keep=1)
     assert listed(place) == ["1", "1@2"]
+    assert "unrelated" in recover(place)[1]
     run = place.run()
     with run.session("state rollback") as session:
         roll_back(session, run.store.version(1))

@@ -80,6 +80,12 @@ def test_the_journal_of_a_dead_run_that_had_no_lock_is_replayed(places, elsewher
     assert (survivor.clock.time >= LEASE_SECONDS) == elsewhere
 
 
+def test_a_backend_without_a_lock_waits_for_the_other_run_if_told_to(places):
+    place = places["s3 without a lock"]()
+    place.run().apply_and_die(lambda recorder: create(recorder, "a"))
+    assert names_in(place.run().apply(lambda recorder: create(recorder, "b"), timeout=600)) == ["a", "b"]
+
+
 def test_a_journal_that_was_begun_after_a_run_without_a_lock_read_the_state_is_kept(places):
     place = places["local"]()
     with place.run().session(lock=False) as late:

@@ -198,7 +198,7 @@ class Ledger:
 
     def review(self, found: Found, state: State) -> list[Diagnostic]:
         """Stop if the state has vanished, and otherwise say what anyone who relies on it should know."""
-        warnings = self._vanished(found) or self._replaced(found)
+        warnings = self._vanished(found) or self.replacement_warnings(found)
         if found.replay and found.replay.damaged:
             warnings.append(
                 warning(
@@ -224,7 +224,7 @@ class Ledger:
                 return self.history.versions()
         return []
 
-    def _replaced(self, found: Found) -> list[Diagnostic]:
+    def replacement_warnings(self, found: Found) -> list[Diagnostic]:
         """Warn if an older copy, or an unrelated state, is in the place of the one that trueup last used."""
         versions, stored = self._versions(found) if found.plain else [], found.stored
         if (last := last_accepted(versions)) is None:

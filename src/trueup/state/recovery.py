@@ -67,6 +67,8 @@ def recovering(store: Store, warn: Callable[[Diagnostic], None], locking: LockOp
         found = ledger.find()
         session = Session(ledger, found, lease, _COMMAND, warn)
         is_best = _is_best(ledger, found)
+        for diagnostic in ledger.replacement_warnings(found) if is_best else ():
+            warn(diagnostic)
         source = None if is_best else _best_source(ledger, found, warn)
         base = source.state if source else found.stored if is_best else State()
         rebuilt = replace(found, stored=base)

@@ -33,10 +33,11 @@ def wait_for_author(ledger: Ledger, options: LockOptions, has_lock: bool) -> Non
         if liveness in _ENDED:
             return
         if liveness is Liveness.ALIVE and clock.now() >= deadline:
+            patience = ", or let trueup wait with -lock-timeout=10m" if options.enabled else ""
             raise Conflict(
                 f"{ledger.slot.location} is being changed by {author}, which was alive moments ago. No lock "
                 "kept the two runs apart: one of them takes none, or the server does not enforce it.\n\n"
-                "Wait for that run to finish, or let trueup wait with -lock-timeout=10m."
+                f"Wait for that run to finish{patience}."
             )
         if not waiting:
             waiting = True
@@ -51,6 +52,8 @@ class Unlocked:
         self._ledger = ledger
         self._options = options
         self._pulse = Pulse(ledger.slot.shelf, ledger.workdir, ledger.run_id, ledger.clock)
+        if options.enabled and options.timeout:
+            wait_for_author(ledger, options, has_lock=False)
         self._author = _author(ledger)
         self._stop_beating: Callable[[], None] | None = None
         self._checking = threading.Lock()

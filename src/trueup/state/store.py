@@ -97,6 +97,9 @@ class Store:
         """Lock the state and recover it. `fresh` says that it is meant to be missing or empty, if it is."""
         with self.locked(command, warn, locking) as (ledger, lease):
             found = ledger.find()
+            if lease and found.replay:
+                # It may have been begun since the lock was taken.
+                wait_for_author(ledger, LockOptions(), has_lock=True)
             ledger.refuse_damage(found)
             session = Session(ledger, found, lease, command, warn)
             if fresh and not found.replays and (not found.plain or ledger.lost_version(found)):

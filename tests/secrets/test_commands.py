@@ -97,5 +97,15 @@ import {
     folder.write("walnut-77", "pin")
     folder("init")
     shown = folder("plan -generate-config-out=new.tf -var pin=walnut-77").out
-    assert "seed = null # sensitive" in (folder.path / "new.tf").read_text()
+    assert "seed    = null # sensitive" in (folder.path / "new.tf").read_text()
     assert "walnut" not in shown + (folder.path / "new.tf").read_text()
+
+
+def test_state_secrets_counts_the_history_and_the_backups(folder):
+    for input in 'sensitive("walnut-77")', "1":
+        folder.write(f'resource "terraform_data" "a{len(input)}" {{ input = {input} }}')
+        folder("apply -auto-approve")
+    report = folder.json("state secrets -json", code=2)
+    assert report["secrets"] == [] and report["clear_versions"] == [1]
+    assert report["clear_files"] == ["terraform.tfstate.backup"]
+    assert "terraform.tfstate.backup" in folder("state secrets", code=2).out

@@ -9,7 +9,7 @@ from trueup.cli.terminal import Terminal
 from trueup.project.edits import existing
 from trueup.render.history import diff_json, diff_text, history_json, history_text
 from trueup.state.diff import differences
-from trueup.state.secrets import find_secrets
+from trueup.state.secrets import Secret, find_secrets
 
 
 def _history(terminal: Terminal, args: Arguments) -> None:
@@ -43,34 +43,54 @@ async def _diff(terminal: Terminal, args: Arguments) -> None:
 
 async def _secrets(terminal: Terminal, args: Arguments) -> int:
     from trueup.project.sensitivity import schema_paths
+    from trueup.state.copies import clear_files, clear_versions
 
     with open_root(terminal, args) as root:
         store = root.store
         state, encrypted = existing(store.read()), store.is_encrypted()
-        found = [] if encrypted else find_secrets(state, await schema_paths(root, state))
-        clear = store.clear_serials() if encrypted else []
+        versions, files = list(clear_versions(store)), list(clear_files(store, root.workdir, state.lineage))
+        paths = await schema_paths(root, state, *(copy for _, copy in (*versions, *files)))
+    secrets = [] if encrypted else find_secrets(state, paths)
+    # Whoever encrypts a state means all of it to be secret.
+    serials = [version.serial for version, copy in versions if encrypted or find_secrets(copy, paths)]
+    names = [name for name, copy in files if encrypted or find_secrets(copy, paths)]
     if args["json"]:
-        secrets = [secret._asdict() for secret in found]
-        terminal.say_json(
-            {"format_version": "1.0", "encrypted": encrypted, "secrets": secrets, "clear_versions": clear}
-        )
-    elif found:
+        listed = [secret._asdict() for secret in secrets]
+        document = {
+            "encrypted": encrypted,
+            "secrets": listed,
+            "clear_versions": serials,
+            "clear_files": names,
+        }
+        terminal.say_json({"format_version": "1.0", **document})
+    else:
+        terminal.say(_secrets_text(store.slot.location, encrypted, secrets, serials, names))
+    return 2 if secrets or serials or names else 0
+
+
+def _secrets_text(
+    location: str, encrypted: bool, secrets: list[Secret], serials: list[int], files: list[str]
+) -> str:
+    if secrets:
         lines = [
             f"  {address}{path and ': '}{path}{' (a copy of another)' if copy else ''}\n"
-            for address, path, copy in found
+            for address, path, copy in secrets
         ]
-        terminal.say(
-            f"{store.slot.location} holds {len(found)} secret(s) in clear:\n\n{''.join(lines)}\n"
+        parts = [
+            f"{location} holds {len(secrets)} secret(s) in clear:\n\n{''.join(lines)}\n"
             "An encryption block protects them. Ephemeral values and write-only arguments keep them out."
-        )
-    elif clear:
-        terminal.say(
-            f"{store.slot.location} is encrypted, but {len(clear)} version(s) in its history are in clear. "
-            '"trueup apply" encrypts them.'
-        )
+        ]
     else:
-        terminal.say(f"{store.slot.location} {'is encrypted' if encrypted else 'holds no known secrets'}.")
-    return 2 if found or clear else 0
+        but = " itself" if serials or files else ""
+        parts = [f"{location}{but} {'is encrypted' if encrypted else 'holds no known secrets'}."]
+    exposed = "are in clear" if encrypted else "hold secrets in clear"
+    if serials:
+        remedy = '"trueup apply" encrypts them.' if encrypted else "Encrypting the state covers them too."
+        listed = ", ".join(map(str, serials))
+        parts.append(f"{len(serials)} version(s) in its history {exposed}, at serial {listed}. {remedy}")
+    if files:
+        parts.append(f"These files {exposed}. Delete those that you don't need:\n  " + "\n  ".join(files))
+    return "\n\n".join(parts)
 
 
 HISTORY = Command(
@@ -91,7 +111,8 @@ DIFF = Command(
 )
 SECRETS = Command(
     _secrets,
-    about="It names their places, and never their values. The exit code is 2 if there are any.",
+    about="""It names their places, and never their values. It also looks in the history and the backups. The
+    exit code is 2 if there are any.""",
     example="trueup state secrets",
     flags=[JSON, *STATE],
 )

@@ -7,7 +7,7 @@ from fnmatch import fnmatchcase
 from functools import cached_property
 from typing import Any
 
-from trueup.drift.findings import Finding, Kind, Stray
+from trueup.drift.findings import Finding, Importable, Kind
 from trueup.drift.knowledge.model import Filled, Plain
 from trueup.drift.siblings import Siblings, elements
 from trueup.drift.strays import Addresses
@@ -104,7 +104,7 @@ class Classifier:
         kind = Kind.IGNORED if self._is_ignored(path) else Kind.CHANGED
         if filled.identify is None:
             if not is_blank(live):
-                yield self._at(path, kind, self._stray(filled, live))
+                yield self._at(path, kind, self._importable(filled, live))
             return
         added = missing(self._unclaimed(filled, live, claims), elements(filled, state))
         if added and filled.adopt is None:
@@ -112,7 +112,7 @@ class Classifier:
             return
         for element in added:
             yield Finding(
-                self._seen.address, kind, path[:1], live=element, stray=self._stray(filled, element)
+                self._seen.address, kind, path[:1], live=element, importable=self._importable(filled, element)
             )
 
     def _is_claimed(self, path: Path, filled: Filled, claims: set[Hashable] | None) -> bool:
@@ -132,7 +132,7 @@ class Classifier:
             each for each in elements(filled, value) if identify(self._parent, _plain(each)) not in claims
         ]
 
-    def _stray(self, filled: Filled, value: Value) -> Stray | None:
+    def _importable(self, filled: Filled, value: Value) -> Importable | None:
         if filled.adopt is None:
             return None
         seen, (type, id, label) = self._seen, filled.adopt(self._parent, _plain(value))
@@ -140,7 +140,7 @@ class Classifier:
             id = seen.knowledge.id_in_region.format(id=id, region=region)
         label = "" if value.deep_marks else label
         address = self._addresses.beside(seen.address, type, label, (seen.provider, id))
-        return Stray(address, seen.provider, id)
+        return Importable(address, seen.provider, id)
 
     def _own_region(self) -> str | None:
         """The object's region, unless that is the one in which its provider would look."""
@@ -170,7 +170,7 @@ class Classifier:
         )
         return block.ignore_all or any(within(each, part) for part in parts for each in paths)
 
-    def _at(self, path: Path, kind: Kind, stray: Stray | None = None) -> Finding:
+    def _at(self, path: Path, kind: Kind, importable: Importable | None = None) -> Finding:
         seen = self._seen
         state, live = (find(each, path) or NULL for each in (seen.state, seen.live))
         code = seen.code_at(path)
@@ -181,7 +181,7 @@ class Classifier:
             code = code.marked(
                 seen.code_at(source).deep_marks | (find(seen.state, source) or NULL).deep_marks
             )
-        return Finding(seen.address, kind, path, code, state, live, stray=stray)
+        return Finding(seen.address, kind, path, code, state, live, importable=importable)
 
     @cached_property
     def _parent(self) -> Plain:

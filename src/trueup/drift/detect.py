@@ -17,7 +17,7 @@ from trueup.drift.siblings import Siblings
 from trueup.drift.sources import source_of
 from trueup.drift.strays import Addresses
 from trueup.drift.survey import Survey, SurveyFailed, SurveyOptions
-from trueup.drift.surveyor import Surveyor
+from trueup.drift.surveyor import DriftPlanner
 from trueup.engine.changes import PlanOptions
 from trueup.engine.plan import PlanFailed
 
@@ -32,15 +32,15 @@ async def detect(session: Session, options: SurveyOptions | None = None) -> Surv
         options = replace(options, elsewhere=options.read_elsewhere(session.root))
     rules = root.settings.drift.rules
     problems = Problems()
-    made: list[Surveyor] = []
+    made: list[DriftPlanner] = []
 
-    def surveyor(*given: Any) -> Surveyor:
-        made.append(Surveyor(*given))
+    def planner(*given: Any) -> DriftPlanner:
+        made.append(DriftPlanner(*given))
         return made[0]
 
     try:
         await session.plan(
-            PlanOptions(targets=options.targets, excludes=options.excludes), make_planner=surveyor
+            PlanOptions(targets=options.targets, excludes=options.excludes), make_planner=planner
         )
     except PlanFailed as problem:
         problems.add(problem)
@@ -55,7 +55,11 @@ async def detect(session: Session, options: SurveyOptions | None = None) -> Surv
         found += await find_unmanaged(survey, addresses, problems, root.request.parallelism)
     tracer = Tracer(survey.inputs)
     for finding in found:
-        provider = finding.stray.provider if finding.stray else survey.observations[finding.address].provider
+        provider = (
+            finding.importable.provider
+            if finding.importable
+            else survey.observations[finding.address].provider
+        )
         finding = advised(finding, knowledge_of(provider.source), rules)
         survey.findings.append(replace(finding, source=source_of(survey, finding, tracer)))
     survey.findings = with_secrets_marked(survey.findings, survey.observations)

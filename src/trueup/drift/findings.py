@@ -44,7 +44,7 @@ class Risk(IntEnum):
     """Access is wider: an open port, a wildcard policy, a public bucket."""
 
 
-class Stray(NamedTuple):
+class Importable(NamedTuple):
     """An object that no state has, and how to import it."""
 
     address: Instance
@@ -53,7 +53,7 @@ class Stray(NamedTuple):
     id: str | Value
     """An import ID, or an identity where no ID is known."""
     remote: Remote | None = None
-    """The object, if it has been read. `trueup.drift.strays.read_stray` gives it either way."""
+    """The object, if it has been read. `trueup.drift.strays.read_importable` gives it either way."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -75,7 +75,7 @@ class Finding:
     risk: Risk = Risk.NORMAL
     reason: str = ""
     """A phrase on why it has this risk, or is ignored, or is unapplied. It quotes no value."""
-    stray: Stray | None = None
+    importable: Importable | None = None
     """Set for an unmanaged object, and for what was added by hand and belongs in a sibling resource.
 
     The latter is reported on the parent's attribute, one finding for each element, with that as `live`.
@@ -109,7 +109,11 @@ class Finding:
     @property
     def key(self) -> str:
         """Tells it from the other findings, and stays the same from one check to the next."""
-        return f"{self.selector} {self.stray.address.resource}" if self.stray and self.path else self.selector
+        return (
+            f"{self.selector} {self.importable.address.resource}"
+            if self.importable and self.path
+            else self.selector
+        )
 
     def sort_key(self) -> tuple[object, ...]:
         """Drift before the rest, and the riskiest first."""
@@ -128,7 +132,7 @@ class Finding:
             "advice": self.advice and self.advice.value,
             "risk": self.risk.name.lower(),
             "reason": self.reason or None,
-            "import": self.stray and _import_json(self.stray, self.sensitive),
+            "import": self.importable and _import_json(self.importable, self.sensitive),
         }
 
 
@@ -139,6 +143,8 @@ class Refusal(NamedTuple):
     reason: str
 
 
-def _import_json(stray: Stray, sensitive: bool) -> dict[str, Any]:
-    name, id = ("id", stray.id) if isinstance(stray.id, str) else ("identity", to_plain(stray.id))
-    return {"to": str(stray.address), name: None if sensitive else id}
+def _import_json(importable: Importable, sensitive: bool) -> dict[str, Any]:
+    name, id = (
+        ("id", importable.id) if isinstance(importable.id, str) else ("identity", to_plain(importable.id))
+    )
+    return {"to": str(importable.address), name: None if sensitive else id}

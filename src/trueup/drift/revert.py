@@ -14,7 +14,7 @@ from trueup.drift.findings import Finding, Kind, Refusal
 from trueup.drift.reverter import NOT_DESTRUCTIVE, Reverter
 from trueup.drift.safeguard import Safeguard
 from trueup.drift.settle import by_address, settled_object
-from trueup.drift.strays import read_stray
+from trueup.drift.strays import read_importable
 from trueup.drift.survey import Survey
 from trueup.engine.changes import Action, Change, Plan, PlanOptions
 from trueup.engine.objects import decode_object, encode_object
@@ -47,7 +47,7 @@ async def plan_revert(
     ]
     refused = {each.finding for each in refusals}
     possible = [each for each in findings if each not in refused]
-    own = by_address(each for each in possible if each.stray is None)
+    own = by_address(each for each in possible if each.importable is None)
     if own:
         options = PlanOptions(
             refresh=False, targets=tuple(Target(*address) for address in own), own_targets=True
@@ -62,7 +62,7 @@ async def plan_revert(
     if not any(change.action.creates for change in plan.changes):
         plan.outputs.clear()
     for finding in possible:
-        if finding.stray:
+        if finding.importable:
             try:
                 await _plan_removal(survey, plan, finding)
             except TrueupError as problem:
@@ -90,7 +90,7 @@ async def apply_revert(session: Session, revert: Revert) -> None:
 
 
 def _obstacle(survey: Survey, finding: Finding, destructive: bool) -> str | None:
-    if finding.stray:
+    if finding.importable:
         return None if destructive else NOT_DESTRUCTIVE
     if survey.observations[finding.address].subject is None:
         return "the code no longer has this object, so there is nothing to go back to"
@@ -108,7 +108,7 @@ def _provider_doubt(safeguard: Safeguard, survey: Survey, finding: Finding) -> s
 
 def _empty_plan(survey: Survey, findings: Iterable[Finding]) -> Plan:
     # Its targets name no block, so an apply evaluates nothing but the providers.
-    targets = tuple(Target(*each.stray.address) for each in findings if each.stray)
+    targets = tuple(Target(*each.importable.address) for each in findings if each.importable)
     found = survey.plan
     options = PlanOptions(refresh=False, targets=targets, own_targets=True)
     states = survey.stored.copy(), survey.stored.copy()
@@ -117,17 +117,17 @@ def _empty_plan(survey: Survey, findings: Iterable[Finding]) -> Plan:
 
 async def _plan_removal(survey: Survey, plan: Plan, finding: Finding) -> None:
     """It is put in the state to be deleted from there, so the journal covers it like any other delete."""
-    stray = finding.stray
-    assert stray
-    address, schema = ObjectAddress(stray.address), plan.schema(stray.provider, stray.address)
+    importable = finding.importable
+    assert importable
+    address, schema = ObjectAddress(importable.address), plan.schema(importable.provider, importable.address)
     if address in plan.prior_state.objects:
         return
-    remote = await read_stray(survey, stray)
-    plan.prior_state.objects[address] = encode_object(remote, schema, stray.provider)
+    remote = await read_importable(survey, importable)
+    plan.prior_state.objects[address] = encode_object(remote, schema, importable.provider)
     plan.changes.append(
         Change(
-            stray.address,
-            stray.provider,
+            importable.address,
+            importable.provider,
             Action.DELETE,
             remote.value.marked(finding.live.deep_marks if finding.path else 0),
             null(schema.block.type),
@@ -138,7 +138,7 @@ async def _plan_removal(survey: Survey, plan: Plan, finding: Finding) -> None:
 
 
 def _standing(revert: Revert, applied: State) -> Iterator[Finding]:
-    own = by_address(each for each in revert.findings if each.stray is None)
+    own = by_address(each for each in revert.findings if each.importable is None)
     for change in revert.plan.changes:
         if change.action is Action.UPDATE and (stored := applied.objects.get(change.object)):
             seen = revert.survey.observations[change.address]
@@ -153,10 +153,10 @@ def _narrowed(revert: Revert, applied: State, standing: Container[Finding]) -> S
     state.check_results = survey.stored.check_results
     if not revert.plan.outputs:
         state.outputs = dict(survey.stored.outputs)
-    own = by_address(each for each in revert.findings if each.stray is None)
+    own = by_address(each for each in revert.findings if each.importable is None)
     for finding in revert.findings:
-        if finding.stray:
-            state.objects.pop(ObjectAddress(finding.stray.address), None)
+        if finding.importable:
+            state.objects.pop(ObjectAddress(finding.importable.address), None)
     for change in revert.plan.changes:
         stored = state.objects.get(change.object)
         if change.action is Action.CREATE and stored is None:

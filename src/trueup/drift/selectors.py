@@ -42,7 +42,7 @@ class Selector(NamedTuple):
         )
 
     def matches(self, finding: Finding) -> bool:
-        if finding.stray and not self.steps and self.target[:2] == finding.stray.address[:2]:
+        if finding.importable and not self.steps and self.target[:2] == finding.importable.address[:2]:
             return True
         path = finding.path or ()
         return (

@@ -19,7 +19,7 @@ def settled_state(survey: Survey, state: State, findings: Iterable[Finding]) -> 
     """`state`, which is the one that was surveyed, with the live values of these findings."""
     settled = state.copy()
     origins = {change.address: change.moved_from for change in survey.plan.changes if change.moved_from}
-    for instance, own in by_address(each for each in findings if each.stray is None).items():
+    for instance, own in by_address(each for each in findings if each.importable is None).items():
         seen, address = survey.observations[instance], ObjectAddress(instance)
         # The object is written in the schema of its new address, so a pending move is made too.
         settled.objects.pop(ObjectAddress(origins.get(instance, instance)), None)

@@ -7,7 +7,7 @@ from itertools import count
 
 from trueup.addresses import ConfigResource, Instance, Mode, ModuleInstance, Resource, module_path
 from trueup.diagnostics import error
-from trueup.drift.findings import Stray
+from trueup.drift.findings import Importable
 from trueup.drift.survey import Survey
 from trueup.engine.evaluation.connections import Connection
 from trueup.engine.shapes import mark_sensitive, normalize_blocks
@@ -43,12 +43,12 @@ class Addresses:
         return self._given[type, id]
 
 
-async def read_stray(survey: Survey, stray: Stray) -> Remote:
+async def read_importable(survey: Survey, importable: Importable) -> Remote:
     """The object with its marks, as an import would take it. Raises if it is not there."""
-    connection, type = survey.connections[stray.provider], stray.address.resource.type
-    if found := stray.remote or await read_object(connection, type, stray.id):
+    connection, type = survey.connections[importable.provider], importable.address.resource.type
+    if found := importable.remote or await read_object(connection, type, importable.id):
         return found
-    raise error("Object not found", f"The provider finds no object to import as {stray.address}.")
+    raise error("Object not found", f"The provider finds no object to import as {importable.address}.")
 
 
 async def read_object(connection: Connection, type: str, id: str | Value) -> Remote | None:

@@ -28,7 +28,7 @@ from trueup.values.equality import same
 from trueup.values.value import NULL, Value
 
 
-class Surveyor(Planner):
+class DriftPlanner(Planner):
     """Each instance's value is what it would be had it not drifted, so that drift is found only once."""
 
     protects = False

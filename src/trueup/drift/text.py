@@ -60,14 +60,14 @@ def finding_text(finding: Finding, style: Style, rerun: Mapping[str, Any], notes
     what = style.paint(f"{finding.kind}{risk}", Ink.BOLD, _INKS[finding.risk])
     reason = f": {finding.reason}" if finding.reason else ""
     rows = list(_sides(finding))
-    if finding.stray:
-        id = finding.stray.id
+    if finding.importable:
+        id = finding.importable.id
         by = (
             ""
             if finding.sensitive and finding.path
             else f", by {quoted(id) if isinstance(id, str) else inline(id)}"
         )
-        rows.append(("import", f"as {finding.stray.address}{by}"))
+        rows.append(("import", f"as {finding.importable.address}{by}"))
     if finding.source:
         rows.append(("source", f"{finding.source.source.name}:{finding.source.line}"))
     plain = finding_json(finding, notes)

@@ -9,7 +9,7 @@ from typing import Any
 
 from trueup.addresses import Mode
 from trueup.diagnostics import Problems, TrueupError, error
-from trueup.drift.findings import Finding, Kind, Stray
+from trueup.drift.findings import Finding, Importable, Kind
 from trueup.drift.knowledge.model import Knowledge, Plain, are_apart
 from trueup.drift.knowledge.table import knowledge_of
 from trueup.drift.siblings import managed_objects
@@ -48,8 +48,10 @@ async def find_unmanaged(
             earlier.append(remote.value)
             label = _label(listed, remote.value)
             address = addresses.free((), type, label, (connection.address, listed.identity))
-            stray = Stray(address, connection.address, _import_id(connection, type, listed.identity), remote)
-            findings.append(Finding(address, Kind.UNMANAGED, live=remote.value, stray=stray))
+            importable = Importable(
+                address, connection.address, _import_id(connection, type, listed.identity), remote
+            )
+            findings.append(Finding(address, Kind.UNMANAGED, live=remote.value, importable=importable))
     return findings
 
 

@@ -74,8 +74,8 @@ class _Proof:
         while proposed := self._propose():
             pairs = self._found.pairs | proposed
             # Dropping one pair can undo those that depend on it, so what is left is planned again.
-            while pairs != (pairs := await self._those_that_hold(pairs)):
-                pass
+            while (holding := await self._those_that_hold(pairs)) != pairs:
+                pairs = holding
         if self._failure:
             raise self._failure
         return self._found

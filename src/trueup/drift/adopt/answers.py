@@ -11,18 +11,17 @@ from trueup.diagnostics import TrueupError, error
 from trueup.drift.adopt.ignoring import ignoring_lead
 from trueup.drift.adopt.importing import import_leads
 from trueup.drift.adopt.linking import Links
-from trueup.drift.adopt.quest import Quest
+from trueup.drift.adopt.quest import CandidateQueue
 from trueup.drift.adopt.search import Search, rewrite_with
-from trueup.drift.adopt.trial import Bench
+from trueup.drift.adopt.trial import TrialRunner
 from trueup.drift.adopt.verdict import keys_of
 from trueup.drift.findings import Finding, Kind, Refusal
 from trueup.drift.origins.blocks import follow_instance
 from trueup.drift.origins.differences import approaches
 from trueup.drift.origins.edits import Place
-from trueup.drift.origins.likeness import is_empty
 from trueup.drift.origins.removal import follow_removal
 from trueup.drift.origins.trace import Tracer
-from trueup.drift.origins.trail import Lead
+from trueup.drift.origins.trail import EditCandidate
 from trueup.drift.settle import settled_state
 from trueup.drift.survey import Survey
 from trueup.engine.changes import Action, Change
@@ -33,9 +32,10 @@ from trueup.engine.validate import validate
 from trueup.project.rewrite import Rewrite
 from trueup.project.root import Root
 from trueup.project.session import Session
+from trueup.values.likeness import is_empty
 from trueup.values.value import Value
 
-_Approaches = Iterable[Iterable[Iterator[Lead]]]
+_Approaches = Iterable[Iterable[Iterator[EditCandidate]]]
 
 
 @dataclass
@@ -60,14 +60,14 @@ class Amendment:
 
 async def plan_adopt(session: Session, survey: Survey, findings: Sequence[Finding]) -> Amendment:
     """The edits that make the code match the objects. `survey` must be of the session's own root."""
-    bench, tracer, links = Bench(session, survey), Tracer(survey.inputs), Links(survey)
+    runner, tracer, links = TrialRunner(session, survey), Tracer(survey.inputs), Links(survey)
     gone = {finding.address for finding in findings if finding.kind is Kind.DELETED}
     slots = asyncio.Semaphore(session.root.request.parallelism)
 
     async def ways(finding: Finding) -> _Approaches:
-        if finding.stray:
+        if finding.importable:
             async with slots:
-                return [[iter(await import_leads(bench, links, finding))]]
+                return [[iter(await import_leads(runner, links, finding))]]
         seen, keys = survey.observations[finding.address], keys_of(finding)
         if not (subject := seen.subject):
             return _refused("The code no longer has this instance.")
@@ -79,17 +79,17 @@ async def plan_adopt(session: Session, survey: Survey, findings: Sequence[Findin
             return _refused(f"The provider fills this in, from {source[0]} and its own settings.")
         live = configurable(seen.schema.block, seen.live)
         state = configurable(seen.schema.block, seen.state)
-        found = approaches(subject.config, state, live, keys)
+        goal_lists = approaches(subject.config, state, live, keys)
         return (
             [
-                links.preferred(subject, each.value, follow_instance(tracer, subject, each, live))
-                for each in goals
+                links.preferred(subject, goal.value, follow_instance(tracer, subject, goal, live))
+                for goal in goals
             ]
-            for goals in found
+            for goals in goal_lists
         )
 
-    amendment = await _amend(bench, tracer, findings, ways, edits_values=True)
-    if any(finding.stray for finding in amendment.findings):
+    amendment = await _amend(runner, tracer, findings, ways, edits_values=True)
+    if any(finding.importable for finding in amendment.findings):
         amendment.notes.append('The next "trueup apply" takes the imported objects into the state.')
     return amendment
 
@@ -107,9 +107,9 @@ async def plan_ignore(session: Session, survey: Survey, findings: Sequence[Findi
         return [[iter([ignoring_lead(finding, subject)])]]
 
     amendment = await _amend(
-        Bench(session, survey), Tracer(survey.inputs), findings, ways, edits_values=False
+        TrialRunner(session, survey), Tracer(survey.inputs), findings, ways, edits_values=False
     )
-    covered = dict.fromkeys((each.address.block, each.path_text) for each in amendment.findings)
+    covered = dict.fromkeys((finding.address.block, finding.path_text) for finding in amendment.findings)
     amendment.notes += [f"{path} will be ignored in every instance of {block}." for block, path in covered]
     return amendment
 
@@ -126,45 +126,49 @@ def apply_amendment(session: Session, survey: Survey, amendment: Amendment) -> l
 
 
 def _refused(reason: str) -> _Approaches:
-    return [[iter([Lead((), reason=reason)])]]
+    return [[iter([EditCandidate((), reason=reason)])]]
 
 
 async def _amend(
-    bench: Bench,
+    runner: TrialRunner,
     tracer: Tracer,
     findings: Sequence[Finding],
     ways: Callable[[Finding], Awaitable[_Approaches]],
     edits_values: bool,
 ) -> Amendment:
-    root = bench.session.root
-    amendment = Amendment(bench.survey, Rewrite(root))
+    root = runner.session.root
+    amendment = Amendment(runner.survey, Rewrite(root))
 
     @cache
     def obstacle(place: Place) -> str | None:
-        shared = _outside(root, bench.survey, place.file) if edits_values else None
+        shared = _outside(root, runner.survey, place.file) if edits_values else None
         return place.obstacle(amendment.rewrite) or shared
 
-    found = await asyncio.gather(*map(ways, findings))
-    quests = [Quest(finding, each, obstacle) for finding, each in zip(findings, found, strict=True)]
-    if any(quest.leads for quest in quests):
-        original = await _plan_unedited(bench)
-        search = Search(bench, tracer, original, edits_values)
+    approach_lists = await asyncio.gather(*map(ways, findings))
+    queues = [
+        CandidateQueue(finding, choices, obstacle)
+        for finding, choices in zip(findings, approach_lists, strict=True)
+    ]
+    if any(queue.candidates for queue in queues):
+        original = await _plan_unedited(runner)
+        search = Search(runner, tracer, original, edits_values)
         # A removal may bring updates about and nothing else may, so the two are proved apart.
-        removals = await search.prove([quest for quest in quests if quest.finding.kind is Kind.DELETED])
-        rest = await search.prove([quest for quest in quests if quest.finding.kind is not Kind.DELETED])
+        removals = await search.prove([queue for queue in queues if queue.finding.kind is Kind.DELETED])
+        rest = await search.prove([queue for queue in queues if queue.finding.kind is not Kind.DELETED])
         if search.proved:
             await validate(search.latest.run, search.latest.graph)
-            proved = {quest.finding for quest in search.proved}
-            amendment.rewrite = rewrite_with(root, search.changes)
+            proved = {queue.finding for queue in search.proved}
+            amendment.rewrite = rewrite_with(root, search.edits)
             amendment.findings = [
-                each
-                for each in findings
-                if each in proved or (removals if each.kind is Kind.DELETED else rest).comes_along(each)
+                finding
+                for finding in findings
+                if finding in proved
+                or (removals if finding.kind is Kind.DELETED else rest).comes_along(finding)
             ]
             amendment.updates = replace(rest, before=original).follow_ons()
-            amendment.outputs = dict(_changed_outputs(bench.survey, original, search.latest))
+            amendment.outputs = dict(_changed_outputs(runner.survey, original, search.latest))
     settled = set(amendment.findings)
-    amendment.refusals = [quest.refusal() for quest in quests if quest.finding not in settled]
+    amendment.refusals = [queue.refusal() for queue in queues if queue.finding not in settled]
     return amendment
 
 
@@ -177,8 +181,8 @@ def _outside(root: Root, survey: Survey, name: str) -> str | None:
     return f"{name} lies outside this root's folder, so other roots may use it"
 
 
-async def _plan_unedited(bench: Bench) -> Trial:
-    trial = await bench.try_code(bench.session.root.code)
+async def _plan_unedited(runner: TrialRunner) -> Trial:
+    trial = await runner.try_code(runner.session.root.code)
     if trial.failure:
         detail = "An edit is proved by planning the whole configuration, and that fails even without one."
         raise TrueupError([*error("No edit can be proved", detail).diagnostics, *trial.failure.diagnostics])
@@ -187,7 +191,7 @@ async def _plan_unedited(bench: Bench) -> Trial:
 
 def _changed_outputs(survey: Survey, original: Trial, edited: Trial) -> Iterator[tuple[str, Value]]:
     """Those that only the answered drift changes. Any other waits for an apply, as it did before."""
-    pending = {each.address.block for each in edited.changes.values() if each.action is not Action.NOOP}
+    pending = {change.address.block for change in edited.changes.values() if change.action is not Action.NOOP}
     for name, node in edited.root.module.outputs.items():
         earlier = [plan.outputs[name].action for plan in (survey.plan, original.plan) if name in plan.outputs]
         value = edited.root.values[node]

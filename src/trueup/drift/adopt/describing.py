@@ -58,15 +58,15 @@ class _Description:
         return chosen
 
     def _writable(self, value: Value) -> _Arguments:
-        found = {}
+        arguments = {}
         for name, item in value.data.items():
             attribute = self.shape.attributes.get(name)
             if self.remote.value.data[name].deep_marks and not is_empty(item):
                 if attribute and attribute.required:
                     raise error(f"Its block would have to hold {name}, which is sensitive")
             elif not is_empty(item) or (attribute and attribute.required):
-                found[name] = item
-        return found
+                arguments[name] = item
+        return arguments
 
     def _is_own(self, name: str) -> bool:
         """Whether an argument says something of this object, and isn't the provider's business."""
@@ -85,7 +85,9 @@ class _Description:
             try:
                 return await self._altered(chosen)
             except TrueupError as problem:
-                blamed = {str(step_key(each.path[0])) for each in problem.diagnostics if each.path}
+                blamed = {
+                    str(step_key(diagnostic.path[0])) for diagnostic in problem.diagnostics if diagnostic.path
+                }
                 spare = [name for name in blamed & chosen.keys() if not self._is_required(name)]
                 if not spare:
                     raise

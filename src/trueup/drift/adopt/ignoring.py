@@ -6,9 +6,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from trueup.drift.findings import Finding
-from trueup.drift.origins.edits import Change, InFile
+from trueup.drift.origins.edits import CodeEdit, InFile
 from trueup.drift.origins.goals import Goal
-from trueup.drift.origins.trail import Hop, Lead
+from trueup.drift.origins.trail import EditCandidate, Hop
 from trueup.engine.evaluation.subject import Subject
 from trueup.hcl.tree import NativeBody, TupleExpr
 from trueup.hcl.write import value_source
@@ -34,16 +34,18 @@ class _Ignored(InFile):
             editor.set_attribute(lifecycle, "ignore_changes", f"[{', '.join(paths)}]")
 
 
-def ignoring_lead(finding: Finding, subject: Subject) -> Lead:
+def ignoring_lead(finding: Finding, subject: Subject) -> EditCandidate:
     block = subject.node.block.block
     trail = (Hop(block.header, "the block"),)
     if not isinstance(block.body, NativeBody):
-        return Lead(trail, reason=f"{block.span.source.name} is in the JSON syntax.")
+        return EditCandidate(trail, reason=f"{block.span.source.name} is in the JSON syntax.")
     for _, span in subject.node.block.ignore_changes:
         if span.source is not block.span.source:
-            return Lead((Hop(span, "ignore_changes"),), reason="An override file replaces the block's list.")
+            return EditCandidate(
+                (Hop(span, "ignore_changes"),), reason="An override file replaces the block's list."
+            )
     goal = Goal((_path_code(finding.path or ()),))
-    return Lead(trail, (Change(_Ignored(block.span, block.body), goal),))
+    return EditCandidate(trail, (CodeEdit(_Ignored(block.span, block.body), goal),))
 
 
 def _path_code(path: Path) -> str:

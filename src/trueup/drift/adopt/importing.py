@@ -11,12 +11,12 @@ from trueup.addresses import Instance, ModuleInstance, key_text
 from trueup.diagnostics import Source, TrueupError
 from trueup.drift.adopt.describing import describe
 from trueup.drift.adopt.linking import Links
-from trueup.drift.adopt.trial import Bench
-from trueup.drift.findings import Finding, Stray
+from trueup.drift.adopt.trial import TrialRunner
+from trueup.drift.findings import Finding, Importable
 from trueup.drift.origins import writing
-from trueup.drift.origins.edits import Appendix, Change
-from trueup.drift.origins.trail import Lead
-from trueup.drift.strays import read_stray
+from trueup.drift.origins.edits import Appendix, CodeEdit
+from trueup.drift.origins.trail import EditCandidate
+from trueup.drift.strays import read_importable
 from trueup.hcl.format import format_source
 from trueup.hcl.write import quote, value_source
 from trueup.secrets.marking import traced_live
@@ -25,23 +25,23 @@ from trueup.values.value import Value
 _IMPORTS_FILE = "imports.tf"
 
 
-async def import_leads(bench: Bench, links: Links, finding: Finding) -> list[Lead]:
+async def import_leads(runner: TrialRunner, links: Links, finding: Finding) -> list[EditCandidate]:
     """A sibling goes beside its parent, or in the root if that module is shared or may not be edited."""
-    stray, survey = finding.stray, bench.survey
-    assert stray
+    importable, survey = finding.importable, runner.survey
+    assert importable
     if finding.path and finding.sensitive:
-        return [Lead((), reason="The value is sensitive, and trueup never writes one into code.")]
-    connection, type = survey.connections[stray.provider], stray.address.resource.type
+        return [EditCandidate((), reason="The value is sensitive, and trueup never writes one into code.")]
+    connection, type = survey.connections[importable.provider], importable.address.resource.type
     try:
-        remote = await read_stray(survey, stray)
+        remote = await read_importable(survey, importable)
         guarded = remote._replace(value=traced_live(remote.value, for_code=True))
         arguments = await describe(connection, type, guarded, survey.frame)
     except TrueupError as problem:
-        found = problem.diagnostics[0]
-        return [Lead((), reason=f"{found.summary}. {' '.join(found.detail.split())}".rstrip())]
-    leads = []
-    for address, file, provider in _homes(bench, finding, stray):
-        bench.memory.imports[address] = remote, stray.id
+        failure = problem.diagnostics[0]
+        return [EditCandidate((), reason=f"{failure.summary}. {' '.join(failure.detail.split())}".rstrip())]
+    candidates = []
+    for address, file, provider in _homes(runner, finding, importable):
+        runner.memory.imports[address] = remote, importable.id
         code = writing.block_code(
             f"resource {quote(type)} {quote(address.resource.name)}",
             connection.schema.types[address.resource.mode][type].block,
@@ -49,30 +49,42 @@ async def import_leads(bench: Bench, links: Links, finding: Finding) -> list[Lea
             [f"provider = {provider}", ""] if provider else [],
             partial(links.code, address.module, finding.address),
         )
-        places = Appendix(_IMPORTS_FILE, _import_code(address, stray.id)), Appendix(file, code)
-        leads.append(Lead((), tuple(map(Change, places))))
-    return leads or [Lead((), reason=f"{stray.provider} can't be named in the root module.")]
+        places = Appendix(_IMPORTS_FILE, _import_code(address, importable.id)), Appendix(file, code)
+        candidates.append(EditCandidate((), tuple(map(CodeEdit, places))))
+    return candidates or [
+        EditCandidate((), reason=f"{importable.provider} can't be named in the root module.")
+    ]
 
 
-def _homes(bench: Bench, finding: Finding, stray: Stray) -> Iterator[tuple[Instance, str, str]]:
+def _homes(
+    runner: TrialRunner, finding: Finding, importable: Importable
+) -> Iterator[tuple[Instance, str, str]]:
     """Where the block could go: its address, its file, and its `provider` argument if it needs one."""
-    parent = bench.survey.observations.get(finding.address)
+    parent = runner.survey.observations.get(finding.address)
     if parent and parent.subject:
         block = parent.subject.node.block
         file = block.block.span.source.name
         if file.endswith(".json"):
             file = posixpath.join(posixpath.dirname(file), _IMPORTS_FILE)
-        yield stray.address, file, _provider_code(stray, block.provider.name.name, block.provider.name.alias)
-        if not stray.address.module:
-            return
-    if not stray.provider.module:
-        module = bench.session.root.config.module
-        names = [n for n, each in module.required_providers.items() if each.source == stray.provider.source]
-        provider = _provider_code(
-            stray, names[0] if names else stray.provider.source.type, stray.provider.alias
+        yield (
+            importable.address,
+            file,
+            _provider_code(importable, block.provider.name.name, block.provider.name.alias),
         )
-        resource = stray.address.resource._replace(
-            name=_root_name(stray.address.module, stray.address.resource.name)
+        if not importable.address.module:
+            return
+    if not importable.provider.module:
+        module = runner.session.root.config.module
+        names = [
+            n
+            for n, required in module.required_providers.items()
+            if required.source == importable.provider.source
+        ]
+        provider = _provider_code(
+            importable, names[0] if names else importable.provider.source.type, importable.provider.alias
+        )
+        resource = importable.address.resource._replace(
+            name=_root_name(importable.address.module, importable.address.resource.name)
         )
         yield Instance((), resource), _IMPORTS_FILE, provider
 
@@ -84,10 +96,10 @@ def _root_name(module: ModuleInstance, name: str) -> str:
     return "_".join([*keys, name])
 
 
-def _provider_code(stray: Stray, name: str, alias: str | None) -> str:
+def _provider_code(importable: Importable, name: str, alias: str | None) -> str:
     if alias:
-        return f"{name}.{alias}{key_text(stray.provider.key)}"
-    return "" if name == stray.address.resource.type.partition("_")[0] else name
+        return f"{name}.{alias}{key_text(importable.provider.key)}"
+    return "" if name == importable.address.resource.type.partition("_")[0] else name
 
 
 def _import_code(address: Instance, id: str | Value) -> str:

@@ -9,8 +9,8 @@ from typing import NamedTuple
 
 from trueup.addresses import Instance, ModuleInstance, ProviderConfig, module_text
 from trueup.diagnostics import Span
-from trueup.drift.origins.edits import Change, InFile, Place
-from trueup.drift.origins.trail import Lead
+from trueup.drift.origins.edits import CodeEdit, InFile, Place
+from trueup.drift.origins.trail import EditCandidate
 from trueup.drift.survey import Observation, Survey
 from trueup.engine.evaluation.frame import Frame
 from trueup.engine.evaluation.subject import Subject
@@ -56,26 +56,30 @@ class Links:
         references = [self._reference(module, parent, argument, item) for item in items]
         if not any(references):
             return argument_source(value)
-        codes = [found or argument_source(item) for found, item in zip(references, items, strict=True)]
+        codes = [
+            reference or argument_source(item) for reference, item in zip(references, items, strict=True)
+        ]
         return f"[{', '.join(codes)}]" if is_list else codes[0]
 
-    def preferred(self, subject: Subject, value: Value, leads: Iterator[Lead]) -> Iterator[Lead]:
+    def preferred(
+        self, subject: Subject, value: Value, candidates: Iterator[EditCandidate]
+    ) -> Iterator[EditCandidate]:
         """Before an edit to the subject's own block comes the same with references for IDs in `value`."""
         block, address = subject.node.block.block.span, subject.address
-        found = {
+        linked = {
             text: code
             for text in _strings(value)
-            if all(each.seen.address.block != address.block for each in self._handles.get(text, ()))
+            if all(handle.seen.address.block != address.block for handle in self._handles.get(text, ()))
             and (code := self._reference(address.module, address, "", string(text)))
         }
-        for lead in leads:
-            if found and lead.changes and all(_is_within(each.place, block) for each in lead.changes):
-                references = tuple(found.items())
-                changes = (
-                    Change(place, replace(goal, references=references)) for place, goal in lead.changes
+        for candidate in candidates:
+            if linked and candidate.edits and all(_is_within(edit.place, block) for edit in candidate.edits):
+                references = tuple(linked.items())
+                edits = (
+                    CodeEdit(place, replace(goal, references=references)) for place, goal in candidate.edits
                 )
-                yield lead._replace(changes=tuple(changes))
-            yield lead
+                yield candidate._replace(edits=tuple(edits))
+            yield candidate
 
     def _reference(self, module: ModuleInstance, parent: Instance, argument: str, value: Value) -> str | None:
         if value.type is not STRING or argument in ("name", "description"):
@@ -94,26 +98,28 @@ class Links:
         seen = handles[0].seen
         if seen.address.module != module:
             return self._routes_in(module).get(value.data)
-        own = [each.attribute for each in handles if each.seen is seen]
+        own = [handle.attribute for handle in handles if handle.seen is seen]
         attribute = next((name for name in own if argument.removesuffix("s").endswith(f"_{name}")), own[-1])
         return f"{seen.address._replace(module=())}.{attribute}"
 
     @cached_property
     def _providers(self) -> dict[Instance, ProviderConfig]:
-        strays = {
-            finding.address: finding.stray.provider for finding in self._survey.findings if finding.stray
+        importables = {
+            finding.address: finding.importable.provider
+            for finding in self._survey.findings
+            if finding.importable
         }
-        return strays | {address: seen.provider for address, seen in self._survey.observations.items()}
+        return importables | {address: seen.provider for address, seen in self._survey.observations.items()}
 
     @cached_property
     def _handles(self) -> dict[str, list[_Handle]]:
-        found: dict[str, list[_Handle]] = {}
+        handles: dict[str, list[_Handle]] = {}
         for seen in self._survey.observations.values():
             for name in _HANDLES if seen.subject and seen.live.is_present else ():
                 value = seen.live.data.get(name)
                 if value and value.type is STRING and value.data and not value.marks:
-                    found.setdefault(value.data, []).append(_Handle(seen, name))
-        return found
+                    handles.setdefault(value.data, []).append(_Handle(seen, name))
+        return handles
 
     def _routes_in(self, module: ModuleInstance) -> dict[str, str]:
         """The strings that a module can reach through its variables and its children's outputs."""

@@ -1,4 +1,4 @@
-"""Proves edits in batches. When a batch fails, those at fault move on to their next lead."""
+"""Proves edits in batches. When a batch fails, those at fault move on to their next candidate."""
 
 from __future__ import annotations
 
@@ -9,33 +9,34 @@ from itertools import chain, islice
 
 from trueup.addresses import Instance
 from trueup.diagnostics import Severity, Span, TrueupError
-from trueup.drift.adopt.quest import Quest
-from trueup.drift.adopt.trial import Bench
+from trueup.drift.adopt.quest import CandidateQueue
+from trueup.drift.adopt.trial import TrialRunner
 from trueup.drift.adopt.verdict import Fault, Verdict, keys_of
 from trueup.drift.findings import Finding
 from trueup.drift.origins.blocks import BodyWalk, follow_instance
 from trueup.drift.origins.differences import Comparison
-from trueup.drift.origins.edits import Change, Place
+from trueup.drift.origins.edits import CodeEdit, Place
 from trueup.drift.origins.goals import Goal
-from trueup.drift.origins.likeness import Keys, differing, part_at
 from trueup.drift.origins.trace import Tracer
-from trueup.drift.origins.trail import Context, Lead
+from trueup.drift.origins.trail import Context, EditCandidate
 from trueup.engine.planning.trial import Reconfigured, Trial
 from trueup.project.rewrite import Rewrite
 from trueup.project.root import Root
+from trueup.values.likeness import differing
+from trueup.values.paths import Keys, part_at
 from trueup.values.types import Kind
 from trueup.values.value import NULL, Value
 
 _NAMES_SHOWN = 5
-_LEADS_CHECKED = 50
+_CANDIDATES_CHECKED = 50
 
 
 @dataclass
-class _Charge:
-    """What a trial held against one quest."""
+class _Objection:
+    """What a trial held against one finding."""
 
     reason: str = ""
-    culprits: set[Change] = field(default_factory=set)
+    culprits: set[CodeEdit] = field(default_factory=set)
     others: dict[str, None] = field(default_factory=dict)
     """What else the edited value feeds."""
 
@@ -49,106 +50,112 @@ class _Charge:
 
 
 class Search:
-    def __init__(self, bench: Bench, tracer: Tracer, original: Trial, edits_values: bool) -> None:
-        self.proved: list[Quest] = []
+    def __init__(self, runner: TrialRunner, tracer: Tracer, original: Trial, edits_values: bool) -> None:
+        self.proved: list[CandidateQueue] = []
         self.latest = original
         """The plan with every edit that has been proved."""
-        self._bench = bench
+        self._runner = runner
         self._tracer = tracer
         self._original = original
         self._edits_values = edits_values
 
     @property
-    def changes(self) -> list[Change]:
-        return [change for quest in self.proved for change in quest.changes]
+    def edits(self) -> list[CodeEdit]:
+        return [edit for queue in self.proved for edit in queue.edits]
 
-    async def prove(self, quests: Sequence[Quest]) -> Verdict:
-        """The quests are judged together, against the code with all that was proved before them."""
-        selected = [quest.finding for quest in quests]
+    async def prove(self, queues: Sequence[CandidateQueue]) -> Verdict:
+        """The findings are judged together, against the code with all that was proved before them."""
+        selected = [queue.finding for queue in queues]
         standard = Verdict(self.latest, self.latest, selected, self._edits_values)
-        await self._settle(quests, standard, len(self.proved))
+        await self._settle(queues, standard, len(self.proved))
         return replace(standard, after=self.latest)
 
-    async def _settle(self, quests: Sequence[Quest], standard: Verdict, earlier: int) -> None:
-        while quests := [quest for quest in quests if quest.leads]:
-            charges = _clashes(quests)
-            if not charges:
-                trial, faults = await self._try(quests, standard, earlier)
+    async def _settle(self, queues: Sequence[CandidateQueue], standard: Verdict, earlier: int) -> None:
+        while queues := [queue for queue in queues if queue.candidates]:
+            objections = _clashes(queues)
+            if not objections:
+                trial, faults = await self._try(queues, standard, earlier)
                 if trial and not faults:
-                    self.proved += quests
+                    self.proved += queues
                     self.latest = trial
                     return
-                charges = self._blame(quests, standard.before, trial, faults)
-            if not charges and len(groups := _grouped(quests)) > 1:
+                objections = self._blame(queues, standard.before, trial, faults)
+            if not objections and len(groups := _grouped(queues)) > 1:
                 for half in (groups[: len(groups) // 2], groups[len(groups) // 2 :]):
                     await self._settle(list(chain(*half)), standard, earlier)
                 return
-            for quest, charge in (charges or dict.fromkeys(quests, _Charge(faults[0].reason))).items():
-                quest.fail(charge.text(), charge.culprits)
+            for queue, objection in (
+                objections or dict.fromkeys(queues, _Objection(faults[0].reason))
+            ).items():
+                queue.fail(objection.text(), objection.culprits)
 
     async def _try(
-        self, quests: Sequence[Quest], standard: Verdict, earlier: int
+        self, queues: Sequence[CandidateQueue], standard: Verdict, earlier: int
     ) -> tuple[Trial | None, list[Fault]]:
-        root = self._bench.session.root
+        root = self._runner.session.root
         try:
-            overlay = rewrite_with(root, chain(self.changes, *(each.changes for each in quests))).overlay()
+            overlay = rewrite_with(root, chain(self.edits, *(queue.edits for queue in queues))).overlay()
         except ValueError as problem:
             return None, [Fault(f"The edit can't be made: {problem}.")]
         try:
-            trial = await self._bench.try_code(root.code.edited(overlay), standard.fence)
+            trial = await self._runner.try_code(root.code.edited(overlay), standard.fence)
         except TrueupError as problem:
-            if self._bench.session.stop.is_set():
+            if self._runner.session.stop.is_set():
                 raise
             return None, list(_failures(problem, root))
         if trial.failure:
             return trial, list(_failures(trial.failure, root))
-        tried = [quest.finding for quest in (*self.proved[earlier:], *quests)]
+        tried = [queue.finding for queue in (*self.proved[earlier:], *queues)]
         return trial, list(replace(standard, after=trial).faults(tried))
 
     def _blame(
-        self, quests: Sequence[Quest], before: Trial, trial: Trial | None, faults: list[Fault]
-    ) -> dict[Quest, _Charge]:
-        charges: dict[Quest, _Charge] = {}
-        suspects, unsettled = _Suspects(quests), {fault.finding for fault in faults}
-        for name, lead in self._spillover(before, trial, faults) if trial else ():
-            for quest, culprits in suspects.behind(lead):
-                if quest.finding in unsettled and name == _argument(quest.finding):
+        self, queues: Sequence[CandidateQueue], before: Trial, trial: Trial | None, faults: list[Fault]
+    ) -> dict[CandidateQueue, _Objection]:
+        objections: dict[CandidateQueue, _Objection] = {}
+        suspects, unsettled = _Suspects(queues), {fault.finding for fault in faults}
+        for name, candidate in self._spillover(before, trial, faults) if trial else ():
+            for queue, culprits in suspects.behind(candidate):
+                if queue.finding in unsettled and name == _argument(queue.finding):
                     continue
-                charge = charges.setdefault(quest, _Charge())
-                charge.culprits.update(culprits)
-                charge.others[name] = None
+                objection = objections.setdefault(queue, _Objection())
+                objection.culprits.update(culprits)
+                objection.others[name] = None
         for fault in faults:
             if not fault.reconfigured:
-                for quest in suspects.named_by(fault):
-                    charges.setdefault(quest, _Charge(fault.reason))
-        return charges
+                for queue in suspects.named_by(fault):
+                    objections.setdefault(queue, _Objection(fault.reason))
+        return objections
 
-    def _spillover(self, before: Trial, trial: Trial, faults: list[Fault]) -> Iterator[tuple[str, Lead]]:
+    def _spillover(
+        self, before: Trial, trial: Trial, faults: list[Fault]
+    ) -> Iterator[tuple[str, EditCandidate]]:
         """Walks back from each value that should not have changed. An edit met on the way changed it."""
         for fault in faults:
             subject = fault.address and self._original.subjects.get(fault.address)
             if subject and fault.reconfigured:
-                old, new = (each.subjects[subject.address].config for each in (before, trial))
+                old, new = (plan.subjects[subject.address].config for plan in (before, trial))
                 for goal in _goals(old, new, fault.reconfigured):
-                    leads = follow_instance(self._tracer, subject, goal, new)
+                    candidates = follow_instance(self._tracer, subject, goal, new)
                     name = f"{subject.address}.{goal.path[0]}"
-                    yield from ((name, lead) for lead in islice(leads, _LEADS_CHECKED))
+                    yield from ((name, candidate) for candidate in islice(candidates, _CANDIDATES_CHECKED))
         for provider in trial.reconfigured:
-            yield from ((str(provider.address), lead) for lead in self._provider_leads(provider))
+            yield from (
+                (str(provider.address), candidate) for candidate in self._provider_candidates(provider)
+            )
 
-    def _provider_leads(self, provider: Reconfigured) -> Iterator[Lead]:
+    def _provider_candidates(self, provider: Reconfigured) -> Iterator[EditCandidate]:
         node = self._original.graph.providers[provider.address]
         if node.block and node.decoder and not node.block.for_each:
             frame = self._original.frame_of(tuple((name, None) for name in provider.address.module))
             walk = BodyWalk(self._tracer, node.block.block, node.decoder, Context.of_module(frame))
             for goal in _goals(provider.before, provider.after, list(differing(*provider[1:]))):
-                yield from islice(walk.follow(goal), _LEADS_CHECKED)
+                yield from islice(walk.follow(goal), _CANDIDATES_CHECKED)
 
 
-def rewrite_with(root: Root, changes: Iterable[Change]) -> Rewrite:
+def rewrite_with(root: Root, edits: Iterable[CodeEdit]) -> Rewrite:
     """Raises ValueError if they don't go together."""
     goals: dict[Place, dict[Goal, None]] = {}
-    for place, goal in changes:
+    for place, goal in edits:
         goals.setdefault(place, {})[goal] = None
     rewrite = Rewrite(root)
     for place, wanted in goals.items():
@@ -157,29 +164,33 @@ def rewrite_with(root: Root, changes: Iterable[Change]) -> Rewrite:
 
 
 class _Suspects:
-    """The quests of a batch, by what they edit and by what they settle."""
+    """The queues of a batch, by what they edit and by what they settle."""
 
-    def __init__(self, quests: Sequence[Quest]) -> None:
-        self._by_spot: dict[object, list[tuple[Quest, Change]]] = {}
-        self._by_address: dict[Instance, list[Quest]] = {}
-        for quest in quests:
-            stray = quest.finding.stray
-            self._by_address.setdefault(stray.address if stray else quest.finding.address, []).append(quest)
-            for change in quest.changes:
-                self._by_spot.setdefault(change.spot, []).append((quest, change))
+    def __init__(self, queues: Sequence[CandidateQueue]) -> None:
+        self._by_spot: dict[object, list[tuple[CandidateQueue, CodeEdit]]] = {}
+        self._by_address: dict[Instance, list[CandidateQueue]] = {}
+        for queue in queues:
+            importable = queue.finding.importable
+            self._by_address.setdefault(
+                importable.address if importable else queue.finding.address, []
+            ).append(queue)
+            for edit in queue.edits:
+                self._by_spot.setdefault(edit.spot, []).append((queue, edit))
 
-    def behind(self, lead: Lead) -> Iterator[tuple[Quest, list[Change]]]:
-        for change in lead.changes:
-            yield from ((quest, [own]) for quest, own in self._by_spot.get(change.spot, ()))
-        if lead.reads:
-            address, name = lead.reads
-            quests = self._by_address.get(address, ())
-            yield from ((each, each.changes) for each in quests if keys_of(each.finding)[:1] == (name,))
+    def behind(self, candidate: EditCandidate) -> Iterator[tuple[CandidateQueue, list[CodeEdit]]]:
+        for edit in candidate.edits:
+            yield from ((queue, [own]) for queue, own in self._by_spot.get(edit.spot, ()))
+        if candidate.reads:
+            address, name = candidate.reads
+            queues = self._by_address.get(address, ())
+            yield from ((queue, queue.edits) for queue in queues if keys_of(queue.finding)[:1] == (name,))
 
-    def named_by(self, fault: Fault) -> list[Quest]:
-        address = fault.finding.stray.address if fault.finding and fault.finding.stray else fault.address
-        quests = self._by_address.get(address, []) if address else []
-        return [quest for quest in quests if quest.finding is fault.finding]
+    def named_by(self, fault: Fault) -> list[CandidateQueue]:
+        address = (
+            fault.finding.importable.address if fault.finding and fault.finding.importable else fault.address
+        )
+        queues = self._by_address.get(address, []) if address else []
+        return [queue for queue in queues if queue.finding is fault.finding]
 
 
 def _goals(old: Value, new: Value, paths: Collection[Keys]) -> Iterator[Goal]:
@@ -205,33 +216,33 @@ def _place(span: Span, root: Root) -> str:
 
 
 def _failures(problem: TrueupError, root: Root) -> Iterator[Fault]:
-    for each in problem.diagnostics:
-        if each.severity is Severity.ERROR:
-            place = _place(each.span, root) if each.span else ""
-            detail = " ".join(each.detail.split())
-            yield Fault(f"After the edit a plan would fail{place}: {each.summary}. {detail}".rstrip())
+    for diagnostic in problem.diagnostics:
+        if diagnostic.severity is Severity.ERROR:
+            place = _place(diagnostic.span, root) if diagnostic.span else ""
+            detail = " ".join(diagnostic.detail.split())
+            yield Fault(f"After the edit a plan would fail{place}: {diagnostic.summary}. {detail}".rstrip())
 
 
-def _clashes(quests: Sequence[Quest]) -> dict[Quest, _Charge]:
+def _clashes(queues: Sequence[CandidateQueue]) -> dict[CandidateQueue, _Objection]:
     """Those that want different things of one place."""
-    wants: dict[object, dict[Goal, list[tuple[Quest, Change]]]] = {}
-    for quest in quests:
-        for change in quest.changes:
-            wants.setdefault(change.spot, {}).setdefault(change.goal, []).append((quest, change))
-    charges: dict[Quest, _Charge] = {}
+    wants: dict[object, dict[Goal, list[tuple[CandidateQueue, CodeEdit]]]] = {}
+    for queue in queues:
+        for edit in queue.edits:
+            wants.setdefault(edit.spot, {}).setdefault(edit.goal, []).append((queue, edit))
+    objections: dict[CandidateQueue, _Objection] = {}
     for goals in wants.values():
         rivals = [group[0][0].finding.selector for group in goals.values()]
         for position, group in enumerate(goals.values() if len(goals) > 1 else ()):
-            for quest, change in group:
-                charge = charges.setdefault(quest, _Charge())
-                charge.culprits.add(change)
-                charge.others |= dict.fromkeys(rivals[:position] + rivals[position + 1 :])
-    return charges
+            for queue, edit in group:
+                objection = objections.setdefault(queue, _Objection())
+                objection.culprits.add(edit)
+                objection.others |= dict.fromkeys(rivals[:position] + rivals[position + 1 :])
+    return objections
 
 
-def _grouped(quests: Sequence[Quest]) -> list[list[Quest]]:
+def _grouped(queues: Sequence[CandidateQueue]) -> list[list[CandidateQueue]]:
     """Those that make the same edits stand or fall together."""
-    groups: dict[frozenset[Change], list[Quest]] = {}
-    for quest in quests:
-        groups.setdefault(frozenset(quest.changes), []).append(quest)
+    groups: dict[frozenset[CodeEdit], list[CandidateQueue]] = {}
+    for queue in queues:
+        groups.setdefault(frozenset(queue.edits), []).append(queue)
     return list(groups.values())

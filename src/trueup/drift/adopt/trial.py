@@ -19,7 +19,7 @@ from trueup.providers.protocol import Planned, Remote
 from trueup.values.value import Value
 
 
-class Bench:
+class TrialRunner:
     """What all the trials of one survey share. They start out with the answers that the survey got."""
 
     def __init__(self, session: Session, survey: Survey) -> None:

@@ -33,8 +33,8 @@ class _Use(NamedTuple):
             return [_Use(part, self.context) for part in children(self.expr)]
         if binding := self.context.bound.get(self.expr.root):
             return [_Use(binding.collection, binding.context)]
-        found = frame and frame.module.find(self.expr)
-        match frame and found and found.node:
+        named = frame and frame.module.find(self.expr)
+        match frame and named and named.node:
             case LocalNode() as node if frame:
                 return [_Use(node.local.expr, Context.of_module(frame))]
             case VariableNode() as node if frame and (call := frame.module.config.call):
@@ -56,8 +56,11 @@ def hidden_changes(old: Subject, new: Subject) -> Iterator[str]:
     for name, value in old.config.data.items():
         if not value.is_wholly_known and not new.config.data[name].is_wholly_known:
             sides = (
-                [_Use(expr, Context.of_instance(each)) for expr in _expressions(each.node.decoder, name)]
-                for each in (old, new)
+                [
+                    _Use(expr, Context.of_instance(subject))
+                    for expr in _expressions(subject.node.decoder, name)
+                ]
+                for subject in (old, new)
             )
             if _differ(*sides):
                 yield name

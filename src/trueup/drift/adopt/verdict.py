@@ -11,13 +11,14 @@ from trueup.addresses import Instance, Mode, ObjectAddress
 from trueup.diagnostics import TrueupError
 from trueup.drift.adopt.unknowns import hidden_changes
 from trueup.drift.findings import Finding, Kind
-from trueup.drift.origins.goals import steps_of
-from trueup.drift.origins.likeness import Keys, altered_places, differing, is_empty, part_at
+from trueup.drift.origins.likeness import altered_places
 from trueup.drift.settle import by_address
 from trueup.engine.changes import Action, Change, Status
 from trueup.engine.evaluation.subject import Subject
 from trueup.engine.planning.trial import Fence, Trial
 from trueup.schema import Block
+from trueup.values.likeness import differing, is_empty
+from trueup.values.paths import Keys, part_at, path_keys, within
 from trueup.values.value import ANY_EPHEMERAL, ANYTHING, NULL, Value, tuple_of
 
 _VERBS = {Action.CREATE: "create", Action.DELETE: "destroy", Action.FORGET: "forget"}
@@ -34,7 +35,7 @@ class Fault(NamedTuple):
 
 
 def keys_of(finding: Finding) -> Keys:
-    return steps_of(finding.path or ())
+    return path_keys(finding.path or ())
 
 
 @dataclass
@@ -67,13 +68,13 @@ class Verdict:
                 yield from self._changed(old, new, removes)
             elif new and new.importing is None:
                 yield _would(new)
-            elif old and not any(each.kind is Kind.DELETED for each in self._selected_at(old.address)):
+            elif old and not any(finding.kind is Kind.DELETED for finding in self._selected_at(old.address)):
                 yield Fault(f"It would also take {old.address} out of the code.", old.address)
         if not removes:
             yield from self._bystanders()
         failed = _failed_checks(self.before)
         yield from (
-            Fault(f"A condition of {each} would fail.") for each in _failed_checks(self.after) - failed
+            Fault(f"A condition of {address} would fail.") for address in _failed_checks(self.after) - failed
         )
 
     def _bystanders(self) -> Iterator[Fault]:
@@ -82,7 +83,7 @@ class Verdict:
             old = self.before.subjects.get(address)
             if old is None or old.config.is_null or new.config.is_null:
                 continue
-            own = {keys_of(each)[0] for each in self._selected_at(address) if each.path}
+            own = {keys_of(finding)[0] for finding in self._selected_at(address) if finding.path}
             for name in hidden_changes(old, new):
                 if name not in own:
                     yield Fault(f"It might also change {address}.{name}, which is not known until an apply.")
@@ -93,9 +94,10 @@ class Verdict:
                 yield Fault(f"It would also change a provisioner of {address}.")
 
     def is_settled(self, finding: Finding) -> bool:
-        if finding.stray and self.edits_values:
+        if finding.importable and self.edits_values:
             return any(
-                self._imports_cleanly(each, finding) for each in self._imports.get(finding.stray.id, ())
+                self._imports_cleanly(change, finding)
+                for change in self._imports.get(finding.importable.id, ())
             )
         change = self.after.changes.get(ObjectAddress(finding.address))
         if finding.kind is Kind.DELETED or change is None:
@@ -121,7 +123,7 @@ class Verdict:
         ]
 
     def _is_reconfigured(self, address: Instance) -> bool:
-        settled = [keys_of(each) for each in self._selected_at(address) if each.path]
+        settled = [keys_of(finding) for finding in self._selected_at(address) if finding.path]
         before, after = self._configs(address)
         lasting = (
             keys for keys in differing(before, after) if not part_at(after, keys).flags & ANY_EPHEMERAL
@@ -137,9 +139,11 @@ class Verdict:
         if after.is_null and not before.is_null:
             yield _would(new)
             return
-        own = [each for each in self._selected_at(new.address) if each.path and not each.stray]
-        tried = [keys_of(each) for each in own]
-        allowed = [keys_of(each) for each in own if self._may_change(each)]
+        own = [
+            finding for finding in self._selected_at(new.address) if finding.path and not finding.importable
+        ]
+        tried = [keys_of(finding) for finding in own]
+        allowed = [keys_of(finding) for finding in own if self._may_change(finding)]
         if known := tuple(keys for keys in altered_places(before, after) if not _is_under(keys, allowed)):
             yield Fault(f"It would also change {new.address}.", new.address, reconfigured=known)
         elif new.action not in (old.action, Action.NOOP, Action.UPDATE):
@@ -170,18 +174,18 @@ class Verdict:
 
     @cached_property
     def _imports(self) -> dict[str | Value, list[Change]]:
-        found: dict[str | Value, list[Change]] = {}
+        imports: dict[str | Value, list[Change]] = {}
         for change in self.after.changes.values():
             if change.importing is not None:
-                found.setdefault(change.importing, []).append(change)
-        return found
+                imports.setdefault(change.importing, []).append(change)
+        return imports
 
     def _imports_cleanly(self, change: Change, finding: Finding) -> bool:
-        assert finding.stray
+        assert finding.importable
         subject = self.after.subjects[change.address]
         return (
             (change.provider, change.address.resource.type)
-            == (finding.stray.provider, finding.stray.address.resource.type)
+            == (finding.importable.provider, finding.importable.address.resource.type)
             and change.action in (Action.NOOP, Action.UPDATE)
             and not altered(subject.node.schema.block, subject.config, change.before, change.after)
         )
@@ -203,7 +207,10 @@ def altered(shape: Block, config: Value, live: Value, planned: Value) -> set[str
 
 def _provisioning(subject: Subject) -> Value:
     decoders = [
-        each for call in subject.node.provisioners for each in (call.decoder, call.connection) if each
+        decoder
+        for call in subject.node.provisioners
+        for decoder in (call.decoder, call.connection)
+        if decoder
     ]
     try:
         return tuple_of([decoder.decode(subject.with_self(ANYTHING)) for decoder in decoders])
@@ -217,17 +224,19 @@ def _would(change: Change) -> Fault:
 
 
 def _differs_at(first: Value, second: Value, keys: Keys) -> bool:
-    holders = [part_at(each, keys[:-1]) for each in (first, second)]
+    holders = [part_at(side, keys[:-1]) for side in (first, second)]
     if not all(holder.is_known for holder in holders):
         return any(holder.is_known for holder in holders)
-    return any(found[:1] in ((), keys[-1:]) for found in differing(holders[0], holders[1]))
+    return any(place[:1] in ((), keys[-1:]) for place in differing(holders[0], holders[1]))
 
 
 def _is_under(keys: Keys, paths: Collection[Keys]) -> bool:
-    return any(keys[: len(path)] == path for path in paths)
+    return any(within(keys, path) for path in paths)
 
 
 def _failed_checks(trial: Trial) -> set[str]:
     """A `check` block only ever warns, so it has no say."""
     results = [result for result in trial.plan.checks if result.kind != "check"]
-    return {each.address for result in results for each in result.objects if each.status is Status.FAIL}
+    return {
+        checked.address for result in results for checked in result.objects if checked.status is Status.FAIL
+    }

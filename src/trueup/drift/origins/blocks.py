@@ -9,13 +9,13 @@ from typing import NamedTuple
 
 from trueup.diagnostics import TrueupError
 from trueup.drift.origins import writing
-from trueup.drift.origins.edits import Argument, Change, NewBlock, OldBlock, Place
+from trueup.drift.origins.edits import Argument, CodeEdit, NewBlock, OldBlock, Place
 from trueup.drift.origins.evaluator import elements
 from trueup.drift.origins.goals import Gap, Goal, Member, Step, Verb, key_of, patched
 from trueup.drift.origins.likeness import position_of, text_of
 from trueup.drift.origins.loops import invert
 from trueup.drift.origins.trace import Tracer
-from trueup.drift.origins.trail import Binding, Context, Cursor, Hop, Lead
+from trueup.drift.origins.trail import Binding, Context, EditCandidate, Hop, WalkPosition
 from trueup.engine.evaluation.subject import Subject
 from trueup.engine.static.decoder import Child, Decoder
 from trueup.hcl import tree
@@ -27,13 +27,15 @@ from trueup.values.paths import parts
 from trueup.values.value import ANYTHING, NULL, Value, object_of, tuple_of
 
 
-def follow_instance(tracer: Tracer, subject: Subject, goal: Goal, live: Value = NULL) -> Iterator[Lead]:
+def follow_instance(
+    tracer: Tracer, subject: Subject, goal: Goal, live: Value = NULL
+) -> Iterator[EditCandidate]:
     """`live` is the whole object, from which a new block takes the arguments that it must have."""
     node = subject.node
     return BodyWalk(tracer, node.block.block, node.decoder, Context.of_instance(subject), live).follow(goal)
 
 
-class _Made(NamedTuple):
+class _WrittenBlock(NamedTuple):
     """One nested block, as written or as a `dynamic` block made it from the element at `step`."""
 
     child: Child
@@ -60,7 +62,7 @@ class BodyWalk:
     context: Context
     live: Value = NULL
 
-    def follow(self, goal: Goal) -> Iterator[Lead]:
+    def follow(self, goal: Goal) -> Iterator[EditCandidate]:
         name, inner = str(goal.path[0]), goal.inward()
         declared = self.decoder.shape.attributes.get(name)
         if attribute := self.decoder.attributes.get(name):
@@ -76,25 +78,27 @@ class BodyWalk:
         else:
             yield self._dead_end(name, f"The code doesn't set {name}.")
 
-    def _written(self, attribute: tree.Attribute, goal: Goal) -> Iterator[Lead]:
-        at = Cursor(attribute.expr, self.context, goal).noting(attribute.name, attribute.name_span)
-        body, leads = self.block.body, self.tracer.follow_or_overlay(at)
+    def _written(self, attribute: tree.Attribute, goal: Goal) -> Iterator[EditCandidate]:
+        at = WalkPosition(attribute.expr, self.context, goal).noting(attribute.name, attribute.name_span)
+        body, candidates = self.block.body, self.tracer.follow_or_overlay(at)
         is_literal = isinstance(attribute.expr, tree.Literal | tree.ObjectExpr | tree.TupleExpr)
         is_unset = is_literal and not goal.path and is_empty(goal.value)
         if is_unset and isinstance(body, NativeBody) and body.attributes.get(attribute.name) is attribute:
-            yield Lead(at.trail, (Change(Argument(self.block.span, body, attribute.name)),))
-        yield from leads
+            yield EditCandidate(at.trail, (CodeEdit(Argument(self.block.span, body, attribute.name)),))
+        yield from candidates
 
-    def _insertion(self, label: str, place: Callable[[NativeBody], Place], goal: Goal) -> Iterator[Lead]:
+    def _insertion(
+        self, label: str, place: Callable[[NativeBody], Place], goal: Goal
+    ) -> Iterator[EditCandidate]:
         if isinstance(self.block.body, NativeBody):
-            yield Lead((Hop(self.block.header, label),), (Change(place(self.block.body), goal),))
+            yield EditCandidate((Hop(self.block.header, label),), (CodeEdit(place(self.block.body), goal),))
         else:
             yield self._dead_end(label, f"{self.block.span.source.name} is in the JSON syntax.")
 
-    def _dead_end(self, label: str, reason: str) -> Lead:
-        return Lead((Hop(self.block.header, label),), reason=reason)
+    def _dead_end(self, label: str, reason: str) -> EditCandidate:
+        return EditCandidate((Hop(self.block.header, label),), reason=reason)
 
-    def _nested(self, name: str, nested: Nested, goal: Goal) -> Iterator[Lead]:
+    def _nested(self, name: str, nested: Nested, goal: Goal) -> Iterator[EditCandidate]:
         made = list(self._made(name))
         live = parts(self.live).get(name, NULL)
         if nested.nesting in (Nesting.SINGLE, Nesting.GROUP):
@@ -103,7 +107,9 @@ class BodyWalk:
             goal = Goal((0,), verb=Verb.DROP) if is_gone else goal.under(0)
         if not goal.path:
             first = made[0].child.block if made else self.block
-            yield Lead((Hop(first.header, name),), reason=f"The {name} blocks can't be replaced as a whole.")
+            yield EditCandidate(
+                (Hop(first.header, name),), reason=f"The {name} blocks can't be replaced as a whole."
+            )
             return
         step = goal.path[0]
         chosen, part = self._choose(made, step), parts(live).get(key_of(step, live) or 0, NULL)
@@ -117,51 +123,51 @@ class BodyWalk:
         else:
             yield from self._addition(name, nested, goal, part, made)
 
-    def _made(self, name: str) -> Iterator[_Made]:
+    def _made(self, name: str) -> Iterator[_WrittenBlock]:
         for child in self._children(name):
             if child.for_each is None:
-                yield _Made(child, self.context)
+                yield _WrittenBlock(child, self.context)
                 continue
             for step, key, item in elements(self.tracer.evaluator.value(child.for_each, self.context)):
                 names = {child.iterator: object_of({"key": key, "value": item})}
                 bound = {child.iterator: Binding(child.for_each, self.context, step, is_pair=True)}
-                yield _Made(child, self.context.inner(names, bound), step)
+                yield _WrittenBlock(child, self.context.inner(names, bound), step)
 
     def _children(self, name: str) -> list[Child]:
         return self.decoder.blocks[name][1] if name in self.decoder.blocks else []
 
-    def _choose(self, made: list[_Made], step: Step) -> _Made | None:
+    def _choose(self, made: list[_WrittenBlock], step: Step) -> _WrittenBlock | None:
         if isinstance(step, str):
-            return next((each for each in made if self._label(each) == step), None)
+            return next((block for block in made if self._label(block) == step), None)
         position = (
-            position_of(step.value, [each.value() for each in made]) if isinstance(step, Member) else step
+            position_of(step.value, [block.value() for block in made]) if isinstance(step, Member) else step
         )
         return made[position] if isinstance(position, int) and position < len(made) else None
 
-    def _label(self, made: _Made) -> str | None:
+    def _label(self, made: _WrittenBlock) -> str | None:
         label = made.child.label
         return (
             text_of(self.tracer.evaluator.value(label, made.context)) if label else made.child.block.labels[0]
         )
 
-    def _removal(self, name: str, made: _Made, is_last: bool) -> Iterator[Lead]:
+    def _removal(self, name: str, made: _WrittenBlock, is_last: bool) -> Iterator[EditCandidate]:
         child, body = made.child, self.block.body
         if child.for_each and made.step is not None:
-            at = Cursor(child.for_each, self.context, Goal((made.step,), verb=Verb.DROP))
+            at = WalkPosition(child.for_each, self.context, Goal((made.step,), verb=Verb.DROP))
             yield from self.tracer.follow(at.noting(f'dynamic "{name}"'))
         elif isinstance(body, NativeBody) and child.block in body.blocks:
-            changes = [Change(OldBlock(child.block.span, child.block, body))]
+            edits = [CodeEdit(OldBlock(child.block.span, child.block, body))]
             declared = self.decoder.shape.attributes.get(name)
             if is_last and declared and declared.computed and len(self._children(name)) == 1:
                 # With no block left, the provider would stop looking after these at all.
-                changes.append(Change(Argument(self.block.span, body, name), Goal((), tuple_of([]))))
-            yield Lead((Hop(child.block.header, name),), tuple(changes))
+                edits.append(CodeEdit(Argument(self.block.span, body, name), Goal((), tuple_of([]))))
+            yield EditCandidate((Hop(child.block.header, name),), tuple(edits))
         else:
             yield self._dead_end(name, f"The {name} block is in an override file, or in the JSON syntax.")
 
     def _addition(
-        self, name: str, nested: Nested, goal: Goal, live: Value, made: list[_Made]
-    ) -> Iterator[Lead]:
+        self, name: str, nested: Nested, goal: Goal, live: Value, made: list[_WrittenBlock]
+    ) -> Iterator[EditCandidate]:
         step, shape = goal.path[0], nested.block
         following = made[step.before :] if isinstance(step, Gap) and step.before is not None else []
         before = following[0].child.block if following else None
@@ -186,7 +192,7 @@ class BodyWalk:
                 f"a new {name} block", place, goal.inward() if len(goal.path) > 1 else Goal(())
             )
 
-    def _new_element(self, name: str, child: Child, wanted: Value, gap: Gap) -> Iterator[Lead]:
+    def _new_element(self, name: str, child: Child, wanted: Value, gap: Gap) -> Iterator[EditCandidate]:
         """A `dynamic` block makes one more if its collection gains the right element."""
         if child.for_each is None or any(written for _, written in child.decoder.blocks.values()):
             return
@@ -195,14 +201,14 @@ class BodyWalk:
             attribute = child.decoder.attributes.get(str(key))
             if attribute is None and is_zero(item):
                 continue
-            found = (
+            inverted = (
                 invert(self.tracer.evaluator, attribute.expr, self.context, child.iterator, item)
                 if attribute
                 else None
             )
-            if found is None:
+            if inverted is None:
                 return
-            pieces += found
+            pieces += inverted
         if not pieces or any(not isinstance(step, str) for piece in pieces for step in piece.path):
             return
         pair = parts(patched(NULL, pieces))
@@ -212,5 +218,5 @@ class BodyWalk:
             goal = Goal(
                 (label if is_keyed and label is not None else gap,), pair["value"], is_map_key=is_keyed
             )
-            at = Cursor(child.for_each, self.context, goal).noting(f'dynamic "{name}"')
-            yield from (lead for lead in self.tracer.follow_or_overlay(at) if lead.changes)
+            at = WalkPosition(child.for_each, self.context, goal).noting(f'dynamic "{name}"')
+            yield from (candidate for candidate in self.tracer.follow_or_overlay(at) if candidate.edits)

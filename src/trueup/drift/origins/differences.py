@@ -21,20 +21,20 @@ _Path = tuple[Step, ...]
 def approaches(code: Value, state: Value, live: Value, keys: Keys) -> list[list[Goal]]:
     """Ways to make whole objects agree at a path, from the one that keeps most of the code."""
     holder = part_at(code, keys[:-1]), part_at(live, keys[:-1])
-    is_map_key = any(each.type.kind is Kind.MAP for each in holder)
+    is_map_key = any(side.type.kind is Kind.MAP for side in holder)
     if is_map_key and keys[-1] not in parts(holder[1]):
         emptied = [[Goal(keys[:-1])]] if holder[1].is_null else []
         return [[Goal(keys, verb=Verb.DROP)], *emptied]
-    old, stored, new = (part_at(each, keys) for each in (code, state, live))
+    old, stored, new = (part_at(side, keys) for side in (code, state, live))
     if old.type.is_primitive and not document(old):
         return [[Goal(keys, new, is_map_key=is_map_key)]]
-    found: list[list[Goal]] = []
+    ways: list[list[Goal]] = []
     for comparison in (Comparison(lenient=True), Comparison(), Comparison(deep=False)):
         goals = list(comparison.goals(keys, old, stored, new, is_map_key))
-        if goals and goals not in found:
-            found.append(goals)
+        if goals and goals not in ways:
+            ways.append(goals)
     whole = [Goal(keys, new, is_map_key=is_map_key)]
-    return found if whole in found else [*found, whole]
+    return ways if whole in ways else [*ways, whole]
 
 
 @dataclass(frozen=True)
@@ -54,7 +54,7 @@ class Comparison:
             code, live = _as_arrays(code, live)
             if code.type.is_sequence and live.type.is_sequence and Counter(code.data) == Counter(live.data):
                 return
-        kinds = [each.type for each in (code, live) if not each.is_null]
+        kinds = [side.type for side in (code, live) if not side.is_null]
         walks = code.is_known and live.is_known and (len(kinds) == 2 or not in_json)
         if walks and all(kind.is_sequence for kind in kinds):
             is_set = any(kind.kind is Kind.SET for kind in kinds)
@@ -104,8 +104,8 @@ class Comparison:
             if item in new:
                 del new[item]
                 continue
-            stored = next((each for each in parts(state).values() if fits(item, each)), NULL)
-            if match := next((each for each in new if self._agree(path, item, stored, each)), None):
+            stored = next((member for member in parts(state).values() if fits(item, member)), NULL)
+            if match := next((member for member in new if self._agree(path, item, stored, member)), None):
                 del new[match]
             else:
                 gone.append((item, stored))

@@ -36,13 +36,13 @@ class Place(ABC):
         return rewrite.obstacle(self.file) or (f"{self.file} is in the JSON syntax" if is_json else None)
 
 
-class Change(NamedTuple):
+class CodeEdit(NamedTuple):
     place: Place
     goal: Goal = Goal(())
 
     @property
     def spot(self) -> object:
-        """Two changes with the same spot and different goals can't both be made."""
+        """Two edits with the same spot and different goals can't both be made."""
         adds = self.goal.path and isinstance(self.goal.path[-1], Gap)
         return self.place, self.goal.path, self.goal.value if adds else None
 

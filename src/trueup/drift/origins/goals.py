@@ -138,6 +138,3 @@ def patched(base: Value, goals: Sequence[Goal]) -> Value:
     ranked = [(end if at is None else at, item) for at, item in added]
     ranked += [(int(at), item) for at, item in items.items()]
     return tuple_of([item for _, item in sorted(ranked, key=lambda entry: entry[0])])
-
-
-steps_of = path_keys

@@ -46,6 +46,3 @@ def altered_places(before: Value, after: Value) -> tuple[Keys, ...]:
     """Where two plans' configurations differ, but for what was unknown or is new in every run."""
     places = ((keys, part_at(before, keys)) for keys in differing(before, after))
     return tuple(keys for keys, old in places if old.is_wholly_known and not old.flags & ANY_EPHEMERAL)
-
-
-__all__ = ["Keys", "altered_places", "differing", "fits", "is_empty", "part_at", "position_of", "text_of"]

@@ -11,7 +11,7 @@ from trueup.drift.origins.goals import (
     patched,
 )
 from trueup.drift.origins.likeness import fits, text_of
-from trueup.drift.origins.trail import Context, Cursor
+from trueup.drift.origins.trail import Context, WalkPosition
 from trueup.hcl import tree
 from trueup.hcl.references import references
 from trueup.hcl.tree import Expr
@@ -20,7 +20,7 @@ from trueup.values.paths import parts
 from trueup.values.value import NULL, Value, string
 
 
-def source_goal(evaluator: Evaluator, at: Cursor, node: tree.For) -> Goal | None:
+def source_goal(evaluator: Evaluator, at: WalkPosition, node: tree.For) -> Goal | None:
     """What the collection must gain for the result to gain a key or an element."""
     goal = at.goal
     if len(goal.path) != 1 or goal.verb is Verb.DROP or node.grouped:

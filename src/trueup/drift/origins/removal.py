@@ -6,11 +6,11 @@ from collections.abc import Container, Iterator
 
 from trueup.addresses import Instance, Key, Mode
 from trueup.config.model import Repetition
-from trueup.drift.origins.edits import Change, OldBlock
+from trueup.drift.origins.edits import CodeEdit, OldBlock
 from trueup.drift.origins.goals import Goal, Member, Verb, step_to
 from trueup.drift.origins.likeness import text_of
 from trueup.drift.origins.trace import Tracer
-from trueup.drift.origins.trail import Context, Cursor, Hop, Lead
+from trueup.drift.origins.trail import Context, EditCandidate, Hop, WalkPosition
 from trueup.engine.evaluation.frame import Frame
 from trueup.engine.evaluation.subject import Subject
 from trueup.hcl import tree
@@ -18,7 +18,7 @@ from trueup.values.types import Kind
 from trueup.values.value import integer, string
 
 
-def follow_removal(tracer: Tracer, subject: Subject, gone: Container[Instance]) -> Iterator[Lead]:
+def follow_removal(tracer: Tracer, subject: Subject, gone: Container[Instance]) -> Iterator[EditCandidate]:
     """`gone` are all the instances that are to go. A module instance with nothing else in it goes whole."""
     emptied, frame = [], subject.frame
     while frame.caller and _is_emptied(frame, gone):
@@ -28,7 +28,7 @@ def follow_removal(tracer: Tracer, subject: Subject, gone: Container[Instance]) 
         assert module.caller
         name, key = module.address[-1]
         call = module.caller.module.expansions[name].call
-        siblings = {key: _is_emptied(each, gone) for key, each in module.caller.children[name].items()}
+        siblings = {key: _is_emptied(child, gone) for key, child in module.caller.children[name].items()}
         yield from _follow(tracer, module.caller, call.block, call.repetition, key, siblings)
     address, block = subject.address, subject.node.block
     keys = {key: address._replace(key=key) in gone for key in subject.frame.expansions[subject.node].items}
@@ -46,28 +46,28 @@ def _is_emptied(frame: Frame, gone: Container[Instance]) -> bool:
 
 def _follow(
     tracer: Tracer, frame: Frame, block: tree.Block, repetition: Repetition, key: Key, gone: dict[Key, bool]
-) -> Iterator[Lead]:
+) -> Iterator[EditCandidate]:
     context = Context.of_module(frame)
-    whole = Lead((Hop(block.header, "the block"),), (Change(OldBlock(block.span, block)),))
+    whole = EditCandidate((Hop(block.header, "the block"),), (CodeEdit(OldBlock(block.span, block)),))
     if repetition.for_each:
         is_set = tracer.evaluator.value(repetition.for_each, context).type.kind is Kind.SET
         goal = Goal((Member(string(str(key))) if is_set else str(key),), verb=Verb.DROP)
-        yield from tracer.follow(Cursor(repetition.for_each, context, goal).noting("for_each"))
+        yield from tracer.follow(WalkPosition(repetition.for_each, context, goal).noting("for_each"))
     elif repetition.enabled:
-        yield from tracer.falsify(Cursor(repetition.enabled, context, Goal(())).noting("enabled"))
+        yield from tracer.falsify(WalkPosition(repetition.enabled, context, Goal(())).noting("enabled"))
     elif not repetition.count or (all(gone.values()) and isinstance(repetition.count, tree.Literal)):
         yield whole
     else:
         assert isinstance(key, int)
         kept = max((index + 1 for index in range(len(gone)) if not gone[index]), default=0)
-        at = Cursor(repetition.count, context, Goal((), integer(kept))).noting("count")
+        at = WalkPosition(repetition.count, context, Goal((), integer(kept))).noting("count")
         if key < kept:
-            yield Lead(at.trail, reason="A lower count would renumber the instances after this one.")
+            yield EditCandidate(at.trail, reason="A lower count would renumber the instances after this one.")
         else:
             yield from _lower_count(tracer, at, key)
 
 
-def _lower_count(tracer: Tracer, at: Cursor, index: int) -> Iterator[Lead]:
+def _lower_count(tracer: Tracer, at: WalkPosition, index: int) -> Iterator[EditCandidate]:
     match expr := at.expr:
         case tree.Parentheses():
             yield from _lower_count(tracer, at.to(expr.inner), index)

@@ -16,7 +16,7 @@ from trueup.config.inputs import Input
 from trueup.diagnostics import Source
 from trueup.drift.origins.edits import (
     Argument,
-    Change,
+    CodeEdit,
     JsonValue,
     NewElement,
     NewItem,
@@ -37,7 +37,14 @@ from trueup.drift.origins.goals import (
 )
 from trueup.drift.origins.likeness import position_of, text_of
 from trueup.drift.origins.loops import source_goal
-from trueup.drift.origins.trail import Binding, Context, Cursor, Lead, filling, then_nearer
+from trueup.drift.origins.trail import (
+    Binding,
+    Context,
+    EditCandidate,
+    WalkPosition,
+    with_overrides,
+    writing_default,
+)
 from trueup.engine.evaluation.frame import Frame
 from trueup.engine.static.nodes import LocalNode, ModuleNode, ResourceNode, VariableNode
 from trueup.hcl import tree
@@ -50,7 +57,7 @@ from trueup.values.likeness import is_empty
 from trueup.values.paths import parts
 from trueup.values.value import ANYTHING, FALSE, TRUE, Value, integer, string
 
-_LEADS_OF_A_KEY = 50
+_CANDIDATES_OF_A_KEY = 50
 _MAX_DEPTH = 120
 _RESHAPED = "The live value has another shape than this expression gives."
 
@@ -62,21 +69,21 @@ class Tracer:
         self.inputs = inputs
         self.evaluator = Evaluator()
 
-    def follow(self, at: Cursor) -> Iterator[Lead]:
+    def follow(self, at: WalkPosition) -> Iterator[EditCandidate]:
         """The ways to meet a goal, best first. There is at least one, which may be a dead end."""
         at = replace(at, depth=at.depth + 1)
         if at.depth > _MAX_DEPTH:
             return iter([at.dead_end("...", "The value passes through too many expressions.")])
         return self._follow(at)
 
-    def follow_or_overlay(self, at: Cursor) -> Iterator[Lead]:
+    def follow_or_overlay(self, at: WalkPosition) -> Iterator[EditCandidate]:
         """For a whole argument or item: where its map is shared, a key can be laid over it here."""
         is_plain = isinstance(at.expr, tree.Reference | tree.Traversal | tree.Index | tree.Conditional)
         if not (is_plain and at.goal.is_map_key and at.goal.sets_key_here):
             return self.follow(at)
-        return then_nearer(self.follow(at), [at.lead("a new merge", Overlay(at.expr.span, at.expr))])
+        return with_overrides(self.follow(at), [at.candidate("a new merge", Overlay(at.expr.span, at.expr))])
 
-    def _follow(self, at: Cursor) -> Iterator[Lead]:
+    def _follow(self, at: WalkPosition) -> Iterator[EditCandidate]:
         match expr := at.expr:
             case tree.Parentheses() | tree.Interpolation():
                 yield from self.follow(at.to(expr.inner))
@@ -109,31 +116,33 @@ class Tracer:
             case _:
                 yield at.dead_end("a loop", "The value is computed by a splat or a template's loop.")
 
-    def select(self, at: Cursor, source: Expr, key: Value) -> Iterator[Lead]:
+    def select(self, at: WalkPosition, source: Expr, key: Value) -> Iterator[EditCandidate]:
         """Follow `source[key]`."""
         text = text_of(key)
         if text is None or key.marks:
             return iter([at.dead_end("[...]", "The key that selects the value is unknown or sensitive.")])
         return self.follow(at.to(source, at.goal.under(key.data if type(key.data) is int else text)))
 
-    def _literal(self, at: Cursor) -> Lead:
+    def _literal(self, at: WalkPosition) -> EditCandidate:
         old = self.evaluator.value(at.expr, at.context)
         if old.is_null:
-            return filling(at.goal, at.lead("null", Replacement(at.expr.span, at.expr, at.goal.current)))
+            return writing_default(
+                at.goal, at.candidate("null", Replacement(at.expr.span, at.expr, at.goal.current))
+            )
         if at.goal.path[:1] not in ((), (Document(),)):
             return at.dead_end("a literal", _RESHAPED)
-        return at.lead("a literal", Replacement(at.expr.span, at.expr, old))
+        return at.candidate("a literal", Replacement(at.expr.span, at.expr, old))
 
-    def _whole(self, at: Cursor) -> Lead:
+    def _whole(self, at: WalkPosition) -> EditCandidate:
         if any(isinstance(part, tree.Reference | tree.Call) for part in subexpressions(at.expr)):
             return at.dead_end("a collection", _RESHAPED)
         if any(word.kind == "comment" for word in read_words(Source("", f"{at.expr.span.text}\n"))):
             return at.dead_end("a collection", "Writing this collection anew would lose its comments.")
-        return at.lead(
+        return at.candidate(
             "a literal", Replacement(at.expr.span, at.expr, self.evaluator.value(at.expr, at.context))
         )
 
-    def _object(self, at: Cursor, node: tree.ObjectExpr) -> Iterator[Lead]:
+    def _object(self, at: WalkPosition, node: tree.ObjectExpr) -> Iterator[EditCandidate]:
         if not isinstance(at.goal.path[0], str | int):
             yield at.dead_end("an object", _RESHAPED)
             return
@@ -142,17 +151,17 @@ class Tracer:
         if item and not at.goal.drops_here:
             yield from self.follow_or_overlay(at.to(item[1], inner))
         elif item and (item_value(node, key) or isinstance(item[0], tree.JsonString)):
-            yield at.lead("the key", OldItem(node.span, node, key), Goal(()), item[0].span)
+            yield at.candidate("the key", OldItem(node.span, node, key), Goal(()), item[0].span)
         elif at.goal.drops_here:
             yield at.dead_end("an object", "The key that has to go is not written out here.")
         else:
             place = NewItem(node.span, node, key, inner.current)
-            yield filling(inner, at.lead("an object", place, inner))
+            yield writing_default(inner, at.candidate("an object", place, inner))
 
-    def _tuple(self, at: Cursor, node: tree.TupleExpr) -> Iterator[Lead]:
+    def _tuple(self, at: WalkPosition, node: tree.TupleExpr) -> Iterator[EditCandidate]:
         step = at.goal.path[0]
         if isinstance(step, Gap) and (step.before or 0) <= len(node.items):
-            yield at.lead("a list", NewElement(node.span, node, step.before, at.goal.value), Goal(()))
+            yield at.candidate("a list", NewElement(node.span, node, step.before, at.goal.value), Goal(()))
             return
         written = self.evaluator.value(node, at.context)
         if isinstance(step, str) and not step.isdecimal() and written.is_present:
@@ -166,12 +175,12 @@ class Tracer:
             # A set holds once what is written twice.
             items = parts(written) if not isinstance(step, int) else {}
             copies = [int(n) for n, item in items.items() if item == items[position]] or [position]
-            changes = tuple(Change(OldElement(node.span, node, each)) for each in copies)
-            yield Lead(at.noting("the element", node.items[position].span).trail, changes)
+            edits = tuple(CodeEdit(OldElement(node.span, node, copy)) for copy in copies)
+            yield EditCandidate(at.noting("the element", node.items[position].span).trail, edits)
         else:
             yield from self.follow(at.to(node.items[position], at.goal.inward()))
 
-    def _conditional(self, at: Cursor, node: tree.Conditional) -> Iterator[Lead]:
+    def _conditional(self, at: WalkPosition, node: tree.Conditional) -> Iterator[EditCandidate]:
         taken = text_of(self.evaluator.value(node.condition, at.context))
         if taken is None:
             return iter([at.dead_end("a condition", "Which branch gives the value is not known yet.")])
@@ -181,14 +190,14 @@ class Tracer:
         if is_switch and at.goal.drops_here:
             # Emptying the one branch of `x ? [1] : []` would leave a switch that does nothing.
             return self.falsify(at.to(node.condition), FALSE if taken == "true" else TRUE)
-        leads = self.follow(at.to(branch))
+        candidates = self.follow(at.to(branch))
         if other.span.text not in {part.span.text for part in subexpressions(node.condition)}:
-            return leads
+            return candidates
         # In `x != null ? x : y`, giving x a value takes the other branch, as with `coalesce`.
         given = self.follow(at.to(other, at.goal.within(self.evaluator.value(node, at.context))))
-        return chain(given, leads) if _is_nothing(branch) else then_nearer(leads, given)
+        return chain(given, candidates) if _is_nothing(branch) else with_overrides(candidates, given)
 
-    def _template(self, at: Cursor, node: tree.Template) -> Iterator[Lead]:
+    def _template(self, at: WalkPosition, node: tree.Template) -> Iterator[EditCandidate]:
         """One variable part must account for the whole change, and no other be able to."""
         texts = [text_of(self.evaluator.value(part, at.context)) for part in node.parts]
         wanted = None if at.goal.path else text_of(at.goal.value)
@@ -210,7 +219,7 @@ class Tracer:
 
     # Names: a reference leads to where its name is given a value.
 
-    def _reference(self, at: Cursor, reference: tree.Reference) -> Iterator[Lead]:
+    def _reference(self, at: WalkPosition, reference: tree.Reference) -> Iterator[EditCandidate]:
         frame, steps = at.context.frame, fixed_steps(reference.steps)
         label = ".".join([reference.root, *(s.key for s in reference.steps if isinstance(s.key, str))])
         here = at.noting(label)
@@ -218,14 +227,14 @@ class Tracer:
             return self._loop_name(here, binding, at.goal.under(*steps))
         named = frame and frame.module.find(reference)
         if not frame or not named:
-            return iter([Lead(here.trail, reason=f"The value comes from {label}.")])
+            return iter([EditCandidate(here.trail, reason=f"The value comes from {label}.")])
         node, value = named.node, frame.values.get(named.node, ANYTHING)
         goal = at.goal.under(*steps[named.steps :]).within(value)
         match node:
             case LocalNode():
                 return self.follow(here.to(node.local.expr, goal, Context.of_module(frame)))
             case VariableNode() if node.variable.is_secret:
-                return iter([Lead(here.trail, reason=f"{node.name} is sensitive.")])
+                return iter([EditCandidate(here.trail, reason=f"{node.name} is sensitive.")])
             case VariableNode():
                 follow = self._argument if frame.caller else self._input
                 return follow(here.to(reference, goal), frame, node)
@@ -235,16 +244,16 @@ class Tracer:
         key, goal = _instance_key(goal, frame.expansions[node].items if node in frame.expansions else [None])
         instance = Instance(frame.address, node.block.address, key)
         reads = (instance, goal.path[0]) if goal.path else None
-        return iter([Lead(here.trail, reason=f"The value comes from {instance}.", reads=reads)])
+        return iter([EditCandidate(here.trail, reason=f"The value comes from {instance}.", reads=reads)])
 
-    def _loop_name(self, at: Cursor, binding: Binding, goal: Goal) -> Iterator[Lead]:
+    def _loop_name(self, at: WalkPosition, binding: Binding, goal: Goal) -> Iterator[EditCandidate]:
         is_value = not binding.is_pair or goal.path[:1] == ("value",)
         if binding.step is None or not is_value:
-            return iter([Lead(at.trail, reason="The value comes from the key of a loop.")])
+            return iter([EditCandidate(at.trail, reason="The value comes from the key of a loop.")])
         goal = (goal.inward() if binding.is_pair else goal).under(binding.step)
         return self.follow(at.to(binding.collection, goal, binding.context))
 
-    def _argument(self, at: Cursor, frame: Frame, node: VariableNode) -> Iterator[Lead]:
+    def _argument(self, at: WalkPosition, frame: Frame, node: VariableNode) -> Iterator[EditCandidate]:
         call, name = frame.module.config.call, node.variable.name
         assert call
         if argument := call.arguments.get(name):
@@ -252,44 +261,48 @@ class Tracer:
             whole = Replacement(
                 argument.expr.span, argument.expr, self.evaluator.value(argument.expr, at.context)
             )
-            overrides = [] if at.goal.path else [at.lead(f"the argument {name}", whole)]
-            yield from then_nearer(self.follow_or_overlay(at), overrides)
+            overrides = [] if at.goal.path else [at.candidate(f"the argument {name}", whole)]
+            yield from with_overrides(self.follow_or_overlay(at), overrides)
         elif isinstance(body := call.block.body, tree.NativeBody):
             default = node.variable.default_expr or node.variable.block
             place = Argument(call.block.span, body, name, at.goal.current)
-            yield filling(at.goal, at.lead(f"the default of {node.name}", place, span=default.span))
+            yield writing_default(
+                at.goal, at.candidate(f"the default of {node.name}", place, span=default.span)
+            )
         else:
-            yield Lead(at.trail, reason=f"{call.block.span.source.name} is in the JSON syntax.")
+            yield EditCandidate(at.trail, reason=f"{call.block.span.source.name} is in the JSON syntax.")
 
-    def _input(self, at: Cursor, frame: Frame, node: VariableNode) -> Iterator[Lead]:
+    def _input(self, at: WalkPosition, frame: Frame, node: VariableNode) -> Iterator[EditCandidate]:
         given = self.inputs.get(node.variable.name)
         expr = given.expr if given else node.variable.default_expr
         if expr is None:
             origin = given.origin if given and given.origin else "by the program that runs trueup"
             beside = ", beside a sensitive value" if origin.startswith("on ") else ""
-            yield Lead(at.trail, reason=f"{node.name} was given {origin}{beside}.", is_given=True)
+            yield EditCandidate(at.trail, reason=f"{node.name} was given {origin}{beside}.", is_given=True)
             return
-        leads = self.follow(at.to(expr, context=Context()))
+        candidates = self.follow(at.to(expr, context=Context()))
         text = expr.span.source.text
         if given and text.lstrip("\ufeff \t\r\n").startswith("{") and Document() not in at.goal.path[1:]:
             # JSON has no expressions, so the whole value can be patched and written back.
-            whole = at.lead("", JsonValue(expr.span, given.value)).changes
-            leads = (lead._replace(changes=whole) if lead.changes else lead for lead in leads)
-        yield from leads
+            whole = at.candidate("", JsonValue(expr.span, given.value)).edits
+            candidates = (
+                candidate._replace(edits=whole) if candidate.edits else candidate for candidate in candidates
+            )
+        yield from candidates
 
-    def _output(self, at: Cursor, frame: Frame, node: ModuleNode) -> Iterator[Lead]:
+    def _output(self, at: WalkPosition, frame: Frame, node: ModuleNode) -> Iterator[EditCandidate]:
         instances = frame.children.get(node.expansion.call.name, {})
         key, goal = _instance_key(at.goal, instances)
         child = instances.get(key)
         output = child and goal.path and not goal.drops_here and child.module.outputs.get(str(goal.path[0]))
         if not child or not output:
-            return iter([Lead(at.trail, reason="The value is a module as a whole.")])
+            return iter([EditCandidate(at.trail, reason="The value is a module as a whole.")])
         at = replace(at, goal=goal.inward()).noting(output.name, output.output.block.header)
         return self.follow(at.to(output.output.expr, context=Context.of_module(child)))
 
     # Loops and their conditions.
 
-    def _for(self, at: Cursor, node: tree.For) -> Iterator[Lead]:
+    def _for(self, at: WalkPosition, node: tree.For) -> Iterator[EditCandidate]:
         at, goal = at.noting("a for expression"), at.goal
         key = key_of(goal.path[0], self.evaluator.value(node, at.context)) if goal.path else None
         turn = None if key is None or node.grouped else self.evaluator.turns(node, at.context).get(key)
@@ -302,11 +315,11 @@ class Tracer:
         elif source := source_goal(self.evaluator, at, node):
             yield from self.follow(at.to(node.collection, source))
         else:
-            yield Lead(
+            yield EditCandidate(
                 at.trail, reason="No element of this loop's collection is known to give the live value."
             )
 
-    def falsify(self, at: Cursor, wanted: Value = FALSE) -> Iterator[Lead]:
+    def falsify(self, at: WalkPosition, wanted: Value = FALSE) -> Iterator[EditCandidate]:
         """Turn a condition off, by any one switch in it. The last is usually the narrowest."""
         match expr := at.expr:
             case tree.Parentheses():
@@ -325,32 +338,32 @@ class Tracer:
 
     # Functions that hand on a part of an argument unchanged.
 
-    def _call(self, at: Cursor, call: tree.Call) -> Iterator[Lead]:
+    def _call(self, at: WalkPosition, call: tree.Call) -> Iterator[EditCandidate]:
         name = call.name.removeprefix("core::")
         at = at.noting(f"{name}()")
         follow = self._FUNCTIONS.get(name)
         if follow and call.arguments and (name == "merge" or not call.expand_last):
-            leads = follow(self, at, call)
-            if first := next(leads, None):
-                return chain([first], leads)
-        return iter([Lead(at.trail, reason=f"The value is computed by {name}().")])
+            candidates = follow(self, at, call)
+            if first := next(candidates, None):
+                return chain([first], candidates)
+        return iter([EditCandidate(at.trail, reason=f"The value is computed by {name}().")])
 
-    def _conversion(self, at: Cursor, call: tree.Call) -> Iterator[Lead]:
+    def _conversion(self, at: WalkPosition, call: tree.Call) -> Iterator[EditCandidate]:
         goal = at.goal.within(self.evaluator.value(call, at.context))
         if goal.path and isinstance(goal.path[0], Gap) and call.name.endswith("toset"):
             goal = replace(goal, path=(Gap(),))
         return self.follow(at.to(call.arguments[0], goal))
 
-    def _jsonencode(self, at: Cursor, call: tree.Call) -> Iterator[Lead]:
+    def _jsonencode(self, at: WalkPosition, call: tree.Call) -> Iterator[EditCandidate]:
         if at.goal.path[:1] == (Document(),):
             yield from self.follow(at.to(call.arguments[0], replace(at.goal.inward(), converts=False)))
 
-    def _element(self, at: Cursor, call: tree.Call) -> Iterator[Lead]:
+    def _element(self, at: WalkPosition, call: tree.Call) -> Iterator[EditCandidate]:
         items, index = (self.evaluator.value(argument, at.context) for argument in call.arguments)
         if (text := text_of(index)) and (count := len(parts(items))):
             yield from self.select(at, call.arguments[0], integer(int(text) % count))
 
-    def _lookup(self, at: Cursor, call: tree.Call) -> Iterator[Lead]:
+    def _lookup(self, at: WalkPosition, call: tree.Call) -> Iterator[EditCandidate]:
         at = at.to(call, at.goal.within(self.evaluator.value(call, at.context)))
         source, key = (self.evaluator.value(argument, at.context) for argument in call.arguments[:2])
         yield from self.select(at, call.arguments[0], key)
@@ -358,27 +371,31 @@ class Tracer:
             for default in call.arguments[2:]:
                 yield from self.follow(at.to(default))
 
-    def _coalesce(self, at: Cursor, call: tree.Call) -> Iterator[Lead]:
+    def _coalesce(self, at: WalkPosition, call: tree.Call) -> Iterator[EditCandidate]:
         return self._first(at, call, lambda value: not value.is_null and value.data != "")
 
-    def _try(self, at: Cursor, call: tree.Call) -> Iterator[Lead]:
+    def _try(self, at: WalkPosition, call: tree.Call) -> Iterator[EditCandidate]:
         return self._first(at, call, lambda value: True)
 
-    def _first(self, at: Cursor, call: tree.Call, is_taken: Callable[[Value], bool]) -> Iterator[Lead]:
+    def _first(
+        self, at: WalkPosition, call: tree.Call, is_taken: Callable[[Value], bool]
+    ) -> Iterator[EditCandidate]:
         """The argument that was taken. Failing that, one before it can be made to give a value."""
         values = [self.evaluator.attempt(argument, at.context) for argument in call.arguments]
         taken = next((n for n, value in enumerate(values) if value and is_taken(value)), None)
         if taken is None or not (value := values[taken]) or not value.is_known:
             return
         goal, argument = at.goal.within(value), call.arguments[taken]
-        leads = self.follow(at.to(argument, goal))
-        earlier = (lead for skipped in call.arguments[:taken] for lead in self.follow(at.to(skipped, goal)))
+        candidates = self.follow(at.to(argument, goal))
+        earlier = (
+            candidate for skipped in call.arguments[:taken] for candidate in self.follow(at.to(skipped, goal))
+        )
         if isinstance(argument, tree.Literal) and value.is_null:
-            yield from chain(earlier, leads)
+            yield from chain(earlier, candidates)
         else:
-            yield from then_nearer(leads, earlier)
+            yield from with_overrides(candidates, earlier)
 
-    def _merge(self, at: Cursor, call: tree.Call) -> Iterator[Lead]:
+    def _merge(self, at: WalkPosition, call: tree.Call) -> Iterator[EditCandidate]:
         if not at.goal.path or not isinstance(at.goal.path[0], str | int):
             return
         key, operands = str(at.goal.path[0]), list(self._operands(at, call))
@@ -387,8 +404,8 @@ class Tracer:
             yield from _everywhere([self.follow(operands[n][0]) for n in reversed(holders)])
             return
         later = operands[holders[-1] + 1 :] if holders else operands
-        insertions = (lead for operand, _ in reversed(later) for lead in self.follow(operand))
-        overlay = [at.lead("a new argument", Overlay(call.span, call))] if at.goal.sets_key_here else []
+        insertions = (candidate for operand, _ in reversed(later) for candidate in self.follow(operand))
+        overlay = [at.candidate("a new argument", Overlay(call.span, call))] if at.goal.sets_key_here else []
         if not holders:
             yield from chain(insertions, overlay)
             return
@@ -396,23 +413,27 @@ class Tracer:
         item = isinstance(holder.expr, tree.ObjectExpr) and self.evaluator.item(holder.expr, at.context, key)
         if item:
             own = Replacement(item[1].span, item[1], self.evaluator.value(item[1], at.context))
-            overlay = [at.lead("the key", own, at.goal.inward(), item[0].span)]
+            overlay = [at.candidate("the key", own, at.goal.inward(), item[0].span)]
         if not (at.goal.sets_key_here and at.goal.is_map_key):
             yield from self.follow(holder)
             return
-        leads = list(islice(self.follow(holder), _LEADS_OF_A_KEY))
-        yield from leads
+        candidates = list(islice(self.follow(holder), _CANDIDATES_OF_A_KEY))
+        yield from candidates
         frame = at.context.frame
-        if any(lead.changes for lead in leads):
+        if any(candidate.edits for candidate in candidates):
             yield from chain(insertions, overlay)
-        elif frame and frame.caller and not any(lead.reads or lead.is_given for lead in leads):
+        elif (
+            frame
+            and frame.caller
+            and not any(candidate.reads or candidate.is_given for candidate in candidates)
+        ):
             # A module that merges its caller's map over a key that it computes invites an override.
             folder = posixpath.dirname(call.span.source.name)
-            for lead in insertions:
-                if all(posixpath.dirname(change.place.file) != folder for change in lead.changes):
-                    yield lead
+            for candidate in insertions:
+                if all(posixpath.dirname(edit.place.file) != folder for edit in candidate.edits):
+                    yield candidate
 
-    def _operands(self, at: Cursor, call: tree.Call) -> Iterator[tuple[Cursor, Value]]:
+    def _operands(self, at: WalkPosition, call: tree.Call) -> Iterator[tuple[WalkPosition, Value]]:
         for argument in call.arguments:
             value = self.evaluator.value(argument, at.context)
             # What the result holds says nothing of any one argument, but for the key that the goal is in.
@@ -422,7 +443,7 @@ class Tracer:
             else:
                 yield at.to(argument, goal), value
 
-    _FUNCTIONS: ClassVar[dict[str, Callable[[Tracer, Cursor, tree.Call], Iterator[Lead]]]] = {
+    _FUNCTIONS: ClassVar[dict[str, Callable[[Tracer, WalkPosition, tree.Call], Iterator[EditCandidate]]]] = {
         "coalesce": _coalesce,
         "element": _element,
         "jsonencode": _jsonencode,
@@ -441,13 +462,13 @@ def _instance_key(goal: Goal, keys: Iterable[Key]) -> tuple[Key, Goal]:
     return key, goal.inward()
 
 
-def _everywhere(walks: list[Iterator[Lead]]) -> Iterator[Lead]:
-    """One lead that takes the best of each walk."""
+def _everywhere(walks: list[Iterator[EditCandidate]]) -> Iterator[EditCandidate]:
+    """One candidate that takes the best of each walk."""
     firsts = [next(walk) for walk in walks]
-    if dead := [lead for lead in firsts if not lead.changes]:
+    if dead := [candidate for candidate in firsts if not candidate.edits]:
         yield dead[0]
     elif firsts:
-        yield Lead(firsts[0].trail, tuple(change for lead in firsts for change in lead.changes))
+        yield EditCandidate(firsts[0].trail, tuple(edit for candidate in firsts for edit in candidate.edits))
 
 
 def _is_nothing(expr: Expr) -> bool:

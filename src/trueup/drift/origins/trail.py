@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from trueup.addresses import Instance
 from trueup.diagnostics import Span
-from trueup.drift.origins.edits import Change, Place
+from trueup.drift.origins.edits import CodeEdit, Place
 from trueup.drift.origins.goals import Goal, Step, Verb
 from trueup.engine.evaluation.frame import Frame
 from trueup.engine.evaluation.subject import Subject
@@ -31,11 +31,11 @@ class Hop(NamedTuple):
         return f"{self.span.source.name}:{self.span.line}  {self.label}"
 
 
-class Lead(NamedTuple):
-    """Changes that would meet a goal, or with none, a dead end."""
+class EditCandidate(NamedTuple):
+    """Edits that would meet a goal, and how they were reached. With no edits, it is a dead end."""
 
     trail: tuple[Hop, ...]
-    changes: tuple[Change, ...] = ()
+    edits: tuple[CodeEdit, ...] = ()
     reason: str = ""
     """For a dead end, a sentence on why it is one."""
     reads: tuple[Instance, Step] | None = None
@@ -91,8 +91,8 @@ class Context:
 
 
 @dataclass(frozen=True)
-class Cursor:
-    """A goal for the value of an expression."""
+class WalkPosition:
+    """Where a backward walk stands: an expression, and the goal for its value."""
 
     expr: Expr
     context: Context
@@ -100,38 +100,44 @@ class Cursor:
     trail: tuple[Hop, ...] = ()
     depth: int = 0
 
-    def to(self, expr: Expr, goal: Goal | None = None, context: Context | None = None) -> Cursor:
-        return Cursor(expr, context or self.context, goal or self.goal, self.trail, self.depth)
+    def to(self, expr: Expr, goal: Goal | None = None, context: Context | None = None) -> WalkPosition:
+        return WalkPosition(expr, context or self.context, goal or self.goal, self.trail, self.depth)
 
-    def noting(self, label: str, span: Span | None = None) -> Cursor:
+    def noting(self, label: str, span: Span | None = None) -> WalkPosition:
         return replace(self, trail=(*self.trail, Hop(span or self.expr.span, label)))
 
-    def lead(self, label: str, place: Place, goal: Goal | None = None, span: Span | None = None) -> Lead:
-        return Lead(self.noting(label, span).trail, (Change(place, goal or self.goal),))
+    def candidate(
+        self, label: str, place: Place, goal: Goal | None = None, span: Span | None = None
+    ) -> EditCandidate:
+        return EditCandidate(self.noting(label, span).trail, (CodeEdit(place, goal or self.goal),))
 
-    def dead_end(self, label: str, reason: str) -> Lead:
-        return Lead(self.noting(label).trail, reason=reason)
+    def dead_end(self, label: str, reason: str) -> EditCandidate:
+        return EditCandidate(self.noting(label).trail, reason=reason)
 
 
-def then_nearer(leads: Iterable[Lead], overrides: Iterable[Lead]) -> Iterator[Lead]:
+def with_overrides(
+    candidates: Iterable[EditCandidate], overrides: Iterable[EditCandidate]
+) -> Iterator[EditCandidate]:
     """An override stands in for a place that is shared or may not be edited, never for a dead end."""
-    found = False
-    for lead in leads:
-        found |= bool(lead.changes)
-        yield lead
-    if found:
+    has_edits = False
+    for candidate in candidates:
+        has_edits |= bool(candidate.edits)
+        yield candidate
+    if has_edits:
         yield from overrides
 
 
-def filling(goal: Goal, lead: Lead) -> Lead:
-    """A lead that writes out a default with the goal met in it, if that default may be written."""
+def writing_default(goal: Goal, candidate: EditCandidate) -> EditCandidate:
+    """A candidate that writes out a default with the goal met in it, if that default may be written."""
     default = goal.current
     is_plain = default.is_wholly_known and not default.deep_marks
     if goal.path and _size(default) > _LARGEST_DEFAULT:
-        return Lead(lead.trail, reason="The default that gives this value is too large to write out.")
+        return EditCandidate(
+            candidate.trail, reason="The default that gives this value is too large to write out."
+        )
     if not goal.path or (is_plain and (goal.verb is Verb.PUT or default.is_present)):
-        return lead
-    return Lead(lead.trail, reason="The default that gives this value can't be written out.")
+        return candidate
+    return EditCandidate(candidate.trail, reason="The default that gives this value can't be written out.")
 
 
 def _size(value: Value) -> int:

@@ -100,7 +100,7 @@ def nested_shape(shape: schema.Block, name: str) -> schema.Nested | None:
 
 def essentials(shape: schema.Block, value: Value, keep: Callable[[Value], bool]) -> Value:
     """An object with only its required arguments, and the optional ones to `keep`."""
-    found = {}
+    kept = {}
     for key, item in parts(value).items():
         name = str(key)
         attribute, nested = shape.attributes.get(name), shape.children.get(name)
@@ -111,9 +111,9 @@ def essentials(shape: schema.Block, value: Value, keep: Callable[[Value], bool])
         elif nested and nested.nesting is Nesting.MAP:
             item = object_of({str(k): essentials(nested.block, v, keep) for k, v in parts(item).items()})
         elif nested:
-            item = tuple_of([essentials(nested.block, each, keep) for each in objects_in(nested, item)])
-        found[name] = item
-    return object_of(found)
+            item = tuple_of([essentials(nested.block, element, keep) for element in objects_in(nested, item)])
+        kept[name] = item
+    return object_of(kept)
 
 
 def is_telling(value: Value) -> bool:
@@ -148,11 +148,11 @@ def _body_lines(shape: schema.Block, value: Value, code: Callable[[str, Value], 
             lines.append(f"{name} = {code(name, item)}")
             continue
         single = nested.nesting in (Nesting.SINGLE, Nesting.GROUP)
-        for label, each in ({0: item} if single else parts(item)).items():
+        for label, element in ({0: item} if single else parts(item)).items():
             if name in shape.attributes:
-                each = essentials(nested.block, each, is_telling)
+                element = essentials(nested.block, element, is_telling)
             header = f"{name} {quote(label)}" if isinstance(label, str) else name
-            paragraphs.append("\n".join([f"{header} {{", *_body_lines(nested.block, each, code), "}"]))
+            paragraphs.append("\n".join([f"{header} {{", *_body_lines(nested.block, element, code), "}"]))
     paragraphs[:0] = [line for line in lines if "\n" in line]
     simple = "\n".join(line for line in lines if "\n" not in line)
     text = "\n\n".join(filter(None, [simple, *paragraphs]))

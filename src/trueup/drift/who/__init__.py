@@ -23,7 +23,11 @@ async def who_changed(
     notes = {}
     for finding in findings:
         seen = survey.observations.get(finding.address)
-        provider = finding.stray.provider if finding.stray else survey.observations[finding.address].provider
+        provider = (
+            finding.importable.provider
+            if finding.importable
+            else survey.observations[finding.address].provider
+        )
         log, connection = logs.get(provider.source.type), survey.connections.get(provider)
         if log is None or connection is None:
             who = not_found(f"trueup reads no audit log for the {provider.source.type} provider")

@@ -116,7 +116,7 @@ class Proof:
         workdir = folder.new_workdir(old, stand_in)
         # Which root reads a file shows only in its plan, so the stand-in gets every one. It gets no
         # provider, which this process has imported already.
-        lock = [LOCK_FILE] * (old.root / LOCK_FILE).exists()
+        lock = [LOCK_FILE] if (old.root / LOCK_FILE).exists() else []
         folder.fill(old.root, stand_in, code.new, [*code.copies - code.providers, *code.read, *lock])
         calls = {item.name for item in self.cut.new if item.kind == "module"}
         folder.share_modules(self.session.root.code.folder, workdir, calls)

@@ -171,6 +171,28 @@ def test_a_replacement_is_merged_over_the_object_that_it_replaced(place, deletes
     assert [stored for address, stored in objects.items() if address.deposed] == [thing("a")]
 
 
+def test_an_object_whose_provisioners_finished_is_not_left_tainted_by_a_peers_write(place):
+    tainted = State(objects={at(name): thing(name)._replace(tainted=True) for name in "ab"})
+    with place.run().session() as session:
+        session.save(tainted)
+    place.run().apply_and_die(lambda recorder: recorder.commit({at("a"): thing("a")}))
+    write_as_peer(place, tainted)
+    assert place.run().store.read().objects == tainted.objects | {at("a"): thing("a")}
+
+
+def test_with_state_out_the_journal_keeps_all_that_the_next_run_would_not_read(place, monkeypatch):
+    monkeypatch.setattr("trueup.state.session.CHECKPOINT_SECONDS", 0)
+    run = place.run()
+    run.slot.writes_elsewhere = True
+
+    async def steps(recorder):
+        await create(recorder, "a")
+        await create(recorder, "b")
+
+    run.apply_and_die(steps)
+    assert "write" not in [request[0] for request in run.requests]
+
+
 @pytest.mark.parametrize("fate", ["imported elsewhere", "unrelated state"])
 def test_what_is_not_safe_to_merge_stops_a_second_create(place, fate):
     place.seed("old")

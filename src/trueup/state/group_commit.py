@@ -114,8 +114,12 @@ class JournalRecorder(Recorder):
     def commit(
         self, changes: Mapping[ObjectAddress, StoredObject | None], ends: ObjectAddress | None = None
     ) -> asyncio.Future[None]:
+        provisioned = ends is None and any(
+            stored and (old := self.state.objects.get(address)) and old.tainted and not stored.tainted
+            for address, stored in changes.items()
+        )
         self._take(changes)
-        return self._durably(Commit(dict(changes), ends), needs_saving=True)
+        return self._durably(Commit(dict(changes), ends, provisioned=provisioned), needs_saving=True)
 
     async def close(self) -> None:
         """Finish the writes that are under way, even if the apply is being cancelled."""

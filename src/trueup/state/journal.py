@@ -94,6 +94,8 @@ class Commit(NamedTuple):
     ends: ObjectAddress | None = None
     in_doubt: bool = False
     """The create that it ends gave no object, but may have made one."""
+    provisioned: bool = False
+    """It clears the taint that a new object has until its provisioners finish."""
 
 
 Record: TypeAlias = Begin | Commit
@@ -135,6 +137,7 @@ class _Commit(Struct, tag="commit", omit_defaults=True, gc=False):
     changes: list[Entry]
     ends: Entry | None = None
     in_doubt: bool = False
+    provisioned: bool = False
 
 
 class _Header(Struct):
@@ -190,6 +193,7 @@ class Calls:
     concluded: set[str] = field(default_factory=set)
     """The attempts of the creates that ended otherwise."""
     created: set[ObjectAddress] = field(default_factory=set)
+    provisioned: set[ObjectAddress] = field(default_factory=set)
     displaced: dict[ObjectAddress, str] = field(default_factory=dict)
     """The IDs of the objects that were deleted or deposed."""
 
@@ -198,6 +202,8 @@ class Calls:
             self.open[record.address] = record
             if record.existing is not None:
                 self.displaced[record.address] = record.existing
+        elif record.provisioned:
+            self.provisioned.update(record.changes)
         elif record.ends and (begun := self.open.pop(record.ends, None)) and begun.operation == "create":
             if record.in_doubt:
                 self.doubtful.append(begun)
@@ -341,7 +347,7 @@ def _written(record: Record) -> _Begin | _Commit:
     if isinstance(record, Begin):
         return _Begin(Entry.of(record.address), *record[1:])
     changes = [Entry.of(address, stored) for address, stored in record.changes.items()]
-    return _Commit(changes, Entry.of(record.ends) if record.ends else None, record.in_doubt)
+    return _Commit(changes, Entry.of(record.ends) if record.ends else None, *record[2:])
 
 
 def _decode(payload: bytes) -> Iterator[Record]:
@@ -351,4 +357,5 @@ def _decode(payload: bytes) -> Iterator[Record]:
             yield Begin(address, record.operation, record.existing, record.attempt, record.in_state_only)
         else:
             changes = {entry.object_address(): entry.stored() for entry in record.changes}
-            yield Commit(changes, record.ends.object_address() if record.ends else None, record.in_doubt)
+            ends = record.ends.object_address() if record.ends else None
+            yield Commit(changes, ends, record.in_doubt, record.provisioned)

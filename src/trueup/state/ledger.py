@@ -22,6 +22,7 @@ from trueup.state.unsettled import (
     doubts_of,
     finished_in,
     merge,
+    object_id,
     read_unsettled,
     still_unsettled,
     unsettled_warnings,
@@ -64,7 +65,12 @@ class Found:
         if self.replay is None or self.replays or not self.replay.is_related_to(self.stored):
             return self.state()
         state = replace(self.stored.copy(), serial=self.stored.serial + 1)
-        return state if merge(finished_in(self.replay), state, cautious=True) else self.stored
+        merge(finished_in(self.replay), state, cautious=True)
+        # A checkpoint may have caught an object while its provisioners ran. Left tainted, it is made again.
+        for address in self.replay.calls.provisioned & state.objects.keys():
+            if object_id(state.objects[address]) == object_id(self.replay.changes[address]):
+                state.objects[address] = state.objects[address]._replace(tainted=False)
+        return self.stored if state.objects == self.stored.objects else state
 
     def unsettled(self, state: State) -> list[Unsettled]:
         items = self.carried + self.remembered

@@ -279,6 +279,9 @@ class Session:
         self._journal.retire()
 
     def _checkpoint_seconds(self) -> float:
+        if self.ledger.slot.writes_elsewhere:
+            # The next run would not read a checkpoint, so the journal must keep everything.
+            return float("inf")
         text = self.ledger.workdir.env.get("TF_STATE_PERSIST_INTERVAL", "")
         return max(float(text), CHECKPOINT_SECONDS) if text.isdecimal() else CHECKPOINT_SECONDS
 

@@ -13,7 +13,7 @@ from trueup.addresses import Instance
 from trueup.config.folder import module_file_names
 from trueup.config.requirements import provider_requirements
 from trueup.diagnostics import Diagnostic, Severity, TrueupError, error
-from trueup.engine.changes import Plan, PlanMode, PlanOptions
+from trueup.engine.changes import Action, Plan, PlanMode, PlanOptions
 from trueup.engine.pacing.retries import Retries
 from trueup.engine.pacing.turns import Pacing
 from trueup.engine.run import Run
@@ -27,6 +27,7 @@ from trueup.providers.pool import ReadRemoteState
 from trueup.state.model import State
 from trueup.state.recent import RecentWrites
 from trueup.state.session import Session as StateSession
+from trueup.state.unsettled import refuse_second_create
 
 if TYPE_CHECKING:
     from trueup.engine.plan import MakePlanner
@@ -166,7 +167,10 @@ class Session:
             self.root.warn(replace(each, severity=Severity.WARNING, summary=summary))
 
     async def check(self, plan: Plan) -> None:
-        """Raise what `apply` would for protected types and policy, so that nobody is asked in vain."""
+        """Raise what `apply` would before it changes anything, so that nobody is asked in vain."""
+        if self.locked and self.locked.unsettled:
+            creating = {change.object for change in plan.changes if change.action is Action.CREATE}
+            refuse_second_create(self.locked.unsettled, creating)
         if found := await self._objections(plan):
             raise TrueupError(found)
 
@@ -182,6 +186,8 @@ class Session:
         await self.check(plan)
         run, finished = replace(self.run(), config=plan.config), False
         graph = await load_graph(run, plan.prior_state, quiet=True) if may_need_record(plan.config) else None
+        imported = [change.address for change in plan.changes if change.importing is not None]
+        locked.note_imports(plan.prior_state, imported)
         try:
             async with locked.journal(plan.prior_state.copy()) as recorder:
                 with self.pacing.phase("apply"):
@@ -204,7 +210,9 @@ class Session:
         from trueup.engine.importing import import_object
 
         self.root.refuse_unnamed_workspace()
-        self.save(await import_object(self.run(), self.state, self.root.variables, address, id))
+        state = await import_object(self.run(), self.state, self.root.variables, address, id)
+        self._writable().note_imports(state, [address])
+        self.save(state)
 
     async def console(self, planned: bool = False) -> Scope:
         from trueup.engine.console import open_console

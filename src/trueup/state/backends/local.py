@@ -117,7 +117,8 @@ class LocalSlot(Slot):
         name = self._target.name
         shelf_name = name.removesuffix(".tfstate") if self._target.suffix == ".tfstate" else f"{name}-file"
         self.shelf = shelf = FolderShelf(self._target.parent, shelf_name)
-        if shelf.copied_from and not os.path.exists(self._source):
+        self._was_copied_whole = bool(shelf.copied_from) and os.path.exists(self._source)
+        if shelf.copied_from and not self._was_copied_whole:
             # The folder was copied without its state, to start afresh.
             shelf.disown()
 
@@ -188,7 +189,8 @@ class LocalSlot(Slot):
             with using(self._target):
                 if self._is_current(self._descriptor):
                     self._record.unlink(missing_ok=True)
-                    if _IS_PLACEHOLDER(os.pread(self._descriptor, 256, 0)):
+                    # Without its placeholder, a whole copy would next be taken for a fresh start.
+                    if _IS_PLACEHOLDER(os.pread(self._descriptor, 256, 0)) and not self._was_copied_whole:
                         self._target.unlink()
                 elif not self._target.exists():
                     self._record.unlink(missing_ok=True)

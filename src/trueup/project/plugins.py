@@ -10,8 +10,8 @@ from trueup.addresses import ProviderSource
 from trueup.config.versions import Constraints
 from trueup.project.root import Root
 from trueup.providers.package import Package
-from trueup.providers.pool import ProviderPool, ReadRemoteState
-from trueup.providers.protocol import DATA_SOURCE
+from trueup.providers.pool import ProviderPool
+from trueup.providers.protocol import DATA_SOURCE, ReadRemoteState
 from trueup.schema import ProviderSchema
 from trueup.state.model import State
 from trueup.values.value import Value

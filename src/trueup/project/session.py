@@ -23,7 +23,7 @@ from trueup.hcl.scope import Scope
 from trueup.project.code import Code
 from trueup.project.plugins import Plugins, state_requirements
 from trueup.project.root import Root
-from trueup.providers.pool import ReadRemoteState
+from trueup.providers.protocol import ReadRemoteState
 from trueup.state.model import State
 from trueup.state.recent import RecentWrites
 from trueup.state.session import Session as StateSession

@@ -12,8 +12,7 @@ from trueup.diagnostics import error
 from trueup.providers.builtin.table import BUILTIN_VERSIONS, builtin_class
 from trueup.providers.package import Package
 from trueup.providers.plugin.endpoint import reattached_providers
-from trueup.providers.protocol import Provider
-from trueup.providers.protocol import ReadRemoteState as ReadRemoteState
+from trueup.providers.protocol import Provider, ReadRemoteState
 from trueup.schema import ProviderSchema
 from trueup.workdir import Workdir
 

@@ -16,6 +16,7 @@ TWO = 'resource "terraform_data" "a" {}\nresource "terraform_data" "b" { input =
         ("graph -html=pipe", b"<!"),
         ("drift watch -once -metrics=pipe", b"# HELP"),
         ("destroy -auto-approve -backup=pipe", b"{"),
+        ("state mv -state-out=pipe terraform_data.b terraform_data.b", b"{"),
         ("destroy -auto-approve -state-out=pipe", b"{"),
     ],
 )

@@ -1,10 +1,12 @@
 """The commands that edit the state: `state mv`, `rm`, `push`, `replace-provider`, and tainting."""
 
+import os
 import sys
 from contextlib import ExitStack
 from functools import partial
 
 from trueup.addresses import Instance, ObjectAddress, ProviderSource, Target
+from trueup.atomic import is_stream
 from trueup.cli.command import Command
 from trueup.cli.flags import Arguments, option, switch
 from trueup.cli.options import AUTO_APPROVE, DRY_RUN, INPUT, LOCKING, STATE, STATE_WRITES, open_root
@@ -30,6 +32,9 @@ def _move(terminal: Terminal, args: Arguments) -> None:
         )
         if args["state-out"]:
             other = _root_or_file(terminal, args, args["state-out"], args["backup-out"])
+            if is_stream(terminal.workdir.root / args["state-out"]):  # It has no state to add to.
+                other = other.with_request(local_paths=LocalPaths(os.devnull, args["state-out"]))
+            stack.enter_context(other)
             # Entered last, it is saved first: a failure leaves an object in both states, never in neither.
             if other.store.slot.location != root.store.slot.location:
                 into = stack.enter_context(other.editing("state mv", dry_run))

@@ -1,11 +1,8 @@
 """The invariants. Each is judged by the cloud's true list, and by what a user of trueup can see."""
 
-import re
 from collections import Counter
 
 from tests.model.configuration import ADDRESS, label_of
-
-_STATED_COUNT = re.compile(r"(\d+) (?:times|creates|attempts|objects)")
 
 
 class Violation(AssertionError):
@@ -51,7 +48,10 @@ def names_objects(diagnostic):
 
 
 def advice_in(process):
-    return "\n".join(diagnostic["detail"] for diagnostic in filter(names_objects, process.diagnostics()))
+    """A refusal repeats what the warnings list, so it counts only where there are none."""
+    naming = list(filter(names_objects, process.diagnostics()))
+    warnings = [diagnostic for diagnostic in naming if diagnostic["severity"] == "warning"]
+    return "\n".join(diagnostic["detail"] for diagnostic in warnings or naming)
 
 
 def check_all_accounted_for(cloud, ids_in_state, advice):
@@ -60,8 +60,7 @@ def check_all_accounted_for(cloud, ids_in_state, advice):
     for line in advice.splitlines():
         is_import_block = line.strip().startswith("to ")
         if ADDRESS.search(line) and not is_import_block and not any(id in line for id in cloud.labels):
-            stated = _STATED_COUNT.search(line)
-            mentions[label_of(line)] += int(stated[1]) if stated else 1
+            mentions[label_of(line)] += 1
     unknown = [vm for vm in cloud.vms.values() if not (vm.id in ids_in_state or vm.id in advice or vm.excuse)]
     for label in Counter(vm.label for vm in unknown) - mentions:
         ids = [vm.id for vm in unknown if vm.label == label]

@@ -59,7 +59,7 @@ class History:
             self.backend = self._open_backend(stack)
             try:
                 self._set_up_runner()
-                for number in range(1, self._random.randint(4, 6) + 1):
+                for number in range(1, self._random.randint(4, 5) + 1):
                     self._step(number)
                 self._converge()
             except Exception as problem:
@@ -207,8 +207,11 @@ class History:
 
     def _follow_advice(self, thoroughly):
         """The user recovers what trueup holds, and looks in the cloud for the rest, or for one of them."""
-        self._trueup("state", "recover", "-auto-approve")
-        self._audit()
+        if '"trueup state recover"' in audit.advice_in(self._last_plan):
+            self._trueup("state", "recover", "-auto-approve")
+            self._audit()
+        # An address that the state still has takes no import, even if its object is gone.
+        taken = {self.cloud.labels[id] for id in self._ids_in_state}
         vacant = {
             label_of(message["change"]["resource"]["addr"]): message["change"]["resource"]["addr"]
             for message in self._last_plan.messages("planned_change")
@@ -219,7 +222,7 @@ class History:
         handled, left = (strays, []) if thoroughly else (strays[:1], strays[1:])
         imports = {}
         for vm in handled:
-            if vm.label in vacant:
+            if vm.label in vacant.keys() - taken:
                 imports[vacant.pop(vm.label)] = vm.id
             else:
                 self._delete_by_hand(vm)

@@ -17,7 +17,9 @@ class Failure(NamedTuple):
 
 # The one thing assumed of providers: a create that ends with a plain refusal and no ID has made nothing.
 _LOST = ["read tcp: connection reset by peer", "context deadline exceeded", "StatusCode: 500, InternalError"]
-_RETRYABLE = ["The role app cannot be assumed."]
+_RETRYABLE = ["InvalidParameterValue: The role app cannot be assumed.", "The network is not ready."]
+RETRY_RULE = 'retry { match = "is not ready" }'
+"""For trueup.hcl. The other retryable error is one that trueup knows by itself."""
 _REFUSED = Failure("refused", False, ["InvalidParameterValue: no such size", "QuotaExceeded"])
 _REPLY_LOST = Failure("reply lost", True, _LOST)
 _REQUEST_LOST = Failure("request lost", False, _LOST)

@@ -12,7 +12,7 @@ from random import Random
 
 from tests.model import audit, backends
 from tests.model.audit import Approval, Violation
-from tests.model.cloud import Cloud
+from tests.model.cloud import RETRY_RULE, Cloud
 from tests.model.configuration import ADDRESS, SOURCE, Configuration, label_of
 from tests.model.process import Process
 from tests.model.run import DRAINING, EXCUSED_SECONDS, KILL_AT_WRITE, Run, Trouble
@@ -49,6 +49,8 @@ class History:
         self._ids_in_state = set()
         self._only_on_disk = {}
         """From ID to the reason why the runner's disk may be its only record, until trueup next writes."""
+        self._only_in_state = set()
+        """The IDs whose other records went with a disk, until trueup next writes."""
 
     def play(self):
         """Raises `Violation`, with the story so far as a note."""
@@ -82,15 +84,18 @@ class History:
         if self._last_plan and audit.advice_in(self._last_plan) and random.random() < 0.35:
             self._follow_advice(thoroughly=random.random() < 0.4)
         else:
-            for _ in range(3 if number == 1 else random.choice([0, 1, 1, 2, 2, 3])):
-                kind, description = self.configuration.edit(random)
-                self.note(description, f"edit: {kind}", indent=2)
-            self._write_code()
+            self._edit(3 if number == 1 else random.choice([0, 1, 1, 2, 2, 3]))
             if self._peer and random.random() < 0.15:
                 self._run_peer()
             else:
                 self._change()
         self._audit()
+
+    def _edit(self, times):
+        for _ in range(times):
+            kind, description = self.configuration.edit(self._random)
+            self.note(description, f"edit: {kind}", indent=2)
+        self._write_code()
 
     def _change(self):
         """An apply or a destroy, and what may follow a bad one before anybody looks at a plan."""
@@ -103,6 +108,8 @@ class History:
                 return
         run = self._apply(words, approval, self._choose_trouble())
         if run.was_troubled and self._peer and random.random() < (0.7 if run.interruption else 0.2):
+            if not (options or approval) and random.random() < 0.4:
+                self._edit(2)
             self._run_peer()
         if run.was_troubled and random.random() < 0.4 and (not approval or self._has_saved_plan()):
             self.note("CI tries again", "run: retry", indent=2)
@@ -113,6 +120,8 @@ class History:
         options = []
         if self.cloud.vms and random.random() < 0.1:
             options.append("-destroy")
+        elif self.cloud.vms and random.random() < 0.05:
+            options.append("-refresh-only")
         elif addresses and random.random() < 0.1:
             options.append(f"-replace={random.choice(addresses)}")
         elif addresses and random.random() < 0.15:
@@ -123,7 +132,9 @@ class History:
     def _choose_trouble(self):
         random = self._random
         interruptions = [*DRAINING, "INT twice", "TERM twice", *["kill"] * 6]
-        interruptions += ["disk lost", "disk lost", "disk lost later"] if self._can_lose_disk else []
+        interruptions += ["disk lost", "disk lost later"] * 2 if self._can_lose_disk else []
+        # What a peer does after a kill is the hardest part to get right.
+        interruptions += ["kill"] * 12 if self._peer else []
         interruptions += ["plugin crash"] * 3 if self._as_plugin else []
         interruptions += [KILL_AT_WRITE] * 4 if self.backend.usual_writes else []
         return Trouble(
@@ -166,6 +177,7 @@ class History:
         if not self.backend.has_room_for_journal:
             for id in sorted((self._only_on_disk.keys() & self.cloud.vms) - self.backend.stored_ids()):
                 self._excuse(id, self._only_on_disk[id])
+            self._only_in_state = set(self.cloud.vms)
         shutil.rmtree(self._runner)
         self._set_up_runner()
         # Otherwise the next run would wait a minute for the heartbeat.
@@ -181,14 +193,16 @@ class History:
         self._free_lock()
         options = random.choice([["-refresh-only"], ["-refresh-only"], [], [], [], ["-destroy"]])
         trouble = Trouble(str(random.random()), failure_rate=random.choice([0, 0, 0.3]))
-        before = self.backend.stored_ids()
+        before, versions = self.backend.stored_ids(), self.backend.versions_stored
         words = [self._peer, "apply", "-json", "-auto-approve", "-parallelism=1", *options]
         run = self._run(words, trouble)
         assert run.process.messages("change_summary") or run.was_troubled, "The peer could not plan."
+        if self.backend.versions_stored != versions:
+            # Its write also drops whatever else trueup had put in the state.
+            before |= self._only_in_state
+            self._only_on_disk = dict.fromkeys(self.cloud.vms, "dropped by the peer, and the disk was lost")
         for id in sorted(((before | run.ids_made) & set(self.cloud.vms)) - self.backend.stored_ids()):
             self._excuse(id, "lost by the peer")
-        # A peer's write also drops whatever else trueup had put in the state.
-        self._only_on_disk = dict.fromkeys(self.cloud.vms, "dropped by the peer, and then the disk was lost")
 
     def _excuse(self, id, reason):
         self.cloud.vms[id].excuse = reason
@@ -272,7 +286,7 @@ class History:
         before = self.backend.versions_stored
         run = self._run(["trueup", *words], trouble, approval)
         if self.backend.versions_stored != before:
-            self._only_on_disk = {}
+            self._only_on_disk, self._only_in_state = {}, set()
         process = run.process
         if "Traceback" in process.text() or "failed unexpectedly" in process.text():
             raise Violation("crashed", " ".join(words))
@@ -324,7 +338,7 @@ class History:
     def _set_up_runner(self):
         (self._runner / "root").mkdir(parents=True)
         settings = f'provider "cloud" {{\n  source = "{SOURCE}"\n  python = "scripted_provider:Cloud"\n}}\n'
-        (self._runner / "root" / "trueup.hcl").write_text(settings)
+        (self._runner / "root" / "trueup.hcl").write_text(settings + RETRY_RULE)
         self._write_code()
         self._trueup("init")
 

@@ -109,3 +109,19 @@ def test_state_secrets_counts_the_history_and_the_backups(folder):
     assert report["secrets"] == [] and report["clear_versions"] == [1]
     assert report["clear_files"] == ["terraform.tfstate.backup"]
     assert "terraform.tfstate.backup" in folder("state secrets", code=2).out
+
+
+def test_a_setting_stays_readable_though_a_sensitive_object_has_it_too(folder):
+    folder.write("""
+variable "stage" {}
+variable "login" { sensitive = true }
+resource "terraform_data" "login" { input = [sensitive({ stage = var.stage }), var.login] }
+resource "terraform_data" "bucket" { input = "logs-${var.stage}" }
+""")
+    assert '"logs-prod"' in folder("plan -var stage=prod -var login=walnut").out
+
+
+def test_a_stack_quotes_no_secret_from_the_code(folder):
+    folder.write('resource "terraform_data" "a" { input = tonumber(sensitive("walnut-77")) }', "app/main.tf")
+    shown = folder("stack plan", code=1).err
+    assert "tonumber(sensitive(" in shown and "walnut" not in shown

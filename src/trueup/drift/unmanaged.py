@@ -18,6 +18,7 @@ from trueup.drift.survey import Survey
 from trueup.engine.evaluation.connections import Connection
 from trueup.engine.shapes import empty_value
 from trueup.providers.protocol import Listed, Remote
+from trueup.secrets.marking import traced
 from trueup.state.model import State, StoredObject
 from trueup.values import json
 from trueup.values.equality import same
@@ -221,6 +222,6 @@ def _label(listed: Listed, value: Value) -> str:
     name = value.data.get("name")
     return (
         str(name.data)
-        if name and name.type is STRING and name.data and not name.marks
+        if name and name.type is STRING and name.data and not traced(name).marks
         else listed.display_name
     )

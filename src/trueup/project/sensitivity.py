@@ -18,7 +18,13 @@ from trueup.project.plugins import Plugins, state_requirements
 from trueup.project.root import Root
 from trueup.schema import ProviderSchema
 from trueup.secrets.known import Secrets, current
-from trueup.secrets.learning import learn_declared, learn_marked, learn_output, unmarked_texts
+from trueup.secrets.learning import (
+    learn_declared,
+    learn_marked,
+    learn_output,
+    release_settings,
+    unmarked_texts,
+)
 from trueup.state.model import State, StoredObject
 from trueup.state.secrets import SchemaPaths, attributes_of, bare, learn_state
 from trueup.values.json import from_plain
@@ -37,11 +43,14 @@ async def learn_plan(root: Root, plan: Plan) -> None:
                 learn_marked(
                     secrets, mark_sensitive(plan.schema(change.provider, change.address).block, side)
                 )
-    for name in root.config.module.secret_variables:
+    sensitive = root.config.module.secret_variables
+    for name in sensitive:
         learn_declared(plan.variables.get(name, NULL))
     for output in plan.outputs.values():
         learn_output(secrets, output.before)
         learn_output(secrets, output.after)
+    settings = {name: value for name, value in plan.variables.items() if name not in sensitive}
+    secrets.exempt_later(partial(release_settings, secrets, settings))
     secrets.exempt_later(partial(_exempt_planned, secrets, plan))
     for state in plan.previous_state, plan.prior_state:
         learn_state(secrets, state)

@@ -14,12 +14,13 @@ _SECRET_NAME = re.compile(
     r"|(secret|secret_access|private|api)_?key(_pem)?|secret_(string|data))(_wo)?$"
 )
 _SUSPECT_NAME = re.compile(
-    r"(^|_)(pass|pw|pwd|credentials?|authorization|(encryption|signing|license|master|app|auth)_?key"
+    r"(^|_)(pass|pw|pwd|credentials?|(encryption|signing|license|master|app|auth)_?key"
     r"|secret_key_base)$|(password|passwd|secret|token)(_?\d+|_value|_hash|_b64|_base64)?$"
 )
 _NOT_SECRET_NAME = re.compile(
     r"(^|_)(client|creation|idempotency|next|continuation)_token$|^secret$|proxy_pass$|^(old)?pwd$"
 )
+_NAMES_A_SECRET = re.compile(r"(^|_)(existing|pull|tls)_secret$")
 _SHAPES = {
     "an AWS access key": r"\b(AKIA|ASIA)(?![A-Z0-9]{9}EXAMPLE)[A-Z0-9]{16}\b",
     "a private key": r"-----BEGIN [A-Z ]{0,20}PRIVATE KEY( BLOCK)?-----\s+[A-Za-z0-9+/][\w+/=:,\s-]{19,}",
@@ -34,6 +35,9 @@ _STAND_IN = re.compile(
     r"|(mock|fake|dummy|placeholder).*|x+|\*+)|(arn:|https?://|projects/|\.{0,2}/|~/|\$[{.]|\{\{).*|<.*>"
 )
 _COMPUTED = re.compile(r"\$\(.*|\$[A-Z_]+|[0-9]|yes|no|on|off|[{\[|>]-?")
+_RANDOM = re.compile(r"(?=.*[A-Z])(?=.*[0-9])[A-Za-z0-9+/=]{20,200}")
+"""A key in base64, which may begin as a path does."""
+_PLAIN_NAME = re.compile(r"[a-z]+([-_.][a-z]+)*|[0-9]{1,3}")
 _ASSIGNMENT = re.compile(
     r"""(?<![\w.-])([\w.-]{2,80})["']?[ \t]*(?:=|:(?=[ \t"']))[ \t]*(?=("[^"\n]+"|'[^'\n]+'|\S{1,500}))"""
 )
@@ -54,12 +58,19 @@ def is_secret_name(name: str) -> bool:
 
 def is_suspect_name(name: str) -> bool:
     """Wider than `is_secret_name`, for where hiding too much does less harm than showing."""
-    return name == "SECRET" or _is_named(name, _SECRET_NAME) or _is_named(name, _SUSPECT_NAME)
+    return name in ("SECRET", "Authorization") or (
+        not _is_named(name, _NAMES_A_SECRET) and (is_secret_name(name) or _is_named(name, _SUSPECT_NAME))
+    )
 
 
 def is_stand_in(text: str) -> bool:
     """Whether it is a setting, a stand-in for a local mock, or the place where the secret is kept."""
     return not text.strip() or bool(_STAND_IN.fullmatch(text))
+
+
+def is_plain_name(text: str) -> bool:
+    """Whether it reads as a name that a person chose, such as "team-payments"."""
+    return bool(_PLAIN_NAME.fullmatch(text))
 
 
 def is_identifier(text: str) -> bool:
@@ -69,7 +80,10 @@ def is_identifier(text: str) -> bool:
 
 def secret_shape(text: str) -> str | None:
     """What kind of secret the text has in it, such as "a private key"."""
-    shape = _SHAPE.search(text)
+    # In code, these characters make a password a template's placeholder.
+    shape = next(
+        (one for one in _SHAPE.finditer(text) if set(one["password"] or "").isdisjoint("$<{%*")), None
+    )
     return list(_SHAPES)[int(str(shape.lastgroup).removeprefix("shape"))] if shape else None
 
 
@@ -115,7 +129,7 @@ def _is_named(name: str, pattern: re.Pattern[str]) -> bool:
 
 
 def _could_be_secret(text: str) -> bool:
-    return not is_stand_in(text) and not _COMPUTED.fullmatch(text)
+    return bool(_RANDOM.fullmatch(text)) or not (is_stand_in(text) or _COMPUTED.fullmatch(text))
 
 
 def _suspects_in_text(text: str) -> Iterator[str]:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from typing import NamedTuple
 
@@ -14,8 +13,8 @@ from trueup.hcl.tree import Body, Call, Expr, JsonString, Literal, ObjectExpr, R
 from trueup.secrets.known import MASK, Secrets
 from trueup.secrets.learning import plain_text
 
-_PLAIN_NAME = re.compile(r"[a-z]+([-_.][a-z]+)*|[0-9]{1,3}")
 _HEADER_LENGTHS = {"resource": 3, "data": 3, "provider": 2}
+_BLOCK_TYPES = {*_HEADER_LENGTHS, "variable", "module", "locals", "output"}
 _SHORTEST_FRAGMENT = 8
 
 
@@ -95,7 +94,7 @@ class Code:
         return any(leaf.text in self._by_argument.get(name, ()) for name in leaf.arguments)
 
     def _index(self) -> _Public:
-        from trueup.secrets.appearance import is_suspect_name, suspects
+        from trueup.secrets.appearance import is_plain_name, is_suspect_name, suspects
         from trueup.secrets.matching import WORD
 
         if self._public:
@@ -109,7 +108,7 @@ class Code:
                 continue
             is_named = is_suspect_name(leaf.path[-1]) or _defined(leaf) in hidden - {None}
             # A local or a default may be the very source of a password, unless it looks like a name.
-            if self.is_secret_place(leaf) or is_named or not (leaf.arguments or _PLAIN_NAME.fullmatch(text)):
+            if self.is_secret_place(leaf) or is_named or not (leaf.arguments or is_plain_name(text)):
                 continue
             public.literals.setdefault(text, []).append(leaf)
             if not any(suspects(text)):
@@ -119,9 +118,6 @@ class Code:
         names = {word for name in public.names for word in (name.lower(), *WORD.findall(name.lower()))}
         public.names.update(names)
         return public
-
-
-_BLOCK_TYPES = {*_HEADER_LENGTHS, "variable", "module", "locals", "output"}
 
 
 def masked_source(secrets: Secrets, source: Source) -> str:
@@ -144,16 +140,14 @@ def adds_secret(secrets: Secrets, before: Source, after: Source) -> bool:
     """Whether an edit writes a secret that the file doesn't have already."""
     if not secrets:
         return False
-    old, new = (
-        {leaf.text for leaf in _leaves(source) if leaf.text[2:] and not _is_name(leaf)}
-        for source in (before, after)
-    )
+    old, new = (set(_telling_texts(source)) for source in (before, after))
     added = {match.text for text in new - old for match in secrets.within(text)}
     return bool(added and added - {match.text for text in old for match in secrets.within(text)})
 
 
-def _is_name(leaf: _Leaf) -> bool:
-    return leaf.is_key and bool(_PLAIN_NAME.fullmatch(leaf.text))
+def _telling_texts(source: Source) -> Iterator[str]:
+    """Its literals, apart from small numbers, which equal a secret only by chance."""
+    return (leaf.text for leaf in _leaves(source) if not (leaf.text.isdigit() and len(leaf.text) < 3))
 
 
 def _leaves(source: Source) -> Iterator[_Leaf]:

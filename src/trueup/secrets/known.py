@@ -14,6 +14,8 @@ if TYPE_CHECKING:
     from trueup.secrets.matching import Match, Matcher
 
 MASK = "(sensitive value)"
+SHORTEST_IN_TEXT = 4
+"""A shorter secret is in too many texts by chance, so it counts only as a whole value."""
 
 
 class Reach(IntEnum):
@@ -32,6 +34,8 @@ class Secrets:
         self.shows_all = False
         """Whether the user has asked to see sensitive values. It has no say in what an edit may write."""
         self.texts: set[str] = set()
+        self.singled_out: set[str] = set()
+        """Those that were declared secret alone, and not as one part of a sensitive object."""
         self.by_argument: dict[str, set[str]] = {}
         """What the arguments that a schema calls sensitive have held, by each argument's name."""
         self.public_outputs: dict[str, set[str]] = {}
@@ -39,8 +43,8 @@ class Secrets:
         self._unindexed: list[str] = []
         self._lessons: list[Callable[[], None]] = []
         self._exemptions: list[Callable[[], None]] = []
-        self._released: dict[str, None] = {}
-        self._released_text: str | None = ""
+        self._released: set[str] = set()
+        self._released_text = ""
         self._names = set(MASK.strip("()").split())  # A text may be hidden twice.
 
     @cached_property
@@ -60,7 +64,8 @@ class Secrets:
         """Show these, and the secrets in them, as `nonsensitive()` asks."""
         for text in texts:
             if text not in self._released:
-                self._released[text], self._released_text = None, None
+                self._released.add(text)
+                self._released_text += f"\0{text.lower()}\0"
 
     def keep_readable(self, names: Iterable[str]) -> None:
         """Leave these parts of addresses alone in text."""
@@ -117,9 +122,8 @@ class Secrets:
                 yield match
 
     def _is_released(self, folded: str) -> bool:
-        if self._released_text is None:
-            self._released_text = "".join(f"\0{text}\0" for text in self._released).lower()
-        return folded in self._released_text if folded[3:] else f"\0{folded}\0" in self._released_text
+        # A short secret is inside many a text by chance, so it must have been released whole.
+        return (folded if len(folded) >= SHORTEST_IN_TEXT else f"\0{folded}\0") in self._released_text
 
     def _gather_exemptions(self) -> None:
         while self._exemptions:

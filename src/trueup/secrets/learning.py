@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 
 from trueup.secrets.known import Secrets, current
 from trueup.values.numbers import number_text
@@ -16,6 +16,7 @@ def learn_declared(value: Value, argument: str = "") -> None:
     if not (texts := list(texts_in(value))):
         return
     secrets = current()
+    secrets.singled_out.update(texts if value.type.is_primitive else ())
     if argument:
         held = secrets.by_argument.setdefault(argument, set())
         if held.issuperset(texts):
@@ -41,6 +42,16 @@ def learn_output(secrets: Secrets, value: Value) -> None:
     if value.deep_marks:
         texts = texts_in(value) if value.type.is_primitive else suspects(to_plain(value))
         learn_texts(secrets, texts)
+
+
+def release_settings(secrets: Secrets, variables: Mapping[str, Value]) -> None:
+    """Keep readable the plain words of variables that are not sensitive, such as an environment's name, where
+    they are secrets only because a sensitive object has them among its parts."""
+    from trueup.secrets.appearance import is_plain_name, is_suspect_name
+
+    for name, value in variables.items():
+        if value.type.is_primitive and not is_suspect_name(name) and is_plain_name(text := plain_text(value)):
+            secrets.release(({text} & secrets.texts) - secrets.singled_out)
 
 
 def learn_texts(secrets: Secrets, texts: Iterable[str], with_pieces: bool = False) -> None:

@@ -10,11 +10,11 @@ from html import escape
 from typing import NamedTuple
 from urllib.parse import quote, quote_plus
 
-from trueup.secrets.known import Reach
+from trueup.secrets.known import SHORTEST_IN_TEXT, Reach
 from trueup.values.quoting import quoted
 
-_PREFIX = 4
-"""Secrets are indexed by this many first characters. A shorter one is in too many texts by chance."""
+_PREFIX = SHORTEST_IN_TEXT
+"""Secrets are indexed by this many first characters."""
 _SHORTEST_ENCODED = 6
 _KEYWORDS = {"true", "false", "null", "none"}
 _ORDINARY = re.compile(r"[A-Za-z][a-z]{0,10}(_[a-z]{1,11})*|[A-Z]{1,11}|[0-9.]{1,7}")

@@ -8,7 +8,7 @@ from collections.abc import Callable
 from contextlib import ExitStack
 from dataclasses import replace
 
-from trueup.diagnostics import Diagnostic, error, warning
+from trueup.diagnostics import Diagnostic, Source, Span, error, warning
 from trueup.engine.changes import Action, Plan, PlanMode, PlanOptions
 from trueup.engine.events import Event, Warned
 from trueup.engine.plan import PlanFailed
@@ -52,12 +52,24 @@ def _fit_to_send(outcome: Outcome, folder: str) -> Outcome:
     hide = current().hide_data
     return replace(
         outcome,
-        diagnostics=from_top(map(hidden_diagnostic, outcome.diagnostics), folder),
+        diagnostics=from_top(map(_with_source_hidden, map(hidden_diagnostic, outcome.diagnostics)), folder),
         text=hide(outcome.text),
         review=outcome.review and outcome.review._replace(entries=hide(outcome.review.entries)),
         report=hide(outcome.report),
         unmanaged={key: (digest, hide(text)) for key, (digest, text) in outcome.unmanaged.items()},
     )
+
+
+def _with_source_hidden(diagnostic: Diagnostic) -> Diagnostic:
+    """A diagnostic takes its file's text along, to quote from."""
+    if not (span := diagnostic.span) or not current():
+        return diagnostic
+    text = span.source.text
+    parts = text[: span.start], span.text, text[span.end :]
+    before, fault, after = ("\n".join(map(current().hide, part.split("\n"))) for part in parts)
+    if (shown := before + fault + after) == text:
+        return diagnostic
+    return replace(diagnostic, span=Span(Source(span.source.name, shown), len(before), len(before + fault)))
 
 
 class _Work:

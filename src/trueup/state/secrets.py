@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Iterator
 from typing import Any, NamedTuple, TypeAlias
 
 from trueup.addresses import ObjectAddress, key_text
-from trueup.secrets.known import Secrets, current
+from trueup.secrets.known import SHORTEST_IN_TEXT, Secrets, current
 from trueup.secrets.learning import learn_output, learn_texts, unmarked_texts
 from trueup.state.model import State, StoredObject
 from trueup.values import json as typed_json
@@ -63,7 +63,7 @@ def find_secrets(state: State, schema_paths: SchemaPaths = no_schemas) -> list[S
     learn_state(secrets, state, schema_paths)
 
     def is_copy(data: Any) -> bool:
-        return any(any(secrets.within(text)) for text in strings_in(data) if len(text) >= 4)
+        return any(any(secrets.within(text)) for text in strings_in(data) if len(text) >= SHORTEST_IN_TEXT)
 
     for address in sorted(state.objects, key=ObjectAddress.sort_key):
         marked = sensitive_steps(address, state.objects[address], schema_paths)

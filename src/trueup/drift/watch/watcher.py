@@ -24,6 +24,7 @@ from trueup.drift.watch.webhook import MOST_EVENTS, Webhook
 from trueup.drift.who import who_changed
 from trueup.project.root import Root
 from trueup.project.session import Session, open_session
+from trueup.secrets.known import current
 from trueup.state.backend import DEFAULT_WORKSPACE
 from trueup.state.file import same_content
 from trueup.values.json import loads
@@ -162,6 +163,7 @@ class Watcher:
         if path := self._options.metrics:
             labels = {"root": self._options.name, "workspace": check.workspace}
             text = metrics_text(labels, self._keeper.watch, check.time, not error_texts(check.problems))
+            text = current().hide(text)
             with disk_errors("Failed to write the metrics"):
                 write_file(path, text.encode(errors="replace"))
 

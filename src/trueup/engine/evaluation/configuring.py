@@ -16,6 +16,7 @@ from trueup.engine.evaluation.subject import Subject, placed
 from trueup.engine.evaluation.tasks import Skipped
 from trueup.engine.graph import Graph
 from trueup.engine.run import Run
+from trueup.engine.shapes import mark_sensitive
 from trueup.engine.static.decoder import Decoder
 from trueup.engine.static.nodes import Node, ProviderNode
 from trueup.hcl.evaluate import evaluate
@@ -131,7 +132,7 @@ class Configurations:
             if decoder is None:
                 header = node.block.block.header if node.block else None
                 decoder = Decoder(None, walk.graph.schemas[address.source].provider, header)
-            config = decoder.decode(scope)
+            config = mark_sensitive(walk.graph.schemas[address.source].provider, decoder.decode(scope))
             self._ready[address] = await connect(walk.run.providers, address, config.deeply_unmarked(), warn)
         except TrueupError as problem:
             raise TrueupError(placed(problem.diagnostics, decoder, str(address), config)) from None

@@ -11,7 +11,7 @@ from trueup.addresses import Instance, Key, ObjectAddress
 from trueup.diagnostics import Diagnostic, error
 from trueup.engine.evaluation.frame import Frame
 from trueup.engine.events import Activity, Finished, Listener, Started
-from trueup.engine.shapes import without_write_only
+from trueup.engine.shapes import mark_sensitive, without_write_only
 from trueup.engine.static.decoder import Decoder
 from trueup.engine.static.nodes import ResourceNode
 from trueup.hcl.scope import Scope
@@ -52,7 +52,10 @@ class Subject:
         return _OwnScope(self, value)
 
     def place(self, diagnostics: Iterable[Diagnostic]) -> list[Diagnostic]:
-        return placed(diagnostics, self.node.decoder, str(self.address), self.config) if diagnostics else []
+        if not diagnostics:
+            return []
+        config = mark_sensitive(self.node.schema.block, self.config)
+        return placed(diagnostics, self.node.decoder, str(self.address), config)
 
 
 class _OwnScope(Scope):

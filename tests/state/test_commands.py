@@ -23,7 +23,9 @@ resource "terraform_data" "pool" {
 @pytest.fixture
 def trueup(workdir, warm_trueup):
     def run(line, code=0, stdin=b""):
-        done = warm_trueup(line.split(), workdir.root, workdir.env, stdin)
+        # On a slow machine, checkpoints would use up serials.
+        env = {**workdir.env, "TF_STATE_PERSIST_INTERVAL": "3600"}
+        done = warm_trueup(line.split(), workdir.root, env, stdin)
         assert done.returncode == code, done.stderr
         if "-json" in line and code != 1:
             return conforms("-".join(line.split()[:2]), json.loads(done.stdout))

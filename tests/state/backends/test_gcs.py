@@ -46,6 +46,7 @@ class TestGcs(
     contract.WorkspaceContract,
     contract.FaultContract,
     contract.LeaseContract,
+    contract.ListingContract,
     contract.PeerContract,
     FolderContract,
     WireContract,

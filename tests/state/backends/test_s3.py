@@ -74,6 +74,7 @@ class TestLockFile(
     contract.WorkspaceContract,
     contract.FaultContract,
     contract.LeaseContract,
+    contract.ListingContract,
     contract.PeerContract,
 ):
     pass

@@ -11,9 +11,17 @@ pytest.register_assert_rewrite(
 )
 
 from tests.state.contract.basics import BasicContract, WorkspaceContract  # noqa: E402
-from tests.state.contract.faults import FaultContract  # noqa: E402
+from tests.state.contract.faults import FaultContract, ListingContract  # noqa: E402
 from tests.state.contract.leases import LeaseContract  # noqa: E402
 from tests.state.contract.peers import PeerContract  # noqa: E402
 from tests.state.contract.place import Place  # noqa: E402
 
-__all__ = ["BasicContract", "FaultContract", "LeaseContract", "PeerContract", "Place", "WorkspaceContract"]
+__all__ = [
+    "BasicContract",
+    "FaultContract",
+    "LeaseContract",
+    "ListingContract",
+    "PeerContract",
+    "Place",
+    "WorkspaceContract",
+]

@@ -204,3 +204,26 @@ class FaultContract:
             list(pool.map(contend, runs))
         final = place.run().store.read()
         assert (len(final.objects), final.serial) == (20, 20)
+
+
+class ListingContract:
+    """For backends whose objects can be listed by a role that may not read them."""
+
+    @pytest.mark.parametrize("withheld", ["journal", "journal-"], ids=["all of it", "a batch"])
+    def test_a_journal_that_is_listed_but_withheld_stops_a_run(self, place, withheld):
+        def confined(host=None):
+            def deny(request, *arguments):
+                if request == "get" and arguments[0].startswith(withheld):
+                    raise Denied("Access denied.")
+
+            run = place.run(host)
+            run.before = deny
+            return run
+
+        place.seed("old")
+        with confined().session("plan") as session:
+            assert names_in(session.state) == ["old"]
+        killed = place.run()
+        killed.apply_and_die(lambda recorder: create(recorder, "a"))
+        with pytest.raises(TrueupError, match="journal can't be read"), confined(killed.host).session():
+            pass

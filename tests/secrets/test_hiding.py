@@ -7,10 +7,11 @@ import pytest
 
 from trueup.diagnostics import Source
 from trueup.secrets.appearance import suspects
-from trueup.secrets.code import adds_secret, masked_source
-from trueup.secrets.known import MASK, Reach, current, own_secrets
+from trueup.secrets.edits import adds_secret, masked_source
+from trueup.secrets.known import MASK, current, own_secrets
 from trueup.secrets.learning import learn_declared
 from trueup.secrets.marking import masked_plain, traced, traced_change, traced_live
+from trueup.secrets.reach import Reach
 from trueup.values.json import from_plain
 from trueup.values.value import SENSITIVE, object_of, string
 

@@ -9,8 +9,8 @@ from typing import Any, NamedTuple
 from trueup.addresses import Instance, ProviderConfig
 from trueup.diagnostics import Span
 from trueup.providers.protocol import Remote
-from trueup.secrets.learning import marked_texts
 from trueup.secrets.marking import masked_plain
+from trueup.secrets.texts import marked_texts
 from trueup.values.json import to_plain
 from trueup.values.paths import Path, path_text
 from trueup.values.value import ANY_MARKS, NULL, Value

@@ -10,8 +10,9 @@ from trueup.drift.findings import Advice, Finding
 from trueup.drift.survey import Observation
 from trueup.secrets.appearance import LABELS
 from trueup.secrets.known import current
-from trueup.secrets.learning import learn_texts, plain_text, texts_in
+from trueup.secrets.learning import learn_texts
 from trueup.secrets.marking import live_tracer, traced
+from trueup.secrets.texts import plain_text, texts_in
 from trueup.values.paths import child
 from trueup.values.value import NULL, SENSITIVE, Value, tuple_of
 

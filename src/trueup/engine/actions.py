@@ -13,7 +13,8 @@ from trueup.engine.planning.triggers import named_by
 from trueup.engine.shapes import mark_sensitive, without_write_only
 from trueup.hcl.evaluate import evaluate
 from trueup.hcl.tree import Expr
-from trueup.secrets.known import Reach, current
+from trueup.secrets.known import current
+from trueup.secrets.reach import Reach
 from trueup.values.convert import ConversionError, convert
 from trueup.values.types import BOOL
 

@@ -2,7 +2,8 @@
 
 from trueup.functions.declare import ANY_VALUE, Family
 from trueup.secrets.known import current
-from trueup.secrets.learning import learn_declared, unmarked_texts
+from trueup.secrets.learning import learn_declared
+from trueup.secrets.texts import unmarked_texts
 from trueup.values.paths import transform
 from trueup.values.types import BOOL, DYNAMIC
 from trueup.values.value import ANY_EPHEMERAL, EPHEMERAL, SENSITIVE, Value, boolean, null, unknown

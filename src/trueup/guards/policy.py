@@ -23,8 +23,9 @@ from trueup.guards.rules import Bundle, Checker, Guards
 from trueup.render.plan_json import plan_json
 from trueup.render.style import harmless
 from trueup.secrets.appearance import strings_in
-from trueup.secrets.known import Reach, current
+from trueup.secrets.known import current
 from trueup.secrets.learning import learn_texts
+from trueup.secrets.reach import Reach
 from trueup.values.json import dumps
 
 PLAN_FILE = "{plan}"

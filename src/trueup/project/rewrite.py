@@ -17,7 +17,7 @@ from trueup.project.copies import throwaway_reason
 from trueup.project.diffs import unified_diff
 from trueup.project.edit_record import FileChange, write_changes
 from trueup.project.root import Root
-from trueup.secrets.code import adds_secret, masked_source
+from trueup.secrets.edits import adds_secret, masked_source
 from trueup.secrets.known import current
 
 

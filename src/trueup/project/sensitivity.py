@@ -18,13 +18,8 @@ from trueup.project.plugins import Plugins, state_requirements
 from trueup.project.root import Root
 from trueup.schema import ProviderSchema
 from trueup.secrets.known import Secrets, current
-from trueup.secrets.learning import (
-    learn_declared,
-    learn_marked,
-    learn_output,
-    release_settings,
-    unmarked_texts,
-)
+from trueup.secrets.learning import learn_declared, learn_marked, learn_output, release_settings
+from trueup.secrets.texts import unmarked_texts
 from trueup.state.model import State, StoredObject
 from trueup.state.secrets import SchemaPaths, attributes_of, bare, learn_state
 from trueup.values.json import from_plain

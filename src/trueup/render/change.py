@@ -13,8 +13,9 @@ from trueup.render.diff.layout import Layout, Signs, View, name_text, name_width
 from trueup.render.diff.pair import EVERYWHERE, Pair, Routes, routes
 from trueup.render.diff.tree import Diff
 from trueup.render.style import Ink, Style, one_line
-from trueup.secrets.known import Reach, current
+from trueup.secrets.known import current
 from trueup.secrets.marking import traced, traced_change
+from trueup.secrets.reach import Reach
 from trueup.values.quoting import quoted
 from trueup.values.value import NULL, Value
 

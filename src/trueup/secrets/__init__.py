@@ -25,7 +25,7 @@ gives it away (`appearance`). It hides at two depths:
    prose, so it leaves alone a secret that is an ordinary word. Where the text is someone else's, such as a
    provisioner's or a provider's, those are hidden too.
 
-Code is the third exit. `code.adds_secret` stands before every edit, and an edit that fails it is not made.
+Code is the third exit. `edits.adds_secret` stands before every edit, and an edit that fails it is not made.
 
 Invariants
 ----------

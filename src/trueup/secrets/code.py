@@ -1,4 +1,4 @@
-"""Secrets and source code: what the code makes public, what a diff may show, and what an edit may add."""
+"""What a run's code makes public, by spelling it out in a place that is not secret."""
 
 from __future__ import annotations
 
@@ -10,15 +10,14 @@ from trueup.hcl.json import parse_json_body
 from trueup.hcl.parser import parse_body
 from trueup.hcl.references import children
 from trueup.hcl.tree import Body, Call, Expr, JsonString, Literal, ObjectExpr, Reference
-from trueup.secrets.known import MASK, Secrets
-from trueup.secrets.learning import plain_text
+from trueup.secrets.texts import plain_text
 
 _HEADER_LENGTHS = {"resource": 3, "data": 3, "provider": 2}
 _BLOCK_TYPES = {*_HEADER_LENGTHS, "variable", "module", "locals", "output"}
 _SHORTEST_FRAGMENT = 8
 
 
-class _Leaf(NamedTuple):
+class Leaf(NamedTuple):
     """A literal, a reference, or a call of `nonsensitive`."""
 
     node: Expr
@@ -40,9 +39,9 @@ class _Leaf(NamedTuple):
 
 
 class _Public(NamedTuple):
-    literals: dict[str, list[_Leaf]]
+    literals: dict[str, list[Leaf]]
     """By their text, those whose place is not secret, unless a schema says that it is."""
-    words: dict[str, list[_Leaf]]
+    words: dict[str, list[Leaf]]
     """The same in lower case, and by each of their words too."""
     names: set[str]
     declassified: set[tuple[str, ...]]
@@ -76,7 +75,7 @@ class Code:
         """Whether `nonsensitive()` feeds `("output", name)`, `(type, name)` or `(type, name, argument)`."""
         return place in self._index().declassified
 
-    def is_secret_place(self, leaf: _Leaf) -> bool:
+    def is_secret_place(self, leaf: Leaf) -> bool:
         """Whether the code itself says that what stands here is sensitive."""
         match leaf.path:
             case ("variable", name, "default", *_) | ("module", _, name, *_):
@@ -84,13 +83,13 @@ class Code:
         # At the top of a variables file, a name is a variable's.
         return bool(leaf.sensitive_call) or leaf.path[0] in self._secret_variables - _BLOCK_TYPES
 
-    def gives_secret(self, leaf: _Leaf) -> bool:
+    def gives_secret(self, leaf: Leaf) -> bool:
         """Whether a literal is what a schema's sensitive argument holds, or a telling part of that."""
         is_telling = len(leaf.text) >= _SHORTEST_FRAGMENT
         held = (text for name in leaf.arguments for text in self._by_argument.get(name, ()))
         return self._is_origin(leaf) or (is_telling and any(leaf.text in text for text in held))
 
-    def _is_origin(self, leaf: _Leaf) -> bool:
+    def _is_origin(self, leaf: Leaf) -> bool:
         return any(leaf.text in self._by_argument.get(name, ()) for name in leaf.arguments)
 
     def _index(self) -> _Public:
@@ -99,7 +98,7 @@ class Code:
 
         if self._public:
             return self._public
-        leaves = [leaf for source in self._sources.values() for leaf in _leaves(source)]
+        leaves = [leaf for source in self._sources.values() for leaf in leaves_of(source)]
         public = self._public = _Public({}, {}, set(), _declassified(leaves))
         hidden = {_referred(leaf.node) for leaf in leaves if self.is_secret_place(leaf)}
         for leaf in leaves:
@@ -120,38 +119,8 @@ class Code:
         return public
 
 
-def masked_source(secrets: Secrets, source: Source) -> str:
-    """A file's text with the same lines, but not the secrets on them, for a diff."""
-    from trueup.hcl.edit import Edit, apply_edits
-
-    spans = {
-        (leaf.sensitive_call or leaf.node).span
-        for leaf in _leaves(source)
-        if leaf.text
-        and (
-            secrets.code.is_secret_place(leaf)
-            or (not leaf.is_key and (secrets.code.gives_secret(leaf) or secrets.holds(leaf.text)))
-        )
-    }
-    return apply_edits(source, [Edit(span, MASK + "\n" * span.text.count("\n")) for span in spans])
-
-
-def adds_secret(secrets: Secrets, before: Source, after: Source) -> bool:
-    """Whether an edit writes a secret that the file doesn't have already."""
-    if not secrets:
-        return False
-    old, new = (set(_telling_texts(source)) for source in (before, after))
-    added = {match.text for text in new - old for match in secrets.within(text)}
-    return bool(added and added - {match.text for text in old for match in secrets.within(text)})
-
-
-def _telling_texts(source: Source) -> Iterator[str]:
-    """Its literals, apart from small numbers, which equal a secret only by chance."""
-    return (leaf.text for leaf in _leaves(source) if not (leaf.text.isdigit() and len(leaf.text) < 3))
-
-
-def _leaves(source: Source) -> Iterator[_Leaf]:
-    """None for a file that doesn't parse. A variables file may be JSON under any name."""
+def leaves_of(source: Source) -> Iterator[Leaf]:
+    """All of a file's leaves, or none for one that doesn't parse. A variables file may be JSON under any name."""
     try:
         is_json = source.text.lstrip("\ufeff \t\r\n").startswith(("{", "["))
         yield from _in_body(parse_json_body(source) if is_json else parse_body(source), ())
@@ -159,30 +128,30 @@ def _leaves(source: Source) -> Iterator[_Leaf]:
         return
 
 
-def _in_body(body: Body, path: tuple[str, ...]) -> Iterator[_Leaf]:
+def _in_body(body: Body, path: tuple[str, ...]) -> Iterator[Leaf]:
     attributes, blocks = body.content({})
     for block in blocks:
-        yield _Leaf(Expr(block.header), (*path, block.type, *block.labels), None)
+        yield Leaf(Expr(block.header), (*path, block.type, *block.labels), None)
         yield from _in_body(block.body, (*path, block.type, *block.labels))
-    pending = [_Leaf(attribute.expr, (*path, name), None) for name, attribute in attributes.items()]
+    pending = [Leaf(attribute.expr, (*path, name), None) for name, attribute in attributes.items()]
     while pending:
         node, inside, call, _ = leaf = pending.pop()
         if isinstance(node, Literal | JsonString | Reference) or _is_call(node, "nonsensitive"):
             yield leaf
         if isinstance(node, ObjectExpr):
             for key, item in node.items:
-                pending.append(named := _Leaf(key, inside, call, is_key=True))
-                pending.append(_Leaf(item, (*inside, named.text), call))
+                pending.append(named := Leaf(key, inside, call, is_key=True))
+                pending.append(Leaf(item, (*inside, named.text), call))
         elif not isinstance(node, JsonString):
             call = call or (node if isinstance(node, Call) and _is_call(node, "sensitive") else None)
-            pending += [_Leaf(part, inside, call) for part in children(node)]
+            pending += [Leaf(part, inside, call) for part in children(node)]
 
 
 def _is_call(node: Expr, name: str) -> bool:
     return isinstance(node, Call) and node.name.removeprefix("core::") == name
 
 
-def _defined(leaf: _Leaf) -> tuple[str, str] | None:
+def _defined(leaf: Leaf) -> tuple[str, str] | None:
     """The named value that a leaf is part of. Modules are not told apart."""
     match leaf.path:
         case ("locals", name, *_):
@@ -202,9 +171,9 @@ def _referred(node: Expr) -> tuple[str, str] | None:
     return (node.root, names[0]) if names else None
 
 
-def _declassified(leaves: list[_Leaf]) -> set[tuple[str, ...]]:
+def _declassified(leaves: list[Leaf]) -> set[tuple[str, ...]]:
     """The places that `nonsensitive()` feeds, for commands that show stored values and evaluate nothing."""
-    readers: dict[tuple[str, str] | None, list[_Leaf]] = {}
+    readers: dict[tuple[str, str] | None, list[Leaf]] = {}
     for leaf in leaves:
         readers.setdefault(_referred(leaf.node), []).append(leaf)
     readers.pop(None, None)

@@ -5,28 +5,16 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
-from enum import IntEnum
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
+
+from trueup.secrets.reach import SHORTEST_IN_TEXT, Reach
 
 if TYPE_CHECKING:
     from trueup.secrets.code import Code
     from trueup.secrets.matching import Match, Matcher
 
 MASK = "(sensitive value)"
-SHORTEST_IN_TEXT = 4
-"""A shorter secret is in too many texts by chance, so it counts only as a whole value."""
-
-
-class Reach(IntEnum):
-    """Which secrets count inside a longer text. Each reach includes those before it."""
-
-    DISTINCTIVE = 0
-    """Those that no text has by chance. This is safe for any output."""
-    WORDS = 1
-    """Also those that are ordinary words or short numbers, where they stand as words."""
-    SHORT = 2
-    """Also those of under four characters."""
 
 
 class Secrets:

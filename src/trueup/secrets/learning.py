@@ -2,11 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Mapping
 
 from trueup.secrets.known import Secrets, current
-from trueup.values.numbers import number_text
-from trueup.values.types import NUMBER, STRING
+from trueup.secrets.texts import marked_texts, plain_text, texts_in
 from trueup.values.value import Value
 
 
@@ -64,41 +63,3 @@ def learn_texts(secrets: Secrets, texts: Iterable[str], with_pieces: bool = Fals
             inner = [*suspects(text)]
             secrets.add([text, *inner])
             secrets.add(piece for whole in ([text] if with_pieces else inner) for piece in pieces(whole))
-
-
-def texts_in(value: Value) -> Iterator[str]:
-    """The strings and numbers in a value."""
-    if text := plain_text(value):
-        yield text
-    for item in _parts(value):
-        yield from texts_in(item)
-
-
-def marked_texts(value: Value) -> Iterator[str]:
-    if value.marks:
-        yield from texts_in(value)
-    elif value.deep_marks:
-        for item in _parts(value):
-            yield from marked_texts(item)
-
-
-def unmarked_texts(value: Value) -> Iterator[str]:
-    if not value.deep_marks:
-        yield from texts_in(value)
-    elif not value.marks:
-        for item in _parts(value):
-            yield from unmarked_texts(item)
-
-
-def plain_text(value: Value) -> str:
-    """Empty for all but a known string or number."""
-    if not value.is_present or value.type not in (STRING, NUMBER):
-        return ""
-    return number_text(value.data) if value.type is NUMBER else str(value.data)
-
-
-def _parts(value: Value) -> Iterable[Value]:
-    if not value.is_present or value.type.is_primitive:
-        return ()
-    parts: Iterable[Value] = value.data.values() if value.type.is_keyed else value.data
-    return parts

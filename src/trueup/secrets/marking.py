@@ -7,8 +7,10 @@ from dataclasses import replace
 from typing import Any
 
 from trueup.diagnostics import Diagnostic
-from trueup.secrets.known import MASK, Reach, Secrets, current
-from trueup.secrets.learning import learn_texts, plain_text
+from trueup.secrets.known import MASK, Secrets, current
+from trueup.secrets.learning import learn_texts
+from trueup.secrets.reach import Reach
+from trueup.secrets.texts import plain_text
 from trueup.values.json import to_plain
 from trueup.values.paths import child, mark_paths, marked_paths, remark
 from trueup.values.types import NUMBER, Kind

@@ -10,7 +10,7 @@ from html import escape
 from typing import NamedTuple
 from urllib.parse import quote, quote_plus
 
-from trueup.secrets.known import SHORTEST_IN_TEXT, Reach
+from trueup.secrets.reach import SHORTEST_IN_TEXT, Reach
 from trueup.values.quoting import quoted
 
 _PREFIX = SHORTEST_IN_TEXT

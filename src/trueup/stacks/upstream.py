@@ -18,8 +18,9 @@ from trueup.project.plugins import stored_outputs
 from trueup.project.root import Root
 from trueup.providers.protocol import DATA_SOURCE
 from trueup.secrets.known import current
-from trueup.secrets.learning import learn_texts, marked_texts
+from trueup.secrets.learning import learn_texts
 from trueup.secrets.marking import traced
+from trueup.secrets.texts import marked_texts
 from trueup.stacks.jobs import Outputs
 from trueup.stacks.reads import identity_read
 from trueup.state.model import State

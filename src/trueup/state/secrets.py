@@ -6,8 +6,10 @@ from collections.abc import Callable, Iterable, Iterator
 from typing import Any, NamedTuple, TypeAlias
 
 from trueup.addresses import ObjectAddress, key_text
-from trueup.secrets.known import SHORTEST_IN_TEXT, Secrets, current
-from trueup.secrets.learning import learn_output, learn_texts, unmarked_texts
+from trueup.secrets.known import Secrets, current
+from trueup.secrets.learning import learn_output, learn_texts
+from trueup.secrets.reach import SHORTEST_IN_TEXT
+from trueup.secrets.texts import unmarked_texts
 from trueup.state.model import State, StoredObject
 from trueup.values import json as typed_json
 from trueup.values.paths import Keys, Path, step_key

@@ -10,8 +10,9 @@ from trueup.engine.events import ProvisionerFinished, ProvisionerOutput, Provisi
 from trueup.engine.static.nodes import ProvisionerCall
 from trueup.hcl.scope import Scope
 from trueup.provisioners.protocol import Invocation
-from trueup.secrets.known import Reach, current
+from trueup.secrets.known import current
 from trueup.secrets.learning import learn_marked
+from trueup.secrets.reach import Reach
 from trueup.values.value import NULL, SENSITIVE, Value
 
 

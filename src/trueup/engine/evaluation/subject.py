@@ -16,8 +16,10 @@ from trueup.engine.static.decoder import Decoder
 from trueup.engine.static.nodes import ResourceNode
 from trueup.hcl.scope import Scope
 from trueup.hcl.tree import Reference
-from trueup.secrets.known import Reach, Secrets
-from trueup.secrets.learning import learn_texts, marked_texts
+from trueup.secrets.known import Secrets
+from trueup.secrets.learning import learn_texts
+from trueup.secrets.reach import Reach
+from trueup.secrets.texts import marked_texts
 from trueup.values.paths import marked_paths, path_text
 from trueup.values.value import ANY_EPHEMERAL, EPHEMERAL, NULL, Value
 

@@ -8,8 +8,9 @@ from functools import partial
 from pathlib import Path
 
 from trueup.diagnostics import Diagnostic, Severity, TrueupError
-from trueup.secrets.known import Reach, Secrets
+from trueup.secrets.known import Secrets
 from trueup.secrets.learning import learn_texts
+from trueup.secrets.reach import Reach
 
 
 class Error(Exception):

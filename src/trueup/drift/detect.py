@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from trueup.addresses import Instance, ObjectAddress
 from trueup.diagnostics import Problems
@@ -17,8 +17,9 @@ from trueup.drift.siblings import Siblings
 from trueup.drift.sources import source_of
 from trueup.drift.strays import Addresses
 from trueup.drift.survey import Survey, SurveyFailed, SurveyOptions
-from trueup.drift.surveyor import DriftPlanner
+from trueup.drift.surveyor import Surveyor
 from trueup.engine.changes import PlanOptions
+from trueup.engine.pacing.gate import Gate
 from trueup.engine.plan import PlanFailed
 
 if TYPE_CHECKING:
@@ -32,27 +33,22 @@ async def detect(session: Session, options: SurveyOptions | None = None) -> Surv
         options = replace(options, elsewhere=options.read_elsewhere(session.root))
     rules = root.settings.drift.rules
     problems = Problems()
-    made: list[DriftPlanner] = []
-
-    def planner(*given: Any) -> DriftPlanner:
-        made.append(DriftPlanner(*given))
-        return made[0]
-
+    surveyor = Surveyor()
     try:
-        await session.plan(
-            PlanOptions(targets=options.targets, excludes=options.excludes), make_planner=planner
-        )
+        await session.plan(PlanOptions(targets=options.targets, excludes=options.excludes), hooks=surveyor)
     except PlanFailed as problem:
         problems.add(problem)
-    (walk,) = made
+    walk = surveyor.planning
     connections = {connection.address: connection for connection in walk.providers.open()}
-    survey = Survey(options, walk.plan, walk.root, walk.observations, connections, walk.variables)
+    survey = Survey(
+        options, walk.plan, walk.root, surveyor.observations, connections, Gate(walk.run), walk.variables
+    )
     addresses = Addresses({*walk.graph.resources, *(each.instance.block for each in survey.stored.objects)})
     found = _classified(survey, addresses)
     if options.unmanaged and not problems.diagnostics:
         from trueup.drift.unmanaged import find_unmanaged
 
-        found += await find_unmanaged(survey, addresses, problems, root.request.parallelism)
+        found += await find_unmanaged(survey, addresses, problems)
     tracer = Tracer(survey.inputs)
     for finding in found:
         provider = (

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Container, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
-from functools import partial
 from typing import TYPE_CHECKING
 
 from trueup.addresses import ObjectAddress, Target
@@ -52,8 +51,8 @@ async def plan_revert(
         options = PlanOptions(
             refresh=False, targets=tuple(Target(*address) for address in own), own_targets=True
         )
-        planner = partial(Reverter, survey, safeguard, own, destructive, refusals)
-        plan = await session.plan(options, survey.stored, planner)
+        reverter = Reverter(survey, safeguard, own, destructive, refusals)
+        plan = await session.plan(options, survey.stored, reverter)
     else:
         plan = _empty_plan(survey, possible)
     for change in plan.changes:

@@ -2,43 +2,35 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Awaitable, Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
-from functools import partial
 
-from trueup.addresses import Instance, ObjectAddress
-from trueup.config.inputs import Input
+from trueup.addresses import Instance, Mode, ObjectAddress
 from trueup.diagnostics import TrueupError
 from trueup.drift.compare import alike_at
 from trueup.drift.findings import Finding, Refusal
 from trueup.drift.safeguard import Safeguard
-from trueup.drift.settle import is_covered, put
+from trueup.drift.settle import is_covered
 from trueup.drift.survey import Observation, Survey
-from trueup.engine.changes import Action, Change, PlanOptions, Reason
-from trueup.engine.evaluation.frame import Frame
+from trueup.engine.changes import Action, Change
 from trueup.engine.evaluation.subject import Subject
-from trueup.engine.graph import Graph
 from trueup.engine.objects import decode_object
-from trueup.engine.planning.diff import diff
-from trueup.engine.planning.planner import Planner
-from trueup.engine.run import Run
+from trueup.engine.planning.hooks import Hooks
 from trueup.engine.shapes import configurable
-from trueup.engine.static.nodes import ImportNode
 from trueup.providers.protocol import Remote
-from trueup.state.model import State
 from trueup.values.likeness import is_zero
-from trueup.values.paths import Path, find, overlaps, path_text
+from trueup.values.paths import Path, Pin, find, overlaps, path_text, put_or_drop
 from trueup.values.types import BOOL
 from trueup.values.value import ANYTHING, Value, null
 
 NOT_DESTRUCTIVE = "that takes a delete or a replacement, which is never done automatically"
 
-_Pin = tuple[Path, Value | None]
 
-
-class Reverter(Planner):
+class Reverter(Hooks):
     """An instance that is not reverted has the value that the state gives it, here and in the apply."""
+
+    plans_imports = False
 
     def __init__(
         self,
@@ -47,21 +39,17 @@ class Reverter(Planner):
         selected: Mapping[Instance, Sequence[Finding]],
         destructive: bool,
         refusals: list[Refusal],
-        run: Run,
-        graph: Graph,
-        variables: Mapping[str, Input],
-        state: State,
-        options: PlanOptions,
     ) -> None:
         """What can't be undone is added to `refusals`."""
-        super().__init__(run, graph, variables, state, options)
         self._survey = survey
         self._safeguard = safeguard
         self._selected = selected
         self._destructive = destructive
         self._refusals = refusals
 
-    async def managed(self, subject: Subject, imported: tuple[Remote, str | Value] | None = None) -> Value:
+    async def instance(self, subject: Subject, usual: Callable[[], Awaitable[Value]]) -> Value:
+        if subject.address.resource.mode is not Mode.MANAGED:
+            return await usual()
         if findings := self._selected.get(subject.address):
             seen = self._survey.observations[subject.address]
             try:
@@ -73,19 +61,14 @@ class Reverter(Planner):
                 refusals = list(self._refused(subject, seen, findings, change))
                 self._refusals += refusals
                 if len(refusals) < len(findings):
-                    assert subject.amend
-                    self.plan.amendments[subject.address] = subject.amend
-                    self.add(change)
+                    self.planning.plan.pins[subject.address] = subject.pins
+                    self.planning.add(change)
                     return change.after
         stored = self._survey.stored.objects.get(ObjectAddress(subject.address))
         return decode_object(stored, subject.node.schema) if stored else ANYTHING
 
-    async def drop(self, objects: Mapping[ObjectAddress, Reason | None]) -> bool:
+    async def surplus(self, address: ObjectAddress, usual: Callable[[], Awaitable[None]]) -> None:
         """What the code no longer has stays until an apply."""
-        return True
-
-    def import_block(self, frame: Frame, node: ImportNode) -> None:
-        """So does what it is yet to import."""
 
     async def _change(self, subject: Subject, seen: Observation, paths: Sequence[Path]) -> Change:
         pins = _pins(seen, paths)
@@ -94,17 +77,16 @@ class Reverter(Planner):
                 return await self._planned(subject, seen, [*pins, *blocks])
         return await self._planned(subject, seen, pins)
 
-    async def _planned(self, subject: Subject, seen: Observation, pins: Sequence[_Pin]) -> Change:
-        subject.amend = partial(_amended, pins)
+    async def _planned(self, subject: Subject, seen: Observation, pins: Sequence[Pin]) -> Change:
+        subject.pins = pins
         subject.configure()
-        connection = await self.providers.for_subject(subject)
+        connection = await self.planning.providers.for_subject(subject)
         prior = Remote(null(seen.schema.block.type))
         if not seen.live.is_null and not seen.edited:
             address = ObjectAddress(subject.address)
-            known = await self.refresher.get(address, connection.address)
+            known = await self.planning.refresher.get(address, connection.address)
             prior = Remote(seen.live, known.private, seen.identity or known.identity)
-        async with self.slots:
-            found = await diff(self, subject, connection, prior)
+        found = await self.planning.diff_from(subject, prior)
         return Change(
             subject.address,
             connection.address,
@@ -155,7 +137,7 @@ def _is_untouched(seen: Observation, change: Change, path: Path) -> bool:
     )
 
 
-def _pins(seen: Observation, paths: Sequence[Path]) -> list[_Pin]:
+def _pins(seen: Observation, paths: Sequence[Path]) -> list[Pin]:
     """The values to put in place of the code's. None takes a map's key out."""
     is_created = seen.live.is_null or seen.edited
     planned, kept = (seen.from_state, seen.state) if is_created else (seen.from_live, seen.live)
@@ -169,7 +151,7 @@ def _pins(seen: Observation, paths: Sequence[Path]) -> list[_Pin]:
     return pins + [(path, _setting(seen, seen.state, path)) for path in unset]
 
 
-def _block_pins(seen: Observation, paths: Sequence[Path]) -> list[_Pin]:
+def _block_pins(seen: Observation, paths: Sequence[Path]) -> list[Pin]:
     """A block that the code leaves to the provider has to be said whole, to bring back any part of it."""
     blocks: dict[Path, Value] = {}
     for path in paths if seen.live.is_present and not seen.edited else ():
@@ -179,16 +161,10 @@ def _block_pins(seen: Observation, paths: Sequence[Path]) -> list[_Pin]:
             # A provider stores 0 and "" for what is unset, and may not take them back.
             old = None if old and old.type is not BOOL and is_zero(old) else old
             if block := blocks.get(name) or _setting(seen, seen.live, name):
-                blocks[name] = put(block, path[1:], old)
+                blocks[name] = put_or_drop(block, path[1:], old)
     return list(blocks.items())
 
 
 def _setting(seen: Observation, value: Value, path: Path) -> Value | None:
     """The part at a path, as code would set it."""
     return find(value if seen.echoed(path) else configurable(seen.schema.block, value), path)
-
-
-def _amended(pins: Sequence[_Pin], config: Value) -> Value:
-    for path, value in pins:
-        config = put(config, path, value)
-    return config

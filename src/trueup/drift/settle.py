@@ -10,9 +10,8 @@ from trueup.drift.survey import Observation, Survey
 from trueup.engine.objects import encode_object
 from trueup.providers.protocol import Remote
 from trueup.state.model import State, StoredObject
-from trueup.values.paths import Path, child, find, mark_paths, marked_paths, overlaps, step_key
-from trueup.values.types import Kind
-from trueup.values.value import Value, list_of, map_of, null, object_of, tuple_of
+from trueup.values.paths import Path, find, mark_paths, marked_paths, overlaps, put_or_drop
+from trueup.values.value import Value
 
 
 def settled_state(survey: Survey, state: State, findings: Iterable[Finding]) -> State:
@@ -45,7 +44,7 @@ def settled_object(
     marked = [*marked_paths(value), *marked_paths(seen.state)]
     for path in seen.differences(seen.state, value):
         if not is_covered(seen, path, paths) and not (seen.edited and path == ("id",)):
-            value = put(value, path, find(seen.state, path))
+            value = put_or_drop(value, path, find(seen.state, path))
     encoded = encode_object(Remote(mark_paths(value, marked)), seen.schema, stored.provider)
     return stored._replace(attributes=encoded.attributes, sensitive_paths=encoded.sensitive_paths)
 
@@ -53,25 +52,3 @@ def settled_object(
 def is_covered(seen: Observation, path: Path, paths: Sequence[Path]) -> bool:
     """Whether a path is among these, or changes with one that is."""
     return overlaps(path, paths) or overlaps(seen.echoed(path) or path, paths)
-
-
-def put(value: Value, path: Path, part: Value | None) -> Value:
-    """With `part` at a path, or for None, nothing. A path through what is missing changes nothing."""
-    if not path:
-        return null(value.type) if part is None or part.is_null else part
-    key, inner = step_key(path[0]), child(value, path[0])
-    if value.type.kind is Kind.MAP and value.is_known and (inner or len(path) == 1):
-        items = {name: item for name, item in (value.data or {}).items() if name != key}
-        if inner and len(path) > 1:
-            items[str(key)] = put(inner, path[1:], part)
-        elif part is not None:
-            items[str(key)] = part
-        return map_of(value.type.element, items).marked(value.marks)
-    if inner is None:
-        return value
-    changed = put(inner, path[1:], part)
-    if value.type.is_keyed:
-        return object_of(value.data | {key: changed}).marked(value.marks)
-    parts = [changed if index == key else item for index, item in enumerate(value.data)]
-    rebuilt = list_of(value.type.element, parts) if value.type.kind is Kind.LIST else tuple_of(parts)
-    return rebuilt.marked(value.marks)

@@ -9,7 +9,7 @@ from trueup.addresses import ConfigResource, Instance, Mode, ModuleInstance, Res
 from trueup.diagnostics import error
 from trueup.drift.findings import Importable
 from trueup.drift.survey import Survey
-from trueup.engine.evaluation.connections import Connection
+from trueup.engine.pacing.gate import Connection, Gate
 from trueup.engine.shapes import mark_sensitive, normalize_blocks
 from trueup.providers.protocol import Remote
 from trueup.values.value import Value
@@ -46,16 +46,15 @@ class Addresses:
 async def read_importable(survey: Survey, importable: Importable) -> Remote:
     """The object with its marks, as an import would take it. Raises if it is not there."""
     connection, type = survey.connections[importable.provider], importable.address.resource.type
-    if found := importable.remote or await read_object(connection, type, importable.id):
+    if found := importable.remote or await read_object(survey.gate, connection, type, importable.id):
         return found
     raise error("Object not found", f"The provider finds no object to import as {importable.address}.")
 
 
-async def read_object(connection: Connection, type: str, id: str | Value) -> Remote | None:
+async def read_object(gate: Gate, connection: Connection, type: str, id: str | Value) -> Remote | None:
     shape = connection.schema.types[Mode.MANAGED][type].block
-    for stub in await connection.provider.import_object(type, id):
-        if not stub.value.is_null:
-            found = await connection.provider.read(type, stub, connection.no_meta)
-            if not found.value.is_null:
+    async with gate.turn(connection, type, "import") as turn:
+        for stub in await turn.import_object(id):
+            if not stub.value.is_null and not (found := await turn.read(stub)).value.is_null:
                 return found._replace(value=mark_sensitive(shape, normalize_blocks(shape, found.value)))
     return None

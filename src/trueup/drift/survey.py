@@ -15,9 +15,9 @@ from trueup.drift.findings import Finding
 from trueup.drift.knowledge.model import Knowledge, Location
 from trueup.drift.knowledge.table import knowledge_of
 from trueup.engine.changes import Plan
-from trueup.engine.evaluation.connections import Connection
 from trueup.engine.evaluation.frame import Frame
 from trueup.engine.evaluation.subject import Subject
+from trueup.engine.pacing.gate import Connection, Gate
 from trueup.engine.shapes import mark_sensitive, without_write_only
 from trueup.schema import ResourceSchema
 from trueup.state.model import State
@@ -129,7 +129,8 @@ class Survey:
     """The root module's, from which every other is reached."""
     observations: dict[Instance, Observation]
     connections: Mapping[ProviderConfig, Connection]
-    """Usable for as long as the session lasts."""
+    gate: Gate
+    """For calls to those, for as long as the session lasts."""
     inputs: Mapping[str, Input]
     """What the root's variables were given."""
     findings: list[Finding] = field(default_factory=list)

@@ -2,64 +2,50 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
-from functools import partial
+from collections.abc import Awaitable, Callable
 
 from trueup.addresses import Instance, Mode, ObjectAddress, ProviderConfig
-from trueup.config.inputs import Input
 from trueup.diagnostics import TrueupError
 from trueup.drift.files import edited_file
 from trueup.drift.survey import Observation
-from trueup.engine.changes import Action, Change, PlanOptions, Reason
-from trueup.engine.evaluation.frame import Frame
+from trueup.engine.changes import Action, Change
 from trueup.engine.evaluation.subject import Subject
-from trueup.engine.evaluation.tasks import each
-from trueup.engine.graph import Graph
 from trueup.engine.objects import decode_object, encode_object
-from trueup.engine.planning.diff import diff
-from trueup.engine.planning.planner import Planner
+from trueup.engine.planning.hooks import Hooks
 from trueup.engine.planning.proposal import propose
-from trueup.engine.run import Run
-from trueup.engine.static.nodes import TriggerNode
 from trueup.providers.protocol import Remote
 from trueup.schema import ResourceSchema
-from trueup.state.model import State
 from trueup.values.equality import same
 from trueup.values.value import NULL, Value
 
 
-class DriftPlanner(Planner):
+class Surveyor(Hooks):
     """Each instance's value is what it would be had it not drifted, so that drift is found only once."""
 
-    protects = False
+    protects = plans_actions = False
+    # A condition that drift has broken must not hide that drift.
+    conditions_stop = False
 
-    def __init__(
-        self, run: Run, graph: Graph, variables: Mapping[str, Input], state: State, options: PlanOptions
-    ) -> None:
-        super().__init__(run, graph, variables, state, options)
-        # A condition that drift has broken must not hide that drift.
-        self.conditions_stop = False
+    def __init__(self) -> None:
         self.observations: dict[Instance, Observation] = {}
         self._latest: dict[Instance, Change] = {}
 
-    def add(self, change: Change) -> None:
+    def note_change(self, change: Change) -> bool:
         self._latest[change.address] = change
-        if change.action is Action.UPDATE:
-            # No data source need wait for an update that will never be applied.
-            self.plan.changes.append(change)
-        else:
-            super().add(change)
+        # No data source need wait for an update that will never be applied.
+        return change.action is not Action.UPDATE
 
-    async def instance(self, subject: Subject) -> Value:
-        value = await super().instance(subject)
-        stored = self.plan.previous_state.objects.get(ObjectAddress(subject.address))
+    async def instance(self, subject: Subject, usual: Callable[[], Awaitable[Value]]) -> Value:
+        value = await usual()
+        if subject.address.resource.mode is Mode.MANAGED:
+            return await self._without_drift(subject, value)
+        stored = self.planning.plan.previous_state.objects.get(ObjectAddress(subject.address))
         is_deferred = subject.address.resource.mode is Mode.DATA and not value.is_wholly_known
         if is_deferred and stored and subject.config.is_wholly_known:
             return decode_object(stored, subject.node.schema)
         return value
 
-    async def managed(self, subject: Subject, imported: tuple[Remote, str | Value] | None = None) -> Value:
-        planned = await super().managed(subject, imported)
+    async def _without_drift(self, subject: Subject, planned: Value) -> Value:
         change = self._latest[subject.address]
         seen = self._observe(subject.address, change.provider, subject.node.schema, change.before)
         seen.subject, seen.from_state, seen.from_live = subject, planned, planned
@@ -79,30 +65,22 @@ class DriftPlanner(Planner):
         self.observations[subject.address] = seen
         return value
 
-    async def drop(self, objects: Mapping[ObjectAddress, Reason | None]) -> bool:
-        async def one(address: ObjectAddress) -> None:
-            if address.instance.resource.mode is Mode.MANAGED and address.deposed is None:
-                provider = self.refresher.provider_of(address)
-                live = await self.refresher.get(address, provider)
-                schema = self.plan.schema(provider, address.instance)
-                self.observations[address.instance] = self._observe(
-                    address.instance, provider, schema, live.value
-                )
-
-        return await each(
-            objects, lambda a: self.attempt(one(a), partial(self.refresher.place, a)), self.run.parallelism
-        )
-
-    async def trigger(self, frame: Frame, node: TriggerNode) -> None:
-        """A survey sets off no actions."""
+    async def surplus(self, address: ObjectAddress, usual: Callable[[], Awaitable[None]]) -> None:
+        if address.instance.resource.mode is Mode.MANAGED and address.deposed is None:
+            provider = self.planning.refresher.provider_of(address)
+            live = await self.planning.refresher.get(address, provider)
+            schema = self.planning.plan.schema(provider, address.instance)
+            self.observations[address.instance] = self._observe(
+                address.instance, provider, schema, live.value
+            )
 
     def _observe(
         self, address: Instance, provider: ProviderConfig, schema: ResourceSchema, live: Value
     ) -> Observation:
-        stored = self.plan.previous_state.objects.get(ObjectAddress(address))
+        stored = self.planning.plan.previous_state.objects.get(ObjectAddress(address))
         if stored is None:
             state = NULL
-        elif (now := self.plan.prior_state.objects.get(ObjectAddress(address))) and (
+        elif (now := self.planning.plan.prior_state.objects.get(ObjectAddress(address))) and (
             now.attributes == stored.attributes
         ):
             state = live
@@ -112,24 +90,22 @@ class DriftPlanner(Planner):
 
     def _look_for_file(self, seen: Observation, subject: Subject) -> None:
         file = seen.knowledge.files.get(seen.address.resource.type)
-        if found := file and edited_file(self.run.workdir, file, seen.state):
+        if found := file and edited_file(self.planning.run.workdir, file, seen.state):
             seen.edited, seen.live = found
             # The provider has no plan for an edited file but to write it anew.
             seen.from_live = _as_written(subject, seen.live)
             address = ObjectAddress(seen.address)
             attributes = encode_object(Remote(seen.live), seen.schema, seen.provider).attributes
-            self.plan.prior_state.objects[address] = self.plan.previous_state.objects[address]._replace(
-                attributes=attributes
-            )
+            self.planning.plan.prior_state.objects[address] = self.planning.plan.previous_state.objects[
+                address
+            ]._replace(attributes=attributes)
 
     async def _plan_from(self, subject: Subject, value: Value) -> Value:
         """What the provider would make of the code if the object had this value."""
-        connection = await self.providers.for_subject(subject)
-        stored = self.plan.previous_state.objects[ObjectAddress(subject.address)]
+        stored = self.planning.plan.previous_state.objects[ObjectAddress(subject.address)]
         prior = Remote(value, stored.private, self._latest[subject.address].before_identity)
         try:
-            async with self.slots:
-                return (await diff(self, subject, connection, prior)).after
+            return (await self.planning.diff_from(subject, prior)).after
         except TrueupError:
             # A provider may consult the real object, and balk at a past one. The code then stands as written.
             return _as_written(subject, value)

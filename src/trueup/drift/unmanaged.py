@@ -15,7 +15,7 @@ from trueup.drift.knowledge.table import knowledge_of
 from trueup.drift.siblings import managed_objects
 from trueup.drift.strays import Addresses, read_object
 from trueup.drift.survey import Survey
-from trueup.engine.evaluation.connections import Connection
+from trueup.engine.pacing.gate import Connection
 from trueup.engine.shapes import empty_value
 from trueup.providers.protocol import Listed, Remote
 from trueup.secrets.marking import traced
@@ -29,11 +29,9 @@ _MOST_OBJECTS = 100_000
 """Of one type, where no lower limit is known. A list call must be given one, and reaching it is an error."""
 
 
-async def find_unmanaged(
-    survey: Survey, addresses: Addresses, problems: Problems, parallelism: int
-) -> list[Finding]:
+async def find_unmanaged(survey: Survey, addresses: Addresses, problems: Problems) -> list[Finding]:
     """Also sets `survey.listed_types`. What can't be listed or read goes to `problems`."""
-    search = _Search(survey, problems, parallelism)
+    search = _Search(survey, problems)
     wanted = [(each, type) for each in _connections(survey) for type in _types(survey, each)]
     survey.listed_types = sorted({type for _, type in wanted})
     lists = await asyncio.gather(*(search.unmanaged(*pair) for pair in wanted))
@@ -95,10 +93,10 @@ def _types(survey: Survey, connection: Connection) -> list[str]:
 
 
 class _Search:
-    def __init__(self, survey: Survey, problems: Problems, parallelism: int) -> None:
+    def __init__(self, survey: Survey, problems: Problems) -> None:
         self._states = [survey.stored, survey.refreshed], survey.options.elsewhere
         self._problems = problems
-        self._slots = asyncio.Semaphore(parallelism)
+        self._gate = survey.gate
         self._managed: dict[int, _Managed] = {}
 
     async def unmanaged(self, connection: Connection, type: str) -> list[tuple[Listed, Remote]]:
@@ -134,15 +132,14 @@ class _Search:
         empty = empty_value(connection.schema.types[Mode.LIST][type].block)
         config = json.from_plain({**json.to_plain(empty), **(arguments or {})}, empty.type)
         limit = knowledge_of(connection.address.source).list_limits.get(type, _MOST_OBJECTS)
-        async with self._slots:
-            found = [each async for each in connection.provider.list_objects(type, config, False, limit)]
+        async with self._gate.turn(connection, type, "list") as turn:
+            found = await turn.list_objects(config, False, limit)
         if len(found) >= limit:
             raise error("Too many objects", f"trueup can search fewer than {limit:,} of this type.")
         return found
 
     async def _read(self, connection: Connection, type: str, listed: Listed) -> Remote | None:
-        async with self._slots:
-            return await read_object(connection, type, _import_id(connection, type, listed.identity))
+        return await read_object(self._gate, connection, type, _import_id(connection, type, listed.identity))
 
 
 class _Managed:

@@ -40,13 +40,13 @@ def triggered(walk: Walk, subject: Subject, action: Action) -> Iterator[tuple[Su
 
 
 async def plan_action(walk: Walk, subject: Subject) -> Invocation:
-    shape, type = subject.node.schema.block, subject.address.resource.type
+    shape = subject.node.schema.block
     config = subject.configure().deeply_unmarked()
     connection = await walk.providers.for_subject(subject)
     try:
-        async with walk.slots:
-            walk.report(subject.place(await connection.validate(Mode.ACTION, type, config)))
-            walk.report(subject.place(await connection.provider.plan_action(type, config)))
+        async with walk.turn(connection, subject.address, "plan") as turn:
+            walk.report(subject.place(await turn.validate(Mode.ACTION, config)))
+            walk.report(subject.place(await turn.plan_action(config)))
     except TrueupError as problem:
         raise TrueupError(subject.place(problem.diagnostics)) from None
     return Invocation(
@@ -82,11 +82,9 @@ async def _invoke(walk: Walk, subject: Subject, invocation: Invocation) -> None:
             )
         )
 
-    async with walk.slots:
+    async with walk.turn(connection, subject.address, "invoke") as turn:
         walk.run.emit(ActionStarted(invocation))
-        warnings = await connection.provider.invoke_action(
-            invocation.address.resource.type, config.deeply_unmarked(), progress
-        )
+        warnings = await turn.invoke_action(config.deeply_unmarked(), progress)
     walk.report(subject.place(warnings))
 
 

@@ -212,7 +212,7 @@ class _Applier(Walk):
             await self._schedule.turn(group, change)
             self.check_before(subject)
             await invoke(self, subject.frame, self._invocations.get((subject.address, "before"), ()))
-            subject.amend = self.plan.amendments.get(subject.address)
+            subject.pins = self.plan.pins.get(subject.address, ())
             if not subject.configure().is_wholly_known:
                 detail = (
                     "It depends on something that this plan leaves out. Apply that first, or widen -target."

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
 from enum import Enum, StrEnum
@@ -12,7 +12,7 @@ from trueup.addresses import Instance, Mode, ObjectAddress, ProviderConfig, Prov
 from trueup.config.model import Config
 from trueup.schema import ProviderSchema, ResourceSchema
 from trueup.state.model import State
-from trueup.values.paths import Path
+from trueup.values.paths import Path, Pin
 from trueup.values.value import Value
 
 
@@ -199,8 +199,8 @@ class Plan:
     errored: bool = False
     config: Config | None = None
     """The code that it was made from, which an apply evaluates. A saved plan loads it from its own files."""
-    amendments: dict[Instance, Callable[[Value], Value]] = field(default_factory=dict)
-    """How a revert of drift rewrites configurations. A plan that has any is never saved."""
+    pins: dict[Instance, Sequence[Pin]] = field(default_factory=dict)
+    """Values that stand in for parts of configurations. A plan that has any is never saved."""
 
     def schema(self, provider: ProviderConfig, address: Instance) -> ResourceSchema:
         return self.schemas[provider.source].types[address.resource.mode][address.resource.type]

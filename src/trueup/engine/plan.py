@@ -1,22 +1,21 @@
 """Working out what an apply would do."""
 
-from collections.abc import Awaitable, Callable, Mapping
+from collections.abc import Awaitable, Mapping
 
 from trueup.addresses import Mode
 from trueup.config.inputs import Input
 from trueup.diagnostics import Diagnostic, TrueupError, error, warning
 from trueup.engine.changes import Plan, PlanMode, PlanOptions
 from trueup.engine.events import Warned
-from trueup.engine.graph import Graph, load_graph
+from trueup.engine.graph import load_graph
 from trueup.engine.planning.destroying import Destroyer
 from trueup.engine.planning.draft import Draft
+from trueup.engine.planning.hooks import Hooks
 from trueup.engine.planning.leftovers import settle_leftovers
 from trueup.engine.planning.planner import Planner
 from trueup.engine.run import Run
 from trueup.engine.validate import validate
 from trueup.state.model import State
-
-MakePlanner = Callable[[Run, Graph, Mapping[str, Input], State, PlanOptions], Planner]
 
 
 class PlanFailed(TrueupError):
@@ -31,16 +30,16 @@ async def plan(
     state: State,
     variables: Mapping[str, Input],
     options: PlanOptions,
-    make_planner: MakePlanner | None = None,
+    hooks: Hooks | None = None,
 ) -> Plan:
-    """`state` is left as it is."""
+    """`state` is left as it is. A plan to destroy takes no `hooks`."""
     _check_options(run, options)
     graph = await load_graph(run, state)
     await validate(run, graph)
     if options.mode is PlanMode.DESTROY:
         destroyer = Destroyer(run, graph, variables, state, options)
         return await _finish(destroyer.draft, destroyer.plan_all())
-    return await plan_with((make_planner or Planner)(run, graph, variables, state, options))
+    return await plan_with(Planner(run, graph, variables, state, options, hooks))
 
 
 async def plan_with(planner: Planner) -> Plan:

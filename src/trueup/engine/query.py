@@ -98,11 +98,9 @@ class _Query(StoredWalk):
         position = None if key is None else list(subject.frame.expansions[subject.node].items).index(key)
         schema = connection.schema.types[Mode.MANAGED][type]
         listing = Listing(subject.address, position, block.provider.name, subject.config, schema)
-        async with self.slots:
-            self.report(subject.place(await connection.validate(Mode.LIST, type, config)))
-            async for each in connection.provider.list_objects(
-                type, config, included or self._with_values, limit
-            ):
+        async with self.turn(connection, subject.address, "list") as turn:
+            self.report(subject.place(await turn.validate(Mode.LIST, config)))
+            for each in await turn.list_objects(config, included or self._with_values, limit):
                 self.report(subject.place(each.warnings))
                 value = mark_sensitive(schema.block, each.value) if each.value else None
                 listing.found.append(each._replace(value=value))

@@ -16,8 +16,8 @@ from trueup.workdir import Workdir
 
 if TYPE_CHECKING:
     from trueup.addresses import Instance, ModuleInstance, ProviderConfig
-    from trueup.engine.evaluation.connections import Connection
     from trueup.engine.evaluation.frame import Frame
+    from trueup.engine.pacing.gate import Connection
     from trueup.values.value import Value
 
 

@@ -112,7 +112,7 @@ class _Validation(Walk):
             if call.connection:
                 call.connection.decode(subject.with_self(own))
         provider = await self.run.providers.instance(node.provider.node.address.source)
-        async with self.slots:
+        async with self.gate.slots:
             self.report(subject.place(await provider.validate(mode, type, config.deeply_unmarked())))
         if mode is Mode.LIST:
             return ANYTHING  # Its value is its results, and its schema is only its arguments'.

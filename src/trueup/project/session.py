@@ -30,7 +30,7 @@ from trueup.state.session import Session as StateSession
 from trueup.state.unsettled import refuse_second_create
 
 if TYPE_CHECKING:
-    from trueup.engine.plan import MakePlanner
+    from trueup.engine.planning.hooks import Hooks
     from trueup.engine.planning.trial import Memory, Terms, Trial
     from trueup.project.variable_record import VariableRecord
 
@@ -111,7 +111,7 @@ class Session:
         self,
         options: PlanOptions,
         state: State | None = None,
-        make_planner: MakePlanner | None = None,
+        hooks: Hooks | None = None,
     ) -> Plan:
         from trueup.engine.plan import PlanFailed, plan
         from trueup.project.sensitivity import learn_plan
@@ -120,7 +120,7 @@ class Session:
             _refuse_no_files(self.root.code)
         try:
             with self.pacing.phase("plan"):
-                made = await plan(self.run(), state or self.state, self.root.variables, options, make_planner)
+                made = await plan(self.run(), state or self.state, self.root.variables, options, hooks)
         except PlanFailed as problem:
             await learn_plan(self.root, problem.plan)
             raise

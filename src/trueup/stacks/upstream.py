@@ -3,17 +3,14 @@
 from __future__ import annotations
 
 import asyncio
-from collections.abc import Mapping
+from collections.abc import Awaitable, Callable, Mapping
 from datetime import datetime
 
 from trueup.addresses import Instance
-from trueup.config.inputs import Input
-from trueup.engine.changes import Action, Plan, PlanOptions
-from trueup.engine.evaluation.connections import Connection
+from trueup.engine.changes import Action, Plan
 from trueup.engine.evaluation.subject import Subject
-from trueup.engine.graph import Graph
-from trueup.engine.planning.planner import Planner
-from trueup.engine.run import Run
+from trueup.engine.pacing.gate import Connection
+from trueup.engine.planning.hooks import Hooks
 from trueup.project.plugins import stored_outputs
 from trueup.project.root import Root
 from trueup.providers.protocol import DATA_SOURCE
@@ -23,13 +20,12 @@ from trueup.secrets.marking import traced
 from trueup.secrets.texts import marked_texts
 from trueup.stacks.jobs import Outputs
 from trueup.stacks.reads import identity_read
-from trueup.state.model import State
 from trueup.values import json, msgpack
 from trueup.values.paths import unknown_as_null
 from trueup.values.value import Value, object_of
 
 
-class Upstream:
+class Upstream(Hooks):
     """What one run reads of other roots."""
 
     def __init__(self, root: Root, planned: Mapping[str, Outputs], time: datetime | None = None) -> None:
@@ -52,32 +48,14 @@ class Upstream:
         outputs = self.pending[DATA_SOURCE.get(None)] = msgpack.decode(
             data, json.type_from_json(json.loads(type))
         )
-        # A provider may answer only with known values. The planner puts the unknown ones back.
+        # A provider may answer only with known values. `read_data` puts the unknown ones back.
         return dict(unknown_as_null(outputs).data)
 
-    def planner(
-        self, run: Run, graph: Graph, variables: Mapping[str, Input], state: State, options: PlanOptions
-    ) -> Planner:
-        return _Planner(run, graph, variables, state, options, self)
-
-
-class _Planner(Planner):
-    def __init__(
-        self,
-        run: Run,
-        graph: Graph,
-        variables: Mapping[str, Input],
-        state: State,
-        options: PlanOptions,
-        upstream: Upstream,
-    ) -> None:
-        super().__init__(run, graph, variables, state, options)
-        self._upstream = upstream
-        self._context.plan_time = self.plan.timestamp = upstream.time or self.plan.timestamp
-
-    async def read(self, subject: Subject, connection: Connection) -> Value:
-        value = await super().read(subject, connection)
-        planned = self._upstream.pending.pop(subject.address, None)
+    async def read_data(
+        self, subject: Subject, connection: Connection, usual: Callable[[], Awaitable[Value]]
+    ) -> Value:
+        value = await usual()
+        planned = self.pending.pop(subject.address, None)
         if planned is None or planned.is_wholly_known:
             return value
         outputs = object_of(value.data["outputs"].data | planned.data)

@@ -152,7 +152,7 @@ class _Work:
         options = PlanOptions(PlanMode.DESTROY if request.destroy else PlanMode.NORMAL, request.refresh)
         async with open_session(root, "plan", self.stop, read_remote_state=upstream.read) as session:
             try:
-                plan = await session.plan(options, make_planner=upstream.planner)
+                plan = await session.plan(options, hooks=upstream)
             except PlanFailed as problem:
                 self._show(problem.plan)
                 raise
@@ -202,7 +202,7 @@ class _Work:
                 # This checks the providers and the variables. A state that has moved on is judged below.
                 now = replace(saved, lineage=session.state.lineage, serial=session.state.serial)
                 approved = await now.to_apply(session, current)
-                plan = await session.plan(options, make_planner=upstream.planner)
+                plan = await session.plan(options, hooks=upstream)
                 if self.job.resumed:
                     refuse_blind_repeat(session, approved, plan)
                 elif plan.has_changes:

@@ -22,6 +22,7 @@ from trueup.values.value import (
     integer,
     list_of,
     map_of,
+    null,
     object_of,
     string,
     tuple_of,
@@ -149,6 +150,32 @@ def put(value: Value, path: Path | Keys, part: Value) -> Value:
     items = [put(item, path[1:], part) if index == key else item for index, item in enumerate(value.data)]
     fits = value.type.kind is Kind.LIST and all(item.type is value.type.element for item in items)
     return (list_of(value.type.element, items) if fits else tuple_of(items)).marked(value.marks)
+
+
+Pin: TypeAlias = tuple[Path, Value | None]
+"""A path, and the part that `put_or_drop` is to put there."""
+
+
+def put_or_drop(value: Value, path: Path, part: Value | None) -> Value:
+    """With `part` at a path, or for None, nothing. A path through what is missing changes nothing."""
+    if not path:
+        return null(value.type) if part is None or part.is_null else part
+    key, inner = step_key(path[0]), child(value, path[0])
+    if value.type.kind is Kind.MAP and value.is_known and (inner or len(path) == 1):
+        items = {name: item for name, item in (value.data or {}).items() if name != key}
+        if inner and len(path) > 1:
+            items[str(key)] = put_or_drop(inner, path[1:], part)
+        elif part is not None:
+            items[str(key)] = part
+        return map_of(value.type.element, items).marked(value.marks)
+    if inner is None:
+        return value
+    changed = put_or_drop(inner, path[1:], part)
+    if value.type.is_keyed:
+        return object_of(value.data | {key: changed}).marked(value.marks)
+    parts = [changed if index == key else item for index, item in enumerate(value.data)]
+    rebuilt = list_of(value.type.element, parts) if value.type.kind is Kind.LIST else tuple_of(parts)
+    return rebuilt.marked(value.marks)
 
 
 def with_items(value: Value, items: dict[str, Value]) -> Value:

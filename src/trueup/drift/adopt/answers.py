@@ -62,12 +62,10 @@ async def plan_adopt(session: Session, survey: Survey, findings: Sequence[Findin
     """The edits that make the code match the objects. `survey` must be of the session's own root."""
     runner, tracer, links = TrialRunner(session, survey), Tracer(survey.inputs), Links(survey)
     gone = {finding.address for finding in findings if finding.kind is Kind.DELETED}
-    slots = asyncio.Semaphore(session.root.request.parallelism)
 
     async def ways(finding: Finding) -> _Approaches:
         if finding.importable:
-            async with slots:
-                return [[iter(await import_leads(runner, links, finding))]]
+            return [[iter(await import_leads(runner, links, finding))]]
         seen, keys = survey.observations[finding.address], keys_of(finding)
         if not (subject := seen.subject):
             return _refused("The code no longer has this instance.")

@@ -10,7 +10,7 @@ from trueup.diagnostics import Source, TrueupError, error
 from trueup.drift.adopt.verdict import altered
 from trueup.drift.knowledge.table import knowledge_of
 from trueup.drift.origins import writing
-from trueup.engine.evaluation.connections import Connection
+from trueup.engine.pacing.gate import Connection, Gate, Turn
 from trueup.engine.planning.proposal import propose
 from trueup.engine.static.decoder import Decoder
 from trueup.hcl.parser import parse_body
@@ -25,22 +25,22 @@ from trueup.values.value import Value, object_of, string
 _Arguments = dict[str, Value]
 
 
-async def describe(connection: Connection, type: str, remote: Remote, scope: Scope) -> Value:
+async def describe(gate: Gate, connection: Connection, type: str, remote: Remote, scope: Scope) -> Value:
     """An object of the arguments to write: none that is null, a default, or sensitive. Raises if none do."""
-    return object_of(await _Description(connection, type, remote, scope).arguments())
+    async with gate.turn(connection, type, "plan") as turn:
+        return object_of(await _Description(turn, remote, scope).arguments())
 
 
 @dataclass
 class _Description:
-    connection: Connection
-    type: str
+    turn: Turn
     remote: Remote
     scope: Scope
     _refused: set[str] = field(default_factory=set)
 
     @property
     def shape(self) -> Block:
-        return self.connection.schema.types[Mode.MANAGED][self.type].block
+        return self.turn.connection.schema.types[Mode.MANAGED][self.turn.type].block
 
     async def arguments(self) -> _Arguments:
         exact = self._writable(writing.essentials(self.shape, self.remote.value, lambda v: not is_empty(v)))
@@ -75,8 +75,10 @@ class _Description:
             nested = self.shape.blocks[name]
             is_telling = nested.min_items or not is_blank(self.remote.value.data[name])
             return bool(is_telling) and not nested.block.deprecated
-        echoes = knowledge_of(self.connection.address.source).echoes_in(self.type)
-        is_inherited = name == "id" or name in echoes or name in self.connection.schema.provider.attributes
+        echoes = knowledge_of(self.turn.connection.address.source).echoes_in(self.turn.type)
+        is_inherited = (
+            name == "id" or name in echoes or name in self.turn.connection.schema.provider.attributes
+        )
         return attribute.required or not (attribute.deprecated or (attribute.computed and is_inherited))
 
     async def _mend(self, chosen: _Arguments) -> set[str]:
@@ -114,14 +116,13 @@ class _Description:
         (block,) = parse_body(Source("the new block", code)).blocks
         config = Decoder(block.body, self.shape, None).decode(self.scope)
         if validate:
-            await self.connection.validate(Mode.MANAGED, self.type, config)
+            await self.turn.validate(Mode.MANAGED, config)
         live = self.remote.value.deeply_unmarked()
-        planned = await self.connection.provider.plan(
-            self.type,
+        planned = await self.turn.plan(
             self.remote._replace(value=live),
             propose(self.shape, live, config),
             config,
-            self.connection.no_meta,
+            self.turn.connection.no_meta,
         )
         return altered(self.shape, config, live, planned.value)
 

@@ -35,7 +35,7 @@ async def import_leads(runner: TrialRunner, links: Links, finding: Finding) -> l
     try:
         remote = await read_importable(survey, importable)
         guarded = remote._replace(value=traced_live(remote.value, for_code=True))
-        arguments = await describe(connection, type, guarded, survey.frame)
+        arguments = await describe(survey.gate, connection, type, guarded, survey.frame)
     except TrueupError as problem:
         failure = problem.diagnostics[0]
         return [EditCandidate((), reason=f"{failure.summary}. {' '.join(failure.detail.split())}".rstrip())]

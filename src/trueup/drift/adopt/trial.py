@@ -8,9 +8,9 @@ from trueup.addresses import Instance, Mode, ObjectAddress
 from trueup.drift.origins.likeness import altered_places
 from trueup.drift.survey import Survey
 from trueup.engine.changes import Reason
-from trueup.engine.evaluation.connections import Connection
 from trueup.engine.evaluation.frame import Frame
 from trueup.engine.objects import decode_object
+from trueup.engine.pacing.gate import Connection
 from trueup.engine.planning.diff import Diff
 from trueup.engine.planning.trial import Fence, Memory, Terms, Trial, plan_question
 from trueup.project.code import Code

@@ -17,9 +17,9 @@ from typing import NamedTuple
 from trueup.addresses import Instance, Mode, ObjectAddress
 from trueup.diagnostics import TrueupError, error, warning
 from trueup.engine.changes import Action, Change, Plan
-from trueup.engine.evaluation.connections import Connection
 from trueup.engine.evaluation.walk import Walk
 from trueup.engine.objects import decode_object
+from trueup.engine.pacing.gate import Connection
 from trueup.engine.pacing.retries import keeps_objects_in_state_only
 from trueup.providers.protocol import Remote
 from trueup.schema import ResourceSchema
@@ -115,9 +115,9 @@ class Namesakes:
 
     async def _read(self, connection: Connection, address: Instance, known: Remote) -> Remote | None:
         """None if the provider can't tell."""
-        async with self._walk.turn(connection, address, "refresh"):
+        async with self._walk.turn(connection, address, "refresh") as turn:
             try:
-                return await connection.provider.read(address.resource.type, known, connection.no_meta)
+                return await turn.read(known)
             except TrueupError:
                 return None
 

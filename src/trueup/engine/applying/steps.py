@@ -12,13 +12,13 @@ from trueup.diagnostics import Diagnostic, Severity, TrueupError
 from trueup.engine.applying.provisioning import provision
 from trueup.engine.changes import Action, Change
 from trueup.engine.contract import departures, enforce, without_stand_ins, write_only_breaches
-from trueup.engine.evaluation.connections import Connection
 from trueup.engine.evaluation.reading import with_marks
 from trueup.engine.evaluation.subject import Subject, announced
 from trueup.engine.evaluation.tasks import Skipped
 from trueup.engine.evaluation.walk import Walk
 from trueup.engine.events import Activity
 from trueup.engine.objects import encode_object
+from trueup.engine.pacing.gate import Connection, Turn
 from trueup.engine.pacing.retries import keeps_objects_in_state_only, was_refused
 from trueup.engine.planning.diff import Diff, diff
 from trueup.engine.shapes import mark_sensitive, normalize_blocks, without_write_only
@@ -51,9 +51,9 @@ class Steps:
         prior = Remote(change.before, stored.private, change.before_identity) if stored else Remote(nothing)
         operation: Operation = "update" if stored else "create"
         with ExitStack() as announcing:
-            async with walk.turn(connection, change.address, operation):
+            async with walk.turn(connection, change.address, operation) as turn:
                 async with self._beginning(address, operation, change):
-                    final = await diff(walk, subject, connection, prior)
+                    final = await diff(walk, subject, turn, prior)
                     _check_final_plan(change, final)
                 if stored and same(prior.value, final.after):
                     # Only the marks changed, or an unknown turned out to be the old value.
@@ -62,7 +62,7 @@ class Steps:
                     return final.after
                 activity = Activity.UPDATE if stored else Activity.CREATE
                 outcome = announcing.enter_context(announced(walk.run.emit, activity, address, prior.value))
-                value, recorded = await self._apply(subject, change, connection, prior.value, final.planned)
+                value, recorded = await self._apply(subject, change, turn, prior.value, final.planned)
             # The next call may have the slot by now. Dependents and the word "complete" wait for the disk.
             await self._durable(recorded)
             outcome.value = value
@@ -81,7 +81,7 @@ class Steps:
             await self.commit({address: None})
             return
         if change.action is Action.FORGET:
-            async with walk.slots:
+            async with walk.gate.slots:
                 with announced(walk.run.emit, Activity.FORGET, address, change.before):
                     await self.commit({address: None})
             return
@@ -90,14 +90,14 @@ class Steps:
         schema = connection.schema.types[Mode.MANAGED][type]
         nothing = null(schema.block.type)
         private = stored.private if change.action.replaces else change.private
-        async with walk.turn(connection, change.address, "delete", stored.dependencies):
+        async with walk.turn(connection, change.address, "delete", stored.dependencies) as turn:
             with announced(walk.run.emit, Activity.DELETE, address, change.before):
                 if not stored.tainted and not address.deposed:
                     await provision(walk, change.address, calls, scope.child({"self": change.before}))
                 await self._begin(address, "delete", change)
                 planned = Planned(nothing, (), private, change.before_identity)
-                result = await connection.provider.apply(
-                    type, change.before.deeply_unmarked(), planned, nothing, connection.no_meta
+                result = await turn.apply(
+                    change.before.deeply_unmarked(), planned, nothing, connection.no_meta
                 )
                 failed = _has_errors(result.diagnostics)
                 left: StoredObject | None = stored if failed else None
@@ -133,7 +133,7 @@ class Steps:
         try:
             await recorded
         except TrueupError:
-            self._walk.slots.closed = True
+            self._walk.gate.slots.closed = True
             raise
 
     @asynccontextmanager
@@ -147,7 +147,7 @@ class Steps:
                 yield
             finally:
                 await self._durable(begun)
-            if self._walk.slots.closed:
+            if self._walk.gate.slots.closed:
                 raise Skipped
         except BaseException:
             self._recorder.abandon(address)
@@ -158,28 +158,27 @@ class Steps:
             pass
 
     async def _apply(
-        self, subject: Subject, change: Change, connection: Connection, prior: Value, planned: Planned
+        self, subject: Subject, change: Change, turn: Turn, prior: Value, planned: Planned
     ) -> tuple[Value, Awaitable[None]]:
         """Make the call that was begun. Gives the object, and its last record, to wait for."""
         walk, address, shape = self._walk, change.object, subject.node.schema.block
         creating, old = change.action.creates, self._recorder.state.objects.get(address)
-        meta = walk.providers.meta(subject, connection)
-        type, config = change.address.resource.type, subject.config.deeply_unmarked()
-        reply: Applied | None = None
+        connection, type = turn.connection, turn.type
+        meta, config = walk.providers.meta(subject, connection), subject.config.deeply_unmarked()
 
-        async def call() -> Applied:
-            nonlocal reply
+        async def prepare(reply: Applied | None) -> None:
             if reply is not None:
                 refused = was_refused(type, reply.diagnostics, repeated=True)
                 self._recorder.abandon(address) if refused else self._recorder.doubt(address)
                 # Each attempt is recorded, so none starts once the journal or the lock is lost.
                 await self._begin(address, "create", change)
-            if creating and not keeps_objects_in_state_only(change.provider.source):
+            if not keeps_objects_in_state_only(change.provider.source):
                 walk.undisturbed_until = asyncio.get_running_loop().time() + _SECONDS_TO_GET_AN_ID
-            reply = await connection.provider.apply(type, prior.deeply_unmarked(), planned, config, meta)
-            return reply
 
-        result = await (walk.run.retries.create(walk.run, address, call) if creating else call())
+        if creating:
+            result = await turn.create(prior.deeply_unmarked(), planned, config, meta, prepare)
+        else:
+            result = await turn.apply(prior.deeply_unmarked(), planned, config, meta)
         problems = list(result.diagnostics)
         if not _has_errors(problems):
             try:

@@ -9,12 +9,13 @@ from typing import Protocol
 
 from trueup.addresses import Key, ModulePath, ObjectAddress, ProviderConfig
 from trueup.diagnostics import Diagnostic, TrueupError, error
-from trueup.engine.evaluation.connections import Connection, connect
+from trueup.engine.evaluation.connections import connect
 from trueup.engine.evaluation.expansion import for_each_items, key_names
 from trueup.engine.evaluation.frame import Frame
 from trueup.engine.evaluation.subject import Subject, placed
 from trueup.engine.evaluation.tasks import Skipped
 from trueup.engine.graph import Graph
+from trueup.engine.pacing.gate import Connection
 from trueup.engine.run import Run
 from trueup.engine.shapes import mark_sensitive
 from trueup.engine.static.decoder import Decoder
@@ -48,11 +49,11 @@ class Configurations:
         self._walk = walk
         self._started: dict[ProviderConfig, asyncio.Future[bool]] = {}
         self._ready: dict[ProviderConfig, Connection] = {}
-        self._supplied: dict[int, Connection] = {}
+        self._supplied: dict[Connection, None] = {}
         self._keys: dict[ProviderNode, dict[Key, Value]] = {}
 
     def open(self) -> list[Connection]:
-        return [*self._ready.values(), *self._supplied.values()]
+        return [*self._ready.values(), *self._supplied]
 
     def address_for(self, subject: Subject) -> ProviderConfig:
         link = subject.node.provider
@@ -90,7 +91,7 @@ class Configurations:
         run = self._walk.run
         if run.harness and (supplied := await run.harness.connection(run, address, user.instance)):
             # A real provider must hear of an interrupt, whoever configured it.
-            self._supplied[id(supplied.provider)] = supplied
+            self._supplied[supplied] = None
             return supplied
         if address not in self._ready:
             node = self._walk.graph.providers.get(address._replace(key=None))

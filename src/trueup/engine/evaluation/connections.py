@@ -4,37 +4,13 @@ from __future__ import annotations
 
 import asyncio
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass, field
 from weakref import WeakKeyDictionary
 
-from trueup.addresses import Mode, ProviderConfig
+from trueup.addresses import ProviderConfig
 from trueup.diagnostics import Diagnostic
-from trueup.providers.protocol import Provider, Providers
-from trueup.schema import ProviderSchema
-from trueup.values.value import NULL, Value, null
-
-
-@dataclass(eq=False)
-class Connection:
-    address: ProviderConfig
-    schema: ProviderSchema
-    provider: Provider
-    config: Value = field(default=NULL, repr=False)
-    """Without its marks, though it may hold credentials."""
-    _validated: dict[tuple[Mode, str, Value], Sequence[Diagnostic]] = field(default_factory=dict)
-
-    @property
-    def no_meta(self) -> Value | None:
-        return null(self.schema.provider_meta.type) if self.schema.provider_meta else None
-
-    async def validate(self, mode: Mode, type: str, config: Value) -> Sequence[Diagnostic]:
-        """Validation depends on its arguments alone, so no configuration is sent twice."""
-        key = mode, type, config
-        warnings = self._validated.get(key)
-        if warnings is None:
-            warnings = self._validated[key] = await self.provider.validate(mode, type, config)
-        return warnings
-
+from trueup.engine.pacing.gate import Connection
+from trueup.providers.protocol import Providers
+from trueup.values.value import Value
 
 # Walks that only read share their providers, until an apply calls `disconnect`.
 _configured: WeakKeyDictionary[Providers, dict[object, asyncio.Future[Connection]]] = WeakKeyDictionary()

@@ -3,14 +3,13 @@
 import asyncio
 import time
 from collections.abc import Callable
-from functools import partial
 
 from trueup.addresses import Mode, ObjectAddress
 from trueup.diagnostics import TrueupError, error
-from trueup.engine.evaluation.connections import Connection
 from trueup.engine.evaluation.subject import Subject, announced
 from trueup.engine.evaluation.walk import Walk
 from trueup.engine.events import Activity
+from trueup.engine.pacing.gate import Connection
 from trueup.engine.planning.ignoring import sensitive_paths
 from trueup.engine.shapes import mark_sensitive
 from trueup.providers.protocol import DATA_SOURCE, Lease
@@ -28,16 +27,13 @@ def with_marks(subject: Subject, value: Value, prior: Value = NULL) -> Value:
 
 
 async def read_data(walk: Walk, subject: Subject, connection: Connection) -> Value:
-    type, config = subject.address.resource.type, subject.config.deeply_unmarked()
+    config = subject.config.deeply_unmarked()
     address = ObjectAddress(subject.address)
-    async with walk.turn(connection, subject.address, "read"):
-        walk.report(subject.place(await connection.validate(Mode.DATA, type, config)))
+    async with walk.turn(connection, subject.address, "read") as turn:
+        walk.report(subject.place(await turn.validate(Mode.DATA, config)))
         with announced(walk.run.emit, Activity.READ, address) as outcome:
             DATA_SOURCE.set(subject.address)
-            call = partial(
-                connection.provider.read_data, type, config, walk.providers.meta(subject, connection)
-            )
-            found = await walk.run.retries.read(walk.run, connection.address, address, call)
+            found = await turn.read_data(config, walk.providers.meta(subject, connection))
             walk.report(subject.place(found.warnings))
             if found.value.is_null or not found.value.is_wholly_known:
                 detail = (
@@ -57,15 +53,15 @@ async def open_ephemeral(
     It stays unknown if its arguments are, or if it fails and `is_early`: what it reads may not be made yet.
     """
     walk.check_before(subject)
-    type, config = subject.address.resource.type, subject.configure(stored=False).deeply_unmarked()
+    config = subject.configure(stored=False).deeply_unmarked()
     value = unknown(subject.node.schema.block.type)
     if config.is_wholly_known:
         connection = await walk.providers.for_subject(subject)
-        async with walk.turn(connection, subject.address, "open"):
-            walk.report(subject.place(await connection.validate(Mode.EPHEMERAL, type, config)))
+        async with walk.turn(connection, subject.address, "open") as turn:
+            walk.report(subject.place(await turn.validate(Mode.EPHEMERAL, config)))
             try:
                 with announced(walk.run.emit, Activity.OPEN, ObjectAddress(subject.address)):
-                    lease = await connection.provider.open_ephemeral(type, config)
+                    lease = await turn.open_ephemeral(config)
             except TrueupError:
                 if not is_early():
                     raise
@@ -80,7 +76,7 @@ async def open_ephemeral(
 
 class _Holder:
     def __init__(self, walk: Walk, subject: Subject, connection: Connection, lease: Lease) -> None:
-        self.walk, self.subject, self.provider, self.lease = walk, subject, connection.provider, lease
+        self.walk, self.subject, self.connection, self.lease = walk, subject, connection, lease
         self.address = ObjectAddress(subject.address)
         self.renewing = asyncio.ensure_future(walk.attempt(self._renew(), subject.place))
 
@@ -92,14 +88,14 @@ class _Holder:
         while self.lease.renew_at is not None:
             await asyncio.sleep(self.lease.renew_at - time.time())
             with announced(self.walk.run.emit, Activity.RENEW, self.address):
-                self.lease = await self.provider.renew_ephemeral(
-                    self.subject.address.resource.type, self.lease.private
+                self.lease = await self.walk.gate.renew_ephemeral(
+                    self.connection, self.subject.address.resource.type, self.lease
                 )
             self.walk.report(self.subject.place(self.lease.warnings))
 
     async def _close(self) -> None:
         with announced(self.walk.run.emit, Activity.CLOSE, self.address):
-            warnings = await self.provider.close_ephemeral(
-                self.subject.address.resource.type, self.lease.private
+            warnings = await self.walk.gate.close_ephemeral(
+                self.connection, self.subject.address.resource.type, self.lease
             )
         self.walk.report(self.subject.place(warnings))

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import time
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 
@@ -20,7 +20,7 @@ from trueup.secrets.known import Secrets
 from trueup.secrets.learning import learn_texts
 from trueup.secrets.reach import Reach
 from trueup.secrets.texts import marked_texts
-from trueup.values.paths import marked_paths, path_text
+from trueup.values.paths import Pin, marked_paths, path_text, put_or_drop
 from trueup.values.value import ANY_EPHEMERAL, EPHEMERAL, NULL, Value
 
 
@@ -32,16 +32,16 @@ class Subject:
     scope: Scope
     config: Value = NULL
     """With its marks, once `configure` has run."""
-    amend: Callable[[Value], Value] | None = None
-    """Rewrites the configuration once it is evaluated."""
+    pins: Sequence[Pin] = ()
+    """Put in the configuration once it is evaluated."""
     siblings: Mapping[Key, Value] = field(default_factory=dict)
     """The values of its block's instances that are done."""
 
     def configure(self, stored: bool = True) -> Value:
         """Evaluate the block. If it will be `stored`, only write-only arguments may be ephemeral."""
         self.config = self.node.decoder.decode(self.scope)
-        if self.amend:
-            self.config = self.amend(self.config)
+        for pin in self.pins:
+            self.config = put_or_drop(self.config, *pin)
         if stored and self.config.flags & ANY_EPHEMERAL:
             for path in marked_paths(without_write_only(self.node.schema.block, self.config), EPHEMERAL):
                 name = path_text(path).lstrip(".")

@@ -22,8 +22,9 @@ class Slots:
     every time would leave it idle for a turn of the loop, which is as long as a small plugin's call.
     """
 
-    def __init__(self, count: int, stop: asyncio.Event) -> None:
+    def __init__(self, count: int, stop: asyncio.Event, refusal: Callable[[], Exception] = Skipped) -> None:
         self._free = count
+        self._refusal = refusal
         self.stop = stop
         self._waiting: deque[tuple[float, asyncio.Future[None]]] = deque()
         self._will_hand_over = False
@@ -44,16 +45,16 @@ class Slots:
                 await granted
             except asyncio.CancelledError:
                 if not granted.cancelled():
-                    self._release()
+                    self.release()
                 raise
         if self.closed or self.stop.is_set():
-            self._release()
-            raise Skipped
+            self.release()
+            raise self._refusal()
 
     async def __aexit__(self, *_: object) -> None:
-        self._release()
+        self.release()
 
-    def _release(self) -> None:
+    def release(self) -> None:
         self._free += 1
         if not self._waiting:
             return

@@ -5,7 +5,7 @@ from __future__ import annotations
 import asyncio
 from abc import ABC, abstractmethod
 from collections.abc import AsyncIterator, Awaitable, Callable, Collection, Iterable, Mapping, Sequence
-from contextlib import AbstractAsyncContextManager, AsyncExitStack, asynccontextmanager, suppress
+from contextlib import AsyncExitStack, asynccontextmanager, suppress
 from dataclasses import replace
 
 from trueup.addresses import Instance, Key, ModulePath, ProviderSource
@@ -16,14 +16,14 @@ from trueup.engine.changes import CheckResult
 from trueup.engine.evaluation import named
 from trueup.engine.evaluation.conditions import Checks, as_warnings
 from trueup.engine.evaluation.configuring import Configurations
-from trueup.engine.evaluation.connections import Connection
 from trueup.engine.evaluation.expansion import MAX_INSTANCES, Expansion, UnknownExpansion, expand, stand_in
 from trueup.engine.evaluation.frame import Frame
 from trueup.engine.evaluation.functions import ModuleFunctions
 from trueup.engine.evaluation.subject import Subject
-from trueup.engine.evaluation.tasks import Skipped, Slots, each
+from trueup.engine.evaluation.tasks import Skipped, each
 from trueup.engine.events import Warned
 from trueup.engine.graph import Graph
+from trueup.engine.pacing.gate import Connection, Gate, Turn, cancelled
 from trueup.engine.run import Run
 from trueup.engine.static.nodes import (
     CheckNode,
@@ -74,7 +74,7 @@ class Walk(ABC):
         self.variables = variables
         self.problems = Problems()
         self.checks = Checks(graph.nodes, earlier_checks)
-        self.slots = Slots(run.parallelism, run.stop)
+        self.gate = Gate(run, Skipped)
         self.providers = Configurations(self)
         self.cleanup = AsyncExitStack()
         """Unwound when the walk ends, however it ends."""
@@ -101,15 +101,13 @@ class Walk(ABC):
             yield
         finally:
             # Even after a bug or a cancellation, calls in flight are waited for: a reply may hold a new ID.
-            self.slots.closed = True
+            self.gate.slots.closed = True
             while self._tasks:
                 await asyncio.wait(self._tasks)
             watcher.cancel()
             await self.cleanup.aclose()
         if self.run.stop.is_set():
-            self.problems.add(
-                error("Operation cancelled", "Whatever had finished is kept. Run again to carry on.")
-            )
+            self.problems.add(cancelled())
         self.problems.raise_if_any()
 
     def spawn(self, work: Awaitable[bool]) -> asyncio.Future[bool]:
@@ -118,10 +116,8 @@ class Walk(ABC):
         task.add_done_callback(self._tasks.discard)
         return task
 
-    def turn(
-        self, connection: Connection, address: Instance, step: str, needs: Sequence[str] = ()
-    ) -> AbstractAsyncContextManager[None]:
-        """A slot for one step's calls, within the limits and the pace that hold for this instance.
+    def turn(self, connection: Connection, address: Instance, step: str, needs: Sequence[str] = ()) -> Turn:
+        """A turn at the gate for one step's calls about an instance.
 
         `needs` are the blocks that the object depended on, for when its own block is gone.
         """
@@ -130,7 +126,7 @@ class Walk(ABC):
             node = self.graph.resources.get(address.block)
             return self.graph.dependencies(node) if node else needs
 
-        return self.run.pacing.turn(self.slots, connection, address, step, dependencies)
+        return self.gate.turn(connection, address, step, dependencies)
 
     def cell(self, frame: Frame, node: Node) -> asyncio.Future[bool]:
         """Resolves to whether the node was evaluated. If not, the cause is already among `problems`."""
@@ -242,7 +238,7 @@ class Walk(ABC):
             return stand_in(repetition)
         self._instances += len(expansion.items)
         if self._instances > MAX_INSTANCES:
-            self.slots.closed = True
+            self.gate.slots.closed = True
             expr = repetition.count or repetition.for_each
             detail = f"A configuration may have {MAX_INSTANCES:,} instances. Split it into several roots."
             raise error("Too many instances", detail, expr.span if expr else None)
@@ -426,7 +422,7 @@ class Walk(ABC):
         await asyncio.sleep(self.undisturbed_until - asyncio.get_running_loop().time())
         for connection in self.providers.open():
             with suppress(TrueupError):
-                await connection.provider.stop()
+                await self.gate.stop(connection)
 
 
 async def _all(cells: Iterable[asyncio.Future[bool]]) -> bool:

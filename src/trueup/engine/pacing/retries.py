@@ -7,7 +7,7 @@ import re
 from collections.abc import Awaitable, Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from fnmatch import fnmatchcase
-from typing import TYPE_CHECKING, Protocol
+from typing import TYPE_CHECKING, Protocol, TypeVar
 
 from trueup.backoff import pauses
 from trueup.diagnostics import Diagnostic, Severity, TrueupError
@@ -28,6 +28,8 @@ if TYPE_CHECKING:
     from trueup.config.settings import Retry
     from trueup.engine.pacing.turns import Pacing
     from trueup.providers.protocol import Applied, Remote
+
+T = TypeVar("T")
 
 _FIRST_DELAY, _LONGEST_DELAY = 0.5, 10.0
 _READ_SECONDS = 15.0
@@ -58,7 +60,7 @@ def was_refused(type: str, diagnostics: Iterable[Diagnostic], repeated: bool = F
     return bool(errors)
 
 
-class _Run(Protocol):
+class RetriedRun(Protocol):
     """The part of a run that a retry reports to and waits on."""
 
     @property
@@ -82,11 +84,13 @@ class Retries:
 
     async def read(
         self,
-        run: _Run,
+        run: RetriedRun,
         provider: ProviderConfig,
-        address: ObjectAddress,
-        call: Callable[[], Awaitable[Remote]],
-    ) -> Remote:
+        type: str,
+        about: object,
+        call: Callable[[], Awaitable[T]],
+    ) -> T:
+        """Make a call that only looks, and repeat it while its errors may pass. The notice names `about`."""
         backoff, now = None, asyncio.get_running_loop().time
         start = now()
         while True:
@@ -96,21 +100,22 @@ class Retries:
                 errors = _errors(problem.diagnostics)
                 if refusal := re.search(THROTTLED, "\n".join(errors)):
                     run.pacing.pace(provider).refuse(f'its API ("{refusal[0]}")')
-                type, slow = address.instance.resource.type, now() - start > _READ_SECONDS
+                slow = now() - start > _READ_SECONDS
                 seconds = min((self._read_patience(type, text, slow) for text in errors), default=0.0)
-                backoff = backoff or _Backoff(run, f"{address}: Reading failed. Trying again")
+                backoff = backoff or _Backoff(run, f"{about}: Reading failed. Trying again")
                 if not await backoff.wait(seconds):
                     raise
 
     async def refresh(
         self,
-        run: _Run,
+        run: RetriedRun,
         provider: ProviderConfig,
         address: ObjectAddress,
         call: Callable[[], Awaitable[Remote]],
     ) -> Remote:
         """Like `read`, but a new object that reads as missing is given a moment to appear."""
-        found = await self.read(run, provider, address, call)
+        type = address.instance.resource.type
+        found = await self.read(run, provider, type, address, call)
         if not found.value.is_null or provider.source.type in _LOCAL_PROVIDERS or not self._is_new(address):
             return found
         # All objects share the one moment, so that a thousand that are really gone don't each wait.
@@ -120,22 +125,21 @@ class Retries:
             left = until - now()
             if not await _sleep(min(delay, left), run.stop):
                 break
-            found = await self.read(run, provider, address, call)
+            found = await self.read(run, provider, type, address, call)
             if not found.value.is_null or left <= delay:
                 break
         return found
 
     async def create(
-        self, run: _Run, address: ObjectAddress, call: Callable[[], Awaitable[Applied]]
+        self, run: RetriedRun, type: str, about: object, call: Callable[[], Awaitable[Applied]]
     ) -> Applied:
         """Make a create, and repeat it while it gives no object and only errors that are known to pass."""
         backoff = None
         while (result := await call()).value.is_null and result.identity is None:
-            type = address.instance.resource.type
             errors = _errors(result.diagnostics)
             seconds = min((self._create_patience(type, text) for text in errors), default=0.0)
             backoff = backoff or _Backoff(
-                run, f"{address}: Something it needs is not visible yet. Trying again"
+                run, f"{about}: Something it needs is not visible yet. Trying again"
             )
             if not await backoff.wait(seconds):
                 break
@@ -169,7 +173,7 @@ class _Backoff:
     """The waits after one call's failures. The user hears of the first, but not of its error's text, which
     may repeat a secret."""
 
-    def __init__(self, run: _Run, notice: str) -> None:
+    def __init__(self, run: RetriedRun, notice: str) -> None:
         self._run = run
         self._notice = notice
         self._now = asyncio.get_running_loop().time

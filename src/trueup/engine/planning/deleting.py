@@ -42,10 +42,8 @@ async def plan_delete(
         if protects and address.deposed is None:
             refuse_if_protected(walk.graph.resources.get(instance.block), change)
         unmarked = current._replace(value=current.value.deeply_unmarked())
-        async with walk.turn(connection, instance, "plan"):
-            planned = await connection.provider.plan(
-                instance.resource.type, unmarked, nothing, nothing, connection.no_meta
-            )
+        async with walk.turn(connection, instance, "plan") as turn:
+            planned = await turn.plan(unmarked, nothing, nothing, connection.no_meta)
         walk.report(refresher.place(address, planned.warnings))
         enforce(
             "Provider produced invalid plan",

@@ -7,10 +7,10 @@ from trueup.addresses import Mode
 from trueup.diagnostics import error
 from trueup.engine.changes import Action, Reason
 from trueup.engine.contract import enforce, plan_breaches, write_only_breaches
-from trueup.engine.evaluation.connections import Connection
 from trueup.engine.evaluation.reading import with_marks
 from trueup.engine.evaluation.subject import Subject
 from trueup.engine.evaluation.walk import Walk
+from trueup.engine.pacing.gate import Turn
 from trueup.engine.planning.ignoring import ignore_changes
 from trueup.engine.planning.proposal import propose
 from trueup.engine.shapes import normalize_blocks
@@ -33,22 +33,20 @@ class Diff(NamedTuple):
 async def diff(
     walk: Walk,
     subject: Subject,
-    connection: Connection,
+    turn: Turn,
     prior: Remote,
     force: Reason | None = None,
     tainted: bool = False,
 ) -> Diff:
-    """The subject must be configured, and a slot held. `force` is a reason to replace whatever changed."""
-    node, type = subject.node, subject.address.resource.type
+    """The subject must be configured. `force` is a reason to replace whatever changed."""
+    node, connection = subject.node, turn.connection
     shape, config = node.schema.block, subject.config.deeply_unmarked()
-    walk.report(subject.place(await connection.validate(Mode.MANAGED, type, config)))
+    walk.report(subject.place(await turn.validate(Mode.MANAGED, config)))
     meta = walk.providers.meta(subject, connection)
 
     async def ask(current: Remote) -> Planned:
         wanted = ignore_changes(node.block, shape, current.value, config)
-        planned = await connection.provider.plan(
-            type, current, propose(shape, current.value, wanted), wanted, meta
-        )
+        planned = await turn.plan(current, propose(shape, current.value, wanted), wanted, meta)
         walk.report(subject.place(planned.warnings))
         if planned.legacy and planned.value.is_present:
             enforce(

@@ -6,12 +6,12 @@ from typing import NamedTuple
 from trueup.addresses import Instance, Key, ObjectAddress
 from trueup.config.model import Import
 from trueup.diagnostics import DiagnosticCode, error
-from trueup.engine.evaluation.connections import Connection
 from trueup.engine.evaluation.expansion import for_each_items
 from trueup.engine.evaluation.frame import Frame
 from trueup.engine.evaluation.subject import announced
 from trueup.engine.evaluation.walk import Walk
 from trueup.engine.events import Activity
+from trueup.engine.pacing.gate import Connection
 from trueup.engine.planning.refresh import Refresher
 from trueup.engine.shapes import mark_sensitive
 from trueup.hcl.evaluate import evaluate
@@ -102,9 +102,9 @@ async def fetch_import(
     id: str | Value,
 ) -> Remote:
     """An import gives only a stub, which a read then fills in."""
-    async with walk.turn(connection, address.instance, "import"):
+    async with walk.turn(connection, address.instance, "import") as turn:
         with announced(walk.run.emit, Activity.IMPORT, address, string(id) if isinstance(id, str) else id):
-            stubs = await connection.provider.import_object(address.instance.resource.type, id)
+            stubs = await turn.import_object(id)
         if len(stubs) > 1:
             raise error(
                 "Multiple import states not supported",
@@ -114,7 +114,7 @@ async def fetch_import(
         if found and not found.value.is_null:
             walk.report(refresher.place(address, found.warnings))
             found = await refresher.read(
-                address, connection, found._replace(value=mark_sensitive(schema.block, found.value))
+                address, turn, found._replace(value=mark_sensitive(schema.block, found.value))
             )
     if found is None or found.value.is_null:
         detail = (

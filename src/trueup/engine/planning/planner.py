@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import asyncio
-from collections.abc import Iterable, Mapping
+from collections.abc import Awaitable, Iterable, Mapping
 from datetime import UTC, datetime
 from functools import cached_property, partial
+from typing import final
 
 from trueup.addresses import AbsResource, ConfigResource, Instance, Key, Mode, ObjectAddress
 from trueup.config.inputs import Input
@@ -13,7 +14,6 @@ from trueup.diagnostics import TrueupError, error
 from trueup.engine.actions import plan_action, triggered
 from trueup.engine.changes import Action, Change, PlanMode, PlanOptions, Reason, Status
 from trueup.engine.evaluation.conditions import as_warnings
-from trueup.engine.evaluation.connections import Connection
 from trueup.engine.evaluation.frame import Frame
 from trueup.engine.evaluation.reading import open_ephemeral, read_data, with_marks
 from trueup.engine.evaluation.subject import Subject
@@ -25,6 +25,7 @@ from trueup.engine.planning.data import Deferral
 from trueup.engine.planning.deleting import plan_delete, refuse_if_protected
 from trueup.engine.planning.diff import Diff, diff
 from trueup.engine.planning.draft import Draft
+from trueup.engine.planning.hooks import Hooks
 from trueup.engine.planning.imports import ImportRequest, fetch_import, import_id, import_requests
 from trueup.engine.planning.outputs import output_change, store_output
 from trueup.engine.planning.proposal import propose
@@ -32,7 +33,7 @@ from trueup.engine.planning.removals import reason_for_key
 from trueup.engine.planning.survivors import Survivors
 from trueup.engine.planning.triggers import is_triggered
 from trueup.engine.run import Run
-from trueup.engine.static.nodes import ImportNode, Node, OutputNode, ResourceNode, TriggerNode
+from trueup.engine.static.nodes import ImportNode, Node, OutputNode, ProviderNode, ResourceNode, TriggerNode
 from trueup.functions.table import FunctionContext
 from trueup.providers.protocol import Remote
 from trueup.state.model import State
@@ -40,14 +41,23 @@ from trueup.values.paths import unknown_as_null
 from trueup.values.value import ANYTHING, Value, null, unknown
 
 
+@final
 class Planner(Walk):
-    protects = True
-    """Whether a delete that `prevent_destroy` forbids is an error."""
+    """A caller that wants another kind of plan gives it `Hooks`."""
 
     def __init__(
-        self, run: Run, graph: Graph, variables: Mapping[str, Input], state: State, options: PlanOptions
+        self,
+        run: Run,
+        graph: Graph,
+        variables: Mapping[str, Input],
+        state: State,
+        options: PlanOptions,
+        hooks: Hooks | None = None,
     ) -> None:
-        context = FunctionContext(run.workdir, plan_time=datetime.now(UTC).replace(microsecond=0))
+        self._hooks = hooks = hooks or Hooks()
+        context = FunctionContext(
+            run.workdir, plan_time=hooks.time or datetime.now(UTC).replace(microsecond=0)
+        )
         super().__init__(run, graph, variables, context)
         self.draft = Draft(self, state, options, context)
         self.plan, self.refresher, self.selection = (
@@ -56,7 +66,8 @@ class Planner(Walk):
             self.draft.selection,
         )
         self.only_refreshes = options.mode is PlanMode.REFRESH_ONLY or bool(options.invoke)
-        self.conditions_stop = not self.only_refreshes
+        self.protects = hooks.protects
+        self.conditions_stop = hooks.conditions_stop and not self.only_refreshes
         self.broken_conditions_stop = self.only_refreshes
         self.omits_absent = options.may_leave_uncreated
         self.imports: dict[Instance, ImportRequest] = {}
@@ -74,6 +85,7 @@ class Planner(Walk):
         self._deferral = Deferral(graph, self.plan.previous_state.objects)
         self._settling: dict[ConfigResource, asyncio.Future[bool]] = {}
         self._waits: dict[ResourceNode, asyncio.Future[bool]] = {}
+        hooks.start(self)
 
     def _follow_provider(self, address: ObjectAddress) -> None:
         """State has one provider for a block, so instances that are left out change it with the others."""
@@ -83,6 +95,8 @@ class Planner(Walk):
 
     def add(self, change: Change) -> None:
         self.plan.changes.append(change)
+        if not self._hooks.note_change(change):
+            return
         if change.deposed is None:
             self._changes.setdefault(change.address.owner, {})[change.address.key] = change
         if change.action is not Action.NOOP:
@@ -174,7 +188,7 @@ class Planner(Walk):
     async def drop(self, objects: Mapping[ObjectAddress, Reason | None]) -> bool:
         """Plan the end of objects that the configuration doesn't have."""
 
-        async def one(address: ObjectAddress) -> None:
+        async def plan_end(address: ObjectAddress) -> None:
             if address.instance.resource.mode is not Mode.MANAGED:
                 del self.plan.prior_state.objects[address]
             elif self.only_refreshes:
@@ -184,14 +198,19 @@ class Planner(Walk):
             ):
                 self.add(change)
 
-        return await each(
-            objects, lambda a: self.attempt(one(a), partial(self.refresher.place, a)), self.run.parallelism
-        )
+        def one(address: ObjectAddress) -> Awaitable[bool]:
+            work = self._hooks.surplus(address, partial(plan_end, address))
+            return self.attempt(work, partial(self.refresher.place, address))
+
+        return await each(objects, one, self.run.parallelism)
 
     async def instance(self, subject: Subject) -> Value:
         if not self.selection.includes(subject.address):
             stored = self.plan.prior_state.objects.get(ObjectAddress(subject.address))
             return decode_object(stored, subject.node.schema) if stored else ANYTHING
+        return await self._hooks.instance(subject, partial(self._selected_instance, subject))
+
+    async def _selected_instance(self, subject: Subject) -> Value:
         match subject.address.resource.mode:
             case Mode.MANAGED:
                 return await self.managed(subject)
@@ -207,6 +226,8 @@ class Planner(Walk):
         node, address, objects = subject.node, ObjectAddress(subject.address), self.plan.prior_state.objects
         connection = await self.providers.for_subject(subject)
         request = self.imports.pop(subject.address, None)
+        if request and not imported:
+            imported = self._hooks.known_import(subject.address)
         if (
             request
             and not imported
@@ -230,8 +251,9 @@ class Planner(Walk):
             subject.configure()
             tainted = stored is not None and stored.tainted
             force = self._reason_to_replace(subject, tainted)
-            async with self.turn(connection, subject.address, "plan"):
-                found = await self.difference(subject, connection, prior, force, tainted)
+            async with self.turn(connection, subject.address, "plan") as turn:
+                ask = partial(diff, self, subject, turn, prior, force, tainted)
+                found = await self._hooks.difference(subject, connection, prior, force, ask)
             action, value = found.action, found.after
             before = prior.value if stored else null(node.schema.block.type)
             change = Change(
@@ -264,14 +286,11 @@ class Planner(Walk):
         self.check_after(subject, value)
         return value
 
-    async def difference(
-        self, subject: Subject, connection: Connection, prior: Remote, force: Reason | None, tainted: bool
-    ) -> Diff:
-        """With `read`, where a planner that has asked the same before can answer for the provider."""
-        return await diff(self, subject, connection, prior, force, tainted)
-
-    async def read(self, subject: Subject, connection: Connection) -> Value:
-        return await read_data(self, subject, connection)
+    async def diff_from(self, subject: Subject, prior: Remote) -> Diff:
+        """Ask what a configured subject would do to any object. The plan gains nothing by it."""
+        connection = await self.providers.for_subject(subject)
+        async with self.turn(connection, subject.address, "plan") as turn:
+            return await diff(self, subject, turn, prior)
 
     def _reason_to_replace(self, subject: Subject, tainted: bool) -> Reason | None:
         if is_triggered(self, subject, self._changes):
@@ -292,14 +311,14 @@ class Planner(Walk):
         if reason and self.only_refreshes:
             return ANYTHING
         if reason:
-            async with self.slots:
-                self.report(
-                    subject.place(await connection.validate(Mode.DATA, subject.address.resource.type, config))
-                )
+            async with self.turn(connection, subject.address, "plan") as turn:
+                self.report(subject.place(await turn.validate(Mode.DATA, config)))
             value = _unread(subject)
             self.plan.prior_state.objects.pop(address, None)
         else:
-            value = await self.read(subject, connection)
+            value = await self._hooks.read_data(
+                subject, connection, partial(read_data, self, subject, connection)
+            )
             # Only another root's planned outputs can be unknown here, and such a plan is made again to apply.
             known = Remote(unknown_as_null(value))
             self.plan.prior_state.objects[address] = encode_object(known, schema, connection.address)
@@ -337,7 +356,12 @@ class Planner(Walk):
             self.plan.module_outputs[frame.qualify(node.name)] = value
         return value
 
+    async def provider(self, frame: Frame, node: ProviderNode) -> None:
+        self._hooks.check_provider(frame, node)
+
     def import_block(self, frame: Frame, node: ImportNode) -> None:
+        if not self._hooks.plans_imports:
+            return
         for instance, request in import_requests(node.block, frame):
             if other := self.imports.get(instance):
                 detail = (
@@ -350,6 +374,8 @@ class Planner(Walk):
             self.imports[instance] = request
 
     async def trigger(self, frame: Frame, node: TriggerNode) -> None:
+        if not self._hooks.plans_actions:
+            return
         changes = self._changes.get(AbsResource(frame.address, node.subject.block.address), {})
         for key in frame.expansions[node.subject].items:
             if change := changes.get(key):

@@ -11,12 +11,12 @@ from trueup.addresses import ConfigResource, Instance, Mode, ObjectAddress, Prov
 from trueup.diagnostics import Diagnostic, TrueupError, error
 from trueup.engine.changes import Action, Change
 from trueup.engine.contract import enforce, write_only_breaches
-from trueup.engine.evaluation.connections import Connection
 from trueup.engine.evaluation.subject import announced, placed
 from trueup.engine.evaluation.tasks import Skipped, each
 from trueup.engine.evaluation.walk import Walk
 from trueup.engine.events import Activity
 from trueup.engine.objects import encode_object, raw_object, without_unknown_attributes
+from trueup.engine.pacing.gate import Turn
 from trueup.engine.shapes import mark_sensitive, normalize_blocks
 from trueup.engine.static.declare import find_schema
 from trueup.engine.static.nodes import ResourceNode
@@ -145,18 +145,17 @@ class Refresher:
     async def read(
         self,
         address: ObjectAddress,
-        connection: Connection,
+        turn: Turn,
         current: Remote,
         sensitive: Iterable[Path] = (),
         meta: Value | None = None,
     ) -> Remote:
-        """One read, for a caller that holds a slot."""
-        type = address.instance.resource.type
+        """Read an object, check the reply, and put its marks back."""
+        connection, type = turn.connection, turn.type
         shape = connection.schema.types[Mode.MANAGED][type].block
         with announced(self._walk.run.emit, Activity.REFRESH, address, current.value) as outcome:
             unmarked = current._replace(value=current.value.deeply_unmarked())
-            call = partial(connection.provider.read, type, unmarked, meta or connection.no_meta)
-            found = await self._walk.run.retries.refresh(self._walk.run, connection.address, address, call)
+            found = await turn.refresh(address, unmarked, meta)
             if found.warnings:
                 self._walk.report(self.place(address, found.warnings))
             unknown = [] if found.value.is_wholly_known else ["a refresh gave unknown values"]
@@ -186,13 +185,9 @@ class Refresher:
         connection = await self._walk.providers.get(provider, address)
         schema = find_schema(connection.schema, provider.source, Mode.MANAGED, address.instance.resource.type)
         reads = self._reads(address.instance)
-        async with self._walk.turn(connection, address.instance, "refresh" if reads else "plan"):
-            before = await self._upgrade(address, stored, connection, schema)
-            found = (
-                await self.read(address, connection, before, stored.sensitive_paths, meta)
-                if reads
-                else before
-            )
+        async with self._walk.turn(connection, address.instance, "refresh" if reads else "plan") as turn:
+            before = await self._upgrade(address, stored, turn, schema)
+            found = await self.read(address, turn, before, stored.sensitive_paths, meta) if reads else before
 
         def encode(remote: Remote) -> StoredObject:
             return encode_object(
@@ -214,9 +209,9 @@ class Refresher:
         return found
 
     async def _upgrade(
-        self, address: ObjectAddress, stored: StoredObject, connection: Connection, schema: ResourceSchema
+        self, address: ObjectAddress, stored: StoredObject, turn: Turn, schema: ResourceSchema
     ) -> Remote:
-        type, raw = address.instance.resource.type, raw_object(stored)
+        connection, type, raw = turn.connection, turn.type, raw_object(stored)
         origin = self.origins.get(address.instance)
         if origin and origin.resource.type != type:
             if not connection.schema.moves_state:
@@ -225,7 +220,7 @@ class Refresher:
                     f"{type}. Import it instead."
                 )
                 raise error("Unsupported move between resource types", detail)
-            found = await connection.provider.move(stored.provider.source, origin.resource.type, raw, type)
+            found = await turn.move(stored.provider.source, origin.resource.type, raw)
         elif stored.schema_version > schema.version:
             detail = (
                 f"{address} was stored by a newer version of "
@@ -234,13 +229,13 @@ class Refresher:
             raise error("Resource instance managed by newer provider version", detail)
         else:
             try:
-                found = await connection.provider.upgrade(type, raw)
+                found = await turn.upgrade(raw)
             except TrueupError:
                 # Most providers ignore attributes that they have dropped, so pruning waits until one objects.
                 if stored.schema_version != schema.version or not raw.attributes:
                     raise
                 pruned = without_unknown_attributes(raw.attributes, schema.block.type)
-                found = await connection.provider.upgrade(type, raw._replace(attributes=pruned))
+                found = await turn.upgrade(raw._replace(attributes=pruned))
         if found.warnings:
             self._walk.report(self.place(address, found.warnings))
         if found.value.is_null or not found.value.is_wholly_known:

@@ -7,7 +7,7 @@ What makes a trial acceptable is the caller's business.
 
 from __future__ import annotations
 
-from collections.abc import Callable, Container, Mapping
+from collections.abc import Awaitable, Callable, Container, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import datetime
@@ -17,13 +17,14 @@ from trueup.addresses import Instance, Mode, ModuleInstance, ObjectAddress, Prov
 from trueup.config.inputs import Input
 from trueup.diagnostics import TrueupError, error
 from trueup.engine.changes import Change, Plan, PlanOptions, Reason
-from trueup.engine.evaluation.connections import Connection
 from trueup.engine.evaluation.expansion import for_each_items, key_names
 from trueup.engine.evaluation.frame import Frame
 from trueup.engine.evaluation.subject import Subject
 from trueup.engine.graph import Graph, load_graph
+from trueup.engine.pacing.gate import Connection
 from trueup.engine.plan import PlanFailed, plan_with
 from trueup.engine.planning.diff import Diff
+from trueup.engine.planning.hooks import Hooks, Planning
 from trueup.engine.planning.planner import Planner
 from trueup.engine.run import Run
 from trueup.engine.static.nodes import ProviderNode
@@ -114,16 +115,17 @@ async def try_plan(
     graph = await load_graph(run, state)
     if terms.validates:
         await validate(run, graph)
-    planner = _TrialPlanner(run, graph, variables, state, terms, memory)
+    hooks = _TrialHooks(terms, memory)
+    planner = Planner(run, graph, variables, state, PlanOptions(refresh=terms.refresh), hooks)
     try:
         await plan_with(planner)
     except PlanFailed as failure:
         # It has no root module if the failure came before anything was evaluated.
         if run.stop.is_set() or not hasattr(planner, "root"):
             raise
-        planner.trial.failure = failure
-    planner.trial.root = planner.root
-    return planner.trial
+        hooks.trial.failure = failure
+    hooks.trial.root = planner.root
+    return hooks.trial
 
 
 def plan_question(subject: Subject, connection: Connection, prior: Value, force: Reason | None) -> object:
@@ -133,30 +135,26 @@ def plan_question(subject: Subject, connection: Connection, prior: Value, force:
     return subject.address, connection, subject.config, None if prior.is_null else prior, ignored, force
 
 
-class _TrialPlanner(Planner):
-    def __init__(
-        self,
-        run: Run,
-        graph: Graph,
-        variables: Mapping[str, Input],
-        state: State,
-        terms: Terms,
-        memory: Memory,
-    ) -> None:
-        super().__init__(run, graph, variables, state, PlanOptions(refresh=terms.refresh))
-        self.protects, self.conditions_stop = terms.protects, terms.conditions_stop
-        self.refresher.assume(memory.objects)
-        self._context.plan_time = self.plan.timestamp = memory.time = memory.time or self.plan.timestamp
-        self.trial = Trial(run, graph, self.plan)
+class _TrialHooks(Hooks):
+    trial: Trial
+
+    def __init__(self, terms: Terms, memory: Memory) -> None:
+        self.protects, self.conditions_stop, self.time = terms.protects, terms.conditions_stop, memory.time
         self._terms = terms
         self._memory = memory
 
-    def add(self, change: Change) -> None:
-        super().add(change)
+    def start(self, planning: Planning) -> None:
+        super().start(planning)
+        planning.refresher.assume(self._memory.objects)
+        self._memory.time = planning.plan.timestamp
+        self.trial = Trial(planning.run, planning.graph, planning.plan)
+
+    def note_change(self, change: Change) -> bool:
         if change.address.resource.mode is Mode.MANAGED:
             self.trial.changes[change.object] = change
+        return True
 
-    async def instance(self, subject: Subject) -> Value:
+    async def instance(self, subject: Subject, usual: Callable[[], Awaitable[Value]]) -> Value:
         address = subject.address
         self.trial.subjects[address] = subject
         if self._terms.fence and address.resource.mode is not Mode.MANAGED:
@@ -164,7 +162,7 @@ class _TrialPlanner(Planner):
                 subject.configure(stored=False)
             if earlier := self._fenced_off(subject):
                 return earlier.values[address]
-        self.trial.values[address] = await super().instance(subject)
+        self.trial.values[address] = await usual()
         return self.trial.values[address]
 
     def _fenced_off(self, subject: Subject) -> Trial | None:
@@ -175,29 +173,34 @@ class _TrialPlanner(Planner):
                 return fence.earlier
         return None
 
-    async def managed(self, subject: Subject, imported: tuple[Remote, str | Value] | None = None) -> Value:
-        if subject.address in self.imports:
-            imported = imported or self._memory.imports.get(subject.address)
-        return await super().managed(subject, imported)
+    def known_import(self, address: Instance) -> tuple[Remote, str | Value] | None:
+        return self._memory.imports.get(address)
 
     async def difference(
-        self, subject: Subject, connection: Connection, prior: Remote, force: Reason | None, tainted: bool
+        self,
+        subject: Subject,
+        connection: Connection,
+        prior: Remote,
+        force: Reason | None,
+        usual: Callable[[], Awaitable[Diff]],
     ) -> Diff:
         if earlier := self._fenced_off(subject):
             return earlier.differences[subject.address]
         question, known = plan_question(subject, connection, prior.value, force), self._memory.differences
         if question not in known:
-            known[question] = await super().difference(subject, connection, prior, force, tainted)
+            known[question] = await usual()
         self.trial.differences[subject.address] = known[question]
         return known[question]
 
-    async def read(self, subject: Subject, connection: Connection) -> Value:
+    async def read_data(
+        self, subject: Subject, connection: Connection, usual: Callable[[], Awaitable[Value]]
+    ) -> Value:
         question, known = (subject.address, connection, subject.config), self._memory.reads
         if question not in known:
-            known[question] = await super().read(subject, connection)
+            known[question] = await usual()
         return known[question]
 
-    async def provider(self, frame: Frame, node: ProviderNode) -> None:
+    def check_provider(self, frame: Frame, node: ProviderNode) -> None:
         """An edit may hold a value from a live object, with which no provider must ever be started."""
         if not self._terms.alters or node.decoder is None or node.block is None:
             return

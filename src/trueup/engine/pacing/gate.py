@@ -1,0 +1,210 @@
+"""The one way to call a configured provider.
+
+A `Connection` keeps its provider to this file, so a caller has to take a `Turn` from a `Gate`. A turn begins
+after the limits in `trueup.hcl`, the cloud's pace and a free slot allow it, and repeats the calls that are
+safe to repeat.
+"""
+
+from __future__ import annotations
+
+import asyncio
+from collections.abc import Awaitable, Callable, Sequence
+from dataclasses import dataclass, field
+from functools import partial
+from typing import Protocol, TypeVar
+
+from trueup.addresses import Instance, Mode, ObjectAddress, ProviderConfig, ProviderSource
+from trueup.diagnostics import Diagnostic, TrueupError, error
+from trueup.engine.evaluation.tasks import Slots
+from trueup.engine.pacing.retries import RetriedRun, Retries
+from trueup.engine.pacing.turns import Lane
+from trueup.providers.protocol import Applied, Lease, Listed, Planned, Provider, RawObject, Remote
+from trueup.schema import ProviderSchema
+from trueup.values.value import NULL, Value, null
+
+T = TypeVar("T")
+
+
+@dataclass(eq=False)
+class Connection:
+    """A configured provider."""
+
+    address: ProviderConfig
+    schema: ProviderSchema
+    _provider: Provider
+    config: Value = field(default=NULL, repr=False)
+    """Without its marks, though it may hold credentials."""
+    _validated: dict[tuple[Mode, str, Value], Sequence[Diagnostic]] = field(default_factory=dict)
+
+    @property
+    def no_meta(self) -> Value | None:
+        return null(self.schema.provider_meta.type) if self.schema.provider_meta else None
+
+
+class _Run(RetriedRun, Protocol):
+    @property
+    def parallelism(self) -> int: ...
+
+    @property
+    def retries(self) -> Retries: ...
+
+
+def cancelled() -> TrueupError:
+    return error("Operation cancelled", "Whatever had finished is kept. Run again to carry on.")
+
+
+class Gate:
+    """Gives turns. Each walk has one, and so does work that follows a walk. All share the run's limits."""
+
+    def __init__(self, run: _Run, refusal: Callable[[], Exception] = cancelled) -> None:
+        """`refusal` is raised in place of a turn once the run is stopped or the slots are closed."""
+        self.slots = Slots(run.parallelism, run.stop, refusal)
+        """Work that calls no configured provider may hold one directly."""
+        self._run = run
+        self._lanes: dict[tuple[Connection, str], Lane] = {}
+
+    def turn(
+        self,
+        connection: Connection,
+        about: Instance | str,
+        step: str,
+        needs: Callable[[], Sequence[str]] = tuple,
+    ) -> Turn:
+        """A turn to hold for one step's calls about an instance, or about a type where there is no instance.
+
+        A `plan` step seldom reaches the cloud, so it is not paced. `needs` gives the blocks that the instance
+        depends on, for the timings. Never wait for one turn while holding another.
+        """
+        type = about if isinstance(about, str) else about.resource.type
+        lane = self._lanes.get((connection, type))
+        if lane is None:
+            lane = self._run.pacing.lane(connection.address, type, connection._provider)
+            self._lanes[connection, type] = lane
+        return Turn(self._run, self.slots, lane, connection, type, about, step, needs)
+
+    # These take no turn: a lease would lapse in the queue, and the others come once the slots are closed.
+
+    def renew_ephemeral(self, connection: Connection, type: str, lease: Lease) -> Awaitable[Lease]:
+        return connection._provider.renew_ephemeral(type, lease.private)
+
+    def close_ephemeral(
+        self, connection: Connection, type: str, lease: Lease
+    ) -> Awaitable[Sequence[Diagnostic]]:
+        return connection._provider.close_ephemeral(type, lease.private)
+
+    def stop(self, connection: Connection) -> Awaitable[None]:
+        return connection._provider.stop()
+
+
+@dataclass(eq=False, slots=True)
+class Turn:
+    """The calls of `Provider` for one resource type, which work only inside `async with`."""
+
+    _run: _Run
+    _slots: Slots
+    _lane: Lane
+    connection: Connection
+    type: str
+    _about: Instance | str
+    _step: str
+    _needs: Callable[[], Sequence[str]]
+    _is_held: bool = False
+    _ready: float = 0.0
+    _started: float = 0.0
+
+    async def __aenter__(self) -> Turn:
+        if timed := self._run.pacing.timings:
+            self._ready = asyncio.get_running_loop().time()
+        await self._lane.enter(self._slots, paced=self._step != "plan")
+        if timed:
+            self._started = asyncio.get_running_loop().time()
+        self._is_held = True
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        self._is_held = False
+        self._lane.leave(self._slots)
+        if (timings := self._run.pacing.timings) and not isinstance(self._about, str):
+            now = asyncio.get_running_loop().time()
+            timings.add(self._about, self._step, self._needs(), self._ready, self._started, now)
+
+    @property
+    def _provider(self) -> Provider:
+        if not self._is_held:
+            raise RuntimeError("A provider was called outside its turn.")
+        return self.connection._provider
+
+    async def validate(self, mode: Mode, config: Value) -> Sequence[Diagnostic]:
+        """Validation depends on its arguments alone, so no configuration is sent twice."""
+        key, known = (mode, self.type, config), self.connection._validated
+        warnings = known.get(key)
+        if warnings is None:
+            warnings = known[key] = await self._provider.validate(mode, self.type, config)
+        return warnings
+
+    def upgrade(self, stored: RawObject) -> Awaitable[Remote]:
+        return self._provider.upgrade(self.type, stored)
+
+    def move(self, source: ProviderSource, source_type: str, stored: RawObject) -> Awaitable[Remote]:
+        return self._provider.move(source, source_type, stored, self.type)
+
+    def plan(self, prior: Remote, proposed: Value, config: Value, meta: Value | None) -> Awaitable[Planned]:
+        return self._provider.plan(self.type, prior, proposed, config, meta)
+
+    def plan_action(self, config: Value) -> Awaitable[Sequence[Diagnostic]]:
+        return self._provider.plan_action(self.type, config)
+
+    def read(self, current: Remote) -> Awaitable[Remote]:
+        return self._retried(partial(self._provider.read, self.type, current, self.connection.no_meta))
+
+    def refresh(self, address: ObjectAddress, current: Remote, meta: Value | None) -> Awaitable[Remote]:
+        """Read an object of the state. If it is new and reads as missing, it is given a moment to appear."""
+        call = partial(self._provider.read, self.type, current, meta or self.connection.no_meta)
+        return self._run.retries.refresh(self._run, self.connection.address, address, call)
+
+    def read_data(self, config: Value, meta: Value | None) -> Awaitable[Remote]:
+        return self._retried(partial(self._provider.read_data, self.type, config, meta))
+
+    def import_object(self, id: str | Value) -> Awaitable[Sequence[Remote]]:
+        return self._retried(partial(self._provider.import_object, self.type, id))
+
+    def list_objects(self, config: Value, with_values: bool, limit: int) -> Awaitable[list[Listed]]:
+        async def whole_list() -> list[Listed]:
+            return [item async for item in self._provider.list_objects(self.type, config, with_values, limit)]
+
+        return self._retried(whole_list)
+
+    def apply(self, prior: Value, planned: Planned, config: Value, meta: Value | None) -> Awaitable[Applied]:
+        """Make one attempt, which is all that an update or a delete gets."""
+        return self._provider.apply(self.type, prior, planned, config, meta)
+
+    def create(
+        self,
+        prior: Value,
+        planned: Planned,
+        config: Value,
+        meta: Value | None,
+        prepare: Callable[[Applied | None], Awaitable[None]],
+    ) -> Awaitable[Applied]:
+        """Apply, and again while that is safe. `prepare` runs before each attempt, given the last reply."""
+        reply: Applied | None = None
+
+        async def attempt() -> Applied:
+            nonlocal reply
+            await prepare(reply)
+            reply = await self.apply(prior, planned, config, meta)
+            return reply
+
+        return self._run.retries.create(self._run, self.type, self._about, attempt)
+
+    def open_ephemeral(self, config: Value) -> Awaitable[Lease]:
+        """Open it once only, since a failed attempt may have left a lease."""
+        return self._provider.open_ephemeral(self.type, config)
+
+    def invoke_action(
+        self, config: Value, progress: Callable[[str], None]
+    ) -> Awaitable[Sequence[Diagnostic]]:
+        return self._provider.invoke_action(self.type, config, progress)
+
+    def _retried(self, call: Callable[[], Awaitable[T]]) -> Awaitable[T]:
+        return self._run.retries.read(self._run, self.connection.address, self.type, self._about, call)

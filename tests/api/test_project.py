@@ -5,7 +5,7 @@ import pytest
 
 import trueup
 from trueup.engine.changes import PlanOptions
-from trueup.engine.planning.trial import Memory, Terms
+from trueup.engine.trial import Memory, Terms
 from trueup.project.root import Root
 from trueup.project.session import open_session
 from trueup.values.value import string

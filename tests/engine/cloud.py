@@ -11,8 +11,8 @@ from trueup.config.load import load_config
 from trueup.diagnostics import error
 from trueup.engine.apply import apply
 from trueup.engine.changes import PlanOptions
+from trueup.engine.evaluation.run import Run
 from trueup.engine.plan import plan
-from trueup.engine.run import Run
 from trueup.providers.protocol import Applied, Planned, Remote
 from trueup.schema import Attribute, Block, Nested, Nesting, ProviderSchema, ResourceSchema
 from trueup.state.model import State

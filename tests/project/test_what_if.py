@@ -2,7 +2,7 @@
 
 from tests.drift.world import World, box
 from trueup.engine.changes import Action
-from trueup.engine.planning.trial import Memory, Terms
+from trueup.engine.trial import Memory, Terms
 
 ECHO = 'data "sky_echo" "e" { text = "hello" }\n'
 

@@ -11,9 +11,9 @@ from typing import TYPE_CHECKING
 from trueup.cli.flags import Arguments
 from trueup.cli.terminal import Terminal
 from trueup.diagnostics import TrueupError
+from trueup.engine.calls.timings import Timings
 from trueup.engine.changes import Plan, PlanMode, PlanOptions
 from trueup.engine.events import Activity, Event, Finished, Started, Warned
-from trueup.engine.pacing.timings import Timings
 from trueup.project.root import Root
 from trueup.project.session import Session, open_session
 from trueup.render.progress import Progress

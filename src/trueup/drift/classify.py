@@ -12,7 +12,7 @@ from trueup.drift.knowledge.model import Filled, Plain
 from trueup.drift.siblings import Siblings, elements
 from trueup.drift.strays import Addresses
 from trueup.drift.survey import Observation
-from trueup.engine.planning.ignoring import ignored_parts
+from trueup.engine.evaluation.ignoring import ignored_parts
 from trueup.values.json import to_plain
 from trueup.values.likeness import is_blank, is_zero, missing
 from trueup.values.paths import Path, find, overlaps, path_text, step_key, within

@@ -18,8 +18,8 @@ from trueup.drift.sources import source_of
 from trueup.drift.strays import Addresses
 from trueup.drift.survey import Survey, SurveyFailed, SurveyOptions
 from trueup.drift.surveyor import Surveyor
+from trueup.engine.calls.gate import Gate
 from trueup.engine.changes import PlanOptions
-from trueup.engine.pacing.gate import Gate
 from trueup.engine.plan import PlanFailed
 
 if TYPE_CHECKING:

@@ -9,7 +9,7 @@ from trueup.addresses import ConfigResource, Instance, Mode, ModuleInstance, Res
 from trueup.diagnostics import error
 from trueup.drift.findings import Importable
 from trueup.drift.survey import Survey
-from trueup.engine.pacing.gate import Connection, Gate
+from trueup.engine.calls.gate import Connection, Gate
 from trueup.engine.shapes import mark_sensitive, normalize_blocks
 from trueup.providers.protocol import Remote
 from trueup.values.value import Value

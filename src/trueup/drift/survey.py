@@ -14,10 +14,10 @@ from trueup.drift.compare import alike_at, differences
 from trueup.drift.findings import Finding
 from trueup.drift.knowledge.model import Knowledge, Location
 from trueup.drift.knowledge.table import knowledge_of
+from trueup.engine.calls.gate import Connection, Gate
 from trueup.engine.changes import Plan
 from trueup.engine.evaluation.frame import Frame
 from trueup.engine.evaluation.subject import Subject
-from trueup.engine.pacing.gate import Connection, Gate
 from trueup.engine.shapes import mark_sensitive, without_write_only
 from trueup.schema import ResourceSchema
 from trueup.state.model import State

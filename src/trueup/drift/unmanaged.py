@@ -15,7 +15,7 @@ from trueup.drift.knowledge.table import knowledge_of
 from trueup.drift.siblings import managed_objects
 from trueup.drift.strays import Addresses, read_object
 from trueup.drift.survey import Survey
-from trueup.engine.pacing.gate import Connection
+from trueup.engine.calls.gate import Connection
 from trueup.engine.shapes import empty_value
 from trueup.providers.protocol import Listed, Remote
 from trueup.secrets.marking import traced

@@ -9,30 +9,30 @@ from functools import partial
 from trueup.addresses import Instance, Key, Mode, ObjectAddress, ProviderConfig
 from trueup.config.inputs import Input
 from trueup.diagnostics import Diagnostic, TrueupError, error, warning
-from trueup.engine.actions import invoke
+from trueup.engine.applying.invoking import invoke
 from trueup.engine.applying.namesakes import Namesakes
 from trueup.engine.applying.order import Group, Phase
 from trueup.engine.applying.schedule import Schedule
 from trueup.engine.applying.steps import Steps
+from trueup.engine.calls.connections import disconnect
+from trueup.engine.calls.tasks import each
 from trueup.engine.changes import Action, Change, Invocation, Plan, PlanMode
 from trueup.engine.evaluation.conditions import as_warnings, stored_results
-from trueup.engine.evaluation.connections import disconnect
 from trueup.engine.evaluation.expansion import key_names
 from trueup.engine.evaluation.frame import Frame
 from trueup.engine.evaluation.reading import open_ephemeral, read_data
+from trueup.engine.evaluation.run import Run
 from trueup.engine.evaluation.subject import Subject, announced, placed
-from trueup.engine.evaluation.tasks import each
 from trueup.engine.evaluation.walk import Walk
 from trueup.engine.events import Activity
-from trueup.engine.graph import Graph, load_graph
+from trueup.engine.graph.declare import provisioner_calls
+from trueup.engine.graph.loading import Graph, load_graph
+from trueup.engine.graph.nodes import CheckNode, Node, OutputNode, ResourceNode, TriggerNode, ValidationNode
 from trueup.engine.objects import decode_object, encode_object
 from trueup.engine.planning.outputs import store_output
 from trueup.engine.planning.removals import Removals
 from trueup.engine.planning.survivors import Survivors
 from trueup.engine.planning.targeting import Selection
-from trueup.engine.run import Run
-from trueup.engine.static.declare import provisioner_calls
-from trueup.engine.static.nodes import CheckNode, Node, OutputNode, ResourceNode, TriggerNode, ValidationNode
 from trueup.functions.table import FunctionContext
 from trueup.providers.protocol import Remote
 from trueup.state.recorder import Recorder

@@ -5,12 +5,12 @@ from datetime import UTC, datetime
 
 from trueup.config.inputs import Input
 from trueup.engine.changes import PlanOptions
+from trueup.engine.evaluation.run import Run
 from trueup.engine.evaluation.stored import StoredWalk
 from trueup.engine.evaluation.walk import Walk
-from trueup.engine.graph import load_graph
+from trueup.engine.graph.loading import load_graph
+from trueup.engine.graph.nodes import CheckNode, OutputNode, ValidationNode, VariableNode
 from trueup.engine.planning.planner import Planner
-from trueup.engine.run import Run
-from trueup.engine.static.nodes import CheckNode, OutputNode, ValidationNode, VariableNode
 from trueup.functions.table import FunctionContext
 from trueup.hcl.scope import Scope
 from trueup.state.model import State

@@ -8,16 +8,16 @@ from trueup.addresses import Instance, Mode, ObjectAddress
 from trueup.config.inputs import Input
 from trueup.diagnostics import TrueupError, error
 from trueup.engine.evaluation.expansion import Shape
+from trueup.engine.evaluation.run import Run
 from trueup.engine.evaluation.stored import StoredWalk
 from trueup.engine.evaluation.subject import Subject
-from trueup.engine.graph import load_graph
+from trueup.engine.graph.loading import load_graph
+from trueup.engine.graph.nodes import ResourceNode
 from trueup.engine.objects import encode_object
 from trueup.engine.planning.imports import fetch_import
 from trueup.engine.planning.moves import move_statements, resolve_moves
 from trueup.engine.planning.outputs import store_output
 from trueup.engine.planning.refresh import Refresher
-from trueup.engine.run import Run
-from trueup.engine.static.nodes import ResourceNode
 from trueup.functions.table import FunctionContext
 from trueup.state.model import State
 

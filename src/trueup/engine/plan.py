@@ -6,14 +6,14 @@ from trueup.addresses import Mode
 from trueup.config.inputs import Input
 from trueup.diagnostics import Diagnostic, TrueupError, error, warning
 from trueup.engine.changes import Plan, PlanMode, PlanOptions
+from trueup.engine.evaluation.run import Run
 from trueup.engine.events import Warned
-from trueup.engine.graph import load_graph
+from trueup.engine.graph.loading import load_graph
 from trueup.engine.planning.destroying import Destroyer
 from trueup.engine.planning.draft import Draft
 from trueup.engine.planning.hooks import Hooks
 from trueup.engine.planning.leftovers import settle_leftovers
 from trueup.engine.planning.planner import Planner
-from trueup.engine.run import Run
 from trueup.engine.validate import validate
 from trueup.state.model import State
 

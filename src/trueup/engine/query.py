@@ -10,12 +10,12 @@ from trueup.addresses import Instance, Mode
 from trueup.config.inputs import Input
 from trueup.config.model import ProviderName
 from trueup.diagnostics import TrueupError, error
+from trueup.engine.evaluation.run import Run
 from trueup.engine.evaluation.stored import StoredWalk
 from trueup.engine.evaluation.subject import Subject
-from trueup.engine.graph import Graph, load_graph
-from trueup.engine.run import Run
+from trueup.engine.graph.loading import Graph, load_graph
+from trueup.engine.graph.nodes import ValidationNode
 from trueup.engine.shapes import mark_sensitive
-from trueup.engine.static.nodes import ValidationNode
 from trueup.engine.validate import validate
 from trueup.functions.table import FunctionContext
 from trueup.hcl.evaluate import evaluate

@@ -9,13 +9,11 @@ from trueup.config.model import Condition, Repetition
 from trueup.diagnostics import Span, TrueupError, error, suggestion, warning
 from trueup.engine.evaluation.expansion import Expansion, UnknownExpansion, expand, stand_in
 from trueup.engine.evaluation.frame import Frame
+from trueup.engine.evaluation.run import Run
 from trueup.engine.evaluation.subject import Subject, placed
 from trueup.engine.evaluation.walk import Walk
-from trueup.engine.graph import Graph, load_graph
-from trueup.engine.planning.moves import move_statements
-from trueup.engine.planning.removals import Removals
-from trueup.engine.run import Run
-from trueup.engine.static.nodes import (
+from trueup.engine.graph.loading import Graph, load_graph
+from trueup.engine.graph.nodes import (
     CheckNode,
     ModuleNode,
     Node,
@@ -24,6 +22,8 @@ from trueup.engine.static.nodes import (
     ValidationNode,
     VariableNode,
 )
+from trueup.engine.planning.moves import move_statements
+from trueup.engine.planning.removals import Removals
 from trueup.functions.table import FunctionContext
 from trueup.hcl.access import traverse
 from trueup.hcl.scope import Scope

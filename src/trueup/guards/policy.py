@@ -16,8 +16,8 @@ from typing import Any
 
 from trueup.diagnostics import Diagnostic, Problems, error
 from trueup.engine.changes import Plan
+from trueup.engine.evaluation.run import Run
 from trueup.engine.events import Notice
-from trueup.engine.run import Run
 from trueup.guards.conftest_run import REGO_VERSIONS, ConftestRun
 from trueup.guards.rules import Bundle, Checker, Guards
 from trueup.render.plan_json import plan_json

@@ -1,7 +1,7 @@
 """A root's graph of dependencies, for the commands that only look at it."""
 
 from trueup.config.requirements import provider_requirements
-from trueup.engine.graph import Graph
+from trueup.engine.graph.loading import Graph
 from trueup.project.plugins import provider_schemas
 from trueup.project.root import Root
 

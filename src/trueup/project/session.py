@@ -13,10 +13,10 @@ from trueup.addresses import Instance
 from trueup.config.folder import module_file_names
 from trueup.config.requirements import provider_requirements
 from trueup.diagnostics import Diagnostic, Severity, TrueupError, error
+from trueup.engine.calls.pacing import Pacing
+from trueup.engine.calls.retries import Retries
 from trueup.engine.changes import Action, Plan, PlanMode, PlanOptions
-from trueup.engine.pacing.retries import Retries
-from trueup.engine.pacing.turns import Pacing
-from trueup.engine.run import Run
+from trueup.engine.evaluation.run import Run
 from trueup.guards.rules import Guards
 from trueup.guards.workspaces import misspelt_workspaces
 from trueup.hcl.scope import Scope
@@ -31,7 +31,7 @@ from trueup.state.unsettled import refuse_second_create
 
 if TYPE_CHECKING:
     from trueup.engine.planning.hooks import Hooks
-    from trueup.engine.planning.trial import Memory, Terms, Trial
+    from trueup.engine.trial import Memory, Terms, Trial
     from trueup.project.variable_record import VariableRecord
 
 
@@ -129,7 +129,7 @@ class Session:
 
     async def what_if(self, code: Code, state: State, terms: Terms, memory: Memory) -> Trial:
         """Plan any code, such as from `Code.edited`, against any state. It emits no events."""
-        from trueup.engine.planning.trial import try_plan
+        from trueup.engine.trial import try_plan
         from trueup.project.sensitivity import learn_plan
 
         _refuse_no_files(code)
@@ -177,7 +177,7 @@ class Session:
     async def apply(self, plan: Plan) -> State:
         """Carry out a plan of this state, with its own code. What finished is saved, even if this raises."""
         from trueup.engine.apply import apply
-        from trueup.engine.graph import load_graph
+        from trueup.engine.graph.loading import load_graph
         from trueup.project.variable_record import may_need_record
 
         assert plan.config, "a saved plan gets its code from `to_apply`"

@@ -23,8 +23,8 @@ from trueup.config.inputs import prepare_variable
 from trueup.config.model import Config, Variable
 from trueup.diagnostics import TrueupError
 from trueup.engine.changes import Action, Plan
-from trueup.engine.graph import Graph
-from trueup.engine.static.nodes import Node, ResourceNode, TriggerNode, ValidationNode, VariableNode
+from trueup.engine.graph.loading import Graph
+from trueup.engine.graph.nodes import Node, ResourceNode, TriggerNode, ValidationNode, VariableNode
 from trueup.hcl.references import references
 from trueup.state.encryption.cipher import is_encrypted
 from trueup.state.ledger import Ledger

@@ -12,9 +12,9 @@ from typing import NamedTuple
 from trueup.addresses import ConfigResource, Mode, ObjectAddress, ProviderSource
 from trueup.diagnostics import Span
 from trueup.engine.changes import Action, Change, Plan, Reason
-from trueup.engine.graph import Graph
+from trueup.engine.graph.loading import Graph
+from trueup.engine.graph.nodes import ResourceNode
 from trueup.engine.planning.removals import Removals
-from trueup.engine.static.nodes import ResourceNode
 from trueup.refactor.tracing import Source, SourceFinder
 from trueup.state.model import State
 from trueup.values import json

@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 from trueup.addresses import Instance, Mode
 from trueup.engine.changes import Action, Change, Plan
 from trueup.engine.objects import decode_object
-from trueup.engine.planning.trial import Memory, Terms, Trial
+from trueup.engine.trial import Memory, Terms, Trial
 from trueup.project.rewrite import Rewrite
 from trueup.project.session import Session
 from trueup.refactor.fewest import Layout, Move, fewest_moves

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 
 from trueup.config.model import Config
 from trueup.engine.changes import Change, Plan
-from trueup.engine.graph import load_graph
+from trueup.engine.graph.loading import load_graph
 from trueup.project.session import Session
 from trueup.refactor.causes import Causes, Versions, fate
 from trueup.refactor.pairing import Pairing, arrivals, departures

@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from trueup.engine.digraph import reachable
-from trueup.engine.graph import Graph
-from trueup.engine.static.nodes import ExpansionNode, LocalNode, ModuleNode, Node, ResourceNode, VariableNode
+from trueup.engine.graph.digraph import reachable
+from trueup.engine.graph.loading import Graph
+from trueup.engine.graph.nodes import ExpansionNode, LocalNode, ModuleNode, Node, ResourceNode, VariableNode
 from trueup.hcl.references import references
 from trueup.hcl.static import as_native
 from trueup.hcl.tree import Expr, Reference

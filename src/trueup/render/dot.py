@@ -8,9 +8,9 @@ from itertools import groupby
 from trueup.engine.applying.order import Group, Phase
 from trueup.engine.applying.schedule import Schedule
 from trueup.engine.changes import Action, Change, Plan
-from trueup.engine.digraph import components, nearest
-from trueup.engine.graph import Graph
-from trueup.engine.static.nodes import (
+from trueup.engine.graph.digraph import components, nearest
+from trueup.engine.graph.loading import Graph
+from trueup.engine.graph.nodes import (
     ExpansionNode,
     ModuleNode,
     Node,

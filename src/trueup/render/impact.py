@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import Any
 
-from trueup.engine.impact import Dependent
+from trueup.engine.graph.impact import Dependent
 from trueup.render.style import Ink, Style, counted, one_line
 
 FORMAT_VERSION = "1.0"

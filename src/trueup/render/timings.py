@@ -3,9 +3,9 @@
 from collections.abc import Iterator, Mapping, Sequence
 
 from trueup.addresses import ProviderConfig
-from trueup.engine.pacing.pace import Pace
-from trueup.engine.pacing.timings import Phase, Timed, Timings, critical_path
-from trueup.engine.pacing.turns import provider_name
+from trueup.engine.calls.pace import Pace
+from trueup.engine.calls.pacing import provider_name
+from trueup.engine.calls.timings import Phase, Timed, Timings, critical_path
 
 _MOST_KINDS = 10
 _NOTICEABLE_SECONDS = 0.05

@@ -12,7 +12,7 @@ from trueup.config.files import Files, parse_file
 from trueup.config.folder import module_file_names
 from trueup.config.terragrunt import MARKER_FILE
 from trueup.diagnostics import Source, TrueupError
-from trueup.engine.digraph import reachable
+from trueup.engine.graph.digraph import reachable
 from trueup.hcl.evaluate import evaluate
 from trueup.hcl.tree import Block
 from trueup.workdir import Workdir

@@ -8,9 +8,9 @@ from dataclasses import dataclass, replace
 
 from trueup.addresses import ConfigResource
 from trueup.diagnostics import Diagnostic, TrueupError, warning
-from trueup.engine.graph import Graph
-from trueup.engine.impact import Dependent, dependents, find_nodes
-from trueup.engine.static.nodes import Node, OutputNode
+from trueup.engine.graph.impact import Dependent, dependents, find_nodes
+from trueup.engine.graph.loading import Graph
+from trueup.engine.graph.nodes import Node, OutputNode
 from trueup.hcl.tree import Reference
 from trueup.project.graphs import root_graph
 from trueup.project.root import Root

@@ -7,7 +7,7 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 from itertools import pairwise
 
 from trueup.diagnostics import Problems, error
-from trueup.engine.digraph import components, reachable
+from trueup.engine.graph.digraph import components, reachable
 from trueup.stacks.jobs import Outcome
 from trueup.stacks.units import Unit
 

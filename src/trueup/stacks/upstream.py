@@ -7,9 +7,9 @@ from collections.abc import Awaitable, Callable, Mapping
 from datetime import datetime
 
 from trueup.addresses import Instance
+from trueup.engine.calls.gate import Connection
 from trueup.engine.changes import Action, Plan
 from trueup.engine.evaluation.subject import Subject
-from trueup.engine.pacing.gate import Connection
 from trueup.engine.planning.hooks import Hooks
 from trueup.project.plugins import stored_outputs
 from trueup.project.root import Root

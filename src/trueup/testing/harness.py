@@ -12,14 +12,14 @@ from trueup.config.model import Config, ProviderName
 from trueup.config.requirements import provider_requirements
 from trueup.config.runs import RunBlock, RunFile
 from trueup.diagnostics import Diagnostic, TrueupError, error, warning
-from trueup.engine.evaluation.connections import connect
+from trueup.engine.calls.connections import connect
+from trueup.engine.calls.gate import Connection
 from trueup.engine.evaluation.expansion import for_each_items, key_names
 from trueup.engine.evaluation.frame import Frame
+from trueup.engine.evaluation.run import Run
 from trueup.engine.evaluation.subject import placed
 from trueup.engine.events import Warned
-from trueup.engine.pacing.gate import Connection
-from trueup.engine.run import Run
-from trueup.engine.static.decoder import Decoder
+from trueup.engine.graph.decoder import Decoder
 from trueup.hcl.evaluate import evaluate
 from trueup.hcl.scope import Scope
 from trueup.hcl.tree import Literal

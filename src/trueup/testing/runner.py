@@ -16,9 +16,9 @@ from trueup.config.inputs import Inputs, VariableFlag, automatic_files
 from trueup.config.runs import RunBlock, RunFile
 from trueup.config.static import static_scope
 from trueup.diagnostics import TrueupError, suggestion, warning
-from trueup.engine.pacing.retries import Retries
-from trueup.engine.pacing.turns import Pacing
-from trueup.engine.run import Run
+from trueup.engine.calls.pacing import Pacing
+from trueup.engine.calls.retries import Retries
+from trueup.engine.evaluation.run import Run
 from trueup.engine.validate import validate
 from trueup.functions.table import FunctionContext, functions
 from trueup.hcl.scope import Scope

@@ -10,11 +10,11 @@ from trueup.addresses import Instance
 from trueup.config.runs import RunBlock
 from trueup.diagnostics import Diagnostic, TrueupError, warning
 from trueup.engine.apply import apply
+from trueup.engine.calls.connections import disconnect
 from trueup.engine.changes import PlanMode, PlanOptions
-from trueup.engine.evaluation.connections import disconnect
+from trueup.engine.evaluation.run import Run
 from trueup.engine.events import Event, ProvisionerFinished, ProvisionerOutput, Warned
 from trueup.engine.plan import PlanFailed, plan
-from trueup.engine.run import Run
 from trueup.providers.protocol import Providers
 from trueup.state.model import State
 from trueup.state.recorder import Recorder

@@ -10,7 +10,7 @@ from trueup.clouds.aws import Aws
 from trueup.diagnostics import TrueupError
 from trueup.drift.findings import Finding, Kind
 from trueup.drift.who.cloudtrail import CloudTrail, region_of
-from trueup.engine.pacing.gate import Connection
+from trueup.engine.calls.gate import Connection
 from trueup.state.clock import Clock
 from trueup.values.json import from_plain
 from trueup.values.value import SENSITIVE, string

@@ -6,7 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from trueup.engine.applying.order import Group, Phase, Step, order
-from trueup.engine.digraph import components, reachable
+from trueup.engine.graph.digraph import components, reachable
 
 NAMES = "abcdef"
 

@@ -26,8 +26,8 @@ from trueup.drift.settle import settled_state
 from trueup.drift.survey import Survey
 from trueup.engine.changes import Action, Change
 from trueup.engine.planning.outputs import store_output
-from trueup.engine.planning.trial import Trial
 from trueup.engine.shapes import configurable
+from trueup.engine.trial import Trial
 from trueup.engine.validate import validate
 from trueup.project.rewrite import Rewrite
 from trueup.project.root import Root

@@ -10,9 +10,9 @@ from trueup.diagnostics import Source, TrueupError, error
 from trueup.drift.adopt.verdict import altered
 from trueup.drift.knowledge.table import knowledge_of
 from trueup.drift.origins import writing
-from trueup.engine.pacing.gate import Connection, Gate, Turn
+from trueup.engine.calls.gate import Connection, Gate, Turn
+from trueup.engine.graph.decoder import Decoder
 from trueup.engine.planning.proposal import propose
-from trueup.engine.static.decoder import Decoder
 from trueup.hcl.parser import parse_body
 from trueup.hcl.scope import Scope
 from trueup.providers.protocol import Remote

@@ -19,7 +19,7 @@ from trueup.drift.origins.edits import CodeEdit, Place
 from trueup.drift.origins.goals import Goal
 from trueup.drift.origins.trace import Tracer
 from trueup.drift.origins.trail import Context, EditCandidate
-from trueup.engine.planning.trial import Reconfigured, Trial
+from trueup.engine.trial import Reconfigured, Trial
 from trueup.project.rewrite import Rewrite
 from trueup.project.root import Root
 from trueup.values.likeness import differing

@@ -7,12 +7,12 @@ from collections.abc import Iterator
 from trueup.addresses import Instance, Mode, ObjectAddress
 from trueup.drift.origins.likeness import altered_places
 from trueup.drift.survey import Survey
+from trueup.engine.calls.gate import Connection
 from trueup.engine.changes import Reason
 from trueup.engine.evaluation.frame import Frame
 from trueup.engine.objects import decode_object
-from trueup.engine.pacing.gate import Connection
 from trueup.engine.planning.diff import Diff
-from trueup.engine.planning.trial import Fence, Memory, Terms, Trial, plan_question
+from trueup.engine.trial import Fence, Memory, Terms, Trial, plan_question
 from trueup.project.code import Code
 from trueup.project.session import Session
 from trueup.providers.protocol import Planned, Remote

@@ -8,8 +8,8 @@ from typing import NamedTuple
 from trueup.diagnostics import TrueupError
 from trueup.drift.origins.trail import Context
 from trueup.engine.evaluation.subject import Subject
-from trueup.engine.static.decoder import Decoder
-from trueup.engine.static.nodes import LocalNode, ModuleNode, VariableNode
+from trueup.engine.graph.decoder import Decoder
+from trueup.engine.graph.nodes import LocalNode, ModuleNode, VariableNode
 from trueup.hcl.evaluate import evaluate
 from trueup.hcl.references import children
 from trueup.hcl.tree import Expr, Reference

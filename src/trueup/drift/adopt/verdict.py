@@ -15,7 +15,7 @@ from trueup.drift.origins.likeness import altered_places
 from trueup.drift.settle import by_address
 from trueup.engine.changes import Action, Change, Status
 from trueup.engine.evaluation.subject import Subject
-from trueup.engine.planning.trial import Fence, Trial
+from trueup.engine.trial import Fence, Trial
 from trueup.schema import Block
 from trueup.values.likeness import differing, is_empty
 from trueup.values.paths import Keys, part_at, path_keys, within

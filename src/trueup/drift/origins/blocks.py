@@ -17,7 +17,7 @@ from trueup.drift.origins.loops import invert
 from trueup.drift.origins.trace import Tracer
 from trueup.drift.origins.trail import Binding, Context, EditCandidate, Hop, WalkPosition
 from trueup.engine.evaluation.subject import Subject
-from trueup.engine.static.decoder import Child, Decoder
+from trueup.engine.graph.decoder import Child, Decoder
 from trueup.hcl import tree
 from trueup.hcl.tree import Block, NativeBody
 from trueup.hcl.write import quote

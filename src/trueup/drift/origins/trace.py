@@ -46,7 +46,7 @@ from trueup.drift.origins.trail import (
     writing_default,
 )
 from trueup.engine.evaluation.frame import Frame
-from trueup.engine.static.nodes import LocalNode, ModuleNode, ResourceNode, VariableNode
+from trueup.engine.graph.nodes import LocalNode, ModuleNode, ResourceNode, VariableNode
 from trueup.hcl import tree
 from trueup.hcl.edit import item_value
 from trueup.hcl.json_strings import string_template

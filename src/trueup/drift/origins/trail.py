@@ -12,7 +12,7 @@ from trueup.drift.origins.edits import CodeEdit, Place
 from trueup.drift.origins.goals import Goal, Step, Verb
 from trueup.engine.evaluation.frame import Frame
 from trueup.engine.evaluation.subject import Subject
-from trueup.engine.static.nodes import ExpansionNode, ResourceNode
+from trueup.engine.graph.nodes import ExpansionNode, ResourceNode
 from trueup.hcl.scope import Scope
 from trueup.hcl.tree import Expr
 from trueup.values.paths import parts

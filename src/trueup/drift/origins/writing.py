@@ -11,9 +11,9 @@ from trueup.diagnostics import Source, TrueupError
 from trueup.drift.origins.goals import Document, Goal, patched
 from trueup.drift.origins.json_text import respliced
 from trueup.drift.origins.likeness import text_of
+from trueup.engine.graph.decoder import as_blocks
 from trueup.engine.planning.generate import argument_source
 from trueup.engine.shapes import objects_in
-from trueup.engine.static.decoder import as_blocks
 from trueup.hcl.evaluate import evaluate
 from trueup.hcl.format import format_source
 from trueup.hcl.parser import parse_body

@@ -16,7 +16,7 @@ from trueup.drift.findings import Finding
 from trueup.drift.listing import time_text
 from trueup.drift.who.evidence import Call, Question
 from trueup.drift.who.verdict import found, not_found
-from trueup.engine.pacing.gate import Connection
+from trueup.engine.calls.gate import Connection
 from trueup.state.clock import Clock
 from trueup.values.json import to_plain
 from trueup.workdir import Workdir

@@ -16,11 +16,11 @@ from typing import NamedTuple
 
 from trueup.addresses import Instance, Mode, ObjectAddress
 from trueup.diagnostics import TrueupError, error, warning
+from trueup.engine.calls.gate import Connection
+from trueup.engine.calls.retries import keeps_objects_in_state_only
 from trueup.engine.changes import Action, Change, Plan
 from trueup.engine.evaluation.walk import Walk
 from trueup.engine.objects import decode_object
-from trueup.engine.pacing.gate import Connection
-from trueup.engine.pacing.retries import keeps_objects_in_state_only
 from trueup.providers.protocol import Remote
 from trueup.schema import ResourceSchema
 from trueup.state.model import State, StoredObject

@@ -9,7 +9,7 @@ from collections.abc import Collection, Iterable
 from enum import IntEnum
 from typing import NamedTuple
 
-from trueup.engine.digraph import components, reachable
+from trueup.engine.graph.digraph import components, reachable
 
 
 class Phase(IntEnum):

@@ -7,7 +7,7 @@ from trueup.diagnostics import TrueupError, error
 from trueup.engine.evaluation.subject import placed
 from trueup.engine.evaluation.walk import Walk
 from trueup.engine.events import ProvisionerFinished, ProvisionerOutput, ProvisionerStarted
-from trueup.engine.static.nodes import ProvisionerCall
+from trueup.engine.graph.nodes import ProvisionerCall
 from trueup.hcl.scope import Scope
 from trueup.provisioners.protocol import Invocation
 from trueup.secrets.known import current

@@ -6,9 +6,9 @@ import asyncio
 
 from trueup.addresses import Mode, ObjectAddress
 from trueup.engine.applying.order import Group, Phase, Step, late_blocks, order
+from trueup.engine.calls.tasks import Skipped
 from trueup.engine.changes import Action, Change, Plan
-from trueup.engine.evaluation.tasks import Skipped
-from trueup.engine.graph import Graph
+from trueup.engine.graph.loading import Graph
 
 
 class Schedule:

@@ -10,19 +10,19 @@ from contextlib import ExitStack, asynccontextmanager
 from trueup.addresses import Instance, Mode, ObjectAddress
 from trueup.diagnostics import Diagnostic, Severity, TrueupError
 from trueup.engine.applying.provisioning import provision
+from trueup.engine.calls.gate import Connection, Turn
+from trueup.engine.calls.retries import keeps_objects_in_state_only, was_refused
+from trueup.engine.calls.tasks import Skipped
 from trueup.engine.changes import Action, Change
 from trueup.engine.contract import departures, enforce, without_stand_ins, write_only_breaches
 from trueup.engine.evaluation.reading import with_marks
 from trueup.engine.evaluation.subject import Subject, announced
-from trueup.engine.evaluation.tasks import Skipped
 from trueup.engine.evaluation.walk import Walk
 from trueup.engine.events import Activity
+from trueup.engine.graph.nodes import ProvisionerCall
 from trueup.engine.objects import encode_object
-from trueup.engine.pacing.gate import Connection, Turn
-from trueup.engine.pacing.retries import keeps_objects_in_state_only, was_refused
 from trueup.engine.planning.diff import Diff, diff
 from trueup.engine.shapes import mark_sensitive, normalize_blocks, without_write_only
-from trueup.engine.static.nodes import ProvisionerCall
 from trueup.hcl.scope import Scope
 from trueup.providers.protocol import Applied, Planned, Remote
 from trueup.schema import Block

@@ -10,7 +10,7 @@ from trueup.addresses import Mode
 from trueup.config.model import Condition
 from trueup.diagnostics import Diagnostic, DiagnosticCode, Severity, Span, TrueupError, error, warning
 from trueup.engine.changes import CheckedObject, CheckResult, Status
-from trueup.engine.static.nodes import CheckNode, Node, OutputNode, ResourceNode, ValidationNode
+from trueup.engine.graph.nodes import CheckNode, Node, OutputNode, ResourceNode, ValidationNode
 from trueup.hcl.describe import describe_references
 from trueup.hcl.evaluate import evaluate
 from trueup.hcl.scope import Scope

@@ -9,17 +9,17 @@ from typing import Protocol
 
 from trueup.addresses import Key, ModulePath, ObjectAddress, ProviderConfig
 from trueup.diagnostics import Diagnostic, TrueupError, error
-from trueup.engine.evaluation.connections import connect
+from trueup.engine.calls.connections import connect
+from trueup.engine.calls.gate import Connection
+from trueup.engine.calls.tasks import Skipped
 from trueup.engine.evaluation.expansion import for_each_items, key_names
 from trueup.engine.evaluation.frame import Frame
+from trueup.engine.evaluation.run import Run
 from trueup.engine.evaluation.subject import Subject, placed
-from trueup.engine.evaluation.tasks import Skipped
-from trueup.engine.graph import Graph
-from trueup.engine.pacing.gate import Connection
-from trueup.engine.run import Run
+from trueup.engine.graph.decoder import Decoder
+from trueup.engine.graph.loading import Graph
+from trueup.engine.graph.nodes import Node, ProviderNode
 from trueup.engine.shapes import mark_sensitive
-from trueup.engine.static.decoder import Decoder
-from trueup.engine.static.nodes import Node, ProviderNode
 from trueup.hcl.evaluate import evaluate
 from trueup.hcl.scope import Scope
 from trueup.values.convert import convert

@@ -8,8 +8,8 @@ from collections.abc import Mapping
 from trueup.addresses import Key, ModuleInstance, module_text
 from trueup.diagnostics import error
 from trueup.engine.evaluation.expansion import Expansion
-from trueup.engine.static.names import Names
-from trueup.engine.static.nodes import Node
+from trueup.engine.graph.names import Names
+from trueup.engine.graph.nodes import Node
 from trueup.hcl.scope import Function, Scope
 from trueup.hcl.tree import Reference
 from trueup.values.value import ANYTHING, Value

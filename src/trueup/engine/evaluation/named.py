@@ -6,7 +6,7 @@ from trueup.config.inputs import Input, prepare_variable
 from trueup.config.model import Output, Variable
 from trueup.diagnostics import Span, error
 from trueup.engine.evaluation.frame import Frame
-from trueup.engine.static.nodes import ModuleNode
+from trueup.engine.graph.nodes import ModuleNode
 from trueup.hcl.evaluate import evaluate
 from trueup.hcl.tree import Attribute
 from trueup.values.convert import ConversionError

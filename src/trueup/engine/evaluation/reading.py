@@ -6,11 +6,11 @@ from collections.abc import Callable
 
 from trueup.addresses import Mode, ObjectAddress
 from trueup.diagnostics import TrueupError, error
+from trueup.engine.calls.gate import Connection
+from trueup.engine.evaluation.ignoring import sensitive_paths
 from trueup.engine.evaluation.subject import Subject, announced
 from trueup.engine.evaluation.walk import Walk
 from trueup.engine.events import Activity
-from trueup.engine.pacing.gate import Connection
-from trueup.engine.planning.ignoring import sensitive_paths
 from trueup.engine.shapes import mark_sensitive
 from trueup.providers.protocol import DATA_SOURCE, Lease
 from trueup.values.paths import mark_paths

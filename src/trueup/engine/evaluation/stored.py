@@ -6,11 +6,11 @@ from trueup.addresses import Mode, ObjectAddress
 from trueup.config.inputs import Input
 from trueup.engine.evaluation.expansion import Shape
 from trueup.engine.evaluation.reading import open_ephemeral, read_data
+from trueup.engine.evaluation.run import Run
 from trueup.engine.evaluation.subject import Subject
 from trueup.engine.evaluation.walk import Walk
-from trueup.engine.graph import Graph
+from trueup.engine.graph.loading import Graph
 from trueup.engine.objects import decode_object, encode_object
-from trueup.engine.run import Run
 from trueup.functions.table import FunctionContext
 from trueup.providers.protocol import Remote
 from trueup.state.model import State

@@ -11,9 +11,9 @@ from trueup.addresses import Instance, Key, ObjectAddress
 from trueup.diagnostics import Diagnostic, error
 from trueup.engine.evaluation.frame import Frame
 from trueup.engine.events import Activity, Finished, Listener, Started
+from trueup.engine.graph.decoder import Decoder
+from trueup.engine.graph.nodes import ResourceNode
 from trueup.engine.shapes import mark_sensitive, without_write_only
-from trueup.engine.static.decoder import Decoder
-from trueup.engine.static.nodes import ResourceNode
 from trueup.hcl.scope import Scope
 from trueup.hcl.tree import Reference
 from trueup.secrets.known import Secrets

@@ -12,6 +12,8 @@ from trueup.addresses import Instance, Key, ModulePath, ProviderSource
 from trueup.config.inputs import Input
 from trueup.config.model import Condition, Repetition
 from trueup.diagnostics import Diagnostic, DiagnosticCode, Problems, Severity, TrueupError, error
+from trueup.engine.calls.gate import Connection, Gate, Turn, cancelled
+from trueup.engine.calls.tasks import Skipped, each
 from trueup.engine.changes import CheckResult
 from trueup.engine.evaluation import named
 from trueup.engine.evaluation.conditions import Checks, as_warnings
@@ -19,13 +21,11 @@ from trueup.engine.evaluation.configuring import Configurations
 from trueup.engine.evaluation.expansion import MAX_INSTANCES, Expansion, UnknownExpansion, expand, stand_in
 from trueup.engine.evaluation.frame import Frame
 from trueup.engine.evaluation.functions import ModuleFunctions
+from trueup.engine.evaluation.run import Run
 from trueup.engine.evaluation.subject import Subject
-from trueup.engine.evaluation.tasks import Skipped, each
 from trueup.engine.events import Warned
-from trueup.engine.graph import Graph
-from trueup.engine.pacing.gate import Connection, Gate, Turn, cancelled
-from trueup.engine.run import Run
-from trueup.engine.static.nodes import (
+from trueup.engine.graph.loading import Graph
+from trueup.engine.graph.nodes import (
     CheckNode,
     ExpansionNode,
     ImportNode,

@@ -6,8 +6,8 @@ from functools import cached_property
 from trueup.addresses import ConfigResource, Mode, ModuleInstance, ObjectAddress
 from trueup.engine.changes import Reason
 from trueup.engine.evaluation.subject import Subject
-from trueup.engine.graph import Graph
-from trueup.engine.static.nodes import ModuleNode, Node, ResourceNode
+from trueup.engine.graph.loading import Graph
+from trueup.engine.graph.nodes import ModuleNode, Node, ResourceNode
 
 
 class Deferral:

@@ -5,9 +5,9 @@ from trueup.diagnostics import error
 from trueup.engine.changes import Action, Change, Reason
 from trueup.engine.contract import enforce
 from trueup.engine.evaluation.walk import Walk
+from trueup.engine.graph.nodes import ResourceNode
 from trueup.engine.planning.refresh import Refresher
 from trueup.engine.planning.removals import Removals
-from trueup.engine.static.nodes import ResourceNode
 from trueup.values.value import null
 
 

@@ -15,21 +15,21 @@ from functools import partial
 from trueup.addresses import Mode, ObjectAddress
 from trueup.config.inputs import Input
 from trueup.diagnostics import TrueupError
+from trueup.engine.calls.tasks import each
 from trueup.engine.changes import Action, Change, PlanMode, PlanOptions
 from trueup.engine.evaluation.conditions import as_warnings
 from trueup.engine.evaluation.reading import open_ephemeral
+from trueup.engine.evaluation.run import Run
 from trueup.engine.evaluation.stored import StoredWalk
 from trueup.engine.evaluation.subject import Subject
-from trueup.engine.evaluation.tasks import each
-from trueup.engine.graph import Graph
+from trueup.engine.graph.loading import Graph
+from trueup.engine.graph.nodes import Node, ValidationNode
 from trueup.engine.planning.data import Deferral
 from trueup.engine.planning.deleting import plan_delete
 from trueup.engine.planning.draft import Draft
 from trueup.engine.planning.outputs import output_change
 from trueup.engine.planning.planner import Planner
 from trueup.engine.planning.refresh import may_prepare_others
-from trueup.engine.run import Run
-from trueup.engine.static.nodes import Node, ValidationNode
 from trueup.functions.table import FunctionContext
 from trueup.state.model import State
 from trueup.values.value import NULL, Value

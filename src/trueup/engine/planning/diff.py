@@ -5,13 +5,13 @@ from typing import NamedTuple
 
 from trueup.addresses import Mode
 from trueup.diagnostics import error
+from trueup.engine.calls.gate import Turn
 from trueup.engine.changes import Action, Reason
 from trueup.engine.contract import enforce, plan_breaches, write_only_breaches
+from trueup.engine.evaluation.ignoring import ignore_changes
 from trueup.engine.evaluation.reading import with_marks
 from trueup.engine.evaluation.subject import Subject
 from trueup.engine.evaluation.walk import Walk
-from trueup.engine.pacing.gate import Turn
-from trueup.engine.planning.ignoring import ignore_changes
 from trueup.engine.planning.proposal import propose
 from trueup.engine.shapes import normalize_blocks
 from trueup.providers.protocol import Planned, Remote

@@ -8,16 +8,16 @@ from typing import Protocol
 
 from trueup.addresses import Instance, ObjectAddress
 from trueup.config.inputs import Input
+from trueup.engine.calls.gate import Connection
 from trueup.engine.changes import Change, Plan, Reason
 from trueup.engine.evaluation.configuring import Configurations
 from trueup.engine.evaluation.frame import Frame
+from trueup.engine.evaluation.run import Run
 from trueup.engine.evaluation.subject import Subject
-from trueup.engine.graph import Graph
-from trueup.engine.pacing.gate import Connection
+from trueup.engine.graph.loading import Graph
+from trueup.engine.graph.nodes import ProviderNode
 from trueup.engine.planning.diff import Diff
 from trueup.engine.planning.refresh import Refresher
-from trueup.engine.run import Run
-from trueup.engine.static.nodes import ProviderNode
 from trueup.providers.protocol import Remote
 from trueup.values.value import Value
 

@@ -6,12 +6,12 @@ from typing import NamedTuple
 from trueup.addresses import Instance, Key, ObjectAddress
 from trueup.config.model import Import
 from trueup.diagnostics import DiagnosticCode, error
+from trueup.engine.calls.gate import Connection
 from trueup.engine.evaluation.expansion import for_each_items
 from trueup.engine.evaluation.frame import Frame
 from trueup.engine.evaluation.subject import announced
 from trueup.engine.evaluation.walk import Walk
 from trueup.engine.events import Activity
-from trueup.engine.pacing.gate import Connection
 from trueup.engine.planning.refresh import Refresher
 from trueup.engine.shapes import mark_sensitive
 from trueup.hcl.evaluate import evaluate

@@ -5,15 +5,15 @@ from collections.abc import Iterator
 from trueup.addresses import Instance, Mode, ObjectAddress
 from trueup.config.model import ProviderChoice, ProviderName, ResourceBlock
 from trueup.diagnostics import Source, TrueupError, error, warning
+from trueup.engine.calls.tasks import each
 from trueup.engine.evaluation.frame import Frame
 from trueup.engine.evaluation.subject import Subject
-from trueup.engine.evaluation.tasks import each
+from trueup.engine.graph.declare import declare_resource, find_schema
+from trueup.engine.graph.wiring import link_provider
 from trueup.engine.planning.imports import ImportRequest, fetch_import, import_id
 from trueup.engine.planning.moves import Parts, still_declared
 from trueup.engine.planning.outputs import output_change
 from trueup.engine.planning.planner import Planner
-from trueup.engine.static.declare import declare_resource, find_schema
-from trueup.engine.static.wiring import link_provider
 from trueup.hcl.parser import parse_body
 from trueup.hcl.tree import NativeBody
 

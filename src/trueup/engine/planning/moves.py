@@ -13,7 +13,7 @@ from typing import Any, TypeAlias
 from trueup.addresses import Instance, Key, Mode, Resource, Target
 from trueup.config.model import Config, Moved, Repetition
 from trueup.diagnostics import Problems, error
-from trueup.engine.digraph import components
+from trueup.engine.graph.digraph import components
 
 Parts: TypeAlias = tuple[Any, ...]
 Tree: TypeAlias = dict[Any, Any]

@@ -11,16 +11,18 @@ from typing import final
 from trueup.addresses import AbsResource, ConfigResource, Instance, Key, Mode, ObjectAddress
 from trueup.config.inputs import Input
 from trueup.diagnostics import TrueupError, error
-from trueup.engine.actions import plan_action, triggered
+from trueup.engine.calls.tasks import Skipped, each
 from trueup.engine.changes import Action, Change, PlanMode, PlanOptions, Reason, Status
 from trueup.engine.evaluation.conditions import as_warnings
 from trueup.engine.evaluation.frame import Frame
 from trueup.engine.evaluation.reading import open_ephemeral, read_data, with_marks
+from trueup.engine.evaluation.run import Run
 from trueup.engine.evaluation.subject import Subject
-from trueup.engine.evaluation.tasks import Skipped, each
 from trueup.engine.evaluation.walk import Walk
-from trueup.engine.graph import Graph
+from trueup.engine.graph.loading import Graph
+from trueup.engine.graph.nodes import ImportNode, Node, OutputNode, ProviderNode, ResourceNode, TriggerNode
 from trueup.engine.objects import decode_object, encode_object
+from trueup.engine.planning.actions import plan_action, triggered
 from trueup.engine.planning.data import Deferral
 from trueup.engine.planning.deleting import plan_delete, refuse_if_protected
 from trueup.engine.planning.diff import Diff, diff
@@ -32,8 +34,6 @@ from trueup.engine.planning.proposal import propose
 from trueup.engine.planning.removals import reason_for_key
 from trueup.engine.planning.survivors import Survivors
 from trueup.engine.planning.triggers import is_triggered
-from trueup.engine.run import Run
-from trueup.engine.static.nodes import ImportNode, Node, OutputNode, ProviderNode, ResourceNode, TriggerNode
 from trueup.functions.table import FunctionContext
 from trueup.providers.protocol import Remote
 from trueup.state.model import State

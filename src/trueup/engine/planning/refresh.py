@@ -9,17 +9,17 @@ from functools import cache, partial
 
 from trueup.addresses import ConfigResource, Instance, Mode, ObjectAddress, ProviderConfig
 from trueup.diagnostics import Diagnostic, TrueupError, error
+from trueup.engine.calls.gate import Turn
+from trueup.engine.calls.tasks import Skipped, each
 from trueup.engine.changes import Action, Change
 from trueup.engine.contract import enforce, write_only_breaches
 from trueup.engine.evaluation.subject import announced, placed
-from trueup.engine.evaluation.tasks import Skipped, each
 from trueup.engine.evaluation.walk import Walk
 from trueup.engine.events import Activity
+from trueup.engine.graph.declare import find_schema
+from trueup.engine.graph.nodes import ResourceNode
 from trueup.engine.objects import encode_object, raw_object, without_unknown_attributes
-from trueup.engine.pacing.gate import Turn
 from trueup.engine.shapes import mark_sensitive, normalize_blocks
-from trueup.engine.static.declare import find_schema
-from trueup.engine.static.nodes import ResourceNode
 from trueup.providers.protocol import Remote
 from trueup.schema import ResourceSchema
 from trueup.state.model import State, StoredObject

@@ -3,9 +3,9 @@
 from trueup.addresses import AbsResource, Key, Mode, ObjectAddress
 from trueup.engine.changes import Plan, PlanMode
 from trueup.engine.evaluation.frame import Frame
+from trueup.engine.graph.nodes import ResourceNode
 from trueup.engine.objects import decode_object
 from trueup.engine.planning.targeting import Selection
-from trueup.engine.static.nodes import ResourceNode
 from trueup.values.value import Value
 
 

@@ -6,8 +6,8 @@ from collections.abc import Iterable, Mapping, Sequence
 
 from trueup.addresses import ConfigResource, Instance, ModuleInstance, ObjectAddress, Target, module_path
 from trueup.engine.changes import PlanOptions
-from trueup.engine.graph import Graph
-from trueup.engine.static.nodes import CheckNode, ImportNode, Node, OutputNode, ResourceNode, TriggerNode
+from trueup.engine.graph.loading import Graph
+from trueup.engine.graph.nodes import CheckNode, ImportNode, Node, OutputNode, ResourceNode, TriggerNode
 from trueup.state.model import StoredObject
 
 

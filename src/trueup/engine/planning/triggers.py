@@ -8,7 +8,7 @@ from trueup.diagnostics import Diagnostic, error, suggestion, warning
 from trueup.engine.changes import Action, Change
 from trueup.engine.evaluation.subject import Subject
 from trueup.engine.evaluation.walk import Walk
-from trueup.engine.static.nodes import ResourceNode
+from trueup.engine.graph.nodes import ResourceNode
 from trueup.hcl.access import traverse
 from trueup.hcl.evaluate import evaluate
 from trueup.hcl.static import as_native

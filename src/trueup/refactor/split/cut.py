@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from trueup.addresses import Mode, Target
 from trueup.config.model import Moved
 from trueup.diagnostics import TrueupError, error, suggestion
-from trueup.engine.digraph import reachable
+from trueup.engine.graph.digraph import reachable
 from trueup.refactor.split.items import REFACTORING_KINDS, SETTINGS, Inventory, Item, item_of
 
 

@@ -8,8 +8,8 @@ from itertools import count
 from typing import NamedTuple
 
 from trueup.diagnostics import Source, Span, TrueupError, error
-from trueup.engine.static.names import Referent
-from trueup.engine.static.nodes import ModuleNode, ResourceNode
+from trueup.engine.graph.names import Referent
+from trueup.engine.graph.nodes import ModuleNode, ResourceNode
 from trueup.hcl import tree
 from trueup.hcl.evaluate import evaluate
 from trueup.hcl.parser import parse_expression

@@ -11,8 +11,8 @@ from trueup.config.files import Files, parse_file
 from trueup.config.folder import ModuleFile
 from trueup.config.providers import read_provider
 from trueup.config.resources import resource_address
-from trueup.engine.graph import Graph
-from trueup.engine.static import nodes
+from trueup.engine.graph import nodes
+from trueup.engine.graph.loading import Graph
 from trueup.hcl.references import references
 from trueup.hcl.tree import Attribute, Block, NativeBody
 

@@ -11,7 +11,7 @@ from trueup.addresses import Mode, ObjectAddress
 from trueup.config.requirements import provider_requirements
 from trueup.diagnostics import TrueupError, error
 from trueup.engine.changes import Action, Change, Plan, PlanOptions
-from trueup.engine.planning.trial import Memory, Terms
+from trueup.engine.trial import Memory, Terms
 from trueup.install.lockfile import LOCK_FILE
 from trueup.install.providers import install_providers
 from trueup.project.code import Code

@@ -18,7 +18,7 @@ from trueup.config.model import Module
 from trueup.diagnostics import error
 from trueup.engine.changes import PlanOptions
 from trueup.engine.console import open_console
-from trueup.engine.graph import load_graph
+from trueup.engine.graph.loading import load_graph
 from trueup.project.root import Root
 from trueup.project.session import Session, open_session
 from trueup.refactor.split import folder, location

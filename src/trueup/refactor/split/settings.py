@@ -11,7 +11,7 @@ from typing import Any
 from trueup.config.files import Files
 from trueup.config.requirements import provider_requirements
 from trueup.diagnostics import Source, error
-from trueup.engine.static.nodes import ResourceNode
+from trueup.engine.graph.nodes import ResourceNode
 from trueup.hcl import tree
 from trueup.hcl.edit import Edit, Editor, apply_edits
 from trueup.hcl.format import format_source

@@ -7,7 +7,7 @@ from typing import Any
 
 from trueup.addresses import ConfigResource
 from trueup.engine.changes import Action, Change, Plan
-from trueup.engine.graph import Graph
+from trueup.engine.graph.loading import Graph
 from trueup.render.standalone import standalone_page
 from trueup.render.tally import Tally, visible_changes
 from trueup.values.equality import same

@@ -11,8 +11,7 @@ from typing import TYPE_CHECKING, Protocol, TypeVar
 
 from trueup.backoff import pauses
 from trueup.diagnostics import Diagnostic, Severity, TrueupError
-from trueup.engine.events import Listener, Notice
-from trueup.engine.pacing.known_errors import (
+from trueup.engine.calls.known_errors import (
     GAVE_UP,
     MAY_HAVE_LANDED,
     NOT_YET_VISIBLE,
@@ -22,11 +21,12 @@ from trueup.engine.pacing.known_errors import (
     ROLE_TOO_NEW,
     THROTTLED,
 )
+from trueup.engine.events import Listener, Notice
 
 if TYPE_CHECKING:
     from trueup.addresses import ObjectAddress, ProviderConfig, ProviderSource
     from trueup.config.settings import Retry
-    from trueup.engine.pacing.turns import Pacing
+    from trueup.engine.calls.pacing import Pacing
     from trueup.providers.protocol import Applied, Remote
 
 T = TypeVar("T")

@@ -9,15 +9,15 @@ from fnmatch import fnmatchcase
 from functools import partial
 from typing import TYPE_CHECKING, NamedTuple
 
+from trueup.engine.calls.pace import Pace
 from trueup.engine.events import Listener, Notice
-from trueup.engine.pacing.pace import Pace
 from trueup.providers.protocol import Provider, Watched
 
 if TYPE_CHECKING:
     from trueup.addresses import ProviderConfig
     from trueup.config.settings import Limit
-    from trueup.engine.evaluation.tasks import Slots
-    from trueup.engine.pacing.timings import Timings
+    from trueup.engine.calls.tasks import Slots
+    from trueup.engine.calls.timings import Timings
 
 
 class Lane(NamedTuple):

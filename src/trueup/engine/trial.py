@@ -16,18 +16,18 @@ from typing import NamedTuple
 from trueup.addresses import Instance, Mode, ModuleInstance, ObjectAddress, ProviderConfig
 from trueup.config.inputs import Input
 from trueup.diagnostics import TrueupError, error
+from trueup.engine.calls.gate import Connection
 from trueup.engine.changes import Change, Plan, PlanOptions, Reason
 from trueup.engine.evaluation.expansion import for_each_items, key_names
 from trueup.engine.evaluation.frame import Frame
+from trueup.engine.evaluation.run import Run
 from trueup.engine.evaluation.subject import Subject
-from trueup.engine.graph import Graph, load_graph
-from trueup.engine.pacing.gate import Connection
+from trueup.engine.graph.loading import Graph, load_graph
+from trueup.engine.graph.nodes import ProviderNode
 from trueup.engine.plan import PlanFailed, plan_with
 from trueup.engine.planning.diff import Diff
 from trueup.engine.planning.hooks import Hooks, Planning
 from trueup.engine.planning.planner import Planner
-from trueup.engine.run import Run
-from trueup.engine.static.nodes import ProviderNode
 from trueup.engine.validate import validate
 from trueup.providers.protocol import Remote
 from trueup.state.model import State

@@ -8,16 +8,16 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Protocol
 
 from trueup.config.model import Config
+from trueup.engine.calls.pacing import Pacing
+from trueup.engine.calls.retries import Retries
 from trueup.engine.events import Listener
-from trueup.engine.pacing.retries import Retries
-from trueup.engine.pacing.turns import Pacing
 from trueup.providers.protocol import Providers
 from trueup.workdir import Workdir
 
 if TYPE_CHECKING:
     from trueup.addresses import Instance, ModuleInstance, ProviderConfig
+    from trueup.engine.calls.gate import Connection
     from trueup.engine.evaluation.frame import Frame
-    from trueup.engine.pacing.gate import Connection
     from trueup.values.value import Value
 
 

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from trueup.addresses import ProviderConfig, ProviderSource
 from trueup.config.model import Config, ProviderChoice, ProviderName
 from trueup.diagnostics import error
-from trueup.engine.static.nodes import ProviderLink, ProviderNode
+from trueup.engine.graph.nodes import ProviderLink, ProviderNode
 from trueup.hcl.tree import Expr
 
 

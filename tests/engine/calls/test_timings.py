@@ -2,9 +2,9 @@
 
 import pytest
 
+from tests.engine.calls.weather import Weather, things
 from tests.engine.cloud import thing
-from tests.engine.pacing.weather import Weather, things
-from trueup.engine.pacing.timings import critical_path
+from trueup.engine.calls.timings import critical_path
 from trueup.render.timings import timings_text
 
 SECONDS = {"base": 2, "quick": 1, "slow": 5, "top": 1, "aside": 7}

@@ -5,19 +5,19 @@ from __future__ import annotations
 import asyncio
 from collections.abc import Callable, Container, Iterable, Mapping
 from functools import cached_property
-from typing import cast
+from typing import Protocol, cast
 
 from trueup.addresses import ConfigResource, Mode, ModulePath, ProviderSource
 from trueup.config.model import Config
 from trueup.config.requirements import provider_requirements
 from trueup.diagnostics import Diagnostic, Problems, error
-from trueup.engine.digraph import components, members, nearest, reachable
-from trueup.engine.events import Warned
-from trueup.engine.run import Run
-from trueup.engine.static.declare import declare_module, declare_providers
-from trueup.engine.static.link import Linker
-from trueup.engine.static.names import Names
-from trueup.engine.static.nodes import LocalNode, Node, ResourceNode
+from trueup.engine.events import Listener, Warned
+from trueup.engine.graph.declare import declare_module, declare_providers
+from trueup.engine.graph.digraph import components, members, nearest, reachable
+from trueup.engine.graph.link import Linker
+from trueup.engine.graph.names import Names
+from trueup.engine.graph.nodes import LocalNode, Node, ResourceNode
+from trueup.providers.protocol import Providers
 from trueup.schema import ProviderSchema
 from trueup.state.model import State
 
@@ -119,7 +119,20 @@ class Graph:
         return users
 
 
-async def load_graph(run: Run, state: State | None = None, quiet: bool = False) -> Graph:
+class _Run(Protocol):
+    """The part of a run that a graph is made from."""
+
+    @property
+    def config(self) -> Config: ...
+
+    @property
+    def providers(self) -> Providers: ...
+
+    @property
+    def emit(self) -> Listener: ...
+
+
+async def load_graph(run: _Run, state: State | None = None, quiet: bool = False) -> Graph:
     """The graph, with the schemas of every provider that the configuration or the state names."""
     stored = {each.provider.source for each in state.objects.values()} if state else set()
     sources = sorted(provider_requirements(run.config).keys() | stored)

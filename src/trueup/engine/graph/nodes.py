@@ -16,7 +16,7 @@ from trueup.config.model import (
     ResourceBlock,
     Variable,
 )
-from trueup.engine.static.decoder import Decoder
+from trueup.engine.graph.decoder import Decoder
 from trueup.hcl.tree import Attribute, Expr, Reference
 from trueup.provisioners.protocol import Provisioner
 from trueup.schema import ResourceSchema

@@ -5,8 +5,8 @@ from itertools import pairwise, repeat
 
 import pytest
 
+from tests.engine.calls.weather import Weather, now, things
 from tests.engine.cloud import THING, changed, thing
-from tests.engine.pacing.weather import Weather, now, things
 from trueup.diagnostics import TrueupError, error
 from trueup.engine.changes import Action
 from trueup.providers.protocol import Applied, Remote

@@ -15,7 +15,7 @@ from trueup.diagnostics import (
     suggestion,
     warning,
 )
-from trueup.engine.static.nodes import (
+from trueup.engine.graph.nodes import (
     ExpansionNode,
     LocalNode,
     ModuleNode,

@@ -8,7 +8,7 @@ from weakref import WeakKeyDictionary
 
 from trueup.addresses import ProviderConfig
 from trueup.diagnostics import Diagnostic
-from trueup.engine.pacing.gate import Connection
+from trueup.engine.calls.gate import Connection
 from trueup.providers.protocol import Providers
 from trueup.values.value import Value
 

@@ -2,8 +2,8 @@
 
 import pytest
 
+from tests.engine.calls.weather import Bucket, Retrying, Weather, now, things
 from tests.engine.cloud import thing
-from tests.engine.pacing.weather import Bucket, Retrying, Weather, now, things
 from trueup.diagnostics import TrueupError, error
 
 FORTY = things(40)

@@ -7,8 +7,8 @@ from collections.abc import Iterable, Iterator, Mapping
 from trueup.addresses import Mode, ModulePath
 from trueup.config.model import Condition, Repetition
 from trueup.diagnostics import Problems, error
-from trueup.engine.static.names import Names
-from trueup.engine.static.nodes import (
+from trueup.engine.graph.names import Names
+from trueup.engine.graph.nodes import (
     CheckNode,
     ExpansionNode,
     ImportNode,

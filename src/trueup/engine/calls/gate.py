@@ -15,9 +15,9 @@ from typing import Protocol, TypeVar
 
 from trueup.addresses import Instance, Mode, ObjectAddress, ProviderConfig, ProviderSource
 from trueup.diagnostics import Diagnostic, TrueupError, error
-from trueup.engine.evaluation.tasks import Slots
-from trueup.engine.pacing.retries import RetriedRun, Retries
-from trueup.engine.pacing.turns import Lane
+from trueup.engine.calls.pacing import Lane
+from trueup.engine.calls.retries import RetriedRun, Retries
+from trueup.engine.calls.tasks import Slots
 from trueup.providers.protocol import Applied, Lease, Listed, Planned, Provider, RawObject, Remote
 from trueup.schema import ProviderSchema
 from trueup.values.value import NULL, Value, null

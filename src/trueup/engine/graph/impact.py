@@ -8,8 +8,8 @@ from dataclasses import dataclass
 
 from trueup.addresses import Instance, Mode, Target, module_path
 from trueup.diagnostics import Span, TrueupError, error, suggestion
-from trueup.engine.graph import Graph
-from trueup.engine.static.nodes import (
+from trueup.engine.graph.loading import Graph
+from trueup.engine.graph.nodes import (
     CheckNode,
     LocalNode,
     Node,

@@ -8,9 +8,9 @@ from typing import TypeVar
 from trueup.addresses import ConfigResource, Mode, ProviderConfig, ProviderSource
 from trueup.config.model import Config, ProvisionerBlock, ResourceBlock
 from trueup.diagnostics import Problems, Span, error, suggestion
-from trueup.engine.static.decoder import Decoder
-from trueup.engine.static.names import Names
-from trueup.engine.static.nodes import (
+from trueup.engine.graph.decoder import Decoder
+from trueup.engine.graph.names import Names
+from trueup.engine.graph.nodes import (
     CheckNode,
     ExpansionNode,
     ImportNode,
@@ -25,7 +25,7 @@ from trueup.engine.static.nodes import (
     ValidationNode,
     VariableNode,
 )
-from trueup.engine.static.wiring import link_provider
+from trueup.engine.graph.wiring import link_provider
 from trueup.schema import ProviderSchema, ResourceSchema
 
 N = TypeVar("N", bound=Node)

@@ -3,7 +3,7 @@
 import pytest
 
 from trueup.diagnostics import Source, TrueupError
-from trueup.engine.static.decoder import Decoder
+from trueup.engine.graph.decoder import Decoder
 from trueup.hcl.parser import parse_body
 from trueup.hcl.scope import NO_FUNCTIONS, Scope
 from trueup.schema import Attribute, Block, Nested, Nesting

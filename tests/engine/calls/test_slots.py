@@ -5,8 +5,8 @@ import random
 
 import pytest
 
-from trueup.engine.evaluation import tasks
-from trueup.engine.evaluation.tasks import Slots
+from trueup.engine.calls import tasks
+from trueup.engine.calls.tasks import Slots
 
 
 @pytest.mark.parametrize("patience", [0, 3600])

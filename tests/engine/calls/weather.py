@@ -9,11 +9,11 @@ from tests.engine.cloud import Cloud
 from trueup.config.settings import load_settings
 from trueup.diagnostics import error
 from trueup.engine.apply import apply
+from trueup.engine.calls.pacing import Pacing
+from trueup.engine.calls.retries import Retries
+from trueup.engine.calls.timings import Timings
 from trueup.engine.changes import PlanOptions
 from trueup.engine.events import Notice
-from trueup.engine.pacing.retries import Retries
-from trueup.engine.pacing.timings import Timings
-from trueup.engine.pacing.turns import Pacing
 from trueup.engine.plan import plan
 from trueup.state.recorder import Recorder
 

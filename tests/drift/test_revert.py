@@ -89,7 +89,9 @@ def test_a_replacement_keeps_the_order_that_a_dependent_asks_for(world):
     world.change("a.zone", "y")
     world.calls()
     world.revert("sky_box.a")
-    assert [call for call in world.calls() if not call.startswith("read")] == ["create a", "delete a"]
+    # The create comes first. The new box has the old one's name, so a delete would then take it away.
+    assert [call for call in world.calls() if not call.startswith("read")] == ["create a"]
+    assert world.live("a")["zone"] == "x"
 
 
 def test_other_drift_that_would_force_a_replacement_does_not(world):

@@ -161,7 +161,8 @@ def test_an_update_that_turns_into_a_replacement_is_not_carried_out(cloud):
     assert cloud.log == [("delete", "a"), ("create", "a")]
 
 
-def test_an_interrupt_starts_nothing_new_and_keeps_the_call_in_flight(cloud):
+def test_an_interrupt_starts_nothing_new_and_keeps_the_call_in_flight(cloud, monkeypatch):
+    monkeypatch.setattr("trueup.engine.applying.steps._SECONDS_TO_GET_AN_ID", 0)
     cloud.on_call = lambda verb, name: cloud.interrupt()
     with pytest.raises(TrueupError, match="cancelled"):
         cloud.run(thing("a", "count = 5"), parallelism=1)

@@ -18,7 +18,7 @@ from tests.model.process import Process
 from tests.model.run import DRAINING, EXCUSED_SECONDS, KILL_AT_WRITE, Run, Trouble
 from tests.state.servers.web import served, trusting
 
-_BACKENDS = ["local", "http", "s3", "local", "http"]
+_BACKENDS = ["local", "http", "s3", "local", "http", "local", "http"]
 _CALM = Trouble()
 _EXPECTED_REFUSALS = {"Moved resource instances excluded by targeting", "Saved plan is stale"}
 
@@ -242,11 +242,13 @@ class History:
                 self._delete_by_hand(vm)
         self._import(imports, with_blocks=thoroughly and self._random.random() < 0.5)
         named = {match[0] for match in ADDRESS.finditer(audit.advice_in(self._last_plan))}
-        settled = sorted(address for address in named if all(vm.label != label_of(address) for vm in left))
-        if settled and (thoroughly or self._random.random() < 0.5):
-            self._trueup(
-                "state", "recover", "-discard", "-auto-approve", *([] if thoroughly else settled[:1])
-            )
+        # An import ends its own warning, and an object that is still there must keep its own.
+        kept = {vm.label for vm in left} | set(map(label_of, imports))
+        dismissible = sorted(address for address in named if label_of(address) not in kept)
+        if dismissible and not thoroughly:
+            self._trueup("state", "recover", "-discard", "-auto-approve", self._random.choice(dismissible))
+        elif named and thoroughly:
+            self._trueup("state", "recover", "-discard", "-auto-approve")
 
     def _import(self, imports, with_blocks):
         if imports and with_blocks:
@@ -327,9 +329,11 @@ class History:
     def _open_backend(self, stack):
         match backend_of(self.seed):
             case "http":
-                return stack.enter_context(served(backends.Http()))
+                return stack.enter_context(served(backends.Http(), poll_seconds=0.2))
             case "s3":
-                return stack.enter_context(served(backends.S3(self._aws["AWS_ENDPOINT_URL"])))
+                return stack.enter_context(
+                    served(backends.S3(self._aws["AWS_ENDPOINT_URL"]), poll_seconds=0.2)
+                )
             case _ if self._can_lose_disk:
                 path = self._folder / "volume" / "terraform.tfstate"
                 return backends.Local(path, f'backend "local" {{ path = "{path}" }}')

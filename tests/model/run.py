@@ -157,7 +157,8 @@ class Run:
             case ["kill"] | ["disk", "lost"]:
                 self.process.kill()
             case ["disk", "lost", "later"]:
-                self._let_the_state_catch_up()
+                # The calls stay in flight until nothing is recent enough to be excused.
+                time.sleep(0 if self._history.backend.has_room_for_journal else EXCUSED_SECONDS)
                 self.process.kill()
             case ["plugin", "crash"]:
                 self.process.kill_plugin()
@@ -192,15 +193,3 @@ class Run:
             else:
                 self._history.note(f"the provider drops {' '.join(self._key(call))}", "failure: cancelled")
                 call.send({"error": "operation error: context canceled"})
-
-    def _let_the_state_catch_up(self):
-        """Holds the calls until the stored state tells of all that this run made, or it is too late to."""
-        backend, deadline = self._history.backend, time.monotonic() + EXCUSED_SECONDS
-        traces = [
-            id if id in self.ids_given else f"cloud_vm.{self._cloud.labels[id].partition('[')[0]}"
-            for id in self.ids_made
-        ]
-        while not backend.has_room_for_journal and time.monotonic() < deadline:
-            if all(trace.encode() in backend.stored() for trace in traces):
-                return
-            time.sleep(0.05)

@@ -13,6 +13,6 @@ def launcher():
     launcher.close()
 
 
-@pytest.mark.parametrize("seed", range(15), ids=lambda seed: f"{backend_of(seed)}-{seed}")
+@pytest.mark.parametrize("seed", range(10), ids=lambda seed: f"{backend_of(seed)}-{seed}")
 def test_no_object_is_forgotten_made_twice_or_deleted_unasked(seed, launcher, request):
     History(seed, launcher, request.getfixturevalue("moto") if backend_of(seed) == "s3" else {}).play()

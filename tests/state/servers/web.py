@@ -156,9 +156,9 @@ def trusting(folder):
 
 
 @contextmanager
-def running(server):
+def running(server, poll_seconds=0.01):
     with server:
-        threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
+        threading.Thread(target=server.serve_forever, args=[poll_seconds], daemon=True).start()
         try:
             yield server
         finally:
@@ -166,11 +166,12 @@ def running(server):
 
 
 @contextmanager
-def served(service, tls=None):
+def served(service, tls=None, poll_seconds=0.01):
+    """A longer `poll_seconds` makes an idle server cheaper, and slower to stop."""
     server = _Server(("127.0.0.1", 0), _Handler)
     if tls:
         server.socket = tls.wrap_socket(server.socket, server_side=True, do_handshake_on_connect=False)
     server.service, service.host = service, f"127.0.0.1:{server.server_port}"
     service.url = f"{'https' if tls else 'http'}://{service.host}"
-    with running(server):
+    with running(server, poll_seconds):
         yield service

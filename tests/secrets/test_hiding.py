@@ -111,21 +111,23 @@ CODE = """
 variable "pin" { default = 4711 }
 locals {
   team  = "team-payments"
+  phrase = "red-sorb"
   quiet = "plum-quince"
   loud  = sensitive(local.quiet)
 }
 resource "kubernetes_secret" "db" {
   metadata { namespace = "shop-2" }
-  data = { namespace = "shop-2", key = "hunter22", team = local.team }
+  type = local.team
+  data = { namespace = "shop-2", key = "hunter22", team = local.team, phrase = local.phrase }
 }
 """
 
 
 def test_the_code_makes_public_only_what_stands_in_no_secret_place(secrets):
     source = read_code(CODE, "pin")
-    learn_declared(from_plain(["shop-2", "hunter22", "team-payments"]), "data")
+    learn_declared(from_plain(["shop-2", "hunter22", "team-payments", "red-sorb"]), "data")
     learn("plum-quince", 4711)
-    words = "shop-2", "team-payments", "hunter22", "plum-quince", "4711"
+    words = "shop-2", "team-payments", "hunter22", "plum-quince", "4711", "red-sorb"
     assert [word for word in words if not secrets.holds(word)] == ["shop-2", "team-payments"]
     shown = masked_source(secrets, source)
     assert [word for word in words if word in shown] == ["shop-2", "team-payments"]
@@ -138,6 +140,8 @@ def test_the_code_makes_public_only_what_stands_in_no_secret_place(secrets):
         ('"pw=medlar-77"', True),
         ('{ "medlar-77" = 1 }', True),
         ("<<EOT\nx\nmedlar-77\nEOT", True),
+        ('[tags["medlar-77"]]', True),
+        ('"hunter22"', True),
         ('"shop-2"', False),
         ('"harmless"', False),
     ],
@@ -145,6 +149,7 @@ def test_the_code_makes_public_only_what_stands_in_no_secret_place(secrets):
 def test_an_edit_may_add_no_secret(secrets, added, is_refused):
     source = read_code(CODE)
     learn("medlar-77", "shop-2")
+    learn_declared(string("hunter22"), "data")
     assert adds_secret(secrets, source, Source("main.tf", f"{CODE}x = {added}\n")) == is_refused
 
 

@@ -18,7 +18,13 @@ from trueup.project.plugins import Plugins, state_requirements
 from trueup.project.root import Root
 from trueup.schema import ProviderSchema
 from trueup.secrets.known import Secrets, current
-from trueup.secrets.learning import learn_declared, learn_marked, learn_output, release_settings
+from trueup.secrets.learning import (
+    learn_declared,
+    learn_marked,
+    learn_output,
+    learn_set_by_hand,
+    release_settings,
+)
 from trueup.secrets.texts import unmarked_texts
 from trueup.state.model import State, StoredObject
 from trueup.state.secrets import SchemaPaths, attributes_of, bare, learn_state
@@ -38,6 +44,8 @@ async def learn_plan(root: Root, plan: Plan) -> None:
                 learn_marked(
                     secrets, mark_sensitive(plan.schema(change.provider, change.address).block, side)
                 )
+    for change in plan.drift:
+        secrets.learn_later(partial(learn_set_by_hand, secrets, change.before, change.after))
     sensitive = root.config.module.secret_variables
     for name in sensitive:
         learn_declared(plan.variables.get(name, NULL))

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Iterable, Iterator, Mapping
-from typing import NamedTuple
+from itertools import filterfalse
+from typing import NamedTuple, TypeAlias
 
 from trueup.diagnostics import Source, TrueupError
 from trueup.hcl.json import parse_json_body
@@ -15,6 +16,9 @@ from trueup.secrets.texts import plain_text
 _HEADER_LENGTHS = {"resource": 3, "data": 3, "provider": 2}
 _BLOCK_TYPES = {*_HEADER_LENGTHS, "variable", "module", "locals", "output"}
 _SHORTEST_FRAGMENT = 8
+
+_Name: TypeAlias = tuple[str, str]
+"""A named value, such as `("local", "region")`."""
 
 
 class Leaf(NamedTuple):
@@ -84,8 +88,10 @@ class Code:
         return bool(leaf.sensitive_call) or leaf.path[0] in self._secret_variables - _BLOCK_TYPES
 
     def gives_secret(self, leaf: Leaf) -> bool:
-        """Whether a literal is what a schema's sensitive argument holds, or a telling part of that."""
-        is_telling = len(leaf.text) >= _SHORTEST_FRAGMENT
+        """Whether a literal is what a schema's sensitive argument holds, or a telling part of a password."""
+        from trueup.secrets.appearance import is_suspect_name
+
+        is_telling = len(leaf.text) >= _SHORTEST_FRAGMENT and is_suspect_name(leaf.path[-1])
         held = (text for name in leaf.arguments for text in self._by_argument.get(name, ()))
         return self._is_origin(leaf) or (is_telling and any(leaf.text in text for text in held))
 
@@ -99,28 +105,35 @@ class Code:
         if self._public:
             return self._public
         leaves = [leaf for source in self._sources.values() for leaf in leaves_of(source)]
-        public = self._public = _Public({}, {}, set(), _declassified(leaves))
-        hidden = {_referred(leaf.node) for leaf in leaves if self.is_secret_place(leaf)}
+        readers: dict[_Name | None, list[Leaf]] = {}
+        for leaf in leaves:
+            if name := _referred(leaf.node):
+                readers.setdefault(name, []).append(leaf)
+        public = self._public = _Public({}, {}, set(), _declassified(leaves, readers))
         for leaf in leaves:
             public.names.update(leaf.path)
             if not (text := leaf.text) or leaf.is_key or leaf.path[0] == "output":
                 continue
-            is_named = is_suspect_name(leaf.path[-1]) or _defined(leaf) in hidden - {None}
             # A local or a default may be the very source of a password, unless it looks like a name.
-            if self.is_secret_place(leaf) or is_named or not (leaf.arguments or is_plain_name(text)):
+            if is_suspect_name(leaf.path[-1]) or not (leaf.arguments or is_plain_name(text)):
                 continue
-            public.literals.setdefault(text, []).append(leaf)
+            # It stands wherever it is read, too.
+            uses = [use._replace(node=leaf.node) for use in readers.get(_defined(leaf), ())]
+            places = list(filterfalse(self.is_secret_place, uses or [leaf]))
+            if self.is_secret_place(leaf) or not places:
+                continue
+            public.literals.setdefault(text, []).extend(places)
             if not any(suspects(text)):
                 words = [word for word in WORD.findall(text) if word.isalpha() or len(word) < 4]
                 for word in {text.strip(), *map(str.strip, text.splitlines()), *words}:
-                    public.words.setdefault(word.lower(), []).append(leaf)
+                    public.words.setdefault(word.lower(), []).extend(places)
         names = {word for name in public.names for word in (name.lower(), *WORD.findall(name.lower()))}
         public.names.update(names)
         return public
 
 
 def leaves_of(source: Source) -> Iterator[Leaf]:
-    """All of a file's leaves, or none for one that doesn't parse. A variables file may be JSON under any name."""
+    """None if the file doesn't parse. A variables file may be JSON under any name."""
     try:
         is_json = source.text.lstrip("\ufeff \t\r\n").startswith(("{", "["))
         yield from _in_body(parse_json_body(source) if is_json else parse_body(source), ())
@@ -151,7 +164,7 @@ def _is_call(node: Expr, name: str) -> bool:
     return isinstance(node, Call) and node.name.removeprefix("core::") == name
 
 
-def _defined(leaf: Leaf) -> tuple[str, str] | None:
+def _defined(leaf: Leaf) -> _Name | None:
     """The named value that a leaf is part of. Modules are not told apart."""
     match leaf.path:
         case ("locals", name, *_):
@@ -163,7 +176,7 @@ def _defined(leaf: Leaf) -> tuple[str, str] | None:
     return None
 
 
-def _referred(node: Expr) -> tuple[str, str] | None:
+def _referred(node: Expr) -> _Name | None:
     """The named value that a reference reads, as `_defined` names it."""
     if not isinstance(node, Reference):
         return None
@@ -171,16 +184,13 @@ def _referred(node: Expr) -> tuple[str, str] | None:
     return (node.root, names[0]) if names else None
 
 
-def _declassified(leaves: list[Leaf]) -> set[tuple[str, ...]]:
+def _declassified(leaves: list[Leaf], readers: Mapping[_Name | None, list[Leaf]]) -> set[tuple[str, ...]]:
     """The places that `nonsensitive()` feeds, for commands that show stored values and evaluate nothing."""
-    readers: dict[tuple[str, str] | None, list[Leaf]] = {}
-    for leaf in leaves:
-        readers.setdefault(_referred(leaf.node), []).append(leaf)
-    readers.pop(None, None)
+    unfollowed = dict(readers)
     places: set[tuple[str, ...]] = set()
     pending = [leaf for leaf in leaves if _is_call(leaf.node, "nonsensitive")]
     while pending:
         leaf = pending.pop()
         places |= {leaf.path[1:3], leaf.path[1:4]} if leaf.arguments else {leaf.path[:2]}
-        pending += readers.pop(_defined(leaf), ())
+        pending += unfollowed.pop(_defined(leaf), ())
     return places

@@ -1,11 +1,14 @@
 """Edits to code: what one may add, and what its diff may show."""
 
-from collections.abc import Iterator
+from collections import Counter
 
 from trueup.diagnostics import Source
 from trueup.hcl.edit import Edit, apply_edits
+from trueup.hcl.tree import Reference
 from trueup.secrets.code import leaves_of
 from trueup.secrets.known import MASK, Secrets
+from trueup.secrets.reach import SHORTEST_NUMBER
+from trueup.secrets.texts import plain_text
 
 
 def masked_source(secrets: Secrets, source: Source) -> str:
@@ -23,14 +26,16 @@ def masked_source(secrets: Secrets, source: Source) -> str:
 
 
 def adds_secret(secrets: Secrets, before: Source, after: Source) -> bool:
-    """Whether an edit writes a secret that the file doesn't have already."""
-    if not secrets:
-        return False
-    old, new = (set(_telling_texts(source)) for source in (before, after))
-    added = {match.text for text in new - old for match in secrets.within(text)}
-    return bool(added and added - {match.text for text in old for match in secrets.within(text)})
+    """Whether an edit writes a secret in more places than the file has it already."""
+    return bool(secrets and _written_secrets(secrets, after) - _written_secrets(secrets, before))
 
 
-def _telling_texts(source: Source) -> Iterator[str]:
-    """Its literals, apart from small numbers, which equal a secret only by chance."""
-    return (leaf.text for leaf in leaves_of(source) if not (leaf.text.isdigit() and len(leaf.text) < 3))
+def _written_secrets(secrets: Secrets, source: Source) -> Counter[str]:
+    written = Counter[str]()
+    for leaf in leaves_of(source):
+        if isinstance(leaf.node, Reference):
+            keys = (plain_text(step.key) for step in leaf.node.steps if not isinstance(step.key, str))
+            written.update(key for key in keys if secrets.hide(key) != key)
+        elif not (leaf.text.isdigit() and len(leaf.text) < SHORTEST_NUMBER):
+            written.update(match.text for match in secrets.within(leaf.text))
+    return written

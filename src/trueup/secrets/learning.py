@@ -43,6 +43,14 @@ def learn_output(secrets: Secrets, value: Value) -> None:
         learn_texts(secrets, texts)
 
 
+def learn_set_by_hand(secrets: Secrets, stored: Value, live: Value) -> None:
+    """Learn what looks like a secret in a real object, and is not in the state."""
+    from trueup.secrets.appearance import suspects
+    from trueup.values.json import to_plain
+
+    learn_texts(secrets, set(suspects(to_plain(live))).difference(suspects(to_plain(stored))))
+
+
 def release_settings(secrets: Secrets, variables: Mapping[str, Value]) -> None:
     """Keep readable the plain words of variables that are not sensitive, such as an environment's name, where
     they are secrets only because a sensitive object has them among its parts."""

@@ -9,7 +9,7 @@ from typing import Any
 from trueup.diagnostics import Diagnostic
 from trueup.secrets.known import MASK, Secrets, current
 from trueup.secrets.learning import learn_texts
-from trueup.secrets.reach import Reach
+from trueup.secrets.reach import SHORTEST_NUMBER, Reach
 from trueup.secrets.texts import plain_text
 from trueup.values.json import to_plain
 from trueup.values.paths import child, mark_paths, marked_paths, remark
@@ -17,8 +17,6 @@ from trueup.values.types import NUMBER, Kind
 from trueup.values.value import ANY_SENSITIVE, NULL, SENSITIVE, Value, integer
 
 _ECHOING = {"id", "input", "output"}
-_SHORTEST_NUMBER = 3
-"""Smaller numbers are counts and sizes everywhere, so one that equals a secret is no sign of a copy."""
 
 
 def traced(value: Value) -> Value:
@@ -92,7 +90,7 @@ def _marked(value: Value, holds: Callable[[str], bool]) -> Value:
         return value
     if value.type.is_primitive:
         text = plain_text(value)
-        counts = value.type is not NUMBER or len(text) >= _SHORTEST_NUMBER
+        counts = value.type is not NUMBER or len(text) >= SHORTEST_NUMBER
         return value.marked(SENSITIVE) if counts and holds(text) else value
     # A key is a name, which is not made a secret by being a word that a secret is too.
     if value.type.kind is Kind.MAP and any(current().hide(key) != key for key in value.data):

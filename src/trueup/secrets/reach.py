@@ -4,6 +4,8 @@ from enum import IntEnum
 
 SHORTEST_IN_TEXT = 4
 """A shorter secret is in too many texts by chance, so it counts only as a whole value."""
+SHORTEST_NUMBER = 3
+"""Smaller numbers are counts and sizes everywhere, so one that equals a secret is no sign of a copy."""
 
 
 class Reach(IntEnum):

@@ -7,13 +7,17 @@ TOOLS := $(CURDIR)/.tools
 export PATH := $(VENV)/bin:$(TOOLS)/env/bin:$(TOOLS)/node_modules/.bin:$(PATH)
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: bench browser demo dist installs record test lint tools clean
+.PHONY: bench browser demo dist installs quick record test lint tools clean
 
 bench record test: export TF_CLI_CONFIG_FILE := $(TOOLS)/terraformrc
 bench record test: export CHECKPOINT_DISABLE := 1
-bench record test: export AWS_EC2_METADATA_DISABLED := true
+bench quick record test: export AWS_EC2_METADATA_DISABLED := true
 test: .venv/.dev tools
 	.venv/bin/pytest --numprocesses=logical --dist=worksteal $(ARGS)
+
+# The linters, and the tests that need no server, plugin, Terraform or OpenTofu. It needs no micromamba.
+quick: lint
+	.venv/bin/pytest --numprocesses=logical --dist=worksteal -m "not real_parts and not slow" $(ARGS)
 
 # BENCH is speed, growth or throttling. With no ARGS, its results replace those in docs/performance.md.
 BENCH ?= speed

@@ -23,6 +23,26 @@ settings.load_profile("seeded")
 providers._get_local_constants = lambda: providers._local_constants
 
 
+SERVER_FIXTURES = {"browse", "kubernetes", "moto", "plugin_mirror"}
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """Mark the tests whose fixtures show that they need real parts. The others carry the mark themselves."""
+    for test in items:
+        if SERVER_FIXTURES.intersection(test.fixturenames):
+            test.add_marker(pytest.mark.real_parts)
+
+
+@pytest.fixture(autouse=True)
+def _hide_real_parts_unless_marked(request, monkeypatch):
+    """Keep the peers and plugins from an unmarked test, so that it fails here as it would in `make quick`."""
+    if not request.node.get_closest_marker("real_parts"):
+        folders = [folder for folder in os.get_exec_path() if not Path(folder, "tofu").exists()]
+        monkeypatch.setenv("PATH", os.pathsep.join(folders))
+        monkeypatch.setenv("TF_CLI_CONFIG_FILE", os.devnull)
+
+
 @pytest.fixture
 def workdir(tmp_path):
     return Workdir(tmp_path, dict(os.environ), tmp_path)

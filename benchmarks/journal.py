@@ -16,8 +16,8 @@ LIMIT = 0.10
 _RUN = "from trueup.cli.main import run; run()"
 _WITHOUT_JOURNAL = """
 from contextlib import asynccontextmanager
-from trueup.state.recorder import Recorder
-from trueup.state.session import Session
+from trueup.state.journal.recorder import Recorder
+from trueup.state.session.session import Session
 
 @asynccontextmanager
 async def in_memory(session, state):

@@ -15,7 +15,7 @@ from tests.support.folder import Folder
 from tests.support.kubernetes import kubernetes_server
 from tests.support.servers import moto_server
 from tests.support.warm import WarmTrueup
-from trueup.workdir import Workdir
+from trueup.base.workdir import Workdir
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")

@@ -7,7 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from trueup.atomic import PRIVATE, replace_file, staged, write_file
+from trueup.base.atomic import PRIVATE, replace_file, staged, write_file
 
 either = pytest.mark.parametrize("write", [replace_file, write_file])
 
@@ -24,7 +24,7 @@ def test_two_writers_of_one_file_each_write_it_whole(tmp_path):
 
 def test_the_next_write_clears_away_what_a_killed_one_left(tmp_path):
     program = (
-        "import os, pathlib; from trueup.atomic import staged\n"
+        "import os, pathlib; from trueup.base.atomic import staged\n"
         "with staged(pathlib.Path('a+b'), b'secret', 0o600): os._exit(0)"
     )
     subprocess.run([sys.executable, "-c", program], cwd=tmp_path, check=True)

@@ -2,7 +2,7 @@ from itertools import islice
 
 import pytest
 
-from trueup.backoff import pauses, retry
+from trueup.base.backoff import pauses, retry
 
 
 def test_pauses_grow_to_the_longest():

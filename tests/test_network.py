@@ -7,8 +7,8 @@ from contextlib import suppress
 import pytest
 import trustme
 
-from trueup.diagnostics import TrueupError
-from trueup.network import proxy_for, trusted_certificates
+from trueup.base.diagnostics import TrueupError
+from trueup.base.network import proxy_for, trusted_certificates
 
 
 @pytest.mark.parametrize(

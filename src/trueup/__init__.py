@@ -10,7 +10,7 @@ if TYPE_CHECKING:
     from trueup.api.findings import Finding
     from trueup.api.project import Project
     from trueup.api.results import SENSITIVE, UNKNOWN, Change, Event, Plan
-    from trueup.diagnostics import Diagnostic, TrueupError
+    from trueup.base.diagnostics import Diagnostic, TrueupError
 
 __all__ = [
     "SENSITIVE",

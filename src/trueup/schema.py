@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from enum import Enum
 from functools import cached_property
 
-from trueup.addresses import Mode
+from trueup.base.addresses import Mode
 from trueup.values.types import DYNAMIC, Type, list_type, map_type, object_type, set_type
 
 

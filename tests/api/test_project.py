@@ -4,12 +4,12 @@ import os
 import pytest
 
 import trueup
+from trueup.base.workdir import Workdir
 from trueup.engine.changes import PlanOptions
 from trueup.engine.trial import Memory, Terms
-from trueup.project.root import Root
-from trueup.project.session import open_session
+from trueup.run.root import Root
+from trueup.run.session import open_session
 from trueup.values.value import string
-from trueup.workdir import Workdir
 
 SITE = """
 variable "size" { type = number }

@@ -1,7 +1,7 @@
 import pytest
 
+from trueup.base.durations import parse_seconds
 from trueup.cli.flags import Arguments, UsageError, option, positive, repeated, switch
-from trueup.durations import parse_seconds
 
 FLAGS = [
     switch("lock", "", default=True),

@@ -7,7 +7,7 @@ import pytest
 from trueup.cli.commands.completion import candidates
 from trueup.cli.main import main
 from trueup.cli.table import COMMANDS
-from trueup.project.failures import explain
+from trueup.run.failures import explain
 
 
 @pytest.mark.parametrize("name", COMMANDS)
@@ -59,7 +59,9 @@ def test_version_imports_almost_nothing(tmp_path):
         [sys.executable, "-c", code], cwd=tmp_path, capture_output=True, text=True, check=True
     )
     assert done.stdout.startswith("trueup v")
-    assert not {"asyncio", "grpclib", "boto3", "msgspec", "trueup.diagnostics"} & set(done.stdout.split())
+    assert not {"asyncio", "grpclib", "boto3", "msgspec", "trueup.base.diagnostics"} & set(
+        done.stdout.split()
+    )
 
 
 @pytest.mark.parametrize("flag", ["-v", "-version", "--version"])

@@ -7,9 +7,9 @@ import pytest
 from botocore.exceptions import ClientError, CredentialRetrievalError
 
 from tests.state.servers.web import Service, served
+from trueup.base.diagnostics import TrueupError
+from trueup.base.workdir import Workdir
 from trueup.clouds.aws import Aws
-from trueup.diagnostics import TrueupError
-from trueup.workdir import Workdir
 
 ROLE = "arn:aws:iam::123456789012:role/deploy"
 WEB = {"assume_role_with_web_identity": {"role_arn": ROLE, "web_identity_token": "token"}}

@@ -16,9 +16,9 @@ from cryptography.hazmat.primitives import hashes, serialization
 from cryptography.hazmat.primitives.asymmetric import ec, utils
 
 from tests.state.servers.web import Service, served
-from trueup.diagnostics import TrueupError
-from trueup.state.backends import s3
-from trueup.workdir import Workdir
+from trueup.base.diagnostics import TrueupError
+from trueup.base.workdir import Workdir
+from trueup.state.backends.s3 import backend as s3
 
 _, *_TEXTS = Path(__file__).with_name("identities.txt").read_text().split("\n=== ")
 CASES = dict(text.split("\n", 1) for text in _TEXTS)

@@ -5,8 +5,8 @@ import posixpath
 import pytest
 
 from trueup.config.files import Files
-from trueup.config.inputs import Inputs, VariableFlag
-from trueup.config.load import load_config
+from trueup.config.loading.inputs import Inputs, VariableFlag
+from trueup.config.loading.load import load_config
 
 
 @pytest.fixture

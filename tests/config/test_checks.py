@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from trueup.diagnostics import TrueupError
+from trueup.base.diagnostics import TrueupError
 
 
 def cases():

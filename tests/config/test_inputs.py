@@ -1,8 +1,8 @@
 import pytest
 
-from trueup.config.inputs import Inputs, VariableFlag, prepare_variable
-from trueup.config.load import load_module
-from trueup.diagnostics import TrueupError
+from trueup.base.diagnostics import TrueupError
+from trueup.config.loading.inputs import Inputs, VariableFlag, prepare_variable
+from trueup.config.loading.load import load_module
 from trueup.values.json import to_plain
 
 SECRET = 'variable "port" { default = 1 }\nvariable "pin" {\ntype = map(number)\nsensitive = true\n}\n'

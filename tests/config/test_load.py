@@ -3,12 +3,12 @@ import shutil
 
 import pytest
 
-from trueup.addresses import Mode, Resource, Target
-from trueup.config import load as loading
+from trueup.base.addresses import Mode, Resource, Target
+from trueup.base.diagnostics import TrueupError
 from trueup.config.files import Files
-from trueup.config.inputs import Inputs
-from trueup.config.requirements import provider_requirements
-from trueup.diagnostics import TrueupError
+from trueup.config.loading import load as loading
+from trueup.config.loading.inputs import Inputs
+from trueup.config.loading.requirements import provider_requirements
 
 
 def texts(body, block_types=None):

@@ -3,8 +3,8 @@ from datetime import timedelta
 
 import pytest
 
-from trueup.config.settings import DriftRule, Limit, Protect, PythonProvider, Settings, load_settings
-from trueup.diagnostics import TrueupError
+from trueup.base.diagnostics import TrueupError
+from trueup.config.settings.file import DriftRule, Limit, Protect, PythonProvider, Settings, load_settings
 
 EVERYTHING = """
 protect {

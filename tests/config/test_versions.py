@@ -2,8 +2,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from trueup.base.diagnostics import TrueupError
 from trueup.config.versions import Constraints, Version
-from trueup.diagnostics import TrueupError
 
 
 @pytest.mark.parametrize(

@@ -11,9 +11,9 @@ from pathlib import Path
 import pytest
 
 from tests.support.expressions import calculate
-from trueup.diagnostics import Source, TrueupError
-from trueup.hcl.parser import parse_expression
-from trueup.hcl.references import references
+from trueup.base.diagnostics import Source, TrueupError
+from trueup.hcl.syntax.parser import parse_expression
+from trueup.hcl.syntax.references import references
 from trueup.values.json import dumps, to_plain, type_to_json
 from trueup.values.types import STRING
 from trueup.values.value import NOT_NULL, unknown

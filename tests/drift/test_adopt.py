@@ -8,7 +8,7 @@ from collections import Counter
 import pytest
 
 from tests.drift.world import World, box, reasons
-from trueup.diagnostics import TrueupError
+from trueup.base.diagnostics import TrueupError
 
 SIZED = 'variable "size" {\n  default = 1\n}\n' + box("a", "size = var.size")
 TWO_FILES = {"a.tf": box("a", "size = 1"), "b.tf": box("b", "size = 1")}

@@ -3,8 +3,8 @@
 import pytest
 
 from tests.drift.world import World, box
-from trueup.diagnostics import TrueupError
-from trueup.drift.detect import detect
+from trueup.base.diagnostics import TrueupError
+from trueup.drift.detect.detect import detect
 from trueup.drift.selectors import Selector, select
 from trueup.drift.survey import SurveyFailed
 

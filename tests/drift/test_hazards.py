@@ -5,7 +5,7 @@ from fnmatch import fnmatchcase
 
 import pytest
 
-from trueup.drift.knowledge.aws_hazards import HAZARDS
+from trueup.knowledge.aws.hazards import HAZARDS
 
 
 def policy(**statement):

@@ -6,12 +6,12 @@ import pytest
 
 from tests.drift.sky import Box
 from tests.drift.world import World, box
-from trueup.addresses import Mode
-from trueup.diagnostics import Problems, error
+from trueup.base.addresses import Mode
+from trueup.base.diagnostics import Problems, error
 from trueup.drift.adopt.describing import describe
-from trueup.drift.detect import detect
-from trueup.drift.strays import Addresses, read_object
-from trueup.drift.unmanaged import find_unmanaged
+from trueup.drift.detect.detect import detect
+from trueup.drift.detect.importable import Addresses, read_object
+from trueup.drift.detect.unmanaged import find_unmanaged
 from trueup.providers import sdk
 from trueup.providers.protocol import Listed
 from trueup.schema import Block, ResourceSchema

@@ -12,8 +12,8 @@ import re
 import pytest
 
 from tests.drift.world import World
-from trueup.diagnostics import Source
-from trueup.hcl.format import format_source
+from trueup.base.diagnostics import Source
+from trueup.hcl.writing.format import format_source
 
 SEEDS = range(int(os.environ.get("DRIFT_SEEDS", "60")))
 TEXTS = ["new", "", "007", 'a "b"', "${x}", "%{ if }", "$${", "one\ntwo\r\n", "\\", "é\u202e", "# no", "\x00"]

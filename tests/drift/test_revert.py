@@ -3,7 +3,7 @@
 import pytest
 
 from tests.drift.world import World, box, reasons
-from trueup.diagnostics import TrueupError
+from trueup.base.diagnostics import TrueupError
 
 
 @pytest.fixture

@@ -1,7 +1,7 @@
 import pytest
 
-from trueup.addresses import Instance
-from trueup.config.settings import DriftRule
+from trueup.base.addresses import Instance
+from trueup.config.settings.file import DriftRule
 from trueup.drift.findings import Finding, Kind
 from trueup.drift.rules import rule_for
 from trueup.values.value import string

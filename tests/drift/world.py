@@ -5,16 +5,16 @@ import json
 from pathlib import Path
 
 from trueup import Project
-from trueup.config.inputs import VariableFlag
+from trueup.base.workdir import Workdir
+from trueup.config.loading.inputs import VariableFlag
 from trueup.drift.adopt.answers import apply_amendment, plan_adopt, plan_ignore
-from trueup.drift.detect import detect
-from trueup.drift.revert import apply_revert, plan_revert
+from trueup.drift.detect.detect import detect
+from trueup.drift.revert.revert import apply_revert, plan_revert
 from trueup.drift.selectors import Selector, select
 from trueup.engine.changes import Action, PlanOptions
-from trueup.project.request import RunRequest
-from trueup.project.root import Root
-from trueup.project.session import open_session
-from trueup.workdir import Workdir
+from trueup.run.request import RunRequest
+from trueup.run.root import Root
+from trueup.run.session import open_session
 
 REQUIRED = 'terraform {\n  required_providers {\n    sky = { source = "example.com/acme/sky" }\n  }\n}\n'
 SETTINGS = 'provider "sky" {{\n  source = "example.com/acme/sky"\n  python = "{}:Sky"\n}}\n'

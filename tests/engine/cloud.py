@@ -4,19 +4,19 @@ import asyncio
 import itertools
 import json
 
-from trueup.addresses import Mode
+from trueup.base.addresses import Mode
+from trueup.base.diagnostics import error
 from trueup.config.files import Files
-from trueup.config.inputs import Inputs
-from trueup.config.load import load_config
-from trueup.diagnostics import error
+from trueup.config.loading.inputs import Inputs
+from trueup.config.loading.load import load_config
 from trueup.engine.apply import apply
 from trueup.engine.changes import PlanOptions
 from trueup.engine.evaluation.run import Run
 from trueup.engine.plan import plan
 from trueup.providers.protocol import Applied, Planned, Remote
 from trueup.schema import Attribute, Block, Nested, Nesting, ProviderSchema, ResourceSchema
-from trueup.state.model import State
-from trueup.state.recorder import Recorder
+from trueup.state.format.model import State
+from trueup.state.journal.recorder import Recorder
 from trueup.values import json as typed
 from trueup.values.equality import same
 from trueup.values.types import STRING, list_type

@@ -7,10 +7,10 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from tests.engine.cloud import Cloud, changed, thing
-from trueup.diagnostics import TrueupError, error
+from trueup.base.diagnostics import TrueupError, error
 from trueup.engine.changes import Action, PlanMode
 from trueup.engine.events import Finished, Started
-from trueup.state.recorder import Recorder
+from trueup.state.journal.recorder import Recorder
 from trueup.values.types import STRING
 from trueup.values.value import list_of, null, unknown
 

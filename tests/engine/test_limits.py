@@ -3,7 +3,7 @@
 import pytest
 
 from tests.engine.cloud import Cloud, thing
-from trueup.diagnostics import TrueupError
+from trueup.base.diagnostics import TrueupError
 
 
 def test_nothing_more_is_expanded_once_there_are_too_many_instances(workdir, monkeypatch):

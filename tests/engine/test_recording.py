@@ -5,15 +5,15 @@ import asyncio
 import pytest
 
 from tests.engine.cloud import Cloud, changed, thing
-from trueup.diagnostics import TrueupError
+from trueup.base.diagnostics import TrueupError
 from trueup.engine.apply import apply
 from trueup.engine.changes import PlanOptions
 from trueup.engine.events import Finished, Started
 from trueup.engine.plan import plan
-from trueup.state import group_commit
 from trueup.state.backend import BackendError
-from trueup.state.group_commit import JournalRecorder
-from trueup.state.journal import Begin, Calls, Commit
+from trueup.state.journal import group_commit
+from trueup.state.journal.group_commit import JournalRecorder
+from trueup.state.journal.records import Begin, Calls, Commit
 
 
 class Disk:

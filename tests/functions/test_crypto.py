@@ -14,7 +14,7 @@ from hypothesis import strategies as st
 
 from tests.support.expressions import calculate, context_in
 from tests.values.strategies import quick
-from trueup.diagnostics import TrueupError
+from trueup.base.diagnostics import TrueupError
 from trueup.functions import deflate, limits
 from trueup.values.value import string
 

@@ -3,7 +3,7 @@ import hashlib
 import pytest
 
 from tests.support.expressions import calculate, context_in
-from trueup.diagnostics import TrueupError
+from trueup.base.diagnostics import TrueupError
 from trueup.values.json import to_plain
 
 FILES = {

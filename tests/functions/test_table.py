@@ -9,12 +9,12 @@ from pathlib import Path
 import pytest
 
 from tests.support.expressions import calculate, context_in
-from trueup.diagnostics import Source, TrueupError
+from trueup.base.diagnostics import Source, TrueupError
 from trueup.functions.console import console_scope
 from trueup.functions.table import functions
-from trueup.hcl.evaluate import evaluate
-from trueup.hcl.parser import parse_expression
-from trueup.hcl.scope import FunctionError, LazyFunction, Scope
+from trueup.hcl.evaluation.evaluate import evaluate
+from trueup.hcl.evaluation.scope import FunctionError, LazyFunction, Scope
+from trueup.hcl.syntax.parser import parse_expression
 from trueup.values.value import ANYTHING, EPHEMERAL, SENSITIVE, Value, string
 
 TABLE = functions(context_in(Path("/nonexistent")))

@@ -9,10 +9,10 @@ from types import SimpleNamespace
 
 import pytest
 
-from trueup.diagnostics import TrueupError
+from trueup.base.diagnostics import TrueupError
+from trueup.base.workdir import Workdir
 from trueup.guards.policy import _evaluate
 from trueup.guards.rules import Bundle
-from trueup.workdir import Workdir
 
 POLICIES = Path(__file__).parent / "policies"
 DENIED = "Denied by policy"

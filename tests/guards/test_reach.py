@@ -7,11 +7,11 @@ import subprocess
 import pytest
 
 import trueup
-from trueup.config.settings import load_settings
-from trueup.diagnostics import TrueupError
+from trueup.base.diagnostics import TrueupError
+from trueup.base.workdir import Workdir
+from trueup.config.settings.file import load_settings
+from trueup.editing.copies import throwaway_reason
 from trueup.guards.rules import Guards
-from trueup.project.copies import throwaway_reason
-from trueup.workdir import Workdir
 
 THING = 'resource "terraform_data" "db" {}\n'
 UNIT = 'terraform { source = "../../modules//app" }\n'

@@ -3,10 +3,10 @@
 import random
 import re
 
-from trueup.diagnostics import Source, Span
-from trueup.hcl import tree
-from trueup.hcl.evaluate import evaluate
-from trueup.hcl.parser import parse_body, parse_expression
+from trueup.base.diagnostics import Source, Span
+from trueup.hcl.evaluation.evaluate import evaluate
+from trueup.hcl.syntax import tree
+from trueup.hcl.syntax.parser import parse_body, parse_expression
 
 EVERYTHING = """\
 # A comment

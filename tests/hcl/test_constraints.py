@@ -1,9 +1,9 @@
 import pytest
 
 from tests.hcl.samples import expression, value
-from trueup.diagnostics import TrueupError
-from trueup.hcl.constraints import read_constraint, type_text
-from trueup.hcl.scope import Scope
+from trueup.base.diagnostics import TrueupError
+from trueup.hcl.evaluation.constraints import read_constraint, type_text
+from trueup.hcl.evaluation.scope import Scope
 from trueup.values.convert import ConversionError
 from trueup.values.json import to_plain
 from trueup.values.types import STRING

@@ -3,10 +3,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from tests.hcl.samples import body, value
-from trueup.diagnostics import Source, Span
-from trueup.hcl.edit import Edit, Editor, apply_edits
-from trueup.hcl.evaluate import evaluate
-from trueup.hcl.format import format_source
+from trueup.base.diagnostics import Source, Span
+from trueup.hcl.evaluation.evaluate import evaluate
+from trueup.hcl.writing.edit import Edit, Editor, apply_edits
+from trueup.hcl.writing.format import format_source
 from trueup.values.json import to_plain
 
 HEREDOC = "<<E\n  text\nE"

@@ -3,9 +3,9 @@
 import pytest
 
 from tests.hcl.samples import expression, expressions, value
-from trueup.diagnostics import TrueupError, error
-from trueup.hcl.evaluate import evaluate
-from trueup.hcl.scope import FunctionError, Scope
+from trueup.base.diagnostics import TrueupError, error
+from trueup.hcl.evaluation.evaluate import evaluate
+from trueup.hcl.evaluation.scope import FunctionError, Scope
 from trueup.values.types import STRING
 from trueup.values.value import EPHEMERAL, SENSITIVE, integer, object_of, string, unknown
 

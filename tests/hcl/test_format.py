@@ -3,8 +3,8 @@ import subprocess
 import pytest
 
 from tests.hcl.samples import EVERYTHING, body, meaning, mutants
-from trueup.diagnostics import Source, TrueupError
-from trueup.hcl.format import format_source
+from trueup.base.diagnostics import Source, TrueupError
+from trueup.hcl.writing.format import format_source
 
 LIKE_THE_PEERS = [
     ("", ""),

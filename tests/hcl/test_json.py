@@ -5,12 +5,12 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from tests.hcl.samples import mutants
-from trueup.diagnostics import Source, TrueupError
-from trueup.hcl.evaluate import evaluate
-from trueup.hcl.json import parse_json_body, parse_json_expression
-from trueup.hcl.references import references
-from trueup.hcl.scope import Scope
-from trueup.hcl.static import as_keyword, as_list, as_reference
+from trueup.base.diagnostics import Source, TrueupError
+from trueup.hcl.evaluation.evaluate import evaluate
+from trueup.hcl.evaluation.scope import Scope
+from trueup.hcl.syntax.json import parse_json_body, parse_json_expression
+from trueup.hcl.syntax.references import references
+from trueup.hcl.syntax.static import as_keyword, as_list, as_reference
 from trueup.values.json import to_plain
 from trueup.values.value import integer
 

@@ -5,13 +5,13 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from tests.hcl.samples import EVERYTHING, body, expression, meaning, mutants, value
-from trueup.diagnostics import Source, TrueupError
-from trueup.hcl import tree
-from trueup.hcl.evaluate import evaluate
-from trueup.hcl.layout import read_words
-from trueup.hcl.limits import MAX_CHARACTERS, MAX_NESTING
-from trueup.hcl.parser import parse_template
-from trueup.hcl.references import subexpressions
+from trueup.base.diagnostics import Source, TrueupError
+from trueup.hcl.evaluation.evaluate import evaluate
+from trueup.hcl.syntax import tree
+from trueup.hcl.syntax.limits import MAX_CHARACTERS, MAX_NESTING
+from trueup.hcl.syntax.parser import parse_template
+from trueup.hcl.syntax.references import subexpressions
+from trueup.hcl.writing.layout import read_words
 
 
 def refusal(read, text):

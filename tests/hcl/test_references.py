@@ -1,9 +1,9 @@
 import pytest
 
 from tests.hcl.samples import expression
-from trueup.diagnostics import TrueupError
-from trueup.hcl.references import calls, references
-from trueup.hcl.static import as_keyword, as_list, as_map, as_reference
+from trueup.base.diagnostics import TrueupError
+from trueup.hcl.syntax.references import calls, references
+from trueup.hcl.syntax.static import as_keyword, as_list, as_map, as_reference
 
 
 @pytest.mark.parametrize(

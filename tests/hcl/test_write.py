@@ -3,9 +3,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from tests.hcl.samples import value
-from trueup.diagnostics import Source
-from trueup.hcl.format import format_source
-from trueup.hcl.write import is_identifier, quote, value_source
+from trueup.base.diagnostics import Source
+from trueup.hcl.writing.format import format_source
+from trueup.hcl.writing.write import is_identifier, quote, value_source
 from trueup.values.json import from_plain
 from trueup.values.value import ANYTHING, string, tuple_of
 

@@ -11,17 +11,18 @@ import trustme
 
 from tests.install.site import Key, Site
 from tests.support.servers import free_port
-from trueup.addresses import ProviderSource
+from trueup.base.addresses import ProviderSource
+from trueup.base.workdir import Workdir
 from trueup.config.files import Files
-from trueup.config.inputs import Inputs
-from trueup.config.load import load_config
+from trueup.config.loading.inputs import Inputs
+from trueup.config.loading.load import load_config
 from trueup.config.versions import Constraints
-from trueup.install.installed import installed_modules, installed_packages
-from trueup.install.lockfile import read_locks
-from trueup.install.manifest import read_manifest
-from trueup.install.modules import ModuleInstaller
-from trueup.install.providers import InstallOptions, install_providers
-from trueup.workdir import Workdir
+from trueup.install.modules.installed import installed_modules
+from trueup.install.modules.installer import ModuleInstaller
+from trueup.install.modules.manifest import read_manifest
+from trueup.install.packages.lockfile import read_locks
+from trueup.install.providers.installed import installed_packages
+from trueup.install.providers.installer import InstallOptions, install_providers
 
 
 class User:
@@ -135,5 +136,5 @@ def other_site(authority):
 def pauses(monkeypatch):
     """The waits between retries, which take no time."""
     waited = []
-    monkeypatch.setattr("trueup.install.web.time", SimpleNamespace(sleep=waited.append))
+    monkeypatch.setattr("trueup.install.registries.web.time", SimpleNamespace(sleep=waited.append))
     return waited

@@ -12,7 +12,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from typing import NamedTuple
 from urllib.parse import parse_qsl
 
-from trueup.install.layout import current_platform
+from trueup.install.packages.layout import current_platform
 
 HERE = current_platform()
 ELSEWHERE = "solaris_sparc"

@@ -8,9 +8,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tests.install.site import tar_of, zip_of
-from trueup.diagnostics import TrueupError
-from trueup.install import archives
-from trueup.install.hashes import folder_hash, zipped_files_hash
+from trueup.base.diagnostics import TrueupError
+from trueup.install.packages import archives
+from trueup.install.packages.hashes import folder_hash, zipped_files_hash
 
 
 def unpack(top, data):

@@ -12,12 +12,12 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from trueup.diagnostics import Source, TrueupError
-from trueup.install.cliconfig import load_cli_config
-from trueup.install.login import obtain_token
-from trueup.install.oci_credentials import Login, find_login
-from trueup.install.rcfile import read_settings
-from trueup.install.web import Web
+from trueup.base.diagnostics import Source, TrueupError
+from trueup.install.cliconfig.config import load_cli_config
+from trueup.install.cliconfig.oci_credentials import Login, find_login
+from trueup.install.cliconfig.rcfile import read_settings
+from trueup.install.registries.login import obtain_token
+from trueup.install.registries.web import Web
 
 
 def token(user, host="a-b.example.com"):

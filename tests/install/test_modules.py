@@ -6,9 +6,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tests.install.site import sha256, tar_of, zip_of
-from trueup.diagnostics import TrueupError
-from trueup.install.oci import Repository
-from trueup.install.sources import parse_source, same_source
+from trueup.base.diagnostics import TrueupError
+from trueup.install.packages.sources import parse_source, same_source
+from trueup.install.registries.oci import Repository
 
 FILES = {"main.tf": b'module "part" { source = "./part" }\n', "part/main.tf": b"# part\n"}
 FOLDERS = {"a": ".terraform/modules/a", "a.part": ".terraform/modules/a/part"}

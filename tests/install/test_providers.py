@@ -7,8 +7,8 @@ import shutil
 import pytest
 
 from tests.install.site import HERE, plugin_zip
-from trueup.diagnostics import TrueupError
-from trueup.install import hashes
+from trueup.base.diagnostics import TrueupError
+from trueup.install.packages import hashes
 
 TERRAFORM, TOFU = "registry.terraform.io", "registry.opentofu.org"
 

@@ -9,13 +9,13 @@ import httpx
 import pytest
 
 from tests.install.site import ELSEWHERE, HERE, Key, plugin_zip, sha256
-from trueup.diagnostics import TrueupError
+from trueup.base.diagnostics import TrueupError
+from trueup.base.workdir import Workdir
 from trueup.install.events import Transfer
-from trueup.install.installed import installed_packages
-from trueup.install.platforms import lock_providers, mirror_providers
-from trueup.install.providers import InstallOptions, install_providers
-from trueup.install.signatures import signing_key
-from trueup.workdir import Workdir
+from trueup.install.packages.signatures import signing_key
+from trueup.install.providers.installed import installed_packages
+from trueup.install.providers.installer import InstallOptions, install_providers
+from trueup.install.providers.platforms import lock_providers, mirror_providers
 
 ZIP = f"/files/terraform-provider-dns_1.0.0_{HERE}.zip"
 SUMS = "/files/terraform-provider-dns_1.0.0_SHA256SUMS"

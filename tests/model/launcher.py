@@ -58,8 +58,8 @@ def _serve():
 
 def _warm_up():
     import trueup
+    from trueup.base.workdir import Workdir
     from trueup.clouds.aws import Aws
-    from trueup.workdir import Workdir
 
     for module in pkgutil.walk_packages(trueup.__path__, "trueup."):
         if not {"__main__", "stacks", "drift", "lint", "provisioners"} & set(module.name.split(".")):

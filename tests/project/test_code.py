@@ -6,9 +6,9 @@ import subprocess
 import pytest
 
 from tests.drift.boxes import applied
-from trueup.config.inputs import VariableFlag
-from trueup.project.request import RunRequest
-from trueup.project.root import Root
+from trueup.config.loading.inputs import VariableFlag
+from trueup.run.request import RunRequest
+from trueup.run.root import Root
 
 MAIN = """terraform {
   backend "local" { path = "main.tfstate" }

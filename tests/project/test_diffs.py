@@ -4,7 +4,7 @@ import difflib
 
 import pytest
 
-from trueup.project.diffs import unified_diff
+from trueup.editing.diffs import unified_diff
 
 LINES = "".join(f"{number}\n" for number in range(20))
 

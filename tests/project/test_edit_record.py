@@ -4,8 +4,8 @@ from pathlib import Path
 
 import pytest
 
-from trueup.diagnostics import TrueupError
-from trueup.project.edit_record import FileChange, recover_edit, write_changes
+from trueup.base.diagnostics import TrueupError
+from trueup.run.edit_record import FileChange, recover_edit, write_changes
 
 CHANGES = [
     FileChange("a.tf", "a = 1\n", "a = 22\n"),

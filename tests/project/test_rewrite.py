@@ -3,9 +3,9 @@ from pathlib import Path
 
 import pytest
 
-from trueup.diagnostics import TrueupError
-from trueup.project.rewrite import Rewrite
-from trueup.project.root import Root
+from trueup.base.diagnostics import TrueupError
+from trueup.editing.rewrite import Rewrite
+from trueup.run.root import Root
 from trueup.secrets.known import own_secrets
 
 

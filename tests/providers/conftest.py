@@ -4,7 +4,7 @@ import os
 
 import pytest
 
-from trueup.workdir import Workdir
+from trueup.base.workdir import Workdir
 
 
 @pytest.fixture

@@ -5,8 +5,8 @@ import sys
 from contextlib import contextmanager
 from pathlib import Path
 
-from trueup.addresses import Mode, ProviderSource
-from trueup.diagnostics import Severity, TrueupError
+from trueup.base.addresses import Mode, ProviderSource
+from trueup.base.diagnostics import Severity, TrueupError
 from trueup.providers.package import Package
 from trueup.providers.pool import ProviderPool
 from trueup.providers.protocol import RawObject, Remote

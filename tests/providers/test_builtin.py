@@ -8,11 +8,11 @@ import bcrypt
 import pytest
 
 from tests.providers.driver import driving, plain, plugin
-from trueup.addresses import Mode
-from trueup.diagnostics import TrueupError
-from trueup.hcl.scope import FunctionError
+from trueup.base.addresses import Mode
+from trueup.base.diagnostics import TrueupError
+from trueup.base.workdir import Workdir
+from trueup.hcl.evaluation.scope import FunctionError
 from trueup.providers.builtin.table import BUILTIN_VERSIONS
-from trueup.workdir import Workdir
 
 NAMES = ["local", "null", "random", "time"]
 REFUSED = "refused"

@@ -6,7 +6,7 @@ import boto3
 
 from tests.providers.driver import REPOSITORY
 from tests.providers.test_serving import mirror_serving, run
-from trueup.addresses import ProviderSource
+from trueup.base.addresses import ProviderSource
 
 SOURCE = ProviderSource("example.com", "demo", "parameters")
 NAME = "/demo/greeting"

@@ -16,8 +16,8 @@ import pytest
 from hpack import Encoder
 
 from tests.providers.driver import REPOSITORY, SAMPLE, driving, plain, plugin, script, serving_script
-from trueup.addresses import Mode, ProviderConfig
-from trueup.diagnostics import TrueupError
+from trueup.base.addresses import Mode, ProviderConfig
+from trueup.base.diagnostics import TrueupError
 from trueup.providers.package import Package
 from trueup.providers.plugin import cache, link, process
 from trueup.providers.plugin.endpoint import COOKIE, COOKIE_NAME
@@ -106,7 +106,7 @@ import os, sys, signal
 from pathlib import Path
 from tests.providers.driver import SAMPLE, driving
 from trueup.providers.package import Package
-from trueup.workdir import Workdir
+from trueup.base.workdir import Workdir
 
 signal.signal(signal.SIGINT, lambda *_: None)
 workdir = Workdir(Path.cwd(), dict(os.environ), Path.cwd())

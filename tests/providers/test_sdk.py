@@ -8,9 +8,10 @@ from typing import Any
 import pytest
 
 from tests.providers.driver import SAMPLE, SAMPLE_CLASS, driving, plain, serving_script
-from trueup.addresses import Mode, ProviderSource
-from trueup.diagnostics import Severity, TrueupError
-from trueup.hcl.scope import FunctionError
+from trueup.base.addresses import Mode, ProviderSource
+from trueup.base.diagnostics import Severity, TrueupError
+from trueup.base.workdir import Workdir
+from trueup.hcl.evaluation.scope import FunctionError
 from trueup.providers import sdk
 from trueup.providers.package import Package
 from trueup.providers.protocol import RawObject
@@ -20,7 +21,6 @@ from trueup.schema import Nesting
 from trueup.values.json import from_plain
 from trueup.values.numbers import divide, number
 from trueup.values.value import null, object_of, unknown
-from trueup.workdir import Workdir
 
 THING = "sample_thing"
 

@@ -3,9 +3,9 @@
 import pytest
 
 from tests.providers.driver import driving, plain
-from trueup.addresses import TERRAFORM_PROVIDER, Mode, ProviderSource
-from trueup.diagnostics import TrueupError
-from trueup.hcl.scope import FunctionError
+from trueup.base.addresses import TERRAFORM_PROVIDER, Mode, ProviderSource
+from trueup.base.diagnostics import TrueupError
+from trueup.hcl.evaluation.scope import FunctionError
 from trueup.providers.package import Package
 from trueup.providers.protocol import RawObject
 from trueup.values.json import from_plain

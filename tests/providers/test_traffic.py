@@ -4,10 +4,10 @@ import json
 
 import pytest
 
-from trueup.addresses import ProviderSource
+from trueup.base.addresses import ProviderSource
+from trueup.base.workdir import Workdir
 from trueup.providers.plugin.log import PluginLog
 from trueup.providers.plugin.traffic import TrafficLog
-from trueup.workdir import Workdir
 
 
 class Heard(list):

@@ -2,7 +2,7 @@ import fcntl
 
 import pytest
 
-from trueup.diagnostics import TrueupError
+from trueup.base.diagnostics import TrueupError
 from trueup.provisioners import local_exec
 
 

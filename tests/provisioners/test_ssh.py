@@ -4,7 +4,7 @@ import sys
 import pytest
 
 from tests.support.servers import free_port
-from trueup.diagnostics import TrueupError
+from trueup.base.diagnostics import TrueupError
 
 KEY_SETTINGS = ("private_key", "certificate", "host_key")
 

@@ -1,8 +1,8 @@
 """The record of the providers' versions in the last apply."""
 
-from trueup.addresses import ProviderSource
-from trueup.state.clock import Clock
-from trueup.state.disk import FolderShelf
+from trueup.base.addresses import ProviderSource
+from trueup.state.access.clock import Clock
+from trueup.state.access.disk import FolderShelf
 from trueup.state.provider_versions import read_provider_versions, record_provider_versions
 from trueup.state.shelves import GuardedShelf
 

@@ -10,7 +10,7 @@ from pathlib import Path
 
 import trueup
 from trueup.cli.table import COMMANDS
-from trueup.config.settings import load_settings
+from trueup.config.settings.file import load_settings
 from trueup.providers import sdk
 
 HERE = Path(__file__).parent

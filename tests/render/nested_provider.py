@@ -4,7 +4,7 @@ import sys
 
 from tests.providers.driver import REPOSITORY, script
 from tests.providers.test_serving import mirror_serving
-from trueup.addresses import ProviderSource
+from trueup.base.addresses import ProviderSource
 from trueup.providers import sdk
 
 

@@ -5,7 +5,7 @@ import subprocess
 from datetime import datetime
 from functools import cached_property
 
-from trueup.addresses import Instance, Mode, ProviderConfig, ProviderSource
+from trueup.base.addresses import Instance, Mode, ProviderConfig, ProviderSource
 from trueup.engine.changes import (
     Action,
     Change,
@@ -20,8 +20,8 @@ from trueup.engine.changes import (
     Status,
 )
 from trueup.schema import Attribute, Block, Nested, Nesting, ProviderSchema, ResourceSchema
-from trueup.state.file import decode_state
-from trueup.state.model import State
+from trueup.state.format.file import decode_state
+from trueup.state.format.model import State
 from trueup.values.json import from_plain, loads, type_from_json
 from trueup.values.types import DYNAMIC, Kind, object_type, tuple_type
 from trueup.values.value import SENSITIVE, Value, inside_flags, null, object_of, tuple_of, unknown

@@ -2,10 +2,10 @@
 
 from datetime import UTC, datetime
 
-from trueup.addresses import Instance, Mode, ProviderConfig, ProviderSource
+from trueup.base.addresses import Instance, Mode, ProviderConfig, ProviderSource
 from trueup.engine.changes import Action, Change, Plan, PlanMode, PlanOptions
 from trueup.schema import Attribute, Block, ProviderSchema, ResourceSchema
-from trueup.state.model import State
+from trueup.state.format.model import State
 from trueup.values.json import from_plain
 from trueup.values.types import DYNAMIC, STRING
 from trueup.values.value import Value, null, object_of

@@ -8,18 +8,18 @@ import pytest
 
 from tests.render import nested_provider
 from tests.render.peer import Terraform
+from trueup.base.workdir import Workdir
 from trueup.config.files import Files
-from trueup.config.inputs import Inputs
-from trueup.config.load import load_config
+from trueup.config.loading.inputs import Inputs
+from trueup.config.loading.load import load_config
+from trueup.render.json.plan import plan_json
+from trueup.render.json.schema import schemas_json
+from trueup.render.json.state import state_json
 from trueup.render.plan import plan_text
-from trueup.render.plan_json import plan_json
-from trueup.render.schema_json import schemas_json
 from trueup.render.state import state_text
-from trueup.render.state_json import state_json
 from trueup.render.style import PLAIN, Style
 from trueup.render.values import outputs_json, outputs_text
 from trueup.values.json import dumps, loads
-from trueup.workdir import Workdir
 
 ROOTS = Path(__file__).parent / "roots"
 # Progress, and the explanations, which are in our own words.

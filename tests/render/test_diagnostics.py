@@ -2,7 +2,7 @@ from dataclasses import replace
 
 import pytest
 
-from trueup.diagnostics import Diagnostic, Severity, Source, Span, warning
+from trueup.base.diagnostics import Diagnostic, Severity, Source, Span, warning
 from trueup.render.diagnostics import diagnostic_json, diagnostics_text
 from trueup.render.style import PLAIN, Style
 

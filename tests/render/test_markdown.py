@@ -6,8 +6,8 @@ from markdown_it import MarkdownIt
 from tests.render.plans import change, plan_of, thing, update
 from trueup.engine.changes import Action
 from trueup.render.comment import GITHUB_LIMIT
-from trueup.render.inert import code_block, code_span, html_code
 from trueup.render.markdown import MARKER, plan_markdown
+from trueup.render.markdown_escape import code_block, code_span, html_code
 
 READER = MarkdownIt("commonmark").enable("table")
 markup = st.text("`<>@|*_[]()!&#\\~ ab", min_size=1).filter(str.strip)

@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tests.render.plans import change, plan_of, thing, update
-from trueup.addresses import Instance
+from trueup.base.addresses import Instance
 from trueup.engine.changes import Action, OutputChange, PlanMode, Reason
 from trueup.render.markdown import plan_markdown
 from trueup.render.plan import plan_text

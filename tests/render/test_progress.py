@@ -3,7 +3,7 @@ import json
 import pytest
 
 from tests.render.plans import change, plan_of, thing
-from trueup.addresses import Instance, ObjectAddress
+from trueup.base.addresses import Instance, ObjectAddress
 from trueup.engine.changes import Action, Reason
 from trueup.engine.events import Activity, Finished, ProvisionerOutput, Started
 from trueup.render.progress import Progress

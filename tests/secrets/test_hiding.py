@@ -5,7 +5,7 @@ from base64 import b64encode
 
 import pytest
 
-from trueup.diagnostics import Source
+from trueup.base.diagnostics import Source
 from trueup.secrets.appearance import suspects
 from trueup.secrets.edits import adds_secret, masked_source
 from trueup.secrets.known import MASK, current, own_secrets

@@ -2,10 +2,10 @@ from datetime import UTC, datetime
 
 import pytest
 
-from trueup.addresses import Instance, ProviderConfig
+from trueup.base.addresses import Instance, ProviderConfig
 from trueup.engine.changes import Action, Change, Plan, PlanOptions
 from trueup.stacks.approval import plan_departures
-from trueup.state.model import State
+from trueup.state.format.model import State
 from trueup.values.types import STRING
 from trueup.values.value import NULL, object_of, string, unknown
 

@@ -3,10 +3,10 @@ import subprocess
 import pytest
 
 from tests.stacks.roots import APP, NETWORK, NOTHING, writing
-from trueup.diagnostics import TrueupError
+from trueup.base.diagnostics import TrueupError
+from trueup.base.workdir import Workdir
 from trueup.stacks.changed import Changes
 from trueup.stacks.units import find_units
-from trueup.workdir import Workdir
 
 
 def git(tree, line):

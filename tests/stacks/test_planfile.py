@@ -3,7 +3,7 @@ from pathlib import Path
 import pytest
 
 from tests.stacks.roots import APP, NETWORK, NOTHING, writing
-from trueup.diagnostics import TrueupError
+from trueup.base.diagnostics import TrueupError
 from trueup.stacks.planfile import read_stack_plan
 
 SAMPLE = Path(__file__).with_name("format-1.plan")

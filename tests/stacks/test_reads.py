@@ -5,9 +5,9 @@ import os
 import psycopg
 
 from tests.state.servers.postgres import postgres_server
+from trueup.base.workdir import Workdir
 from trueup.stacks.reads import identity_read
 from trueup.values import json
-from trueup.workdir import Workdir
 
 
 def identities(folder, backend, *places, env=()):

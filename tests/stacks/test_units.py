@@ -1,9 +1,9 @@
 import pytest
 
 from tests.stacks.roots import NOTHING
-from trueup.diagnostics import TrueupError
+from trueup.base.diagnostics import TrueupError
+from trueup.base.workdir import Workdir
 from trueup.stacks.units import find_layout, find_units
-from trueup.workdir import Workdir
 
 
 def units(tree, workspace=None, **env):

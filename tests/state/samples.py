@@ -4,11 +4,11 @@ import asyncio
 import base64
 import json
 
-from trueup.addresses import Instance, ObjectAddress, ProviderConfig
-from trueup.diagnostics import error
-from trueup.state.clock import Clock
+from trueup.base.addresses import Instance, ObjectAddress, ProviderConfig
+from trueup.base.diagnostics import error
+from trueup.state.access.clock import Clock
 from trueup.state.encryption.cipher import Decrypted, is_encrypted
-from trueup.state.model import State, StoredObject
+from trueup.state.format.model import State, StoredObject
 
 PROVIDER = ProviderConfig.parse('provider["terraform.io/builtin/terraform"]')
 

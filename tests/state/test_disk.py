@@ -1,7 +1,7 @@
 from concurrent.futures import ThreadPoolExecutor
 from threading import Barrier
 
-from trueup.state.disk import FolderShelf
+from trueup.state.access.disk import FolderShelf
 
 
 def test_many_runs_may_be_the_first_to_use_a_folder(tmp_path):

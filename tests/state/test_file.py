@@ -9,10 +9,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from tests.state.samples import at, state_of, thing
-from trueup.addresses import Instance, Mode, ObjectAddress, ProviderConfig, Resource
-from trueup.diagnostics import TrueupError
-from trueup.state.file import decode_state, encode_state, same_content
-from trueup.state.model import State, StoredObject
+from trueup.base.addresses import Instance, Mode, ObjectAddress, ProviderConfig, Resource
+from trueup.base.diagnostics import TrueupError
+from trueup.state.format.file import decode_state, encode_state, same_content
+from trueup.state.format.model import State, StoredObject
 from trueup.values.value import integer, string
 
 CONFIGURATION = r"""
@@ -132,7 +132,7 @@ def test_bad_files_are_named_and_never_quoted(data, message):
 
 
 def test_a_file_over_the_limit_is_refused(monkeypatch):
-    monkeypatch.setattr("trueup.state.file.MAX_STATE_BYTES", 100)
+    monkeypatch.setattr("trueup.state.format.file.MAX_STATE_BYTES", 100)
     with pytest.raises(TrueupError, match="State too large"):
         decode_state(BYTES, "")
 

@@ -15,10 +15,10 @@ from tests.state.encryption.blocks import OLD, target
 from tests.state.samples import at, create, names_in, thing
 from tests.state.servers.gcs import BUCKET, CloudStorage, Stored
 from tests.state.servers.web import served
-from trueup.diagnostics import TrueupError
+from trueup.base.diagnostics import TrueupError
+from trueup.base.workdir import Workdir
 from trueup.state.encryption.load import load_encryption
-from trueup.state.liveness import LEASE_SECONDS, Liveness
-from trueup.workdir import Workdir
+from trueup.state.locks.liveness import LEASE_SECONDS, Liveness
 
 SAMPLES = Path(__file__).parents[1] / "formats/state-1"
 

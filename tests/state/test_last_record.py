@@ -7,12 +7,12 @@ import pytest
 from tests.state.contract import Place
 from tests.state.samples import ToyCipher, at, create, names_in, state_of
 from tests.state.test_store import recover, reread
-from trueup.diagnostics import TrueupError
-from trueup.state.file import encode_state
+from trueup.base.diagnostics import TrueupError
+from trueup.state.format.file import encode_state
 from trueup.state.history import short_name
-from trueup.state.lease import LockOptions
-from trueup.state.migration import Dialog, Migration
+from trueup.state.locks.lease import LockOptions
 from trueup.state.recovery import roll_back
+from trueup.state.setup.migration import Dialog, Migration
 
 
 @pytest.fixture

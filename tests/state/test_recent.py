@@ -3,7 +3,7 @@
 from datetime import UTC, datetime, timedelta
 from types import SimpleNamespace
 
-from trueup.project.root import Root
+from trueup.run.root import Root
 from trueup.state import recent
 
 

@@ -7,8 +7,8 @@ import pytest
 from tests.state.backends.test_s3 import LOCK_FILE, aws, configured, relayed, service  # noqa: F401
 from tests.state.contract import Place
 from tests.state.samples import create, names_in, state_of
-from trueup.diagnostics import TrueupError
-from trueup.state.liveness import LEASE_SECONDS
+from trueup.base.diagnostics import TrueupError
+from trueup.state.locks.liveness import LEASE_SECONDS
 
 
 @pytest.fixture

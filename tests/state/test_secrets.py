@@ -3,9 +3,9 @@
 import pytest
 
 from tests.state.samples import at, thing
-from trueup.state.diff import differences
-from trueup.state.model import State
-from trueup.state.secrets import find_secrets
+from trueup.state.format.diff import differences
+from trueup.state.format.model import State
+from trueup.state.format.secrets import find_secrets
 from trueup.values.value import SENSITIVE, integer, string
 
 SECRET = "correct-horse"

@@ -9,17 +9,17 @@ import boto3
 import pytest
 
 from tests.state.samples import apply, at, names_in, state_of
+from trueup.base.diagnostics import TrueupError
 from trueup.config.files import Files
-from trueup.config.load import load_module
-from trueup.diagnostics import TrueupError
-from trueup.state.choice import BackendChoice
+from trueup.config.loading.load import load_module
+from trueup.state.backends.choice import BackendChoice
 from trueup.state.encryption.cipher import Encryption
-from trueup.state.lease import LockOptions
-from trueup.state.remote_state import read_remote_state
-from trueup.state.saved_backend import read_saved
-from trueup.state.setup import BackendOptions, Dialog, current_backend, init_backend
-from trueup.state.storage import Storage
-from trueup.state.workspaces import select_workspace, selected_workspace
+from trueup.state.locks.lease import LockOptions
+from trueup.state.setup.init import BackendOptions, Dialog, current_backend, init_backend
+from trueup.state.setup.remote_state import read_remote_state
+from trueup.state.setup.saved_backend import read_saved
+from trueup.state.setup.storage import Storage
+from trueup.state.setup.workspaces import select_workspace, selected_workspace
 from trueup.values.json import from_plain
 from trueup.values.value import string
 

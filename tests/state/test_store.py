@@ -6,11 +6,11 @@ import pytest
 
 from tests.state.contract import Place
 from tests.state.samples import ToyCipher, apply, at, create, names_in, state_of, thing
-from trueup.diagnostics import TrueupError
+from trueup.base.diagnostics import TrueupError
 from trueup.state.backend import BackendError
-from trueup.state.file import decode_state, encode_state
-from trueup.state.lease import LockOptions
-from trueup.state.model import State
+from trueup.state.format.file import decode_state, encode_state
+from trueup.state.format.model import State
+from trueup.state.locks.lease import LockOptions
 from trueup.state.recovery import discard_unsettled, forgotten_by, recovering
 
 
@@ -90,7 +90,7 @@ def test_a_session_without_the_lock_leaves_a_running_applys_journal_alone(place)
 
 
 def test_the_state_is_written_on_a_timer_behind_a_slow_resource(place, monkeypatch):
-    monkeypatch.setattr("trueup.state.session.CHECKPOINT_SECONDS", 0)
+    monkeypatch.setattr("trueup.state.session.session.CHECKPOINT_SECONDS", 0)
     run = place.run()
 
     async def steps(recorder):

@@ -9,15 +9,15 @@ import pytest
 
 from tests.state.contract import Place
 from tests.state.samples import apply, at, create, names_in, state_of, thing
-from trueup.addresses import Target
-from trueup.diagnostics import TrueupError
+from trueup.base.addresses import Target
+from trueup.base.diagnostics import TrueupError
 from trueup.state.backend import BackendError, Denied
-from trueup.state.file import decode_state, encode_state
-from trueup.state.group_commit import CheckpointPace
-from trueup.state.lease import LockOptions
-from trueup.state.model import State
+from trueup.state.format.file import decode_state, encode_state
+from trueup.state.format.model import State
+from trueup.state.journal.group_commit import CheckpointPace
+from trueup.state.journal.unsettled import carried_by, refuse_second_create
+from trueup.state.locks.lease import LockOptions
 from trueup.state.recovery import discard_unsettled, recovering
-from trueup.state.unsettled import carried_by, refuse_second_create
 
 
 @pytest.fixture
@@ -125,7 +125,7 @@ def test_the_state_carries_the_doubts_that_another_machine_could_not_read(place,
 
 @pytest.mark.parametrize("loses_disk", [True, False])
 def test_a_checkpoint_names_the_creates_in_flight_until_the_journal_says_more(place, monkeypatch, loses_disk):
-    monkeypatch.setattr("trueup.state.session.CHECKPOINT_SECONDS", 0)
+    monkeypatch.setattr("trueup.state.session.session.CHECKPOINT_SECONDS", 0)
 
     async def steps(recorder):
         await recorder.begin(at("a"), "create")
@@ -181,7 +181,7 @@ def test_an_object_whose_provisioners_finished_is_not_left_tainted_by_a_peers_wr
 
 
 def test_with_state_out_the_journal_keeps_all_that_the_next_run_would_not_read(place, monkeypatch):
-    monkeypatch.setattr("trueup.state.session.CHECKPOINT_SECONDS", 0)
+    monkeypatch.setattr("trueup.state.session.session.CHECKPOINT_SECONDS", 0)
     run = place.run()
     run.slot.writes_elsewhere = True
 

@@ -2,12 +2,12 @@
 
 from pathlib import Path
 
-from trueup.diagnostics import Source
+from trueup.base.diagnostics import Source
+from trueup.base.workdir import Workdir
 from trueup.functions.table import FunctionContext, functions
-from trueup.hcl.evaluate import evaluate
-from trueup.hcl.parser import parse_expression
-from trueup.hcl.scope import Scope
-from trueup.workdir import Workdir
+from trueup.hcl.evaluation.evaluate import evaluate
+from trueup.hcl.evaluation.scope import Scope
+from trueup.hcl.syntax.parser import parse_expression
 
 
 def context_in(folder, **options):

@@ -22,10 +22,10 @@ WARM_PACKAGES = [
     "functions",
     "hcl",
     "install",
-    "project",
     "providers",
     "providers.plugin",
     "render",
+    "run",
     "state",
     "values",
 ]

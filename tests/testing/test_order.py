@@ -1,5 +1,5 @@
 from trueup.config.files import Files
-from trueup.config.runs import read_run_file
+from trueup.config.tests.runs import read_run_file
 from trueup.testing.order import awaited_runs
 
 RUNS = """

@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from tests.values.strategies import quick, types, values_of
 from trueup.drift.compare import differences
-from trueup.drift.origins.likeness import altered_places
+from trueup.editing.origins.likeness import altered_places
 from trueup.schema import Attribute, Block
 from trueup.values.equality import same
 from trueup.values.likeness import Loose, alike, differing, fingerprint

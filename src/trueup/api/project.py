@@ -9,23 +9,23 @@ from json import JSONEncoder
 from pathlib import Path
 from typing import Any, TypedDict, TypeVar, Unpack
 
-from trueup.addresses import Instance, Target
 from trueup.api.findings import Finding, public_finding
 from trueup.api.results import Event, Plan, plain, public_event
-from trueup.config.inputs import VariableFlag
-from trueup.diagnostics import Diagnostic, TrueupError, error
+from trueup.base.addresses import Instance, Target
+from trueup.base.diagnostics import Diagnostic, TrueupError, error
+from trueup.base.workdir import Workdir, path_as_named
+from trueup.config.loading.inputs import VariableFlag
 from trueup.engine import events
 from trueup.engine.changes import PlanMode, PlanOptions
-from trueup.project.planfile import SavedPlan, write_plan
-from trueup.project.request import RunRequest
-from trueup.project.root import Root
-from trueup.project.session import open_session
+from trueup.run.planfile import SavedPlan, write_plan
+from trueup.run.request import RunRequest
+from trueup.run.root import Root
+from trueup.run.session import open_session
 from trueup.secrets.known import Secrets, own_secrets
 from trueup.secrets.marking import hidden_diagnostic
-from trueup.state.model import State
+from trueup.state.format.model import State
 from trueup.values import json
 from trueup.values.value import Value
-from trueup.workdir import Workdir, path_as_named
 
 T = TypeVar("T")
 
@@ -81,9 +81,9 @@ class Project:
         )
 
     def init(self, *, upgrade: bool = False, backend_config: Iterable[str] = ()) -> None:
-        from trueup.install.providers import InstallOptions
-        from trueup.project.initialize import InitOptions, initialize
-        from trueup.state.setup import BackendOptions
+        from trueup.install.providers.installer import InstallOptions
+        from trueup.run.initialize import InitOptions, initialize
+        from trueup.state.setup.init import BackendOptions
 
         def report(news: object) -> None:
             if isinstance(news, Diagnostic):
@@ -129,7 +129,7 @@ class Project:
         return asyncio.run(self.drift_async(**request))
 
     async def drift_async(self, **request: Unpack[DriftRequest]) -> tuple[Finding, ...]:
-        from trueup.drift.detect import detect
+        from trueup.drift.detect.detect import detect
         from trueup.drift.survey import SurveyOptions
         from trueup.stacks.neighbours import states_elsewhere
 

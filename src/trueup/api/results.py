@@ -7,9 +7,9 @@ from enum import Enum
 from functools import cached_property
 from typing import Any, Literal, cast
 
-from trueup.diagnostics import Diagnostic
+from trueup.base.diagnostics import Diagnostic
 from trueup.engine import changes, events
-from trueup.project.planfile import SavedPlan
+from trueup.run.planfile import SavedPlan
 from trueup.secrets.known import Secrets, current, own_secrets
 from trueup.secrets.marking import traced_change
 from trueup.values.numbers import number_text

@@ -4,12 +4,12 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
+from trueup.base.diagnostics import error
 from trueup.cli.flags import Arguments, UsageError
 from trueup.cli.terminal import Terminal
-from trueup.diagnostics import error
 
 if TYPE_CHECKING:
-    from trueup.project.session import Session
+    from trueup.run.session import Session
 
 
 def refuse_unapprovable(args: Arguments, alternative: str) -> None:

@@ -16,7 +16,7 @@ class UsageError(Exception):
         self.known = known
 
     def as_error(self) -> Exception:
-        from trueup.diagnostics import error, suggestion
+        from trueup.base.diagnostics import error, suggestion
 
         message = f"{self}{suggestion(self.word, self.known)}"
         return error("Invalid command line", "\n\n".join([message, *getattr(self, "__notes__", [])]))

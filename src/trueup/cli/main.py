@@ -7,12 +7,12 @@ import sys
 from collections.abc import Mapping, Sequence
 from typing import NoReturn
 
+from trueup.base.standard_streams import failures, open_standard_streams
 from trueup.cli.flags import Arguments, UsageError
 from trueup.cli.interrupts import catch_interrupts
 from trueup.cli.table import COMMANDS, split_command, subcommands
 from trueup.cli.terminal import Terminal
 from trueup.secrets.known import own_secrets
-from trueup.standard_streams import failures, open_standard_streams
 from trueup.version import TERRAFORM_VERSION, VERSION
 
 _HELP = {"-h", "-help", "--help"}
@@ -37,7 +37,7 @@ def main(argv: Sequence[str], env: Mapping[str, str]) -> int:
         code = _dispatch(list(argv), terminal)
         terminal.report()
     except (Exception, KeyboardInterrupt) as problem:
-        from trueup.project.failures import explain
+        from trueup.run.failures import explain
 
         terminal.report(explain(problem.as_error() if isinstance(problem, UsageError) else problem, env))
         code = 1
@@ -131,7 +131,7 @@ def _check_encoding(words: list[str], folder: str) -> None:
     """Only a path that exists may hold bytes that are not UTF-8. No text is quoted: it may be a secret."""
     for word in words:
         if not word.isascii():
-            from trueup.utf8 import is_utf8, not_utf8
+            from trueup.base.utf8 import is_utf8, not_utf8
 
             flag, _, text = word.partition("=") if word.startswith("-") else ("", "", word)
             if not is_utf8(word) and not (text and os.path.exists(os.path.join(folder, text))):
@@ -139,7 +139,7 @@ def _check_encoding(words: list[str], folder: str) -> None:
 
 
 def _refuse_unknown(parent: str, word: str, terminal: Terminal) -> int:
-    from trueup.diagnostics import suggestion
+    from trueup.base.diagnostics import suggestion
 
     program = f"trueup {parent}".rstrip()
     nearest = suggestion(word, subcommands(parent))

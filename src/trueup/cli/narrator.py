@@ -2,8 +2,8 @@
 
 import sys
 
+from trueup.base.diagnostics import Diagnostic
 from trueup.cli.terminal import Terminal
-from trueup.diagnostics import Diagnostic
 from trueup.install.events import Transfer
 from trueup.render.style import harmless
 

@@ -4,17 +4,17 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Literal
 
+from trueup.base.durations import parse_seconds
 from trueup.cli.flags import Arguments, UsageError, one_of, option, positive, repeated, switch
-from trueup.durations import parse_seconds
 
 if TYPE_CHECKING:
-    from trueup.addresses import Target
+    from trueup.base.addresses import Target
     from trueup.cli.terminal import Terminal
-    from trueup.config.inputs import VariableFlag
+    from trueup.config.loading.inputs import VariableFlag
     from trueup.config.model import Variable
     from trueup.engine.changes import PlanOptions
     from trueup.engine.events import Listener
-    from trueup.project.root import Root
+    from trueup.run.root import Root
 
 JSON = switch("json", "Print JSON.")
 MARKDOWN = switch("markdown", "Print a comment for a pull request.")
@@ -92,10 +92,10 @@ PLANNING = (
 
 def open_root(terminal: Terminal, args: Arguments, listen: Listener | None = None) -> Root:
     """The root that the command line describes. Flags that the command lacks take their defaults."""
-    from trueup.addresses import Target
-    from trueup.project.request import RunRequest
-    from trueup.project.root import Root
-    from trueup.state.storage import LocalPaths
+    from trueup.base.addresses import Target
+    from trueup.run.request import RunRequest
+    from trueup.run.root import Root
+    from trueup.state.setup.storage import LocalPaths
 
     def ask(variable: Variable) -> str | None:
         return terminal.prompt(f"var.{variable.name}", variable.description, variable.is_secret)
@@ -121,13 +121,13 @@ def open_root(terminal: Terminal, args: Arguments, listen: Listener | None = Non
 
 def variable_flags(args: Arguments) -> tuple[VariableFlag, ...]:
     """In the order typed, since the last one wins."""
-    from trueup.config.inputs import VariableFlag
+    from trueup.config.loading.inputs import VariableFlag
 
     return tuple(VariableFlag(_KINDS[name], text) for name, text in args.given if name in _KINDS)
 
 
 def plan_options(terminal: Terminal, args: Arguments) -> PlanOptions:
-    from trueup.addresses import Instance, Target
+    from trueup.base.addresses import Instance, Target
     from trueup.engine.changes import PlanMode, PlanOptions
 
     args.refuse_together("destroy", "refresh-only")
@@ -150,8 +150,8 @@ def plan_options(terminal: Terminal, args: Arguments) -> PlanOptions:
 
 
 def _targets(terminal: Terminal, args: Arguments, flag: str) -> tuple[Target, ...]:
-    from trueup.addresses import Target
-    from trueup.project.targets import read_targets
+    from trueup.base.addresses import Target
+    from trueup.run.targets import read_targets
 
     listed = [target for name in args[f"{flag}-file"] for target in read_targets(terminal.workdir, name)]
     return (*map(Target.parse, args[flag]), *listed)

@@ -14,11 +14,11 @@ from trueup.secrets.known import current
 if TYPE_CHECKING:
     import asyncio
 
+    from trueup.base.diagnostics import Diagnostic
+    from trueup.base.workdir import Workdir
     from trueup.cli.flags import Arguments
-    from trueup.diagnostics import Diagnostic
     from trueup.engine.events import Event
     from trueup.render.style import Style
-    from trueup.workdir import Workdir
 
 _PAINTS = {"bold": "1", "red": "1;31", "green": "1;32", "yellow": "1;33"}
 
@@ -63,7 +63,7 @@ class Terminal:
     def workdir(self) -> Workdir:
         from pathlib import Path
 
-        from trueup.workdir import Workdir, path_as_named
+        from trueup.base.workdir import Workdir, path_as_named
 
         cwd = Path.cwd()
         return Workdir(Path(self.folder).resolve(), self.env, cwd, path_as_named(self.folder, cwd, self.env))
@@ -111,8 +111,8 @@ class Terminal:
 
     def write_file(self, name: str, text: str, what: str) -> None:
         """Write a file that a flag names, such as a report."""
-        from trueup.atomic import write_file
-        from trueup.diagnostics import disk_errors
+        from trueup.base.atomic import write_file
+        from trueup.base.diagnostics import disk_errors
 
         with disk_errors(f"Failed to write the {what}"):
             write_file(self.workdir.root / name, current().hide(text).encode(errors="replace"))
@@ -128,7 +128,7 @@ class Terminal:
 
     def warn(self, diagnostic: Diagnostic) -> None:
         """Keep a warning until `report`, which runs when the command ends if not before."""
-        from trueup.diagnostics import DiagnosticCode
+        from trueup.base.diagnostics import DiagnosticCode
 
         wanted = self._shows_deprecations or diagnostic.code is not DiagnosticCode.MODULE_DEPRECATION
         if wanted and diagnostic not in self._warned:
@@ -179,7 +179,7 @@ class Terminal:
 
     def ask(self, question: str, detail: str = "", secret: bool = False) -> str:
         """Like `prompt`, for an answer that the command can't do without. In a coroutine, use `confirm`."""
-        from trueup.diagnostics import error
+        from trueup.base.diagnostics import error
 
         if not self.may_ask:
             raise error(
@@ -235,7 +235,7 @@ class Terminal:
 def _read_answer(secret: bool) -> str | None:
     from getpass import getpass
 
-    from trueup.utf8 import is_utf8, not_utf8
+    from trueup.base.utf8 import is_utf8, not_utf8
 
     try:
         line = f"{getpass('')}\n" if secret and sys.stdin.isatty() else sys.stdin.readline()

@@ -8,15 +8,15 @@ from collections.abc import AsyncIterator, Mapping
 from contextlib import AsyncExitStack, asynccontextmanager
 from typing import TYPE_CHECKING
 
+from trueup.base.diagnostics import TrueupError
 from trueup.cli.flags import Arguments
 from trueup.cli.terminal import Terminal
-from trueup.diagnostics import TrueupError
 from trueup.engine.calls.timings import Timings
 from trueup.engine.changes import Plan, PlanMode, PlanOptions
 from trueup.engine.events import Activity, Event, Finished, Started, Warned
-from trueup.project.root import Root
-from trueup.project.session import Session, open_session
 from trueup.render.progress import Progress
+from trueup.run.root import Root
+from trueup.run.session import Session, open_session
 from trueup.values.value import Value
 
 if TYPE_CHECKING:

@@ -7,13 +7,13 @@ from collections.abc import Mapping
 from functools import cache, cached_property
 from typing import Any
 
+from trueup.base.diagnostics import error
+from trueup.base.extras import needs_extra
+from trueup.base.network import proxy_for
+from trueup.base.workdir import Workdir
 from trueup.clouds.aws_credentials import CredentialChain, retrieving
 from trueup.clouds.aws_profiles import Profiles, located
-from trueup.diagnostics import error
-from trueup.extras import needs_extra
-from trueup.network import proxy_for
 from trueup.version import VERSION
-from trueup.workdir import Workdir
 
 
 class Aws:

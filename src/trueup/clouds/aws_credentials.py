@@ -18,11 +18,11 @@ from functools import partial
 from types import SimpleNamespace
 from typing import Any
 
+from trueup.base.diagnostics import TrueupError, error
+from trueup.base.durations import parse_seconds
+from trueup.base.workdir import Workdir
 from trueup.clouds.aws_login import login_credentials
 from trueup.clouds.aws_profiles import Profiles, Section, located
-from trueup.diagnostics import TrueupError, error
-from trueup.durations import parse_seconds
-from trueup.workdir import Workdir
 
 _STS_ARGUMENTS = {
     "role_arn": "RoleArn",

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from trueup.diagnostics import error
+from trueup.base.diagnostics import error
 
 THROTTLING_CODES = (
     *("Throttling", "ThrottlingException", "ThrottledException", "EC2ThrottledException"),

@@ -15,7 +15,7 @@ from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from typing import Any
 
-from trueup.atomic import PRIVATE, replace_file
+from trueup.base.atomic import PRIVATE, replace_file
 
 _RENEW_BEFORE = timedelta(minutes=5)
 

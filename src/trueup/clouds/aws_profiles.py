@@ -12,8 +12,8 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any, TypeAlias
 
-from trueup.diagnostics import error
-from trueup.workdir import Workdir
+from trueup.base.diagnostics import error
+from trueup.base.workdir import Workdir
 
 Section: TypeAlias = dict[str, str]
 """A setting that is nested under another is named `outer.inner`."""

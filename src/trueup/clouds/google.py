@@ -7,8 +7,8 @@ import os
 from collections.abc import Mapping
 from typing import Any
 
-from trueup.diagnostics import Source, error
-from trueup.workdir import Workdir
+from trueup.base.diagnostics import Source, error
+from trueup.base.workdir import Workdir
 
 _PLATFORM = ["https://www.googleapis.com/auth/cloud-platform"]
 

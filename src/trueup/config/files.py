@@ -9,12 +9,12 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
+from trueup.base.diagnostics import Source, TrueupError, error
+from trueup.base.workdir import Workdir
 from trueup.config.model import ModuleRequest
-from trueup.diagnostics import Source, TrueupError, error
-from trueup.hcl.json import parse_json_body
-from trueup.hcl.parser import parse_body
-from trueup.hcl.tree import Body
-from trueup.workdir import Workdir
+from trueup.hcl.syntax.json import parse_json_body
+from trueup.hcl.syntax.parser import parse_body
+from trueup.hcl.syntax.tree import Body
 
 MAX_FILE_BYTES = 64 << 20
 SNAPSHOT_VERSION = 1

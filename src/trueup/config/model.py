@@ -7,10 +7,10 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import NamedTuple
 
-from trueup.addresses import ModulePath, ProviderSource, Resource, Target
-from trueup.diagnostics import Span
-from trueup.hcl.constraints import Constraint
-from trueup.hcl.tree import Attribute, Block, Body, Expr, Reference
+from trueup.base.addresses import ModulePath, ProviderSource, Resource, Target
+from trueup.base.diagnostics import Span
+from trueup.hcl.evaluation.constraints import Constraint
+from trueup.hcl.syntax.tree import Attribute, Block, Body, Expr, Reference
 from trueup.values.paths import Path
 from trueup.values.value import Value
 

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from functools import total_ordering
 from typing import NamedTuple
 
-from trueup.diagnostics import error
+from trueup.base.diagnostics import error
 
 _LABEL = r"[0-9A-Za-z-]+(?:\.[0-9A-Za-z-]+)*"
 _VERSION = re.compile(rf"v?([0-9]{{1,19}}(?:\.[0-9]{{1,19}}){{0,2}})(?:-({_LABEL}))?(?:\+({_LABEL}))?")

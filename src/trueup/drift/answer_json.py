@@ -6,12 +6,12 @@ from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING, Any
 
 from trueup.drift.findings import Finding, Refusal
-from trueup.drift.listing import finding_json
+from trueup.drift.reports.listing import finding_json
 from trueup.engine.changes import Action, Change
 
 if TYPE_CHECKING:
     from trueup.drift.adopt.answers import Amendment
-    from trueup.drift.revert import Revert
+    from trueup.drift.revert.revert import Revert
 
 FORMAT_VERSION = "1.0"
 

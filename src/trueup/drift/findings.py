@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from enum import IntEnum, StrEnum
+from enum import StrEnum
 from typing import Any, NamedTuple
 
-from trueup.addresses import Instance, ProviderConfig
-from trueup.diagnostics import Span
+from trueup.base.addresses import Instance, ProviderConfig
+from trueup.base.diagnostics import Span
+from trueup.knowledge.model import Risk
 from trueup.providers.protocol import Remote
 from trueup.secrets.marking import masked_plain
 from trueup.secrets.texts import marked_texts
@@ -36,14 +37,6 @@ class Advice(StrEnum):
     IGNORE = "ignore"
 
 
-class Risk(IntEnum):
-    NORMAL = 0
-    ELEVATED = 1
-    """Something is gone, or a protection such as encryption or backups is weaker."""
-    HIGH = 2
-    """Access is wider: an open port, a wildcard policy, a public bucket."""
-
-
 class Importable(NamedTuple):
     """An object that no state has, and how to import it."""
 
@@ -53,7 +46,7 @@ class Importable(NamedTuple):
     id: str | Value
     """An import ID, or an identity where no ID is known."""
     remote: Remote | None = None
-    """The object, if it has been read. `trueup.drift.strays.read_importable` gives it either way."""
+    """The object, if it has been read. `trueup.drift.detect.importable.read_importable` gives it either way."""
 
 
 @dataclass(frozen=True, eq=False)

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable
 from functools import cache
 
-from trueup.config.settings import DriftRule
+from trueup.config.settings.file import DriftRule
 from trueup.drift.findings import Finding
 from trueup.values.paths import path_text
 

@@ -8,8 +8,8 @@ from contextlib import suppress
 from difflib import get_close_matches
 from typing import NamedTuple
 
-from trueup.addresses import Target
-from trueup.diagnostics import TrueupError, error
+from trueup.base.addresses import Target
+from trueup.base.diagnostics import TrueupError, error
 from trueup.drift.findings import Finding
 from trueup.values.paths import Path, path_text, step_key
 

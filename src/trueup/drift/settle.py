@@ -4,12 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
 
-from trueup.addresses import Instance, ObjectAddress
+from trueup.base.addresses import Instance, ObjectAddress
 from trueup.drift.findings import Finding
 from trueup.drift.survey import Observation, Survey
 from trueup.engine.objects import encode_object
 from trueup.providers.protocol import Remote
-from trueup.state.model import State, StoredObject
+from trueup.state.format.model import State, StoredObject
 from trueup.values.paths import Path, find, mark_paths, marked_paths, overlaps, put_or_drop
 from trueup.values.value import Value
 

@@ -7,27 +7,27 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import TYPE_CHECKING
 
-from trueup.addresses import Instance, ProviderConfig, Target
-from trueup.config.inputs import Input
-from trueup.diagnostics import Diagnostic, TrueupError
+from trueup.base.addresses import Instance, ProviderConfig, Target
+from trueup.base.diagnostics import Diagnostic, TrueupError
+from trueup.config.loading.inputs import Input
 from trueup.drift.compare import alike_at, differences
 from trueup.drift.findings import Finding
-from trueup.drift.knowledge.model import Knowledge, Location
-from trueup.drift.knowledge.table import knowledge_of
 from trueup.engine.calls.gate import Connection, Gate
 from trueup.engine.changes import Plan
 from trueup.engine.evaluation.frame import Frame
 from trueup.engine.evaluation.subject import Subject
 from trueup.engine.shapes import mark_sensitive, without_write_only
+from trueup.knowledge.model import Knowledge, Location
+from trueup.knowledge.table import knowledge_of
 from trueup.schema import ResourceSchema
-from trueup.state.model import State
+from trueup.state.format.model import State
 from trueup.values.json import to_plain
 from trueup.values.likeness import is_zero
 from trueup.values.paths import Path, child, step_key
 from trueup.values.value import NULL, Value
 
 if TYPE_CHECKING:
-    from trueup.project.root import Root
+    from trueup.run.root import Root
 
 
 @dataclass(frozen=True)

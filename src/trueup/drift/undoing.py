@@ -1,8 +1,8 @@
 """Whether an ordinary plan is about to undo a change that was made by hand."""
 
 from trueup.drift.compare import alike_at, differences
-from trueup.drift.knowledge.table import knowledge_of
 from trueup.engine.changes import Action, Plan, PlanMode
+from trueup.knowledge.table import knowledge_of
 
 
 def undoes_drift(plan: Plan) -> bool:

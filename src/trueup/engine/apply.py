@@ -6,9 +6,9 @@ import asyncio
 from collections.abc import Collection, Mapping, Sequence
 from functools import partial
 
-from trueup.addresses import Instance, Key, Mode, ObjectAddress, ProviderConfig
-from trueup.config.inputs import Input
-from trueup.diagnostics import Diagnostic, TrueupError, error, warning
+from trueup.base.addresses import Instance, Key, Mode, ObjectAddress, ProviderConfig
+from trueup.base.diagnostics import Diagnostic, TrueupError, error, warning
+from trueup.config.loading.inputs import Input
 from trueup.engine.applying.invoking import invoke
 from trueup.engine.applying.namesakes import Namesakes
 from trueup.engine.applying.order import Group, Phase
@@ -35,7 +35,7 @@ from trueup.engine.planning.survivors import Survivors
 from trueup.engine.planning.targeting import Selection
 from trueup.functions.table import FunctionContext
 from trueup.providers.protocol import Remote
-from trueup.state.recorder import Recorder
+from trueup.state.journal.recorder import Recorder
 from trueup.values.value import ANYTHING, SENSITIVE, Value, string
 
 

@@ -8,10 +8,10 @@ from datetime import datetime
 from enum import Enum, StrEnum
 from typing import NamedTuple
 
-from trueup.addresses import Instance, Mode, ObjectAddress, ProviderConfig, ProviderSource, Target
+from trueup.base.addresses import Instance, Mode, ObjectAddress, ProviderConfig, ProviderSource, Target
 from trueup.config.model import Config
 from trueup.schema import ProviderSchema, ResourceSchema
-from trueup.state.model import State
+from trueup.state.format.model import State
 from trueup.values.paths import Path, Pin
 from trueup.values.value import Value
 

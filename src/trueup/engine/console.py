@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from datetime import UTC, datetime
 
-from trueup.config.inputs import Input
+from trueup.config.loading.inputs import Input
 from trueup.engine.changes import PlanOptions
 from trueup.engine.evaluation.run import Run
 from trueup.engine.evaluation.stored import StoredWalk
@@ -12,8 +12,8 @@ from trueup.engine.graph.loading import load_graph
 from trueup.engine.graph.nodes import CheckNode, OutputNode, ValidationNode, VariableNode
 from trueup.engine.planning.planner import Planner
 from trueup.functions.table import FunctionContext
-from trueup.hcl.scope import Scope
-from trueup.state.model import State
+from trueup.hcl.evaluation.scope import Scope
+from trueup.state.format.model import State
 from trueup.values.value import ANYTHING, Value
 
 

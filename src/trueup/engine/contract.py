@@ -5,8 +5,8 @@ The lines name attributes and never values, which may be sensitive.
 
 from collections.abc import Iterable, Iterator
 
-from trueup.addresses import ProviderConfig
-from trueup.diagnostics import error
+from trueup.base.addresses import ProviderConfig
+from trueup.base.diagnostics import error
 from trueup.engine.shapes import objects_in
 from trueup.schema import Block, Nested, Nesting
 from trueup.values.equality import equals, same

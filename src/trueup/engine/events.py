@@ -7,8 +7,8 @@ from dataclasses import dataclass
 from enum import StrEnum
 from typing import TypeAlias
 
-from trueup.addresses import Instance, ObjectAddress
-from trueup.diagnostics import Diagnostic
+from trueup.base.addresses import Instance, ObjectAddress
+from trueup.base.diagnostics import Diagnostic
 from trueup.engine.changes import Invocation
 from trueup.values.value import Value
 

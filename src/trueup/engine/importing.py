@@ -4,9 +4,9 @@ from collections.abc import Mapping
 from contextlib import suppress
 from datetime import UTC, datetime
 
-from trueup.addresses import Instance, Mode, ObjectAddress
-from trueup.config.inputs import Input
-from trueup.diagnostics import TrueupError, error
+from trueup.base.addresses import Instance, Mode, ObjectAddress
+from trueup.base.diagnostics import TrueupError, error
+from trueup.config.loading.inputs import Input
 from trueup.engine.evaluation.expansion import Shape
 from trueup.engine.evaluation.run import Run
 from trueup.engine.evaluation.stored import StoredWalk
@@ -19,7 +19,7 @@ from trueup.engine.planning.moves import move_statements, resolve_moves
 from trueup.engine.planning.outputs import store_output
 from trueup.engine.planning.refresh import Refresher
 from trueup.functions.table import FunctionContext
-from trueup.state.model import State
+from trueup.state.format.model import State
 
 
 async def import_object(

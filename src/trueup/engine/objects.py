@@ -2,12 +2,12 @@
 
 from typing import Any
 
-from trueup.addresses import ProviderConfig
-from trueup.diagnostics import error
+from trueup.base.addresses import ProviderConfig
+from trueup.base.diagnostics import error
 from trueup.engine.shapes import mark_sensitive
 from trueup.providers.protocol import RawObject, Remote
 from trueup.schema import ResourceSchema
-from trueup.state.model import StoredObject
+from trueup.state.format.model import StoredObject
 from trueup.values import json
 from trueup.values.paths import mark_paths, marked_paths
 from trueup.values.types import Kind, Type

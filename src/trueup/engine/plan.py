@@ -2,9 +2,9 @@
 
 from collections.abc import Awaitable, Mapping
 
-from trueup.addresses import Mode
-from trueup.config.inputs import Input
-from trueup.diagnostics import Diagnostic, TrueupError, error, warning
+from trueup.base.addresses import Mode
+from trueup.base.diagnostics import Diagnostic, TrueupError, error, warning
+from trueup.config.loading.inputs import Input
 from trueup.engine.changes import Plan, PlanMode, PlanOptions
 from trueup.engine.evaluation.run import Run
 from trueup.engine.events import Warned
@@ -15,7 +15,7 @@ from trueup.engine.planning.hooks import Hooks
 from trueup.engine.planning.leftovers import settle_leftovers
 from trueup.engine.planning.planner import Planner
 from trueup.engine.validate import validate
-from trueup.state.model import State
+from trueup.state.format.model import State
 
 
 class PlanFailed(TrueupError):

@@ -6,10 +6,10 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 
-from trueup.addresses import Instance, Mode
-from trueup.config.inputs import Input
+from trueup.base.addresses import Instance, Mode
+from trueup.base.diagnostics import TrueupError, error
+from trueup.config.loading.inputs import Input
 from trueup.config.model import ProviderName
-from trueup.diagnostics import TrueupError, error
 from trueup.engine.evaluation.run import Run
 from trueup.engine.evaluation.stored import StoredWalk
 from trueup.engine.evaluation.subject import Subject
@@ -18,11 +18,11 @@ from trueup.engine.graph.nodes import ValidationNode
 from trueup.engine.shapes import mark_sensitive
 from trueup.engine.validate import validate
 from trueup.functions.table import FunctionContext
-from trueup.hcl.evaluate import evaluate
-from trueup.hcl.tree import Expr
+from trueup.hcl.evaluation.evaluate import evaluate
+from trueup.hcl.syntax.tree import Expr
 from trueup.providers.protocol import Listed
 from trueup.schema import ResourceSchema
-from trueup.state.model import State
+from trueup.state.format.model import State
 from trueup.values.convert import ConversionError, convert
 from trueup.values.types import BOOL, NUMBER, Type
 from trueup.values.value import Value, object_of, string, tuple_of

@@ -13,9 +13,9 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from typing import NamedTuple
 
-from trueup.addresses import Instance, Mode, ModuleInstance, ObjectAddress, ProviderConfig
-from trueup.config.inputs import Input
-from trueup.diagnostics import TrueupError, error
+from trueup.base.addresses import Instance, Mode, ModuleInstance, ObjectAddress, ProviderConfig
+from trueup.base.diagnostics import TrueupError, error
+from trueup.config.loading.inputs import Input
 from trueup.engine.calls.gate import Connection
 from trueup.engine.changes import Change, Plan, PlanOptions, Reason
 from trueup.engine.evaluation.expansion import for_each_items, key_names
@@ -30,7 +30,7 @@ from trueup.engine.planning.hooks import Hooks, Planning
 from trueup.engine.planning.planner import Planner
 from trueup.engine.validate import validate
 from trueup.providers.protocol import Remote
-from trueup.state.model import State
+from trueup.state.format.model import State
 from trueup.values.value import Value, tuple_of
 
 

@@ -3,10 +3,10 @@
 from collections.abc import Sequence
 from contextlib import suppress
 
-from trueup.addresses import Mode
-from trueup.config.inputs import prepare_variable
+from trueup.base.addresses import Mode
+from trueup.base.diagnostics import Span, TrueupError, error, suggestion, warning
+from trueup.config.loading.inputs import prepare_variable
 from trueup.config.model import Condition, Repetition
-from trueup.diagnostics import Span, TrueupError, error, suggestion, warning
 from trueup.engine.evaluation.expansion import Expansion, UnknownExpansion, expand, stand_in
 from trueup.engine.evaluation.frame import Frame
 from trueup.engine.evaluation.run import Run
@@ -25,9 +25,9 @@ from trueup.engine.graph.nodes import (
 from trueup.engine.planning.moves import move_statements
 from trueup.engine.planning.removals import Removals
 from trueup.functions.table import FunctionContext
-from trueup.hcl.access import traverse
-from trueup.hcl.scope import Scope
-from trueup.hcl.tree import Step
+from trueup.hcl.evaluation.access import traverse
+from trueup.hcl.evaluation.scope import Scope
+from trueup.hcl.syntax.tree import Step
 from trueup.schema import Block
 from trueup.values.paths import Path, path_text, step_key
 from trueup.values.types import DYNAMIC, STRING, Kind, list_type, map_type, object_type

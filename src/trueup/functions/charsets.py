@@ -3,7 +3,7 @@
 from codecs import BOM_UTF16_BE, BOM_UTF16_LE
 
 from trueup.functions.declare import Refusal
-from trueup.hcl.scope import FunctionError
+from trueup.hcl.evaluation.scope import FunctionError
 from trueup.values.quoting import quoted
 
 _NAMES = {

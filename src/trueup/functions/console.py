@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from trueup.functions.declare import ANY_VALUE, make_function
-from trueup.hcl.scope import Scope
+from trueup.hcl.evaluation.scope import Scope
 from trueup.values.types import STRING, Kind, Type
 from trueup.values.value import Value
 

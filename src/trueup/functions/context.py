@@ -6,8 +6,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
-from trueup.hcl.scope import Function
-from trueup.workdir import Workdir
+from trueup.base.workdir import Workdir
+from trueup.hcl.evaluation.scope import Function
 
 if TYPE_CHECKING:
     from datetime import datetime

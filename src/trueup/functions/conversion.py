@@ -5,10 +5,10 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from trueup.functions.declare import ANY_VALUE, Family, check_count
-from trueup.hcl.evaluate import evaluate
-from trueup.hcl.failure import Failure
-from trueup.hcl.scope import FunctionError, Scope
-from trueup.hcl.tree import Call, Expr, Literal
+from trueup.hcl.evaluation.evaluate import evaluate
+from trueup.hcl.evaluation.failure import Failure
+from trueup.hcl.evaluation.scope import FunctionError, Scope
+from trueup.hcl.syntax.tree import Call, Expr, Literal
 from trueup.values import convert
 from trueup.values.types import BOOL, DYNAMIC, NUMBER, STRING, Type, list_type, map_type, set_type
 from trueup.values.value import ANYTHING, FALSE, TRUE, Value, unknown
@@ -32,7 +32,7 @@ for _target in (STRING, NUMBER, BOOL, list_type(DYNAMIC), set_type(DYNAMIC), map
 
 @family.lazy
 def convert_(call: Call, scope: Scope) -> Value:
-    from trueup.hcl.constraints import read_constraint
+    from trueup.hcl.evaluation.constraints import read_constraint
 
     check_count(["value", "type"], len(call.arguments))
     constraint = read_constraint(call.arguments[1])

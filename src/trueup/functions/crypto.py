@@ -9,7 +9,7 @@ from collections.abc import Callable
 
 from trueup.functions.declare import Family, Refusal
 from trueup.functions.encoding import decode_base64, decode_utf8
-from trueup.hcl.scope import FunctionError
+from trueup.hcl.evaluation.scope import FunctionError
 from trueup.values.quoting import quoted
 from trueup.values.types import STRING
 

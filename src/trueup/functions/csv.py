@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 
 from trueup.functions.declare import Family
-from trueup.hcl.scope import FunctionError
+from trueup.hcl.evaluation.scope import FunctionError
 from trueup.values.types import DYNAMIC, STRING, object_type
 from trueup.values.value import Value, list_of, object_of, string
 

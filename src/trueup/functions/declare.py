@@ -9,8 +9,8 @@ from inspect import CO_VARARGS
 from typing import Any, NamedTuple, TypeAlias, TypeVar
 
 from trueup.functions.context import FunctionContext
-from trueup.hcl.scope import Function, FunctionError, LazyFunction, Scope
-from trueup.hcl.tree import Call
+from trueup.hcl.evaluation.scope import Function, FunctionError, LazyFunction, Scope
+from trueup.hcl.syntax.tree import Call
 from trueup.values.codec import primitive
 from trueup.values.convert import ConversionError, convert
 from trueup.values.numbers import Number, whole

@@ -9,8 +9,8 @@ from typing import Any, NoReturn
 
 from trueup.functions.declare import ANY_VALUE, Family, Refusal, accept
 from trueup.functions.limits import check_text_size
-from trueup.hcl.limits import MAX_TEXT
-from trueup.hcl.scope import FunctionError
+from trueup.hcl.evaluation.scope import FunctionError
+from trueup.hcl.syntax.limits import MAX_TEXT
 from trueup.values import json
 from trueup.values.numbers import parse_number
 from trueup.values.types import BOOL, DYNAMIC, NUMBER, STRING

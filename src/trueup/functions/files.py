@@ -13,7 +13,7 @@ from trueup.functions.context import FunctionContext
 from trueup.functions.crypto import DIGESTS
 from trueup.functions.declare import Family, Refusal
 from trueup.functions.limits import check_text_size
-from trueup.hcl.scope import FunctionError
+from trueup.hcl.evaluation.scope import FunctionError
 from trueup.values.quoting import quoted
 from trueup.values.sets import set_of
 from trueup.values.types import BOOL, STRING, set_type

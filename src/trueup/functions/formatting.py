@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from trueup.functions.declare import ANY_VALUE, Family, Refusal
 from trueup.functions.limits import check_text_size
-from trueup.hcl.scope import FunctionError
+from trueup.hcl.evaluation.scope import FunctionError
 from trueup.values import json
 from trueup.values.convert import ConversionError, convert
 from trueup.values.graphemes import graphemes

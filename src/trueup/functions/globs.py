@@ -7,10 +7,10 @@ import re
 from collections.abc import Iterator, Sequence
 from itertools import pairwise
 
+from trueup.base.utf8 import repaired
 from trueup.functions.declare import Refusal
 from trueup.functions.patterns import compiled
-from trueup.hcl.scope import FunctionError
-from trueup.utf8 import repaired
+from trueup.hcl.evaluation.scope import FunctionError
 from trueup.values.quoting import quoted
 
 MAX_ALTERNATIVES = 10_000

@@ -4,7 +4,7 @@ from datetime import UTC, datetime
 
 from trueup.functions.context import FunctionContext
 from trueup.functions.declare import Family, whole_argument
-from trueup.hcl.scope import FunctionError
+from trueup.hcl.evaluation.scope import FunctionError
 from trueup.values.types import NUMBER, STRING
 from trueup.values.value import Value, string, unknown
 

@@ -1,7 +1,7 @@
 """How large a result a function will build. Each limit is far above real use."""
 
-from trueup.hcl.limits import MAX_TEXT
-from trueup.hcl.scope import FunctionError
+from trueup.hcl.evaluation.scope import FunctionError
+from trueup.hcl.syntax.limits import MAX_TEXT
 
 MAX_ELEMENTS = 1_000_000
 

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 
 from trueup.functions.declare import ANY_VALUE, Family, accept, whole_argument
 from trueup.functions.limits import check_element_count
-from trueup.hcl.scope import FunctionError
+from trueup.hcl.evaluation.scope import FunctionError
 from trueup.values.convert import convert, one_type
 from trueup.values.refinements import length_bounds, refined
 from trueup.values.sets import identity

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from trueup.functions.declare import ANY_VALUE, Family, Refusal, accept
-from trueup.hcl.scope import FunctionError
+from trueup.hcl.evaluation.scope import FunctionError
 from trueup.values.convert import ConversionError, convert
 from trueup.values.quoting import quoted
 from trueup.values.types import DYNAMIC, STRING, Kind, Type, list_type, map_type, object_type, tuple_type

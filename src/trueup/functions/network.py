@@ -7,7 +7,7 @@ from ipaddress import IPv4Address, IPv6Address
 from typing import NamedTuple
 
 from trueup.functions.declare import Family, Refusal, whole_argument
-from trueup.hcl.scope import FunctionError
+from trueup.hcl.evaluation.scope import FunctionError
 from trueup.values.numbers import Number, whole
 from trueup.values.quoting import quoted
 from trueup.values.types import BOOL, NUMBER, STRING, list_type

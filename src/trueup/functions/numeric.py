@@ -7,7 +7,7 @@ from string import ascii_lowercase, ascii_uppercase, digits
 
 from trueup.functions import floats
 from trueup.functions.declare import Family, Refusal, whole_argument
-from trueup.hcl.scope import FunctionError
+from trueup.hcl.evaluation.scope import FunctionError
 from trueup.values.convert import ConversionError, convert
 from trueup.values.numbers import MAX_EXPONENT, Number, add, is_infinite, negate, truncate
 from trueup.values.quoting import quoted

@@ -10,7 +10,7 @@ from typing import Any
 from trueup.functions.declare import Family, Refusal
 from trueup.functions.limits import check_text_size
 from trueup.functions.unicode_classes import respell
-from trueup.hcl.scope import FunctionError
+from trueup.hcl.evaluation.scope import FunctionError
 from trueup.values.types import DYNAMIC, STRING, Kind, Type, list_type, object_type, tuple_type
 from trueup.values.value import Value, list_of, null, object_of, string, tuple_of
 

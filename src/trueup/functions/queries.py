@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from trueup.functions.declare import ANY_VALUE, Family, accept
-from trueup.hcl.scope import FunctionError
+from trueup.hcl.evaluation.scope import FunctionError
 from trueup.values import refinements
 from trueup.values.convert import convert
 from trueup.values.equality import equals

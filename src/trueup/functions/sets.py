@@ -8,7 +8,7 @@ from math import prod
 
 from trueup.functions.declare import Family, accept
 from trueup.functions.limits import check_element_count
-from trueup.hcl.scope import FunctionError
+from trueup.hcl.evaluation.scope import FunctionError
 from trueup.values.convert import convert
 from trueup.values.refinements import length_bounds, refined
 from trueup.values.sets import identity, set_of

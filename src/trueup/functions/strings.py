@@ -6,7 +6,7 @@ from itertools import pairwise
 
 from trueup.functions.declare import Family, accept, whole_argument
 from trueup.functions.limits import check_text_size
-from trueup.hcl.scope import FunctionError
+from trueup.hcl.evaluation.scope import FunctionError
 from trueup.values.graphemes import graphemes
 from trueup.values.numbers import Number
 from trueup.values.types import BOOL, NUMBER, STRING, list_type

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping
 from importlib import import_module
 
 from trueup.functions.context import FunctionContext
-from trueup.hcl.scope import Function
+from trueup.hcl.evaluation.scope import Function
 
 __all__ = ["FunctionContext", "functions"]
 

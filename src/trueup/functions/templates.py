@@ -4,16 +4,16 @@ from __future__ import annotations
 
 from functools import lru_cache
 
-from trueup.diagnostics import Source, TrueupError
+from trueup.base.diagnostics import Source, TrueupError
 from trueup.functions.context import FunctionContext
 from trueup.functions.declare import Family, Refusal, accept
 from trueup.functions.files import file
-from trueup.hcl.evaluate import evaluate
-from trueup.hcl.parser import parse_template
-from trueup.hcl.references import references
-from trueup.hcl.scope import FunctionError, Scope
-from trueup.hcl.tree import Expr
-from trueup.hcl.write import is_identifier
+from trueup.hcl.evaluation.evaluate import evaluate
+from trueup.hcl.evaluation.scope import FunctionError, Scope
+from trueup.hcl.syntax.parser import parse_template
+from trueup.hcl.syntax.references import references
+from trueup.hcl.syntax.tree import Expr
+from trueup.hcl.writing.write import is_identifier
 from trueup.values.convert import convert
 from trueup.values.quoting import quoted
 from trueup.values.types import DYNAMIC, STRING

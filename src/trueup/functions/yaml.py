@@ -14,8 +14,8 @@ from trueup.functions.declare import ANY_VALUE, Family, Refusal
 from trueup.functions.encoding import decode_base64
 from trueup.functions.limits import check_element_count
 from trueup.functions.times import Moment
-from trueup.hcl.lexer import BOM
-from trueup.hcl.scope import FunctionError
+from trueup.hcl.evaluation.scope import FunctionError
+from trueup.hcl.syntax.lexer import BOM
 from trueup.values.convert import convert
 from trueup.values.numbers import number, parse_number
 from trueup.values.types import DYNAMIC, MAX_DEPTH, STRING

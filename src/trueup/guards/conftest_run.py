@@ -16,10 +16,10 @@ from typing import NamedTuple
 
 import msgspec
 
+from trueup.base.diagnostics import Diagnostic, Severity, disk_errors, error, warning
+from trueup.base.workdir import Workdir
 from trueup.config.files import Files
-from trueup.diagnostics import Diagnostic, Severity, disk_errors, error, warning
 from trueup.guards.rules import Bundle
-from trueup.workdir import Workdir
 
 REGO_VERSIONS = ("v1", "v0")
 """In the order to try them. No file that loads as both means two different things."""

@@ -14,13 +14,13 @@ from tempfile import TemporaryDirectory
 from textwrap import indent
 from typing import Any
 
-from trueup.diagnostics import Diagnostic, Problems, error
+from trueup.base.diagnostics import Diagnostic, Problems, error
 from trueup.engine.changes import Plan
 from trueup.engine.evaluation.run import Run
 from trueup.engine.events import Notice
 from trueup.guards.conftest_run import REGO_VERSIONS, ConftestRun
 from trueup.guards.rules import Bundle, Checker, Guards
-from trueup.render.plan_json import plan_json
+from trueup.render.json.plan import plan_json
 from trueup.render.style import harmless
 from trueup.secrets.appearance import strings_in
 from trueup.secrets.known import current

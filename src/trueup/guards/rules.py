@@ -8,9 +8,9 @@ from os.path import normpath, relpath
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from trueup.config.settings import Settings
-from trueup.config.terragrunt import terragrunt_copy
-from trueup.workdir import Workdir
+from trueup.base.workdir import Workdir
+from trueup.config.settings.file import Settings
+from trueup.config.settings.terragrunt import terragrunt_copy
 
 
 class Bundle(NamedTuple):

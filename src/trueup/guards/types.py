@@ -6,8 +6,8 @@ import shlex
 from collections.abc import Collection, Iterator, Sequence
 from difflib import get_close_matches
 
-from trueup.addresses import Instance, Mode, Target
-from trueup.diagnostics import Diagnostic, Severity, suggestion, warning
+from trueup.base.addresses import Instance, Mode, Target
+from trueup.base.diagnostics import Diagnostic, Severity, suggestion, warning
 from trueup.engine.changes import Change, Plan
 from trueup.render.style import abridged
 

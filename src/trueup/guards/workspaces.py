@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Collection, Iterator
 
-from trueup.diagnostics import Diagnostic, TrueupError, error, suggestion, warning
+from trueup.base.diagnostics import Diagnostic, TrueupError, error, suggestion, warning
 
 
 def unnamed_workspace(name: str) -> TrueupError:

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import NamedTuple, TypeAlias
 
-from trueup.diagnostics import Diagnostic
+from trueup.base.diagnostics import Diagnostic
 
 
 class Transfer(NamedTuple):

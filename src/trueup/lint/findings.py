@@ -3,7 +3,7 @@
 from enum import StrEnum
 from typing import NamedTuple
 
-from trueup.diagnostics import Span
+from trueup.base.diagnostics import Span
 
 
 class Rule(StrEnum):

@@ -9,13 +9,13 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import NamedTuple
 
-from trueup.addresses import Mode
+from trueup.base.addresses import Mode
+from trueup.base.diagnostics import Span, TrueupError
 from trueup.config.model import Module, Repetition, ResourceBlock
-from trueup.diagnostics import Span, TrueupError
-from trueup.hcl import tree
-from trueup.hcl.json_strings import string_template
-from trueup.hcl.references import children, references
-from trueup.hcl.tree import Body, Expr, Reference
+from trueup.hcl.syntax import tree
+from trueup.hcl.syntax.json_strings import string_template
+from trueup.hcl.syntax.references import children, references
+from trueup.hcl.syntax.tree import Body, Expr, Reference
 from trueup.values.types import STRING
 
 OPEN, CLOSE = "\0", "\1"

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from typing import Any
 from urllib.parse import quote
 
-from trueup.diagnostics import Diagnostic, Span
+from trueup.base.diagnostics import Diagnostic, Span
 from trueup.lint.findings import SUMMARIES, Finding, Rule
 from trueup.render.style import Ink, Style, counted, one_line
 from trueup.version import VERSION

@@ -6,8 +6,8 @@ import re
 from collections import defaultdict
 from collections.abc import Callable, Iterable
 
+from trueup.base.diagnostics import Diagnostic, Source, suggestion, warning
 from trueup.config.model import Module
-from trueup.diagnostics import Diagnostic, Source, suggestion, warning
 from trueup.lint.findings import Finding, Rule
 
 _NAMES = [rule.value for rule in Rule]

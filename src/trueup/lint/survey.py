@@ -7,14 +7,15 @@ import posixpath
 from collections.abc import Callable, Collection, Iterator
 from dataclasses import replace
 
+from trueup.base.diagnostics import Diagnostic, Problems, TrueupError, error
+from trueup.base.workdir import Workdir
 from trueup.config.files import Files
-from trueup.config.folder import module_file_names
-from trueup.config.load import load_module
+from trueup.config.loading.folder import module_file_names
+from trueup.config.loading.load import load_module
 from trueup.config.model import Module
-from trueup.config.settings import load_settings
-from trueup.diagnostics import Diagnostic, Problems, TrueupError, error
-from trueup.install.lockfile import read_locks
-from trueup.install.sources import LocalPath, parse_source
+from trueup.config.settings.file import load_settings
+from trueup.install.packages.lockfile import read_locks
+from trueup.install.packages.sources import LocalPath, parse_source
 from trueup.lint.findings import Finding, Rule
 from trueup.lint.outline import Outline, fixed_text
 from trueup.lint.rules.counts import counts_over_names
@@ -24,8 +25,7 @@ from trueup.lint.rules.references import literal_references
 from trueup.lint.rules.secrets import literal_secrets
 from trueup.lint.rules.versions import unpinned_modules, unpinned_providers
 from trueup.lint.silencing import Silences
-from trueup.state.saved_backend import read_saved
-from trueup.workdir import Workdir
+from trueup.state.setup.saved_backend import read_saved
 
 _MODULE_RULES = (literal_references, hidden_dependencies, counts_over_names, literal_secrets)
 

@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import NamedTuple
 
-from trueup.addresses import ProviderSource
+from trueup.base.addresses import ProviderSource
 
 
 class Package(NamedTuple):

@@ -7,14 +7,14 @@ from collections import Counter
 from collections.abc import Iterable, Mapping
 from typing import Protocol, Self
 
-from trueup.addresses import TERRAFORM_PROVIDER, ProviderConfig, ProviderSource
-from trueup.diagnostics import error
+from trueup.base.addresses import TERRAFORM_PROVIDER, ProviderConfig, ProviderSource
+from trueup.base.diagnostics import error
+from trueup.base.workdir import Workdir
 from trueup.providers.builtin.table import BUILTIN_VERSIONS, builtin_class
 from trueup.providers.package import Package
 from trueup.providers.plugin.endpoint import reattached_providers
 from trueup.providers.protocol import Provider, ReadRemoteState
 from trueup.schema import ProviderSchema
-from trueup.workdir import Workdir
 
 _MOST_PRESTARTED = 4
 """Of one plugin. A targeted run may need none of them."""

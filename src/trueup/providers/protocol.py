@@ -10,8 +10,8 @@ from collections.abc import AsyncIterator, Awaitable, Callable, Iterable, Mappin
 from contextvars import ContextVar
 from typing import NamedTuple, Protocol, TypeAlias, runtime_checkable
 
-from trueup.addresses import Instance, Mode, ProviderConfig, ProviderSource
-from trueup.diagnostics import Diagnostic
+from trueup.base.addresses import Instance, Mode, ProviderConfig, ProviderSource
+from trueup.base.diagnostics import Diagnostic
 from trueup.schema import ProviderSchema
 from trueup.values.paths import Path
 from trueup.values.value import Value

@@ -9,8 +9,8 @@ from importlib.machinery import PathFinder
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from trueup.diagnostics import TrueupError, error
-from trueup.workdir import Workdir
+from trueup.base.diagnostics import TrueupError, error
+from trueup.base.workdir import Workdir
 
 if TYPE_CHECKING:
     from trueup.providers.protocol import ReadRemoteState

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
-from trueup.diagnostics import error
+from trueup.base.diagnostics import error
 from trueup.providers.protocol import RawObject
 from trueup.schema import ResourceSchema
 from trueup.values import json

@@ -3,10 +3,10 @@
 from pathlib import Path
 from typing import Any
 
-from trueup.diagnostics import error
+from trueup.base.diagnostics import error
+from trueup.base.workdir import Workdir
 from trueup.values.json import to_plain
 from trueup.values.value import Value
-from trueup.workdir import Workdir
 
 
 def given_arguments(config: Value) -> dict[str, Any]:

@@ -5,13 +5,13 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 from typing import Any
 
-from trueup.diagnostics import TrueupError, error
-from trueup.durations import parse_seconds
+from trueup.base.diagnostics import TrueupError, error
+from trueup.base.durations import parse_seconds
+from trueup.base.workdir import Workdir
 from trueup.provisioners.arguments import given_arguments
 from trueup.schema import Attribute, Block
 from trueup.values.types import BOOL, NUMBER, STRING
 from trueup.values.value import Value
-from trueup.workdir import Workdir
 
 _OPTIONAL = {
     STRING: """type user password timeout script_path target_platform private_key certificate host_key

@@ -3,7 +3,7 @@
 import os
 from functools import partial
 
-from trueup.diagnostics import error
+from trueup.base.diagnostics import error
 from trueup.provisioners.arguments import given_arguments, local_path, require_one_of
 from trueup.provisioners.protocol import Invocation
 from trueup.provisioners.remote import in_session

@@ -8,15 +8,15 @@ from asyncio.subprocess import DEVNULL, PIPE, STDOUT, Process
 from contextlib import ExitStack, suppress
 from typing import Any
 
-from trueup.diagnostics import TrueupError, error
-from trueup.process_group import ProcessGroup
+from trueup.base.diagnostics import TrueupError, error
+from trueup.base.process_group import ProcessGroup
+from trueup.base.workdir import Workdir
 from trueup.provisioners.arguments import given_arguments
 from trueup.provisioners.protocol import Invocation
 from trueup.provisioners.streams import relay_lines, until_stopped
 from trueup.schema import Attribute, Block
 from trueup.values.types import BOOL, STRING, list_type, map_type
 from trueup.values.value import Value
-from trueup.workdir import Workdir
 
 GRACE_SECONDS = 5
 

@@ -5,9 +5,9 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Protocol
 
+from trueup.base.workdir import Workdir
 from trueup.schema import Block
 from trueup.values.value import Value
-from trueup.workdir import Workdir
 
 
 @dataclass(frozen=True)

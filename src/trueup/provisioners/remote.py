@@ -6,8 +6,8 @@ import warnings
 from collections.abc import Awaitable, Callable
 from typing import TYPE_CHECKING
 
-from trueup.diagnostics import error
-from trueup.extras import needs_extra
+from trueup.base.diagnostics import error
+from trueup.base.extras import needs_extra
 from trueup.provisioners.connection import read_connection
 from trueup.provisioners.protocol import Invocation, RemoteError
 from trueup.provisioners.streams import until_stopped

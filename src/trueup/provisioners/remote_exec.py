@@ -7,7 +7,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import TYPE_CHECKING
 
-from trueup.diagnostics import error
+from trueup.base.diagnostics import error
 from trueup.provisioners.arguments import given_arguments, local_path, require_one_of
 from trueup.provisioners.protocol import Invocation, RemoteError
 from trueup.provisioners.remote import in_session

@@ -12,12 +12,12 @@ from typing import Any
 
 import asyncssh
 
-from trueup.backoff import pauses
+from trueup.base.backoff import pauses
+from trueup.base.workdir import Workdir
 from trueup.provisioners.arguments import local_path
 from trueup.provisioners.connection import Connection, Login
 from trueup.provisioners.protocol import Invocation, RemoteError
 from trueup.provisioners.streams import relay_lines
-from trueup.workdir import Workdir
 
 _FAILURES = (OSError, asyncssh.Error)
 _ATTEMPT_SECONDS = 30

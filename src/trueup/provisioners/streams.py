@@ -4,7 +4,7 @@ import asyncio
 from collections.abc import Awaitable, Callable, Coroutine
 from typing import Any
 
-from trueup.diagnostics import error
+from trueup.base.diagnostics import error
 
 _CHUNK = 1 << 16
 

@@ -9,14 +9,14 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
-from trueup.addresses import ConfigResource, Mode, ObjectAddress, ProviderSource
-from trueup.diagnostics import Span
+from trueup.base.addresses import ConfigResource, Mode, ObjectAddress, ProviderSource
+from trueup.base.diagnostics import Span
 from trueup.engine.changes import Action, Change, Plan, Reason
 from trueup.engine.graph.loading import Graph
 from trueup.engine.graph.nodes import ResourceNode
 from trueup.engine.planning.removals import Removals
-from trueup.refactor.tracing import Source, SourceFinder
-from trueup.state.model import State
+from trueup.refactor.sources import Source, SourceFinder
+from trueup.state.format.model import State
 from trueup.values import json
 from trueup.values.equality import same
 from trueup.values.paths import Path, child, find, path_text

@@ -7,7 +7,7 @@ from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator
 from typing import NamedTuple
 
-from trueup.addresses import Instance, Mode, Target, module_path
+from trueup.base.addresses import Instance, Mode, Target, module_path
 from trueup.config.model import Config
 from trueup.engine.changes import Action, Plan
 from trueup.engine.planning.moves import Parts, parts_of, target_of

@@ -7,7 +7,7 @@ from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Seq
 from itertools import chain
 from typing import NamedTuple, TypeAlias
 
-from trueup.addresses import Instance, Mode, ModuleInstance
+from trueup.base.addresses import Instance, Mode, ModuleInstance
 from trueup.config.model import Config
 from trueup.engine.changes import Action, Change, Plan
 from trueup.engine.planning.removals import Removals

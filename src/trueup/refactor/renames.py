@@ -5,12 +5,11 @@ from __future__ import annotations
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
-from trueup.addresses import Instance, Mode
+from trueup.base.addresses import Instance, Mode
+from trueup.editing.rewrite import Rewrite
 from trueup.engine.changes import Action, Change, Plan
 from trueup.engine.objects import decode_object
 from trueup.engine.trial import Memory, Terms, Trial
-from trueup.project.rewrite import Rewrite
-from trueup.project.session import Session
 from trueup.refactor.fewest import Layout, Move, fewest_moves
 from trueup.refactor.pairing import (
     Ambiguity,
@@ -21,6 +20,7 @@ from trueup.refactor.pairing import (
     module_homes,
     only_touches_up,
 )
+from trueup.run.session import Session
 from trueup.values.value import NULL, Value
 
 # `prevent_destroy` would stop the very plans that show what to move.

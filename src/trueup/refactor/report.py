@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 from typing import Any
 
-from trueup.addresses import Instance
-from trueup.diagnostics import TrueupError, error
+from trueup.base.addresses import Instance
+from trueup.base.diagnostics import TrueupError, error
 from trueup.engine.changes import Action
 from trueup.refactor.pairing import Ambiguity
 from trueup.refactor.renames import Renames

@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Hashable, Iterator, Sequence
 
-from trueup.addresses import Instance
+from trueup.base.addresses import Instance
+from trueup.base.diagnostics import Diagnostic, Span, warning
 from trueup.config.model import Config
-from trueup.diagnostics import Diagnostic, Span, warning
 from trueup.engine.changes import Action, Change, Plan
 from trueup.render.style import counted
 from trueup.values.likeness import fingerprint

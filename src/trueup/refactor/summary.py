@@ -8,10 +8,10 @@ from collections.abc import Iterator, Sequence
 from trueup.config.model import Config
 from trueup.engine.changes import Change, Plan
 from trueup.engine.graph.loading import load_graph
-from trueup.project.session import Session
 from trueup.refactor.causes import Causes, Versions, fate
 from trueup.refactor.pairing import Pairing, arrivals, departures
 from trueup.render.style import Ink, Style, counted, one_line
+from trueup.run.session import Session
 from trueup.state.provider_versions import read_provider_versions
 
 MOST_ENTRIES = 10

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from trueup.addresses import ObjectAddress
+from trueup.base.addresses import ObjectAddress
 from trueup.engine.changes import Invocation
 from trueup.engine.events import Activity, Event, Finished, Started
 from trueup.secrets.marking import traced

@@ -6,7 +6,7 @@ import json
 from collections import defaultdict
 from collections.abc import Iterator
 
-from trueup.addresses import Instance, Mode, Resource, key_text, module_text
+from trueup.base.addresses import Instance, Mode, Resource, key_text, module_text
 from trueup.engine.changes import Action, Change, Invocation, Plan, Reason
 from trueup.render.diff.compare import compare_block, compare_output
 from trueup.render.diff.layout import Layout, Signs, View, name_text, name_width

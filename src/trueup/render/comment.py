@@ -1,6 +1,6 @@
 """A comment for a pull request, built up within a limit on its size."""
 
-from trueup.render.inert import code_span
+from trueup.render.markdown_escape import code_span
 
 GITHUB_LIMIT = 65_536
 

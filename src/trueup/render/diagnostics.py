@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Container, Iterable, Iterator
 from typing import Any
 
-from trueup.diagnostics import Diagnostic, DiagnosticCode, Severity, Source, Span
+from trueup.base.diagnostics import Diagnostic, DiagnosticCode, Severity, Source, Span
 from trueup.render.snippet import Snippet, snippet
 from trueup.render.style import Ink, Style, harmless, one_line
 from trueup.secrets.marking import hidden_diagnostic

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from trueup.render.style import Ink, Style
-from trueup.state.diff import Difference
+from trueup.state.format.diff import Difference
 from trueup.state.history import Version, short_name
 from trueup.values.json import dumps
 

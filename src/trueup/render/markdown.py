@@ -10,7 +10,7 @@ from trueup.engine.changes import Action, Change, Plan
 from trueup.render.change import ChangePrinter, reasons
 from trueup.render.comment import GITHUB_LIMIT, Comment, in_root, size
 from trueup.render.diff.layout import Signs
-from trueup.render.inert import code_block, code_span, html_code
+from trueup.render.markdown_escape import code_block, code_span, html_code
 from trueup.render.plan import drift_entries
 from trueup.render.style import PLAIN, counted
 from trueup.render.tally import Tally, visible_changes

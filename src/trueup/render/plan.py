@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Iterator
 
-from trueup.addresses import Instance
+from trueup.base.addresses import Instance
 from trueup.engine.changes import Action, Change, Plan, PlanMode
 from trueup.render.change import ChangePrinter
 from trueup.render.diff.layout import sign

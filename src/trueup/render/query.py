@@ -5,13 +5,13 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator
 from typing import Any
 
-from trueup.addresses import Mode, Resource
-from trueup.diagnostics import Source
+from trueup.base.addresses import Mode, Resource
+from trueup.base.diagnostics import Source
 from trueup.engine.planning.generate import resource_source
 from trueup.engine.query import Listing
 from trueup.engine.shapes import empty_value
-from trueup.hcl.format import format_source
-from trueup.hcl.write import value_source
+from trueup.hcl.writing.format import format_source
+from trueup.hcl.writing.write import value_source
 from trueup.render.stream import JsonStream
 from trueup.render.style import one_line
 from trueup.secrets.marking import traced_live

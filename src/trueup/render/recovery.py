@@ -3,9 +3,9 @@
 from collections.abc import Iterable
 from typing import Any
 
-from trueup.state.model import State
+from trueup.state.format.model import State
 from trueup.state.recovery import Recovery
-from trueup.state.rescue import DAMAGED_NAME
+from trueup.state.session.rescue import DAMAGED_NAME
 
 
 def recovery_text(location: str, recovery: Recovery) -> str:

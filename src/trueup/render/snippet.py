@@ -6,7 +6,7 @@ import re
 from functools import lru_cache
 from typing import NamedTuple
 
-from trueup.diagnostics import Source, Span, TrueupError
+from trueup.base.diagnostics import Source, Span, TrueupError
 from trueup.values.quoting import quoted
 
 _HEADER = re.compile(r'^\ufeff?([\w-]+(?:[ \t]+(?:"[^"\n]*"|[\w-]+))*)[ \t]*\{(?!.*\}\s*$)|^\}', re.M)
@@ -55,7 +55,7 @@ def _block_context(span: Span) -> str | None:
 
 @lru_cache(maxsize=16)
 def _top_blocks(source: Source) -> list[tuple[str, Span]] | None:
-    from trueup.hcl.parser import parse_body
+    from trueup.hcl.syntax.parser import parse_body
 
     try:
         body = parse_body(source)

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 
-from trueup.addresses import ObjectAddress, ProviderSource, module_text
-from trueup.diagnostics import error
+from trueup.base.addresses import ObjectAddress, ProviderSource, module_text
+from trueup.base.diagnostics import error
 from trueup.engine.objects import decode_object
 from trueup.render.change import block_header
 from trueup.render.diff.compare import compare_block, compare_typed
@@ -14,7 +14,7 @@ from trueup.render.diff.pair import Pair
 from trueup.render.style import Style, harmless
 from trueup.schema import Block, ProviderSchema
 from trueup.secrets.marking import traced
-from trueup.state.model import State, StoredObject
+from trueup.state.format.model import State, StoredObject
 from trueup.values.value import Value
 
 

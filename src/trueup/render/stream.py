@@ -7,8 +7,8 @@ from collections.abc import Callable, Iterable, Mapping
 from datetime import datetime
 from typing import Any
 
-from trueup.addresses import Instance, Mode, module_text
-from trueup.diagnostics import Diagnostic, Severity
+from trueup.base.addresses import Instance, Mode, module_text
+from trueup.base.diagnostics import Diagnostic, Severity
 from trueup.engine import events
 from trueup.engine.changes import Action, Change, Invocation, Plan, Reason
 from trueup.engine.events import Activity, Event, Finished, Started

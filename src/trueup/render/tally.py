@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
-from trueup.addresses import Instance, Mode
+from trueup.base.addresses import Instance, Mode
 from trueup.engine.changes import Action, Change, Plan
 from trueup.engine.events import ActionFinished, Activity, Event, Finished
 

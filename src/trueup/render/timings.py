@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 
-from trueup.addresses import ProviderConfig
+from trueup.base.addresses import ProviderConfig
 from trueup.engine.calls.pace import Pace
 from trueup.engine.calls.pacing import provider_name
 from trueup.engine.calls.timings import Phase, Timed, Timings, critical_path

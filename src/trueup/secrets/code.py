@@ -6,11 +6,11 @@ from collections.abc import Collection, Iterable, Iterator, Mapping
 from itertools import filterfalse
 from typing import NamedTuple, TypeAlias
 
-from trueup.diagnostics import Source, TrueupError
-from trueup.hcl.json import parse_json_body
-from trueup.hcl.parser import parse_body
-from trueup.hcl.references import children
-from trueup.hcl.tree import Body, Call, Expr, JsonString, Literal, ObjectExpr, Reference
+from trueup.base.diagnostics import Source, TrueupError
+from trueup.hcl.syntax.json import parse_json_body
+from trueup.hcl.syntax.parser import parse_body
+from trueup.hcl.syntax.references import children
+from trueup.hcl.syntax.tree import Body, Call, Expr, JsonString, Literal, ObjectExpr, Reference
 from trueup.secrets.texts import plain_text
 
 _HEADER_LENGTHS = {"resource": 3, "data": 3, "provider": 2}

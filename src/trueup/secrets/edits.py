@@ -2,9 +2,9 @@
 
 from collections import Counter
 
-from trueup.diagnostics import Source
-from trueup.hcl.edit import Edit, apply_edits
-from trueup.hcl.tree import Reference
+from trueup.base.diagnostics import Source
+from trueup.hcl.syntax.tree import Reference
+from trueup.hcl.writing.edit import Edit, apply_edits
 from trueup.secrets.code import leaves_of
 from trueup.secrets.known import MASK, Secrets
 from trueup.secrets.reach import SHORTEST_NUMBER

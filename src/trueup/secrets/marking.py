@@ -6,7 +6,7 @@ from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
-from trueup.diagnostics import Diagnostic
+from trueup.base.diagnostics import Diagnostic
 from trueup.secrets.known import MASK, Secrets, current
 from trueup.secrets.learning import learn_texts
 from trueup.secrets.reach import SHORTEST_NUMBER, Reach

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from trueup.addresses import ObjectAddress
-from trueup.diagnostics import error
+from trueup.base.addresses import ObjectAddress
+from trueup.base.diagnostics import error
 from trueup.engine.changes import Action, Change, Invocation, Plan
 from trueup.engine.contract import departures, without_stand_ins
 from trueup.render.style import abridged

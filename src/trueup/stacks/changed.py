@@ -7,12 +7,12 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
-from trueup.config.settings import FILE_NAME
-from trueup.diagnostics import Diagnostic, TrueupError, error, warning
-from trueup.git import Git
+from trueup.base.diagnostics import Diagnostic, TrueupError, error, warning
+from trueup.base.git import Git
+from trueup.base.workdir import Workdir
+from trueup.config.settings.file import FILE_NAME
 from trueup.stacks.folders import Folders
 from trueup.stacks.units import Unit
-from trueup.workdir import Workdir
 
 _CODE = (".tf", ".tofu", ".tf.json", ".tofu.json")
 _INPUTS = (*_CODE, ".tfvars", ".tfvars.json", FILE_NAME)

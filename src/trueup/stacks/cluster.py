@@ -15,16 +15,16 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
 
-from trueup.diagnostics import Diagnostic, TrueupError, error, warning
-from trueup.extras import needs_extra
-from trueup.network import LOOPBACK
+from trueup.base.diagnostics import Diagnostic, TrueupError, error, warning
+from trueup.base.extras import needs_extra
+from trueup.base.network import LOOPBACK
+from trueup.base.workdir import Workdir
 from trueup.stacks import tasks
 from trueup.stacks.fingerprint import differing_reads, fingerprint
 from trueup.stacks.jobs import Job, Outcome, Request
 from trueup.stacks.processes import lost_workers
 from trueup.stacks.units import Unit
 from trueup.version import VERSION
-from trueup.workdir import Workdir
 
 _POLL_SECONDS = 0.2
 _OUT_OF_REACH = (OSError, RuntimeError, AttributeError, KeyError)

@@ -17,8 +17,8 @@ from collections.abc import Collection, Iterator
 from contextlib import suppress
 from pathlib import Path
 
+from trueup.base.diagnostics import Source, TrueupError
 from trueup.config.files import parse_file
-from trueup.diagnostics import Source, TrueupError
 from trueup.stacks.folders import Folders
 
 _SAMPLES = re.compile(r"_*(examples?|samples?|(test[-_]?)?fixtures?|test[-_]?data|tests)_*", re.I)

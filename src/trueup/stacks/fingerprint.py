@@ -8,14 +8,14 @@ from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from pathlib import Path
 
+from trueup.base.diagnostics import TrueupError
+from trueup.base.workdir import Workdir
 from trueup.config.files import Files
-from trueup.config.inputs import automatic_files
-from trueup.config.settings import FILE_NAME
-from trueup.diagnostics import TrueupError
-from trueup.install.lockfile import LOCK_FILE, read_locks
+from trueup.config.loading.inputs import automatic_files
+from trueup.config.settings.file import FILE_NAME
+from trueup.install.packages.lockfile import LOCK_FILE, read_locks
 from trueup.stacks.folders import Folders
 from trueup.stacks.units import Unit
-from trueup.workdir import Workdir
 
 Fingerprint = Mapping[str, str]
 """By each file's name from the top of the stack."""

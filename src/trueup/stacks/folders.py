@@ -8,14 +8,14 @@ from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from pathlib import Path
 
+from trueup.base.diagnostics import Source, TrueupError
+from trueup.base.workdir import Workdir
 from trueup.config.files import Files, parse_file
-from trueup.config.folder import module_file_names
-from trueup.config.terragrunt import MARKER_FILE
-from trueup.diagnostics import Source, TrueupError
+from trueup.config.loading.folder import module_file_names
+from trueup.config.settings.terragrunt import MARKER_FILE
 from trueup.engine.graph.digraph import reachable
-from trueup.hcl.evaluate import evaluate
-from trueup.hcl.tree import Block
-from trueup.workdir import Workdir
+from trueup.hcl.evaluation.evaluate import evaluate
+from trueup.hcl.syntax.tree import Block
 
 _NOT_SEARCHED = {"node_modules", "terraform.tfstate.d"}
 _TEST_FILE = re.compile(r"[^.].*\.(tf|tofu)test\.(hcl|json)")

@@ -6,14 +6,14 @@ from collections.abc import Mapping
 from contextlib import ExitStack
 from dataclasses import dataclass, replace
 
-from trueup.addresses import ConfigResource
-from trueup.diagnostics import Diagnostic, TrueupError, warning
+from trueup.base.addresses import ConfigResource
+from trueup.base.diagnostics import Diagnostic, TrueupError, warning
 from trueup.engine.graph.impact import Dependent, dependents, find_nodes
 from trueup.engine.graph.loading import Graph
 from trueup.engine.graph.nodes import Node, OutputNode
-from trueup.hcl.tree import Reference
-from trueup.project.graphs import root_graph
-from trueup.project.root import Root
+from trueup.hcl.syntax.tree import Reference
+from trueup.run.graphs import root_graph
+from trueup.run.root import Root
 from trueup.stacks.folders import Folders
 from trueup.stacks.jobs import Request
 from trueup.stacks.neighbours import neighbours

@@ -8,15 +8,15 @@ from enum import StrEnum
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
 
-from trueup.diagnostics import Diagnostic, Severity, TrueupError
+from trueup.base.diagnostics import Diagnostic, Severity, TrueupError
 from trueup.render.style import PLAIN, Style
 from trueup.render.tally import Tally
 
 if TYPE_CHECKING:
     import asyncio
 
-    from trueup.addresses import Target
-    from trueup.config.inputs import VariableFlag
+    from trueup.base.addresses import Target
+    from trueup.config.loading.inputs import VariableFlag
     from trueup.render.markdown import Review
     from trueup.stacks.units import Unit
 

@@ -7,14 +7,14 @@ from contextlib import nullcontext
 from dataclasses import replace
 from pathlib import Path
 
-from trueup.diagnostics import TrueupError, warning
-from trueup.project.root import Root
+from trueup.base.diagnostics import TrueupError, warning
+from trueup.run.root import Root
 from trueup.stacks.jobs import Checkout, Request
 from trueup.stacks.opening import unit_root
 from trueup.stacks.units import Unit, find_units
-from trueup.state.choice import BackendChoice, backend_module
-from trueup.state.model import State
-from trueup.state.settings import complete, plain_settings, read_body
+from trueup.state.access.settings import complete, plain_settings, read_body
+from trueup.state.backends.choice import BackendChoice, backend_module
+from trueup.state.format.model import State
 
 
 def project_top(root: Root) -> Path:

@@ -7,22 +7,22 @@ import os
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
-from trueup.config.inputs import VariableFlag
-from trueup.config.requirements import provider_requirements
-from trueup.diagnostics import Diagnostic, TrueupError, disk_errors
+from trueup.base.diagnostics import Diagnostic, TrueupError, disk_errors
+from trueup.base.workdir import Workdir
+from trueup.config.loading.inputs import VariableFlag
+from trueup.config.loading.requirements import provider_requirements
 from trueup.engine.events import Listener, Notice
-from trueup.install.installed import installed_packages
-from trueup.install.providers import InstallOptions, install_providers
-from trueup.project.initialize import install_modules
-from trueup.project.plugins import state_requirements
-from trueup.project.request import RunRequest
-from trueup.project.root import Root
+from trueup.install.providers.installed import installed_packages
+from trueup.install.providers.installer import InstallOptions, install_providers
+from trueup.run.initialize import install_modules
+from trueup.run.plugins import state_requirements
+from trueup.run.request import RunRequest
+from trueup.run.root import Root
 from trueup.stacks.jobs import Checkout, Request
 from trueup.stacks.units import Unit
 from trueup.state.backend import DEFAULT_WORKSPACE
-from trueup.state.model import State
-from trueup.state.setup import BackendOptions, Dialog, init_backend
-from trueup.workdir import Workdir
+from trueup.state.format.model import State
+from trueup.state.setup.init import BackendOptions, Dialog, init_backend
 
 # These have no default workspace, so `init` selects one of their own.
 _NAMED_WORKSPACES = ("cloud", "remote")

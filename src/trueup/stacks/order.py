@@ -6,7 +6,7 @@ from collections import deque
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from itertools import pairwise
 
-from trueup.diagnostics import Problems, error
+from trueup.base.diagnostics import Problems, error
 from trueup.engine.graph.digraph import components, reachable
 from trueup.stacks.jobs import Outcome
 from trueup.stacks.units import Unit

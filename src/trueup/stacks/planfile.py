@@ -9,8 +9,8 @@ from pathlib import Path
 
 import msgspec
 
-from trueup.diagnostics import TrueupError, error
-from trueup.project.planfile import MAGIC, MAX_PLAN_BYTES, STACK_MAGIC, write_plan_file
+from trueup.base.diagnostics import TrueupError, error
+from trueup.run.planfile import MAGIC, MAX_PLAN_BYTES, STACK_MAGIC, write_plan_file
 from trueup.stacks.jobs import Outcome
 from trueup.stacks.order import Order
 from trueup.stacks.schedule import Result, Status

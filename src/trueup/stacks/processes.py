@@ -15,7 +15,7 @@ from dataclasses import replace
 from multiprocessing.connection import Connection, Pipe
 from typing import Self
 
-from trueup.diagnostics import TrueupError, error
+from trueup.base.diagnostics import TrueupError, error
 from trueup.stacks.jobs import Checkout, Job, Outcome
 
 ATTEMPTS = 3

@@ -5,20 +5,20 @@ from __future__ import annotations
 from collections.abc import Iterator
 from contextlib import suppress
 
-from trueup.addresses import ConfigResource, Mode, Resource
+from trueup.base.addresses import ConfigResource, Mode, Resource
+from trueup.base.diagnostics import TrueupError, error
+from trueup.base.workdir import Workdir
+from trueup.config.loading.static import StaticScope, static_scope
 from trueup.config.model import Config, ResourceBlock
-from trueup.config.static import StaticScope, static_scope
-from trueup.diagnostics import TrueupError, error
 from trueup.engine.evaluation.expansion import expand
-from trueup.hcl.evaluate import evaluate
-from trueup.hcl.scope import Scope
-from trueup.project.root import Root
-from trueup.state.remote_state import remote_state_source
-from trueup.state.storage import Storage
+from trueup.hcl.evaluation.evaluate import evaluate
+from trueup.hcl.evaluation.scope import Scope
+from trueup.run.root import Root
+from trueup.state.setup.remote_state import remote_state_source
+from trueup.state.setup.storage import Storage
 from trueup.values import json
 from trueup.values.types import STRING
 from trueup.values.value import Value, object_of
-from trueup.workdir import Workdir
 
 _PLACE = ("backend", "config", "workspace")
 

@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
-from trueup.diagnostics import TrueupError, error
+from trueup.base.diagnostics import TrueupError, error
 from trueup.render.diagnostics import diagnostic_json
 from trueup.render.style import Ink, Style, counted, one_line
 from trueup.stacks.jobs import Outcome
@@ -108,7 +108,7 @@ def apply_json(result: Result) -> dict[str, Any]:
 
 
 def drift_json(result: Result) -> dict[str, Any]:
-    from trueup.drift.listing import failure_json
+    from trueup.drift.reports.listing import failure_json
 
     why = result.outcome.errors or error(f"Not checked, since {result.reason}").diagnostics
     return {"report": result.outcome.report or failure_json(why)}

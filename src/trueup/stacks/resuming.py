@@ -1,10 +1,10 @@
 """Whether an apply may go on after the worker that began it was lost."""
 
+from trueup.base.diagnostics import error
 from trueup.config.model import Config
-from trueup.diagnostics import error
 from trueup.engine.changes import Change, Plan, Reason
-from trueup.project.session import Session
 from trueup.render.style import abridged
+from trueup.run.session import Session
 from trueup.state.backend import Locking
 
 _MOST_LISTED = 20

@@ -8,7 +8,7 @@ from collections.abc import Awaitable, Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Protocol
 
-from trueup.diagnostics import TrueupError, error, suggestion
+from trueup.base.diagnostics import TrueupError, error, suggestion
 from trueup.render.tally import Tally
 from trueup.stacks.jobs import Job, Outcome, Request, Step, Workers
 from trueup.stacks.order import Order, state_owners

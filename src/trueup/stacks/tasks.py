@@ -12,7 +12,7 @@ from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
-from trueup.diagnostics import TrueupError, error
+from trueup.base.diagnostics import TrueupError, error
 from trueup.render.style import abridged
 from trueup.stacks.fingerprint import Fingerprint, differing, fingerprint
 from trueup.stacks.jobs import Checkout, Job, Outcome

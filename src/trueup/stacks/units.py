@@ -9,14 +9,14 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Literal, NamedTuple
 
+from trueup.base.diagnostics import Diagnostic, Source, Span, TrueupError, error
+from trueup.base.workdir import Workdir
 from trueup.config.files import Files, parse_file
-from trueup.config.settings import FILE_NAME, Settings, Stack, load_settings
-from trueup.diagnostics import Diagnostic, Source, Span, TrueupError, error
+from trueup.config.settings.file import FILE_NAME, Settings, Stack, load_settings
 from trueup.stacks.evidence import Evidence
 from trueup.stacks.folders import Folders
 from trueup.state.backend import DEFAULT_WORKSPACE
-from trueup.state.workspaces import check_workspace_name, selected_workspace
-from trueup.workdir import Workdir
+from trueup.state.setup.workspaces import check_workspace_name, selected_workspace
 
 
 @dataclass(frozen=True)

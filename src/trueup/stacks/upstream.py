@@ -6,14 +6,14 @@ import asyncio
 from collections.abc import Awaitable, Callable, Mapping
 from datetime import datetime
 
-from trueup.addresses import Instance
+from trueup.base.addresses import Instance
 from trueup.engine.calls.gate import Connection
 from trueup.engine.changes import Action, Plan
 from trueup.engine.evaluation.subject import Subject
 from trueup.engine.planning.hooks import Hooks
-from trueup.project.plugins import stored_outputs
-from trueup.project.root import Root
 from trueup.providers.protocol import DATA_SOURCE
+from trueup.run.plugins import stored_outputs
+from trueup.run.root import Root
 from trueup.secrets.known import current
 from trueup.secrets.learning import learn_texts
 from trueup.secrets.marking import traced

@@ -8,19 +8,19 @@ from collections.abc import Callable
 from contextlib import ExitStack
 from dataclasses import replace
 
-from trueup.diagnostics import Diagnostic, Source, Span, error, warning
+from trueup.base.diagnostics import Diagnostic, Source, Span, error, warning
 from trueup.engine.changes import Action, Plan, PlanMode, PlanOptions
 from trueup.engine.events import Event, Warned
 from trueup.engine.plan import PlanFailed
-from trueup.project.failures import explain
-from trueup.project.planfile import SavedPlan, decode_saved_plan, encode_saved_plan
-from trueup.project.root import Root
-from trueup.project.session import Session, open_session
 from trueup.render.activity import only_reads
 from trueup.render.markdown import Review
 from trueup.render.plan import plan_text
 from trueup.render.progress import Progress
 from trueup.render.tally import Tally, visible_changes
+from trueup.run.failures import explain
+from trueup.run.planfile import SavedPlan, decode_saved_plan, encode_saved_plan
+from trueup.run.root import Root
+from trueup.run.session import Session, open_session
 from trueup.secrets.known import current, own_secrets
 from trueup.secrets.marking import hidden_diagnostic
 from trueup.stacks.approval import refuse_departures
@@ -31,8 +31,8 @@ from trueup.stacks.reads import is_remote_state, states_read
 from trueup.stacks.resuming import refuse_blind_repeat
 from trueup.stacks.units import from_top
 from trueup.stacks.upstream import Upstream, planned_outputs
-from trueup.state.file import decode_state, encode_state
-from trueup.state.liveness import LEASE_SECONDS
+from trueup.state.format.file import decode_state, encode_state
+from trueup.state.locks.liveness import LEASE_SECONDS
 from trueup.values import json
 
 
@@ -211,11 +211,11 @@ class _Work:
                 await session.apply(plan)
 
     async def _drift(self, root: Root) -> None:
-        from trueup.drift.detect import detect
+        from trueup.drift.detect.detect import detect
         from trueup.drift.findings import Kind
-        from trueup.drift.listing import shown, survey_json
+        from trueup.drift.reports.listing import shown, survey_json
+        from trueup.drift.reports.text import finding_text, survey_text
         from trueup.drift.survey import SurveyFailed, SurveyOptions
-        from trueup.drift.text import finding_text, survey_text
 
         outcome, request = self.outcome, self.request
         elsewhere = tuple(decode_state(data, "another root's state") for data in self.job.elsewhere)

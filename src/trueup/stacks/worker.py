@@ -14,10 +14,10 @@ from importlib import import_module
 from multiprocessing.connection import Connection
 from queue import SimpleQueue
 
+from trueup.base.standard_streams import open_standard_streams
 from trueup.stacks.jobs import Checkout, Job
 from trueup.stacks.processes import INTERRUPTS
 from trueup.stacks.work import perform
-from trueup.standard_streams import open_standard_streams
 
 # What nearly every job needs, and would otherwise import once in each worker.
 _PRELOADED = (

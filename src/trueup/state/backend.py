@@ -1,6 +1,6 @@
 """What a place that keeps state must offer. Journal, leases, history and retries are built on it, once.
 
-A module of `trueup.state.backends` is named after its backend's type and is a `BackendModule`. Every
+Each backend is a `BackendModule` in `trueup.state.backends`, which says how to add one. Every
 call blocks, may come from any thread, may be repeated, and fails only with a `BackendError`.
 """
 
@@ -12,10 +12,10 @@ from collections.abc import Mapping
 from enum import Enum
 from typing import Any, NamedTuple, Protocol
 
-from trueup.diagnostics import TrueupError, error
+from trueup.base.diagnostics import TrueupError, error
+from trueup.base.workdir import Workdir
 from trueup.schema import Block
 from trueup.values.json import dumps
-from trueup.workdir import Workdir
 
 DEFAULT_WORKSPACE = "default"
 

@@ -7,12 +7,12 @@ import os
 from collections.abc import Iterator
 from contextlib import suppress
 
-from trueup.diagnostics import TrueupError
-from trueup.state.file import decode_state
+from trueup.base.diagnostics import TrueupError
+from trueup.base.workdir import Workdir
+from trueup.state.format.file import decode_state
+from trueup.state.format.model import State
 from trueup.state.history import Version
-from trueup.state.model import State
-from trueup.state.store import Store
-from trueup.workdir import Workdir
+from trueup.state.session.store import Store
 
 
 def clear_versions(store: Store) -> Iterator[tuple[Version, State]]:

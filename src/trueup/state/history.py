@@ -14,13 +14,13 @@ from typing import NamedTuple
 import msgspec
 from msgspec import Struct
 
-from trueup.addresses import Mode
-from trueup.diagnostics import TrueupError, error
+from trueup.base.addresses import Mode
+from trueup.base.diagnostics import TrueupError, error
 from trueup.state.encryption.cipher import Cipher, is_encrypted
-from trueup.state.file import decode_state, same_object
-from trueup.state.heading import read_heading
-from trueup.state.journal import Author
-from trueup.state.model import State
+from trueup.state.format.file import decode_state, same_object
+from trueup.state.format.heading import read_heading
+from trueup.state.format.model import State
+from trueup.state.journal.records import Author
 from trueup.state.shelves import FORMAT_VERSION, GuardedShelf, decode_own
 
 DEFAULT_KEEP = 50

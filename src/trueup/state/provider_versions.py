@@ -8,8 +8,8 @@ from contextlib import suppress
 
 import msgspec
 
-from trueup.addresses import ProviderSource
-from trueup.diagnostics import TrueupError
+from trueup.base.addresses import ProviderSource
+from trueup.base.diagnostics import TrueupError
 from trueup.state.backend import BackendError
 from trueup.state.shelves import FORMAT_VERSION, PROVIDER_VERSIONS, GuardedShelf, decode_own
 

@@ -6,10 +6,10 @@ from collections.abc import Callable
 from datetime import UTC, datetime, timedelta
 from functools import cached_property
 
-from trueup.addresses import ObjectAddress
-from trueup.diagnostics import TrueupError
-from trueup.state.model import State
-from trueup.state.store import Store
+from trueup.base.addresses import ObjectAddress
+from trueup.base.diagnostics import TrueupError
+from trueup.state.format.model import State
+from trueup.state.session.store import Store
 
 _MOMENT = timedelta(minutes=1)
 

@@ -7,18 +7,25 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
-from trueup.addresses import Mode, ObjectAddress, Target
-from trueup.diagnostics import Diagnostic, TrueupError, error, warning
+from trueup.base.addresses import Mode, ObjectAddress, Target
+from trueup.base.diagnostics import Diagnostic, TrueupError, error, warning
 from trueup.state.backend import Denied
-from trueup.state.heading import read_heading
+from trueup.state.format.heading import read_heading
+from trueup.state.format.model import State
 from trueup.state.history import Version, last_accepted, short_name
-from trueup.state.lease import LockOptions
-from trueup.state.ledger import Found, Ledger
-from trueup.state.model import State
-from trueup.state.rescue import keep_damaged
-from trueup.state.session import Session
-from trueup.state.store import Store
-from trueup.state.unsettled import Unsettled, carried_by, merge, object_id, still_unsettled, write_unsettled
+from trueup.state.journal.unsettled import (
+    Unsettled,
+    carried_by,
+    merge,
+    object_id,
+    still_unsettled,
+    write_unsettled,
+)
+from trueup.state.locks.lease import LockOptions
+from trueup.state.session.ledger import Found, Ledger
+from trueup.state.session.rescue import keep_damaged
+from trueup.state.session.session import Session
+from trueup.state.session.store import Store
 
 _COMMAND = "state recover"
 

@@ -8,9 +8,9 @@ from typing import TypeVar
 
 import msgspec
 
-from trueup.diagnostics import error
+from trueup.base.diagnostics import error
+from trueup.state.access.clock import Clock
 from trueup.state.backend import BackendError, Denied, Shelf
-from trueup.state.clock import Clock
 
 T = TypeVar("T")
 

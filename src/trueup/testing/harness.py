@@ -5,13 +5,13 @@ from __future__ import annotations
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 
-from trueup.addresses import Instance, Mode, ModuleInstance, ProviderConfig, Target, module_path
-from trueup.config.merge import empty_body
-from trueup.config.mocks import Canned, SuppliedProvider
+from trueup.base.addresses import Instance, Mode, ModuleInstance, ProviderConfig, Target, module_path
+from trueup.base.diagnostics import Diagnostic, TrueupError, error, warning
+from trueup.config.blocks.merge import empty_body
+from trueup.config.loading.requirements import provider_requirements
 from trueup.config.model import Config, ProviderName
-from trueup.config.requirements import provider_requirements
-from trueup.config.runs import RunBlock, RunFile
-from trueup.diagnostics import Diagnostic, TrueupError, error, warning
+from trueup.config.tests.mocks import Canned, SuppliedProvider
+from trueup.config.tests.runs import RunBlock, RunFile
 from trueup.engine.calls.connections import connect
 from trueup.engine.calls.gate import Connection
 from trueup.engine.evaluation.expansion import for_each_items, key_names
@@ -20,9 +20,9 @@ from trueup.engine.evaluation.run import Run
 from trueup.engine.evaluation.subject import placed
 from trueup.engine.events import Warned
 from trueup.engine.graph.decoder import Decoder
-from trueup.hcl.evaluate import evaluate
-from trueup.hcl.scope import Scope
-from trueup.hcl.tree import Literal
+from trueup.hcl.evaluation.evaluate import evaluate
+from trueup.hcl.evaluation.scope import Scope
+from trueup.hcl.syntax.tree import Literal
 from trueup.testing.mock import MockProvider
 from trueup.values.value import NULL, Value
 

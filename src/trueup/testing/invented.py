@@ -7,7 +7,7 @@ from base64 import b32encode
 from collections.abc import Callable
 from functools import partial
 
-from trueup.diagnostics import error
+from trueup.base.diagnostics import error
 from trueup.engine.shapes import each_object, object_from
 from trueup.schema import Block, Nested, Nesting
 from trueup.values.convert import ConversionError, convert

@@ -5,12 +5,12 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
+from trueup.base.diagnostics import Diagnostic, DiagnosticCode, Severity, TrueupError, warning
 from trueup.config.model import Condition
-from trueup.config.runs import RunBlock
-from trueup.diagnostics import Diagnostic, DiagnosticCode, Severity, TrueupError, warning
+from trueup.config.tests.runs import RunBlock
 from trueup.engine.evaluation.conditions import condition_result, failure_message
-from trueup.hcl.describe import describe_references
-from trueup.hcl.scope import Scope
+from trueup.hcl.evaluation.describe import describe_references
+from trueup.hcl.evaluation.scope import Scope
 from trueup.testing.results import Verdict
 
 ASSERTION_FAILED = "Test assertion failed"

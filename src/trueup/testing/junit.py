@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Sequence
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
-from trueup.diagnostics import Diagnostic, Severity
+from trueup.base.diagnostics import Diagnostic, Severity
 from trueup.render.diagnostics import diagnostics_text
 from trueup.render.style import PLAIN, harmless
 from trueup.testing.results import FileResult, RunResult, Verdict, count_runs

@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import AsyncIterator, Callable, Sequence
 from dataclasses import dataclass
 
-from trueup.addresses import Mode, ProviderSource
-from trueup.diagnostics import Diagnostic, TrueupError, error
+from trueup.base.addresses import Mode, ProviderSource
+from trueup.base.diagnostics import Diagnostic, TrueupError, error
 from trueup.engine.objects import without_unknown_attributes
 from trueup.engine.shapes import empty_value, without_write_only
 from trueup.providers.protocol import Applied, Lease, Listed, Planned, Provider, RawObject, Remote

@@ -2,10 +2,10 @@
 
 from collections.abc import Iterable, Iterator
 
-from trueup.config.mocks import Canned
-from trueup.config.runs import RunBlock, RunFile
-from trueup.hcl.references import references
-from trueup.hcl.tree import Body, Expr
+from trueup.config.tests.mocks import Canned
+from trueup.config.tests.runs import RunBlock, RunFile
+from trueup.hcl.syntax.references import references
+from trueup.hcl.syntax.tree import Body, Expr
 from trueup.values.paths import step_key
 
 

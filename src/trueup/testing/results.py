@@ -9,12 +9,12 @@ from datetime import datetime
 from enum import IntEnum
 from typing import Protocol
 
-from trueup.addresses import Mode, ObjectAddress
+from trueup.base.addresses import Mode, ObjectAddress
+from trueup.base.diagnostics import Diagnostic
 from trueup.config.model import Config
-from trueup.config.runs import RunBlock, RunFile
-from trueup.diagnostics import Diagnostic
+from trueup.config.tests.runs import RunBlock, RunFile
 from trueup.engine.changes import Plan
-from trueup.state.model import State
+from trueup.state.format.model import State
 
 
 class Verdict(IntEnum):

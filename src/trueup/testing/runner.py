@@ -12,21 +12,21 @@ from dataclasses import replace
 from datetime import UTC, datetime
 from itertools import count
 
-from trueup.config.inputs import Inputs, VariableFlag, automatic_files
-from trueup.config.runs import RunBlock, RunFile
-from trueup.config.static import static_scope
-from trueup.diagnostics import TrueupError, suggestion, warning
+from trueup.base.diagnostics import TrueupError, suggestion, warning
+from trueup.config.loading.inputs import Inputs, VariableFlag, automatic_files
+from trueup.config.loading.static import static_scope
+from trueup.config.tests.runs import RunBlock, RunFile
 from trueup.engine.calls.pacing import Pacing
 from trueup.engine.calls.retries import Retries
 from trueup.engine.evaluation.run import Run
 from trueup.engine.validate import validate
 from trueup.functions.table import FunctionContext, functions
-from trueup.hcl.scope import Scope
-from trueup.project.plugins import Plugins
-from trueup.project.root import Root
-from trueup.state.disk import replace_file
-from trueup.state.file import encode_state
-from trueup.state.model import State
+from trueup.hcl.evaluation.scope import Scope
+from trueup.run.plugins import Plugins
+from trueup.run.root import Root
+from trueup.state.access.disk import replace_file
+from trueup.state.format.file import encode_state
+from trueup.state.format.model import State
 from trueup.testing.harness import missing_targets, under_test
 from trueup.testing.judging import has_errors
 from trueup.testing.order import awaited_runs

@@ -7,16 +7,16 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
 
-from trueup.config.inputs import Input, Inputs, prepare_variable
-from trueup.config.meta import first_step
+from trueup.base.diagnostics import Problems, Span, TrueupError, error, suggestion
+from trueup.config.blocks.meta import first_step
+from trueup.config.loading.inputs import Input, Inputs, prepare_variable
 from trueup.config.model import Module, Variable
-from trueup.config.runs import RunBlock, RunFile
-from trueup.diagnostics import Problems, Span, TrueupError, error, suggestion
+from trueup.config.tests.runs import RunBlock, RunFile
 from trueup.engine.evaluation.frame import Frame
-from trueup.hcl.constraints import Constraint
-from trueup.hcl.evaluate import evaluate
-from trueup.hcl.scope import Scope
-from trueup.hcl.tree import Attribute, Block, NativeBody, Reference
+from trueup.hcl.evaluation.constraints import Constraint
+from trueup.hcl.evaluation.evaluate import evaluate
+from trueup.hcl.evaluation.scope import Scope
+from trueup.hcl.syntax.tree import Attribute, Block, NativeBody, Reference
 from trueup.values.paths import step_key
 from trueup.values.types import DYNAMIC
 from trueup.values.value import ANYTHING, SENSITIVE, Value, object_of

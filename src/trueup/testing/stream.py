@@ -7,14 +7,14 @@ from dataclasses import dataclass
 from typing import Any
 
 from trueup.config.model import Config
-from trueup.config.runs import RunFile
+from trueup.config.tests.runs import RunFile
 from trueup.engine.changes import Plan
-from trueup.render.plan_json import plan_json
-from trueup.render.schema_json import schemas_json
-from trueup.render.state_json import state_json
+from trueup.render.json.plan import plan_json
+from trueup.render.json.schema import schemas_json
+from trueup.render.json.state import state_json
 from trueup.render.stream import JsonStream
 from trueup.render.style import counted
-from trueup.state.model import State
+from trueup.state.format.model import State
 from trueup.testing.results import Cleanup, FileResult, RunResult, Verdict, conclusion, count_runs
 
 _PLAN_KEYS = ("output_changes", "resource_changes", "resource_drift", "relevant_attributes")

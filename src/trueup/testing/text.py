@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 
-from trueup.config.runs import RunFile
-from trueup.diagnostics import Diagnostic
+from trueup.base.diagnostics import Diagnostic
+from trueup.config.tests.runs import RunFile
 from trueup.render.plan import plan_text
 from trueup.render.state import state_text
 from trueup.render.style import Ink, Style, one_line

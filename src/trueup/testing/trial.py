@@ -6,9 +6,9 @@ import asyncio
 from collections.abc import Awaitable, Callable
 from dataclasses import replace
 
-from trueup.addresses import Instance
-from trueup.config.runs import RunBlock
-from trueup.diagnostics import Diagnostic, TrueupError, warning
+from trueup.base.addresses import Instance
+from trueup.base.diagnostics import Diagnostic, TrueupError, warning
+from trueup.config.tests.runs import RunBlock
 from trueup.engine.apply import apply
 from trueup.engine.calls.connections import disconnect
 from trueup.engine.changes import PlanMode, PlanOptions
@@ -16,8 +16,8 @@ from trueup.engine.evaluation.run import Run
 from trueup.engine.events import Event, ProvisionerFinished, ProvisionerOutput, Warned
 from trueup.engine.plan import PlanFailed, plan
 from trueup.providers.protocol import Providers
-from trueup.state.model import State
-from trueup.state.recorder import Recorder
+from trueup.state.format.model import State
+from trueup.state.journal.recorder import Recorder
 from trueup.testing.harness import RunHarness, missing_targets, under_test, unprotected
 from trueup.testing.judging import against_expectations, before_apply, check_assertions, has_errors
 from trueup.testing.results import Cleanup, RunResult, Verdict

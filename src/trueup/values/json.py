@@ -7,8 +7,8 @@ from typing import Any
 
 import msgspec.json
 
-from trueup.diagnostics import TrueupError, error
-from trueup.utf8 import repaired
+from trueup.base.diagnostics import TrueupError, error
+from trueup.base.utf8 import repaired
 from trueup.values.codec import Decoder, Encoder, map_key, primitive
 from trueup.values.numbers import Number, is_infinite, number_text, parse_number
 from trueup.values.paths import Path

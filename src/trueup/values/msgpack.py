@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 import msgpack
 
-from trueup.utf8 import stray_text
+from trueup.base.utf8 import stray_text
 from trueup.values import json
 from trueup.values.codec import Decoder, Encoder
 from trueup.values.numbers import Number, is_infinite, number_text, whole

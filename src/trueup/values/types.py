@@ -6,7 +6,7 @@ from collections.abc import Iterable, Mapping
 from enum import Enum
 from functools import cache
 
-from trueup.diagnostics import TrueupError, error
+from trueup.base.diagnostics import TrueupError, error
 
 MAX_DEPTH = 256
 """It holds for every value, so that no apply can store one that can't be read again."""

@@ -1,6 +1,6 @@
 """Documents like those of `drift -json`, for the cases that no small provider gives."""
 
-from trueup.drift.listing import failure_json
+from trueup.drift.reports.listing import failure_json
 
 FAILED = {"complete": False, "errors": ["No credentials <b>@everyone</b>"], "findings": []}
 

@@ -6,10 +6,10 @@ import pytest
 
 from tests.drift.boxes import BOXES, applied
 from tests.drift.world import World
+from trueup.base.workdir import Workdir
 from trueup.drift.survey import SurveyOptions
 from trueup.drift.watch import watcher
-from trueup.project.root import Root
-from trueup.workdir import Workdir
+from trueup.run.root import Root
 
 PLAIN_GIT = {"GIT_CONFIG_GLOBAL": os.devnull, "GIT_CONFIG_NOSYSTEM": "1"}
 

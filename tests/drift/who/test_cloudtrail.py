@@ -5,16 +5,16 @@ import pytest
 from botocore.stub import Stubber
 
 from tests.drift.who.events import event
-from trueup.addresses import Instance
+from trueup.base.addresses import Instance
+from trueup.base.diagnostics import TrueupError
+from trueup.base.workdir import Workdir
 from trueup.clouds.aws import Aws
-from trueup.diagnostics import TrueupError
 from trueup.drift.findings import Finding, Kind
 from trueup.drift.who.cloudtrail import CloudTrail, region_of
 from trueup.engine.calls.gate import Connection
-from trueup.state.clock import Clock
+from trueup.state.access.clock import Clock
 from trueup.values.json import from_plain
 from trueup.values.value import SENSITIVE, string
-from trueup.workdir import Workdir
 
 # Nothing listens there, and the stubber answers before anything is sent.
 CONFIG = {

@@ -3,7 +3,7 @@
 import pytest
 
 from tests.engine.cloud import THING, Cloud, changed, thing
-from trueup.diagnostics import TrueupError, error
+from trueup.base.diagnostics import TrueupError, error
 from trueup.engine.events import Warned
 from trueup.providers.protocol import Applied, Remote
 from trueup.values.types import STRING

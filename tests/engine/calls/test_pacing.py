@@ -4,7 +4,7 @@ import pytest
 
 from tests.engine.calls.weather import Bucket, Retrying, Weather, now, things
 from tests.engine.cloud import thing
-from trueup.diagnostics import TrueupError, error
+from trueup.base.diagnostics import TrueupError, error
 
 FORTY = things(40)
 

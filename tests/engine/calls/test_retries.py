@@ -7,10 +7,10 @@ import pytest
 
 from tests.engine.calls.weather import Weather, now, things
 from tests.engine.cloud import THING, changed, thing
-from trueup.diagnostics import TrueupError, error
+from trueup.base.diagnostics import TrueupError, error
 from trueup.engine.changes import Action
 from trueup.providers.protocol import Applied, Remote
-from trueup.state.recorder import Recorder
+from trueup.state.journal.recorder import Recorder
 from trueup.values.value import null, object_of, string
 
 NOTHING = null(THING.type)

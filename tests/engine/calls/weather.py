@@ -6,8 +6,8 @@ import selectors
 from dataclasses import replace
 
 from tests.engine.cloud import Cloud
-from trueup.config.settings import load_settings
-from trueup.diagnostics import error
+from trueup.base.diagnostics import error
+from trueup.config.settings.file import load_settings
 from trueup.engine.apply import apply
 from trueup.engine.calls.pacing import Pacing
 from trueup.engine.calls.retries import Retries
@@ -15,7 +15,7 @@ from trueup.engine.calls.timings import Timings
 from trueup.engine.changes import PlanOptions
 from trueup.engine.events import Notice
 from trueup.engine.plan import plan
-from trueup.state.recorder import Recorder
+from trueup.state.journal.recorder import Recorder
 
 
 class _Skipping(selectors.SelectSelector):

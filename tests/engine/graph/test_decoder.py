@@ -2,10 +2,10 @@
 
 import pytest
 
-from trueup.diagnostics import Source, TrueupError
+from trueup.base.diagnostics import Source, TrueupError
 from trueup.engine.graph.decoder import Decoder
-from trueup.hcl.parser import parse_body
-from trueup.hcl.scope import NO_FUNCTIONS, Scope
+from trueup.hcl.evaluation.scope import NO_FUNCTIONS, Scope
+from trueup.hcl.syntax.parser import parse_body
 from trueup.schema import Attribute, Block, Nested, Nesting
 from trueup.values.json import to_plain
 from trueup.values.paths import marked_paths

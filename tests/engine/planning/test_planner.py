@@ -3,8 +3,8 @@
 import pytest
 
 from tests.engine.cloud import Cloud, thing
-from trueup.addresses import Target
-from trueup.diagnostics import TrueupError
+from trueup.base.addresses import Target
+from trueup.base.diagnostics import TrueupError
 from trueup.engine.changes import Action, PlanMode
 
 

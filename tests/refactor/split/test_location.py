@@ -9,10 +9,10 @@ from tests.state.servers.gcs import BUCKET, CloudStorage
 from tests.state.servers.gitlab import PATH, GitLab
 from tests.state.servers.postgres import postgres_server
 from tests.state.servers.web import served
-from trueup.diagnostics import TrueupError
+from trueup.base.diagnostics import TrueupError
+from trueup.base.workdir import Workdir
 from trueup.refactor.split.location import is_credential, new_backend, public
-from trueup.state.choice import BackendChoice, backend_module
-from trueup.workdir import Workdir
+from trueup.state.backends.choice import BackendChoice, backend_module
 
 APP = Workdir(Path("/code/app"), {}, Path("/code"))
 PAIR = """

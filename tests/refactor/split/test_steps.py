@@ -9,7 +9,7 @@ import pytest
 
 from tests.refactor.split.killing import DoomedTrueup
 from tests.support.schemas import conforms
-from trueup.diagnostics import TrueupError
+from trueup.base.diagnostics import TrueupError
 from trueup.refactor.split.progress import read_progress, write_progress
 
 HERE = Path(__file__).parent

@@ -16,11 +16,11 @@ from tests.state.contract.strict import StrictPlace
 from tests.state.contract.wires import WireContract, seconds_to_send
 from tests.state.samples import names_in, state_of
 from tests.state.servers.azure import ACCOUNT, AUDIENCE, BLOB_HOST, KEY, TENANT, azure_cloud, relayed
-from trueup.diagnostics import TrueupError
+from trueup.base.diagnostics import TrueupError
 from trueup.state.backend import Conflict, Locked
-from trueup.state.backends.azurerm_identity import client_options
-from trueup.state.lease import LockOptions
-from trueup.state.liveness import Liveness
+from trueup.state.backends.azurerm.identity import client_options
+from trueup.state.locks.lease import LockOptions
+from trueup.state.locks.liveness import Liveness
 
 APPLICATION = {"tenant_id": TENANT, "client_id": "app"}
 LOOKUP = {"subscription_id": "sub", "resource_group_name": "group"}

@@ -13,8 +13,8 @@ from tests.state.contract.wires import WireContract
 from tests.state.samples import create, names_in, state_of
 from tests.state.servers.tfe import Tfe, Workspace, problem
 from tests.state.servers.web import served, server_context, trusting
-from trueup.diagnostics import TrueupError
-from trueup.state.lease import LockOptions
+from trueup.base.diagnostics import TrueupError
+from trueup.state.locks.lease import LockOptions
 
 RESOURCES = 'resource "terraform_data" "a" {}\noutput "workspace" { value = terraform.workspace }\n'
 

@@ -13,8 +13,8 @@ from tests.state.contract.wires import WireContract, seconds_to_send
 from tests.state.samples import create, names_in
 from tests.state.servers.gcs import BUCKET, CloudStorage, problem
 from tests.state.servers.web import served, server_context, trusting
-from trueup.diagnostics import TrueupError
-from trueup.state.liveness import LEASE_SECONDS, Liveness
+from trueup.base.diagnostics import TrueupError
+from trueup.state.locks.liveness import LEASE_SECONDS, Liveness
 
 
 @pytest.fixture
@@ -120,7 +120,7 @@ def test_a_run_that_waits_only_reads_the_lock(place, service):
 
 
 def test_an_apply_keeps_to_one_change_a_second_for_each_object(place, service, monkeypatch):
-    monkeypatch.setattr("trueup.state.session.CHECKPOINT_SECONDS", 0)
+    monkeypatch.setattr("trueup.state.session.session.CHECKPOINT_SECONDS", 0)
     run = place.run()
     service.now = run.clock.now
 

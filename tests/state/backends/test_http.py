@@ -11,8 +11,8 @@ from tests.state.contract.wires import WireContract
 from tests.state.samples import create, names_in, state_of
 from tests.state.servers.gitlab import PATH, GitLab
 from tests.state.servers.web import AUTHORITY, served, server_context
-from trueup.diagnostics import TrueupError
-from trueup.state.liveness import LEASE_SECONDS
+from trueup.base.diagnostics import TrueupError
+from trueup.state.locks.liveness import LEASE_SECONDS
 
 
 @pytest.fixture

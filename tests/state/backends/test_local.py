@@ -10,10 +10,10 @@ import pytest
 
 from tests.state import contract
 from tests.state.samples import at, create, names_in, state_of, thing
-from trueup.diagnostics import TrueupError
-from trueup.state.choice import BackendChoice
-from trueup.state.file import decode_state, encode_state
-from trueup.state.storage import LocalPaths, Storage
+from trueup.base.diagnostics import TrueupError
+from trueup.state.backends.choice import BackendChoice
+from trueup.state.format.file import decode_state, encode_state
+from trueup.state.setup.storage import LocalPaths, Storage
 
 
 @pytest.fixture

@@ -13,9 +13,9 @@ from tests.state.contract.peers import backend_block, run_peer
 from tests.state.samples import at, create, names_in, state_of, thing
 from tests.state.servers.postgres import postgres_server
 from tests.state.servers.web import AUTHORITY, trusting
-from trueup.diagnostics import TrueupError
+from trueup.base.diagnostics import TrueupError
 from trueup.state.backend import Locked
-from trueup.state.backends.pg_parameters import connection_parameters
+from trueup.state.backends.pg.parameters import connection_parameters
 
 _numbers = itertools.count()
 
@@ -250,7 +250,7 @@ def test_a_session_that_a_pooler_has_lent_to_another_run_is_refused(place, monke
     first.lock(MINE)
     lent = first.connection
     borrowed = SimpleNamespace(ask=lent.ask, pin=lent.pin, close=lambda: None)
-    monkeypatch.setattr("trueup.state.backends.pg.Connection", lambda parameters: borrowed)
+    monkeypatch.setattr("trueup.state.backends.pg.backend.Connection", lambda parameters: borrowed)
     with pytest.raises(TrueupError, match="pooler"):
         second.lock(YOURS)
     first.unlock(MINE)

@@ -19,10 +19,10 @@ from tests.state.contract.peers import backend_block, run_peer
 from tests.state.contract.wires import WireContract
 from tests.state.samples import create, names_in, state_of
 from tests.state.servers.web import Relay, Service, served, server_context, trusting
-from trueup.diagnostics import TrueupError
+from trueup.base.diagnostics import TrueupError
 from trueup.state.backend import BackendError, Conflict, Denied, Locked, Unavailable
-from trueup.state.file import encode_state
-from trueup.state.lease import LockOptions
+from trueup.state.format.file import encode_state
+from trueup.state.locks.lease import LockOptions
 from trueup.state.recovery import recovering
 
 SETTINGS = {

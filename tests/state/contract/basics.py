@@ -3,10 +3,10 @@
 import pytest
 
 from tests.state.samples import ToyCipher, create, names_in, state_of
-from trueup.addresses import ProviderSource
-from trueup.diagnostics import TrueupError
+from trueup.base.addresses import ProviderSource
+from trueup.base.diagnostics import TrueupError
 from trueup.state.backend import Locked, LockInfo
-from trueup.state.lease import LockOptions
+from trueup.state.locks.lease import LockOptions
 from trueup.state.provider_versions import read_provider_versions, record_provider_versions
 from trueup.state.recovery import recovering
 

@@ -8,11 +8,11 @@ import pytest
 
 from tests.state.contract.place import WRITES
 from tests.state.samples import at, create, names_in, state_of, thing
-from trueup.diagnostics import TrueupError
+from trueup.base.diagnostics import TrueupError
+from trueup.state.access.clock import Clock
 from trueup.state.backend import BackendError, Denied, Unavailable
-from trueup.state.clock import Clock
-from trueup.state.file import decode_state, encode_state
-from trueup.state.lease import LockOptions
+from trueup.state.format.file import decode_state, encode_state
+from trueup.state.locks.lease import LockOptions
 from trueup.state.recovery import discard_unsettled, recovering
 
 
@@ -23,7 +23,7 @@ class _HurriedClock(Clock):
 
 class FaultContract:
     def test_a_kill_at_each_write_forgets_nothing(self, place, monkeypatch):
-        monkeypatch.setattr("trueup.state.session.CHECKPOINT_SECONDS", 0)
+        monkeypatch.setattr("trueup.state.session.session.CHECKPOINT_SECONDS", 0)
         place.seed("first")
         for point in itertools.count():
             run, writes, begun, recorded = place.run(keep=1), itertools.count(), [], []

@@ -5,7 +5,7 @@ import json
 import pytest
 
 from tests.state.contract.peers import RESOURCES, backend_block, run_peer
-from trueup.state.choice import backend_module
+from trueup.state.backends.choice import backend_module
 
 
 class FolderContract:

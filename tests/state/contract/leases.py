@@ -6,8 +6,8 @@ import pytest
 
 from tests.state.contract.basics import YOURS
 from tests.state.samples import FakeClock, at, create, names_in, state_of, thing
-from trueup.diagnostics import TrueupError
-from trueup.state.liveness import LEASE_SECONDS, Liveness
+from trueup.base.diagnostics import TrueupError
+from trueup.state.locks.liveness import LEASE_SECONDS, Liveness
 
 
 class LeaseContract:

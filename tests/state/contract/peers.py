@@ -6,7 +6,7 @@ import subprocess
 import pytest
 
 from tests.state.samples import at, names_in, thing
-from trueup.diagnostics import TrueupError
+from trueup.base.diagnostics import TrueupError
 
 RESOURCES = 'resource "terraform_data" "theirs" {}\n'
 

@@ -7,13 +7,13 @@ from dataclasses import replace
 from pathlib import Path
 
 from tests.state.samples import FakeClock, apply, state_of
-from trueup.diagnostics import TrueupError
+from trueup.base.diagnostics import TrueupError
 from trueup.state.backend import BackendError, Locking
-from trueup.state.choice import BackendChoice
+from trueup.state.backends.choice import BackendChoice
 from trueup.state.encryption.cipher import NO_CIPHER
-from trueup.state.lease import LockOptions
-from trueup.state.storage import Storage
-from trueup.state.store import Store
+from trueup.state.locks.lease import LockOptions
+from trueup.state.session.store import Store
+from trueup.state.setup.storage import Storage
 
 WRITES = {"write", "back_up", "lock", "unlock", "put", "append", "delete"}
 

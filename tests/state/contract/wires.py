@@ -6,7 +6,7 @@ import pytest
 
 from tests.state.samples import ToyCipher, create, names_in, state_of
 from tests.state.servers.web import HANG_UP
-from trueup.diagnostics import TrueupError
+from trueup.base.diagnostics import TrueupError
 
 
 def seconds_to_send(slot, size, monkeypatch):

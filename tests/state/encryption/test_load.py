@@ -7,8 +7,8 @@ from dataclasses import replace
 import pytest
 
 from tests.state.encryption.blocks import CLEAR, NEW, OLD, aes, passphrase, target
-from trueup.diagnostics import Source, TrueupError
-from trueup.hcl.parser import parse_body
+from trueup.base.diagnostics import Source, TrueupError
+from trueup.hcl.syntax.parser import parse_body
 from trueup.state.encryption.load import load_encryption
 
 STATE = b'{"serial": 3, "lineage": "x", "secret": "hunter2"}'

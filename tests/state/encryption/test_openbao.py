@@ -5,9 +5,9 @@ from http.client import HTTPConnection
 import pytest
 
 from tests.state.servers.web import AUTHORITY, Relay, served, server_context
-from trueup.diagnostics import TrueupError
+from trueup.base.diagnostics import TrueupError
+from trueup.base.workdir import Workdir
 from trueup.state.encryption.key_providers.openbao import configure
-from trueup.workdir import Workdir
 
 
 def test_an_agent_is_reached_under_the_name_and_the_authority_that_are_given(vault, tmp_path):

@@ -20,7 +20,7 @@ from trueup.cli.options import (
 from trueup.cli.terminal import Terminal
 from trueup.cli.view import View
 from trueup.engine.changes import Plan, PlanMode, PlanOptions
-from trueup.project.session import Session
+from trueup.run.session import Session
 
 _QUESTIONS = {
     PlanMode.NORMAL: ("Do you want to perform these actions{}?", "trueup will make the changes shown above."),
@@ -94,7 +94,7 @@ async def _approved(terminal: Terminal, session: Session, plan: Plan) -> bool:
 
 
 async def _apply_saved(terminal: Terminal, args: Arguments, view: View) -> int:
-    from trueup.project.planfile import read_plan
+    from trueup.run.planfile import read_plan
 
     (name,) = args.operands
     current = open_root(terminal, args, view)

@@ -6,17 +6,17 @@ from collections.abc import Iterator
 from contextlib import suppress
 from importlib import import_module
 
+from trueup.base.diagnostics import Source, TrueupError
 from trueup.cli.command import Command
 from trueup.cli.flags import Arguments, switch
 from trueup.cli.options import LOCKING, STATE, WARNINGS, open_root
 from trueup.cli.terminal import Terminal
-from trueup.diagnostics import Source, TrueupError
 from trueup.functions.console import TypeDescription, console_scope
-from trueup.hcl.evaluate import evaluate
-from trueup.hcl.parser import parse_expression
-from trueup.project.sensitivity import learn_upstream
-from trueup.project.session import open_session
+from trueup.hcl.evaluation.evaluate import evaluate
+from trueup.hcl.syntax.parser import parse_expression
 from trueup.render.values import value_text
+from trueup.run.sensitivity import learn_upstream
+from trueup.run.session import open_session
 from trueup.secrets.marking import traced
 from trueup.values.value import Value
 

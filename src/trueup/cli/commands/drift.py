@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
+from trueup.base.diagnostics import Diagnostic, TrueupError
 from trueup.cli.command import Command
 from trueup.cli.commands.drift_reports import ALL, HTML, write_reports
 from trueup.cli.commands.drift_view import SURVEYING, WHO, drift_session, survey_options, who_notes
@@ -14,12 +15,11 @@ from trueup.cli.options import (
     MARKDOWN,
 )
 from trueup.cli.terminal import Terminal
-from trueup.diagnostics import Diagnostic, TrueupError
 
 if TYPE_CHECKING:
-    from trueup.drift.listing import Notes
+    from trueup.drift.reports.listing import Notes
     from trueup.drift.survey import Survey
-    from trueup.project.root import Root
+    from trueup.run.root import Root
 
 
 async def _drift(terminal: Terminal, args: Arguments) -> int:
@@ -27,7 +27,7 @@ async def _drift(terminal: Terminal, args: Arguments) -> int:
     options, failure = survey_options(terminal, args), None
     try:
         async with drift_session(terminal, args, "drift", read_only=True) as (session, _):
-            from trueup.drift.detect import detect
+            from trueup.drift.detect.detect import detect
             from trueup.drift.survey import SurveyFailed
 
             try:
@@ -36,7 +36,7 @@ async def _drift(terminal: Terminal, args: Arguments) -> int:
                 survey, failure = problem.survey, problem
             notes = await who_notes(args, session, survey, survey.drift)
     except TrueupError as problem:
-        from trueup.drift.listing import failure_json
+        from trueup.drift.reports.listing import failure_json
 
         # A page or a comment from an earlier check must not be left to say that all is well.
         terminal.report(problem.diagnostics)
@@ -56,10 +56,10 @@ def _show(
     diagnostics: Sequence[Diagnostic],
     notes: Notes,
 ) -> None:
-    from trueup.drift.listing import survey_json
+    from trueup.drift.reports.listing import survey_json
 
     if not (args["json"] or args["markdown"]):
-        from trueup.drift.text import survey_text
+        from trueup.drift.reports.text import survey_text
 
         terminal.write(survey_text(survey, terminal.style, args["all"], root, notes))
     if args["json"] or args["markdown"] or args["html"]:

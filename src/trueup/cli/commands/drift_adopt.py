@@ -11,11 +11,11 @@ from trueup.cli.terminal import Terminal
 from trueup.drift.adopt.answers import Amendment, apply_amendment, plan_adopt, plan_ignore
 from trueup.drift.adopt.text import amendment_text
 from trueup.drift.answer_json import amendment_json
-from trueup.drift.detect import detect
+from trueup.drift.detect.detect import detect
 from trueup.drift.selectors import Selector, select
-from trueup.project.root import Root
-from trueup.project.session import Session
 from trueup.render.style import counted, one_line
+from trueup.run.root import Root
+from trueup.run.session import Session
 
 _ANSWERS = {"adopt": (plan_adopt, "Adopted"), "ignore": (plan_ignore, "Ignored")}
 

@@ -7,10 +7,10 @@ from trueup.cli.flags import Arguments, UsageError
 from trueup.cli.options import ALLOW_DESTROY, JSON
 from trueup.cli.terminal import Terminal
 from trueup.drift.answer_json import revert_json
-from trueup.drift.detect import detect
-from trueup.drift.revert import apply_revert, plan_revert
+from trueup.drift.detect.detect import detect
+from trueup.drift.revert.revert import apply_revert, plan_revert
 from trueup.drift.selectors import Selector, select
-from trueup.project.root import Root
+from trueup.run.root import Root
 
 _QUESTION = "Do you want to revert this drift?", "trueup will make the changes shown above."
 

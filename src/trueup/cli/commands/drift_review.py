@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from functools import partial
 from typing import Any
 
+from trueup.base.diagnostics import TrueupError, error
 from trueup.cli.command import Command
 from trueup.cli.commands.drift_adopt import ADOPT, IGNORE, edit_for_drift
 from trueup.cli.commands.drift_revert import REVERT, revert_drift
@@ -12,14 +13,13 @@ from trueup.cli.commands.drift_view import SURVEYING, WHO, drift_session, survey
 from trueup.cli.flags import Arguments
 from trueup.cli.options import ALLOW_DESTROY, LOCKING
 from trueup.cli.terminal import Terminal
-from trueup.diagnostics import TrueupError, error
-from trueup.drift.detect import detect
+from trueup.drift.detect.detect import detect
 from trueup.drift.findings import Advice, Finding, Kind
-from trueup.drift.listing import Notes, finding_json, rerun_json
 from trueup.drift.reports.commands import answers, own_selector
+from trueup.drift.reports.listing import Notes, finding_json, rerun_json
+from trueup.drift.reports.text import finding_text
 from trueup.drift.selectors import Selector, select
-from trueup.drift.text import finding_text
-from trueup.project.root import Root
+from trueup.run.root import Root
 
 _COMMANDS = {Advice.REVERT: REVERT, Advice.ADOPT: ADOPT, Advice.IGNORE: IGNORE}
 _Chosen = dict[Finding, str]

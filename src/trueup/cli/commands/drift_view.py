@@ -22,13 +22,13 @@ from trueup.cli.options import (
 from trueup.cli.terminal import Terminal
 from trueup.cli.view import View
 from trueup.engine.events import Event
-from trueup.project.root import Root
-from trueup.project.session import Session
 from trueup.render.activity import only_reads
+from trueup.run.root import Root
+from trueup.run.session import Session
 
 if TYPE_CHECKING:
     from trueup.drift.findings import Finding, Refusal
-    from trueup.drift.listing import Notes
+    from trueup.drift.reports.listing import Notes
     from trueup.drift.survey import Survey, SurveyOptions
 
 SURVEYING = (

@@ -5,20 +5,20 @@ import gc
 from contextlib import suppress
 from functools import partial
 
+from trueup.base.diagnostics import TrueupError
+from trueup.base.durations import parse_seconds
 from trueup.cli.command import Command
 from trueup.cli.commands.drift_reports import HTML, write_page
 from trueup.cli.commands.drift_view import SURVEYING, WHO, survey_options
 from trueup.cli.flags import Arguments, UsageError, option, switch
 from trueup.cli.options import LOCKING, open_root
 from trueup.cli.terminal import Terminal
-from trueup.diagnostics import TrueupError
 from trueup.drift.findings import Kind
-from trueup.drift.listing import error_texts
+from trueup.drift.reports.listing import error_texts
 from trueup.drift.watch.text import check_text
 from trueup.drift.watch.watcher import Check, Watcher, WatchOptions
 from trueup.drift.watch.webhook import Webhook
-from trueup.durations import parse_seconds
-from trueup.project.failures import explain
+from trueup.run.failures import explain
 from trueup.secrets.known import own_secrets
 
 

@@ -2,13 +2,13 @@
 
 import sys
 
-from trueup.atomic import write_file
+from trueup.base.atomic import write_file
+from trueup.base.diagnostics import Problems, TrueupError, error
 from trueup.cli.command import Command
 from trueup.cli.flags import Arguments, UsageError, switch
 from trueup.cli.terminal import Terminal
-from trueup.diagnostics import Problems, TrueupError, error
-from trueup.project.edit_record import recover_edit
-from trueup.project.formatting import Formatted, formattable_files
+from trueup.editing.formatting import Formatted, formattable_files
+from trueup.run.edit_record import recover_edit
 
 _FAILED, _UNTIDY = 2, 3
 

@@ -5,9 +5,9 @@ from trueup.cli.flags import Arguments, UsageError, one_of, option, switch
 from trueup.cli.options import JSON, STATE, open_root
 from trueup.cli.terminal import Terminal
 from trueup.engine.changes import Plan, PlanMode, PlanOptions
-from trueup.project.graphs import root_graph
-from trueup.project.root import Root
-from trueup.project.session import open_session
+from trueup.run.graphs import root_graph
+from trueup.run.root import Root
+from trueup.run.session import open_session
 
 _MODES = {
     "plan": PlanMode.NORMAL,
@@ -39,7 +39,7 @@ async def _graph(terminal: Terminal, args: Arguments) -> None:
 
 
 async def _saved(current: Root, name: str) -> tuple[Root, Plan]:
-    from trueup.project.planfile import read_plan
+    from trueup.run.planfile import read_plan
 
     saved = read_plan(current, name)
     root = saved.root(current)

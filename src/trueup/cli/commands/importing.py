@@ -1,6 +1,6 @@
 """`trueup import`."""
 
-from trueup.addresses import Instance
+from trueup.base.addresses import Instance
 from trueup.cli.command import Command
 from trueup.cli.flags import Arguments
 from trueup.cli.options import RUNNING, open_root

@@ -5,9 +5,9 @@ from trueup.cli.flags import Arguments, one_of, option, repeated, switch
 from trueup.cli.narrator import Narrator
 from trueup.cli.options import INPUT, JSON, LOCKING, TEST_DIRECTORY, VARIABLES, WARNINGS, WORKSPACE, open_root
 from trueup.cli.terminal import Terminal
-from trueup.install.providers import InstallOptions
-from trueup.project.initialize import InitOptions, initialize, install_modules
-from trueup.state.setup import BackendOptions
+from trueup.install.providers.installer import InstallOptions
+from trueup.run.initialize import InitOptions, initialize, install_modules
+from trueup.state.setup.init import BackendOptions
 
 
 def _init(terminal: Terminal, args: Arguments) -> None:
@@ -15,7 +15,7 @@ def _init(terminal: Terminal, args: Arguments) -> None:
     migrate = args["migrate-state"] or args["force-copy"]
     args.refuse_together("migrate-state", "reconfigure")
     if args["from-module"]:
-        from trueup.project.scaffold import copy_module
+        from trueup.run.scaffold import copy_module
 
         copy_module(terminal.workdir, args["from-module"], narrator)
     backend = BackendOptions(tuple(args["backend-config"]), args["reconfigure"], migrate, args["force-copy"])

@@ -5,8 +5,8 @@ from trueup.cli.flags import Arguments, switch
 from trueup.cli.options import INPUT, JSON, STATE, open_root
 from trueup.cli.terminal import Terminal
 from trueup.state.backend import Locking
-from trueup.state.lease import lock_text
-from trueup.state.liveness import Liveness
+from trueup.state.locks.lease import lock_text
+from trueup.state.locks.liveness import Liveness
 
 _VERDICTS = {
     Liveness.ALIVE: "Its holder is alive.",

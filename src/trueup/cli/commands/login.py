@@ -4,15 +4,15 @@ import sys
 import webbrowser
 from contextlib import closing
 
+from trueup.base.diagnostics import error, warning
 from trueup.cli.command import Command
 from trueup.cli.flags import Arguments
 from trueup.cli.options import INPUT
 from trueup.cli.terminal import Terminal
-from trueup.diagnostics import error, warning
-from trueup.install.cliconfig import load_cli_config
-from trueup.install.credentials import host_key
-from trueup.install.login import obtain_token
-from trueup.install.web import Web
+from trueup.install.cliconfig.config import load_cli_config
+from trueup.install.cliconfig.credentials import host_key
+from trueup.install.registries.login import obtain_token
+from trueup.install.registries.web import Web
 from trueup.render.style import harmless
 
 

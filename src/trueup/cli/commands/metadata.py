@@ -5,7 +5,7 @@ from trueup.cli.flags import Arguments
 from trueup.cli.options import JSON
 from trueup.cli.terminal import Terminal
 from trueup.functions.table import FunctionContext, functions
-from trueup.render.functions_json import functions_json
+from trueup.render.json.functions import functions_json
 
 
 def _functions(terminal: Terminal, args: Arguments) -> None:

@@ -6,8 +6,8 @@ from trueup.cli.options import JSON, VARIABLES, open_root
 from trueup.cli.terminal import Terminal
 from trueup.cli.tree import tree_lines
 from trueup.config.model import Config
-from trueup.install.manifest import read_manifest
-from trueup.install.sources import without_secrets
+from trueup.install.modules.manifest import read_manifest
+from trueup.install.packages.sources import without_secrets
 
 
 def _modules(terminal: Terminal, args: Arguments) -> None:

@@ -1,10 +1,10 @@
 """`trueup output`."""
 
+from trueup.base.diagnostics import error, suggestion, warning
 from trueup.cli.command import Command
 from trueup.cli.flags import Arguments, UsageError, switch
 from trueup.cli.options import JSON, STATE, open_root
 from trueup.cli.terminal import Terminal
-from trueup.diagnostics import error, suggestion, warning
 from trueup.render.values import outputs_json, outputs_text, value_text
 from trueup.values.convert import convert
 from trueup.values.json import to_plain
@@ -20,7 +20,7 @@ async def _output(terminal: Terminal, args: Arguments) -> None:
         if args.operands or args["json"] or args["show-sensitive"]:
             terminal.reveal()
         elif outputs:
-            from trueup.project.sensitivity import learn_stored
+            from trueup.run.sensitivity import learn_stored
 
             await learn_stored(root, state)
     if not outputs and not args["json"]:

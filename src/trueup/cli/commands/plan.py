@@ -13,7 +13,7 @@ from trueup.cli.options import (
 )
 from trueup.cli.terminal import Terminal
 from trueup.cli.view import View
-from trueup.project.generated import check_unused, write_generated
+from trueup.editing.generated import check_unused, write_generated
 
 
 async def _plan(terminal: Terminal, args: Arguments) -> int:
@@ -27,7 +27,7 @@ async def _plan(terminal: Terminal, args: Arguments) -> int:
         if not failure:
             await session.forewarn(plan)
         if out:
-            from trueup.project.planfile import SavedPlan, write_plan
+            from trueup.run.planfile import SavedPlan, write_plan
 
             write_plan(root, out, SavedPlan.of(plan, session))
     if generated and write_generated(root.workdir, generated, plan):

@@ -1,15 +1,15 @@
 """`trueup providers lock` and `providers mirror`."""
 
-from trueup.addresses import ProviderSource
+from trueup.base.addresses import ProviderSource
 from trueup.cli.command import Command
 from trueup.cli.flags import Arguments, UsageError, option, repeated, switch
 from trueup.cli.narrator import Narrator
 from trueup.cli.options import TEST_DIRECTORY, VARIABLES, WORKSPACE, open_root
 from trueup.cli.terminal import Terminal
 from trueup.config.versions import Constraints
-from trueup.install.catalog import DIRECT
-from trueup.install.cliconfig import Method
-from trueup.install.platforms import lock_providers, mirror_providers
+from trueup.install.cliconfig.config import Method
+from trueup.install.providers.catalog import DIRECT
+from trueup.install.providers.platforms import lock_providers, mirror_providers
 
 _PLATFORM = repeated("platform", "OS_ARCH", "Fetch for this platform, not this machine's. May be repeated.")
 

@@ -5,9 +5,9 @@ from trueup.cli.flags import Arguments
 from trueup.cli.options import JSON, STATE, TEST_DIRECTORY, open_root
 from trueup.cli.terminal import Terminal
 from trueup.cli.tree import tree_lines
+from trueup.config.loading.requirements import module_requirements, provider_requirements
 from trueup.config.model import Config
-from trueup.config.requirements import module_requirements, provider_requirements
-from trueup.project.plugins import provider_schemas, state_requirements
+from trueup.run.plugins import provider_schemas, state_requirements
 
 
 def _tree(terminal: Terminal, args: Arguments) -> None:
@@ -27,7 +27,7 @@ def _required(config: Config) -> list[str]:
 
 
 async def _schema(terminal: Terminal, args: Arguments) -> None:
-    from trueup.render.schema_json import schemas_json
+    from trueup.render.json.schema import schemas_json
 
     args.require_json()
     with open_root(terminal, args) as root:

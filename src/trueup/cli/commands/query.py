@@ -1,15 +1,15 @@
 """`trueup query`."""
 
+from trueup.base.diagnostics import warning
 from trueup.cli.command import Command
 from trueup.cli.flags import Arguments, option
 from trueup.cli.options import INPUT, JSON, PARALLELISM, STATE, open_root
 from trueup.cli.terminal import Terminal
 from trueup.cli.view import start_stream
-from trueup.diagnostics import warning
+from trueup.editing.generated import check_unused, write_blocks
 from trueup.engine.query import Listing, query
-from trueup.project.generated import check_unused, write_blocks
-from trueup.project.session import open_session
 from trueup.render.query import generated_blocks, listing_text, stream_listing
+from trueup.run.session import open_session
 
 
 async def _query(terminal: Terminal, args: Arguments) -> None:

@@ -15,9 +15,9 @@ from trueup.cli.options import (
     open_root,
 )
 from trueup.cli.terminal import Terminal
-from trueup.project.session import open_session
 from trueup.refactor.renames import find_renames
 from trueup.refactor.report import ambiguity_error, renames_json, renames_text
+from trueup.run.session import open_session
 
 
 async def _refactor(terminal: Terminal, args: Arguments) -> int:

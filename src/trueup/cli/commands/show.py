@@ -4,10 +4,10 @@ from trueup.cli.command import Command
 from trueup.cli.flags import Arguments, UsageError, option, switch
 from trueup.cli.options import JSON, SHOW_SENSITIVE, VARIABLES, WORKSPACE, open_root
 from trueup.cli.terminal import Terminal
-from trueup.project.planfile import SavedPlan, decode_saved_plan, is_plan
-from trueup.project.plugins import provider_schemas, state_requirements
-from trueup.project.root import Root
-from trueup.state.model import State
+from trueup.run.planfile import SavedPlan, decode_saved_plan, is_plan
+from trueup.run.plugins import provider_schemas, state_requirements
+from trueup.run.root import Root
+from trueup.state.format.model import State
 
 
 async def _show(terminal: Terminal, args: Arguments) -> None:
@@ -31,8 +31,8 @@ async def _show(terminal: Terminal, args: Arguments) -> None:
 
 
 async def _show_config(terminal: Terminal, args: Arguments) -> None:
-    from trueup.config.requirements import provider_requirements
-    from trueup.render.config_json import config_json
+    from trueup.config.loading.requirements import provider_requirements
+    from trueup.render.json.config import config_json
 
     if not args["json"]:
         raise UsageError("-config needs -json.")
@@ -46,7 +46,7 @@ async def _show_plan(terminal: Terminal, args: Arguments, current: Root, saved: 
     root = saved.root(current)
     plan = await saved.to_show(root)
     if args["json"]:
-        from trueup.render.plan_json import plan_json
+        from trueup.render.json.plan import plan_json
 
         terminal.reveal()
         terminal.say_json(plan_json(plan, root.config))
@@ -65,13 +65,13 @@ async def _show_state(
 ) -> None:
     schemas = await provider_schemas(root, state_requirements(state))
     if args["json"]:
-        from trueup.render.state_json import state_json
+        from trueup.render.json.state import state_json
 
         terminal.reveal()
         terminal.say_json(state_json(state, schemas))
     else:
-        from trueup.project.sensitivity import learn_stored
         from trueup.render.state import state_text
+        from trueup.run.sensitivity import learn_stored
 
         await learn_stored(root, state, is_trusted=is_own)
         terminal.say(

@@ -5,6 +5,7 @@ from __future__ import annotations
 from dataclasses import replace
 from functools import partial
 
+from trueup.base.diagnostics import TrueupError
 from trueup.cli.approval import refuse_unapprovable, said_yes
 from trueup.cli.command import Command
 from trueup.cli.commands.drift_reports import ALL, HTML, write_reports
@@ -24,7 +25,6 @@ from trueup.cli.options import (
     VARIABLES,
 )
 from trueup.cli.terminal import Terminal
-from trueup.diagnostics import TrueupError
 from trueup.render.style import counted
 from trueup.stacks import report
 from trueup.stacks.schedule import Status
@@ -121,7 +121,7 @@ async def _drift(terminal: Terminal, args: Arguments) -> int:
         async with open_stack(terminal, args, stack_request(terminal, args), view) as stack:
             results = await stack.drift()
     except TrueupError as problem:
-        from trueup.drift.listing import failure_json
+        from trueup.drift.reports.listing import failure_json
 
         write_reports(terminal, args, {"": failure_json(problem.diagnostics)})
         raise

@@ -7,11 +7,11 @@ from collections.abc import AsyncIterator, Callable, Sequence
 from contextlib import AsyncExitStack, asynccontextmanager
 from dataclasses import replace
 
-from trueup.addresses import Target
+from trueup.base.addresses import Target
+from trueup.base.diagnostics import Diagnostic, Severity, error
 from trueup.cli.flags import Arguments, UsageError
 from trueup.cli.options import variable_flags
 from trueup.cli.terminal import Terminal
-from trueup.diagnostics import Diagnostic, Severity, error
 from trueup.render.diagnostics import diagnostics_text
 from trueup.render.style import Ink, counted, one_line
 from trueup.stacks.jobs import Checkout, Outcome, Request, Workers

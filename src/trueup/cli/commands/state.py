@@ -1,12 +1,12 @@
 """The commands that read the state: `state list`, `identities`, `pull` and `show`."""
 
-from trueup.addresses import Instance, ObjectAddress, Target
+from trueup.base.addresses import Instance, ObjectAddress, Target
 from trueup.cli.command import Command
 from trueup.cli.flags import Arguments, option
 from trueup.cli.options import JSON, SHOW_SENSITIVE, STATE, open_root
 from trueup.cli.terminal import Terminal
-from trueup.project.edits import existing, find_instances, find_object, identities
-from trueup.state.file import encode_state
+from trueup.run.state_edits import existing, find_instances, find_object, identities
+from trueup.state.format.file import encode_state
 
 
 def _list(terminal: Terminal, args: Arguments) -> None:
@@ -36,9 +36,9 @@ def _pull(terminal: Terminal, args: Arguments) -> None:
 
 async def _show(terminal: Terminal, args: Arguments) -> None:
     from trueup.config.versions import Constraints
-    from trueup.project.plugins import provider_schemas
-    from trueup.project.sensitivity import learn_stored
     from trueup.render.state import object_text
+    from trueup.run.plugins import provider_schemas
+    from trueup.run.sensitivity import learn_stored
 
     address = ObjectAddress(Instance.parse(args.operands[0]))
     with open_root(terminal, args) as root:

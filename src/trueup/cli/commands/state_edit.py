@@ -5,18 +5,18 @@ import sys
 from contextlib import ExitStack
 from functools import partial
 
-from trueup.addresses import Instance, ObjectAddress, ProviderSource, Target
-from trueup.atomic import is_stream
+from trueup.base.addresses import Instance, ObjectAddress, ProviderSource, Target
+from trueup.base.atomic import is_stream
+from trueup.base.diagnostics import warning
 from trueup.cli.command import Command
 from trueup.cli.flags import Arguments, option, switch
 from trueup.cli.options import AUTO_APPROVE, DRY_RUN, INPUT, LOCKING, STATE, STATE_WRITES, open_root
 from trueup.cli.terminal import Terminal
-from trueup.diagnostics import warning
-from trueup.project import edits
-from trueup.project.root import Root
+from trueup.run import state_edits as edits
+from trueup.run.root import Root
 from trueup.state.backend import DEFAULT_WORKSPACE
-from trueup.state.choice import BackendChoice
-from trueup.state.storage import LocalPaths
+from trueup.state.backends.choice import BackendChoice
+from trueup.state.setup.storage import LocalPaths
 from trueup.values.quoting import quoted
 
 _IN_PLACE = [flag for flag in STATE_WRITES if flag.name != "state-out"]

@@ -6,10 +6,10 @@ from trueup.cli.command import Command
 from trueup.cli.flags import Arguments, state_version
 from trueup.cli.options import JSON, STATE, open_root
 from trueup.cli.terminal import Terminal
-from trueup.project.edits import existing
 from trueup.render.history import diff_json, diff_text, history_json, history_text
-from trueup.state.diff import differences
-from trueup.state.secrets import Secret, find_secrets
+from trueup.run.state_edits import existing
+from trueup.state.format.diff import differences
+from trueup.state.format.secrets import Secret, find_secrets
 
 
 def _history(terminal: Terminal, args: Arguments) -> None:
@@ -24,7 +24,7 @@ def _history(terminal: Terminal, args: Arguments) -> None:
 
 
 async def _diff(terminal: Terminal, args: Arguments) -> None:
-    from trueup.project.sensitivity import schema_paths
+    from trueup.run.sensitivity import schema_paths
 
     wanted = [state_version(text) for text in args.operands]
     with open_root(terminal, args) as root:
@@ -42,7 +42,7 @@ async def _diff(terminal: Terminal, args: Arguments) -> None:
 
 
 async def _secrets(terminal: Terminal, args: Arguments) -> int:
-    from trueup.project.sensitivity import schema_paths
+    from trueup.run.sensitivity import schema_paths
     from trueup.state.copies import clear_files, clear_versions
 
     with open_root(terminal, args) as root:

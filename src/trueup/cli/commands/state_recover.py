@@ -2,15 +2,15 @@
 
 from __future__ import annotations
 
-from trueup.addresses import Target
+from trueup.base.addresses import Target
+from trueup.base.diagnostics import error
 from trueup.cli.approval import may_proceed
 from trueup.cli.command import Command
 from trueup.cli.flags import Arguments, state_version, switch
 from trueup.cli.options import AUTO_APPROVE, INPUT, JSON, LOCKING, STATE, open_root
 from trueup.cli.terminal import Terminal
-from trueup.diagnostics import error
-from trueup.project.root import Root
 from trueup.render.recovery import recovery_json, recovery_text, rollback_text
+from trueup.run.root import Root
 from trueup.state.recovery import discard_unsettled, forgotten_by, recovering, roll_back
 
 _FLAGS = [AUTO_APPROVE, INPUT, JSON, *STATE, *LOCKING]

@@ -1,6 +1,6 @@
 """`trueup state split`."""
 
-from trueup.addresses import Target
+from trueup.base.addresses import Target
 from trueup.cli.approval import may_proceed
 from trueup.cli.command import Command
 from trueup.cli.flags import Arguments, UsageError, option, repeated

@@ -1,11 +1,11 @@
 """`trueup validate`."""
 
+from trueup.base.diagnostics import Diagnostic, Problems, Severity
 from trueup.cli.command import Command
 from trueup.cli.flags import Arguments, switch
 from trueup.cli.options import JSON, TEST_DIRECTORY, VARIABLES, WARNINGS, open_root
 from trueup.cli.terminal import Terminal
-from trueup.diagnostics import Diagnostic, Problems, Severity
-from trueup.project.session import validate
+from trueup.run.session import validate
 
 
 async def _validate(terminal: Terminal, args: Arguments) -> int:

@@ -35,8 +35,8 @@ def _show(terminal: Terminal, args: Arguments) -> None:
 def _locked_versions(terminal: Terminal) -> dict[str, str]:
     if not os.path.exists(os.path.join(terminal.folder, ".terraform.lock.hcl")):
         return {}
-    from trueup.diagnostics import TrueupError
-    from trueup.install.lockfile import read_locks
+    from trueup.base.diagnostics import TrueupError
+    from trueup.install.packages.lockfile import read_locks
 
     try:
         return {

@@ -4,7 +4,7 @@ from trueup.cli.command import Command
 from trueup.cli.flags import Arguments, option, switch
 from trueup.cli.options import FRESH_STATE, LOCKING, VARIABLES, open_root
 from trueup.cli.terminal import Terminal
-from trueup.project import workspaces
+from trueup.run import workspaces
 
 
 def _list(terminal: Terminal, args: Arguments) -> None:

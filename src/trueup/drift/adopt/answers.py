@@ -7,31 +7,31 @@ from collections.abc import Awaitable, Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cache, cached_property
 
-from trueup.diagnostics import TrueupError, error
+from trueup.base.diagnostics import TrueupError, error
+from trueup.drift.adopt.candidate_queue import CandidateQueue
 from trueup.drift.adopt.ignoring import ignoring_lead
 from trueup.drift.adopt.importing import import_leads
 from trueup.drift.adopt.linking import Links
-from trueup.drift.adopt.quest import CandidateQueue
 from trueup.drift.adopt.search import Search, rewrite_with
-from trueup.drift.adopt.trial import TrialRunner
+from trueup.drift.adopt.trial_runner import TrialRunner
 from trueup.drift.adopt.verdict import keys_of
 from trueup.drift.findings import Finding, Kind, Refusal
-from trueup.drift.origins.blocks import follow_instance
-from trueup.drift.origins.differences import approaches
-from trueup.drift.origins.edits import Place
-from trueup.drift.origins.removal import follow_removal
-from trueup.drift.origins.trace import Tracer
-from trueup.drift.origins.trail import EditCandidate
 from trueup.drift.settle import settled_state
 from trueup.drift.survey import Survey
+from trueup.editing.origins.blocks import follow_instance
+from trueup.editing.origins.differences import approaches
+from trueup.editing.origins.edits import Place
+from trueup.editing.origins.removal import follow_removal
+from trueup.editing.origins.trace import Tracer
+from trueup.editing.origins.trail import EditCandidate
+from trueup.editing.rewrite import Rewrite
 from trueup.engine.changes import Action, Change
 from trueup.engine.planning.outputs import store_output
 from trueup.engine.shapes import configurable
 from trueup.engine.trial import Trial
 from trueup.engine.validate import validate
-from trueup.project.rewrite import Rewrite
-from trueup.project.root import Root
-from trueup.project.session import Session
+from trueup.run.root import Root
+from trueup.run.session import Session
 from trueup.values.likeness import is_empty
 from trueup.values.value import Value
 

@@ -5,16 +5,16 @@ from __future__ import annotations
 from contextlib import suppress
 from dataclasses import dataclass, field
 
-from trueup.addresses import Mode
-from trueup.diagnostics import Source, TrueupError, error
+from trueup.base.addresses import Mode
+from trueup.base.diagnostics import Source, TrueupError, error
 from trueup.drift.adopt.verdict import altered
-from trueup.drift.knowledge.table import knowledge_of
-from trueup.drift.origins import writing
+from trueup.editing.origins import writing
 from trueup.engine.calls.gate import Connection, Gate, Turn
 from trueup.engine.graph.decoder import Decoder
 from trueup.engine.planning.proposal import propose
-from trueup.hcl.parser import parse_body
-from trueup.hcl.scope import Scope
+from trueup.hcl.evaluation.scope import Scope
+from trueup.hcl.syntax.parser import parse_body
+from trueup.knowledge.table import knowledge_of
 from trueup.providers.protocol import Remote
 from trueup.schema import Block
 from trueup.values import json

@@ -6,13 +6,13 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from trueup.drift.findings import Finding
-from trueup.drift.origins.edits import CodeEdit, InFile
-from trueup.drift.origins.goals import Goal
-from trueup.drift.origins.trail import EditCandidate, Hop
+from trueup.editing.origins.edits import CodeEdit, InFile
+from trueup.editing.origins.goals import Goal
+from trueup.editing.origins.trail import EditCandidate, Hop
+from trueup.editing.rewrite import Rewrite
 from trueup.engine.evaluation.subject import Subject
-from trueup.hcl.tree import NativeBody, TupleExpr
-from trueup.hcl.write import value_source
-from trueup.project.rewrite import Rewrite
+from trueup.hcl.syntax.tree import NativeBody, TupleExpr
+from trueup.hcl.writing.write import value_source
 from trueup.values.paths import Path, step_key
 
 

@@ -7,18 +7,18 @@ import re
 from collections.abc import Iterator
 from functools import partial
 
-from trueup.addresses import Instance, ModuleInstance, key_text
-from trueup.diagnostics import Source, TrueupError
+from trueup.base.addresses import Instance, ModuleInstance, key_text
+from trueup.base.diagnostics import Source, TrueupError
 from trueup.drift.adopt.describing import describe
 from trueup.drift.adopt.linking import Links
-from trueup.drift.adopt.trial import TrialRunner
+from trueup.drift.adopt.trial_runner import TrialRunner
+from trueup.drift.detect.importable import read_importable
 from trueup.drift.findings import Finding, Importable
-from trueup.drift.origins import writing
-from trueup.drift.origins.edits import Appendix, CodeEdit
-from trueup.drift.origins.trail import EditCandidate
-from trueup.drift.strays import read_importable
-from trueup.hcl.format import format_source
-from trueup.hcl.write import quote, value_source
+from trueup.editing.origins import writing
+from trueup.editing.origins.edits import Appendix, CodeEdit
+from trueup.editing.origins.trail import EditCandidate
+from trueup.hcl.writing.format import format_source
+from trueup.hcl.writing.write import quote, value_source
 from trueup.secrets.marking import traced_live
 from trueup.values.value import Value
 

@@ -7,15 +7,15 @@ from dataclasses import replace
 from functools import cached_property
 from typing import NamedTuple
 
-from trueup.addresses import Instance, ModuleInstance, ProviderConfig, module_text
-from trueup.diagnostics import Span
-from trueup.drift.origins.edits import CodeEdit, InFile, Place
-from trueup.drift.origins.trail import EditCandidate
+from trueup.base.addresses import Instance, ModuleInstance, ProviderConfig, module_text
+from trueup.base.diagnostics import Span
 from trueup.drift.survey import Observation, Survey
+from trueup.editing.origins.edits import CodeEdit, InFile, Place
+from trueup.editing.origins.trail import EditCandidate
 from trueup.engine.evaluation.frame import Frame
 from trueup.engine.evaluation.subject import Subject
 from trueup.engine.planning.generate import argument_source
-from trueup.hcl.write import is_identifier, quote
+from trueup.hcl.writing.write import is_identifier, quote
 from trueup.values.paths import parts
 from trueup.values.types import STRING, Kind
 from trueup.values.value import Value, string

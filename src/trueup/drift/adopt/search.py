@@ -7,21 +7,21 @@ from dataclasses import dataclass, field, replace
 from difflib import SequenceMatcher
 from itertools import chain, islice
 
-from trueup.addresses import Instance
-from trueup.diagnostics import Severity, Span, TrueupError
-from trueup.drift.adopt.quest import CandidateQueue
-from trueup.drift.adopt.trial import TrialRunner
+from trueup.base.addresses import Instance
+from trueup.base.diagnostics import Severity, Span, TrueupError
+from trueup.drift.adopt.candidate_queue import CandidateQueue
+from trueup.drift.adopt.trial_runner import TrialRunner
 from trueup.drift.adopt.verdict import Fault, Verdict, keys_of
 from trueup.drift.findings import Finding
-from trueup.drift.origins.blocks import BodyWalk, follow_instance
-from trueup.drift.origins.differences import Comparison
-from trueup.drift.origins.edits import CodeEdit, Place
-from trueup.drift.origins.goals import Goal
-from trueup.drift.origins.trace import Tracer
-from trueup.drift.origins.trail import Context, EditCandidate
+from trueup.editing.origins.blocks import BodyWalk, follow_instance
+from trueup.editing.origins.differences import Comparison
+from trueup.editing.origins.edits import CodeEdit, Place
+from trueup.editing.origins.goals import Goal
+from trueup.editing.origins.trace import Tracer
+from trueup.editing.origins.trail import Context, EditCandidate
+from trueup.editing.rewrite import Rewrite
 from trueup.engine.trial import Reconfigured, Trial
-from trueup.project.rewrite import Rewrite
-from trueup.project.root import Root
+from trueup.run.root import Root
 from trueup.values.likeness import differing
 from trueup.values.paths import Keys, part_at
 from trueup.values.types import Kind

@@ -5,14 +5,14 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from trueup.diagnostics import TrueupError
-from trueup.drift.origins.trail import Context
+from trueup.base.diagnostics import TrueupError
+from trueup.editing.origins.trail import Context
 from trueup.engine.evaluation.subject import Subject
 from trueup.engine.graph.decoder import Decoder
 from trueup.engine.graph.nodes import LocalNode, ModuleNode, VariableNode
-from trueup.hcl.evaluate import evaluate
-from trueup.hcl.references import children
-from trueup.hcl.tree import Expr, Reference
+from trueup.hcl.evaluation.evaluate import evaluate
+from trueup.hcl.syntax.references import children
+from trueup.hcl.syntax.tree import Expr, Reference
 from trueup.values.value import ANY_EPHEMERAL, ANYTHING, Value
 
 

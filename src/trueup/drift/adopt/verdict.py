@@ -7,12 +7,12 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
 
-from trueup.addresses import Instance, Mode, ObjectAddress
-from trueup.diagnostics import TrueupError
+from trueup.base.addresses import Instance, Mode, ObjectAddress
+from trueup.base.diagnostics import TrueupError
 from trueup.drift.adopt.unknowns import hidden_changes
 from trueup.drift.findings import Finding, Kind
-from trueup.drift.origins.likeness import altered_places
 from trueup.drift.settle import by_address
+from trueup.editing.origins.likeness import altered_places
 from trueup.engine.changes import Action, Change, Status
 from trueup.engine.evaluation.subject import Subject
 from trueup.engine.trial import Fence, Trial

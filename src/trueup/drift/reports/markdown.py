@@ -2,11 +2,11 @@
 
 from collections import Counter
 
-from trueup.drift.findings import Risk
 from trueup.drift.reports.overview import Entry, Overview, Reports, widening_text
 from trueup.drift.reports.sides import sides
+from trueup.knowledge.model import Risk
 from trueup.render.comment import GITHUB_LIMIT, Comment, in_root, size
-from trueup.render.inert import code_block, code_span, html_code
+from trueup.render.markdown_escape import code_block, code_span, html_code
 from trueup.render.style import counted, one_line
 
 MARKER = "<!-- trueup-drift -->"

@@ -6,13 +6,14 @@ from collections import Counter
 from collections.abc import Mapping
 from typing import Any, NamedTuple, TypeAlias
 
-from trueup.drift.findings import Advice, Kind, Risk
+from trueup.drift.findings import Advice, Kind
 from trueup.drift.reports.commands import answer_command, answers, omitted_note, selector_of
 from trueup.drift.reports.remarks import remarks
+from trueup.knowledge.model import Risk
 from trueup.render.style import counted
 
 Reports: TypeAlias = Mapping[str, Mapping[str, Any]]
-"""`trueup.drift.listing.survey_json` of each root, by its relative name, or by "" for a single root.
+"""`trueup.drift.reports.listing.survey_json` of each root, by its relative name, or by "" for a single root.
 
 A root that failed needs only `complete`, `errors` and `findings`. Its name is the `-chdir` of its commands,
 unless its document's `rerun` has one.

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 from trueup.drift.findings import Kind
-from trueup.drift.lines import inline, value_lines
+from trueup.drift.reports.lines import inline, value_lines
 from trueup.render.style import counted, one_line
 from trueup.values.json import from_plain
 

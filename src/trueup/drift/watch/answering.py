@@ -6,15 +6,15 @@ import asyncio
 from collections.abc import Iterable, Sequence
 
 from trueup.drift.adopt.answers import plan_adopt
-from trueup.drift.detect import detect
+from trueup.drift.detect.detect import detect
 from trueup.drift.findings import Advice, Finding, Kind, Refusal
-from trueup.drift.revert import apply_revert, plan_revert
+from trueup.drift.revert.revert import apply_revert, plan_revert
 from trueup.drift.rules import rule_for
 from trueup.drift.survey import Survey
 from trueup.drift.watch.branch import commit_to_branch
 from trueup.drift.watch.record import Memory
-from trueup.project.root import Root
-from trueup.project.session import Session, open_session
+from trueup.run.root import Root
+from trueup.run.session import Session, open_session
 
 _CONFLICT = "the code has changed too, so a person must choose"
 

@@ -7,10 +7,10 @@ from collections.abc import Sequence
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from trueup.diagnostics import TrueupError, error
-from trueup.git import Git
-from trueup.project.edit_record import FileChange
-from trueup.workdir import Workdir
+from trueup.base.diagnostics import TrueupError, error
+from trueup.base.git import Git
+from trueup.base.workdir import Workdir
+from trueup.run.edit_record import FileChange
 
 PREFIX = "trueup/adopt-"
 

@@ -4,11 +4,11 @@ from collections.abc import Mapping, Sequence
 from itertools import accumulate
 from typing import Any
 
-from trueup.drift.findings import Risk
-from trueup.drift.lines import inline
 from trueup.drift.reports.commands import selector_of
+from trueup.drift.reports.lines import inline
 from trueup.drift.reports.remarks import remarks
 from trueup.drift.watch.record import Event
+from trueup.knowledge.model import Risk
 from trueup.render.style import one_line
 from trueup.values.json import from_plain
 

@@ -7,13 +7,13 @@ from pathlib import Path
 
 import msgspec
 
-from trueup.diagnostics import TrueupError, error
+from trueup.base.diagnostics import TrueupError, error
 from trueup.drift.survey import SurveyOptions
 from trueup.drift.watch.record import Watch
-from trueup.project.root import Root
+from trueup.run.root import Root
+from trueup.state.access.clock import Clock
+from trueup.state.access.disk import replace_file, using
 from trueup.state.backend import BackendError
-from trueup.state.clock import Clock
-from trueup.state.disk import replace_file, using
 from trueup.state.encryption.cipher import is_encrypted
 from trueup.state.shelves import DRIFT_RECORD, FORMAT_VERSION, GuardedShelf, decode_own
 

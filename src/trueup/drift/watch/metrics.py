@@ -4,8 +4,9 @@ from collections import Counter
 from collections.abc import Iterable, Mapping
 from datetime import datetime
 
-from trueup.drift.findings import Kind, Risk
+from trueup.drift.findings import Kind
 from trueup.drift.watch.record import Watch
+from trueup.knowledge.model import Risk
 from trueup.values.json import loads
 
 _Samples = Iterable[tuple[Mapping[str, str], int]]

@@ -10,11 +10,11 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
-from trueup.atomic import write_file
-from trueup.diagnostics import Diagnostic, disk_errors
-from trueup.drift.detect import detect
+from trueup.base.atomic import write_file
+from trueup.base.diagnostics import Diagnostic, disk_errors
+from trueup.drift.detect.detect import detect
 from trueup.drift.findings import Advice
-from trueup.drift.listing import error_texts, failure_json, finding_json, survey_json, time_text
+from trueup.drift.reports.listing import error_texts, failure_json, finding_json, survey_json, time_text
 from trueup.drift.survey import Survey, SurveyFailed, SurveyOptions
 from trueup.drift.watch.answering import adopt_on_branch, revert_safely, ruled
 from trueup.drift.watch.keeping import Keeper
@@ -22,11 +22,11 @@ from trueup.drift.watch.metrics import metrics_text
 from trueup.drift.watch.record import Event, Memory
 from trueup.drift.watch.webhook import MOST_EVENTS, Webhook
 from trueup.drift.who import who_changed
-from trueup.project.root import Root
-from trueup.project.session import Session, open_session
+from trueup.run.root import Root
+from trueup.run.session import Session, open_session
 from trueup.secrets.known import current
 from trueup.state.backend import DEFAULT_WORKSPACE
-from trueup.state.file import same_content
+from trueup.state.format.file import same_content
 from trueup.values.json import loads
 
 _LOOKS = 3

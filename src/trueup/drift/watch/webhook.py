@@ -9,11 +9,11 @@ from typing import Any
 
 import httpx
 
-from trueup.diagnostics import TrueupError, error
-from trueup.drift.listing import FORMAT_VERSION
+from trueup.base.diagnostics import TrueupError, error
+from trueup.base.http_client import HttpClient, HttpFailure, asked_pause
+from trueup.drift.reports.listing import FORMAT_VERSION
 from trueup.drift.watch.chat import chat_text
 from trueup.drift.watch.record import Event
-from trueup.http_client import HttpClient, HttpFailure, asked_pause
 from trueup.secrets.known import current
 from trueup.values.json import dumps
 

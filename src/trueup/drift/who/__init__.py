@@ -6,12 +6,12 @@ import asyncio
 from collections.abc import Sequence
 from typing import Any
 
-from trueup.diagnostics import TrueupError, warning
+from trueup.base.diagnostics import TrueupError, warning
 from trueup.drift.findings import Finding
 from trueup.drift.survey import Survey
 from trueup.drift.who.cloudtrail import CloudTrail
 from trueup.drift.who.verdict import not_found
-from trueup.project.session import Session
+from trueup.run.session import Session
 from trueup.values.json import to_plain
 
 

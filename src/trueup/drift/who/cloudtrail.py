@@ -8,18 +8,18 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any
 
-from trueup.backoff import retry
+from trueup.base.backoff import retry
+from trueup.base.diagnostics import TrueupError
+from trueup.base.workdir import Workdir
 from trueup.clouds.aws import Aws
 from trueup.clouds.aws_errors import failing_as, is_passing
-from trueup.diagnostics import TrueupError
 from trueup.drift.findings import Finding
-from trueup.drift.listing import time_text
+from trueup.drift.reports.listing import time_text
 from trueup.drift.who.evidence import Call, Question
 from trueup.drift.who.verdict import found, not_found
 from trueup.engine.calls.gate import Connection
-from trueup.state.clock import Clock
+from trueup.state.access.clock import Clock
 from trueup.values.json import to_plain
-from trueup.workdir import Workdir
 
 # The API allows two requests a second for each account and region, and 50 events a page.
 _SECONDS_APART = 0.5

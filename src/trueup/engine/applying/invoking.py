@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from trueup.diagnostics import TrueupError, error
+from trueup.base.diagnostics import TrueupError, error
 from trueup.engine.changes import Invocation
 from trueup.engine.evaluation.frame import Frame
 from trueup.engine.evaluation.subject import Subject

@@ -14,8 +14,8 @@ import posixpath
 from collections.abc import Awaitable, Callable
 from typing import NamedTuple
 
-from trueup.addresses import Instance, Mode, ObjectAddress
-from trueup.diagnostics import TrueupError, error, warning
+from trueup.base.addresses import Instance, Mode, ObjectAddress
+from trueup.base.diagnostics import TrueupError, error, warning
 from trueup.engine.calls.gate import Connection
 from trueup.engine.calls.retries import keeps_objects_in_state_only
 from trueup.engine.changes import Action, Change, Plan
@@ -23,7 +23,7 @@ from trueup.engine.evaluation.walk import Walk
 from trueup.engine.objects import decode_object
 from trueup.providers.protocol import Remote
 from trueup.schema import ResourceSchema
-from trueup.state.model import State, StoredObject
+from trueup.state.format.model import State, StoredObject
 from trueup.values import json
 from trueup.values.equality import same
 from trueup.values.value import Value

@@ -2,13 +2,13 @@
 
 from collections.abc import Iterable
 
-from trueup.addresses import Instance
-from trueup.diagnostics import TrueupError, error
+from trueup.base.addresses import Instance
+from trueup.base.diagnostics import TrueupError, error
 from trueup.engine.evaluation.subject import placed
 from trueup.engine.evaluation.walk import Walk
 from trueup.engine.events import ProvisionerFinished, ProvisionerOutput, ProvisionerStarted
 from trueup.engine.graph.nodes import ProvisionerCall
-from trueup.hcl.scope import Scope
+from trueup.hcl.evaluation.scope import Scope
 from trueup.provisioners.protocol import Invocation
 from trueup.secrets.known import current
 from trueup.secrets.learning import learn_marked

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import asyncio
 
-from trueup.addresses import Mode, ObjectAddress
+from trueup.base.addresses import Mode, ObjectAddress
 from trueup.engine.applying.order import Group, Phase, Step, late_blocks, order
 from trueup.engine.calls.tasks import Skipped
 from trueup.engine.changes import Action, Change, Plan

@@ -7,8 +7,8 @@ import secrets
 from collections.abc import AsyncIterator, Awaitable, Iterable, Mapping, Sequence
 from contextlib import ExitStack, asynccontextmanager
 
-from trueup.addresses import Instance, Mode, ObjectAddress
-from trueup.diagnostics import Diagnostic, Severity, TrueupError
+from trueup.base.addresses import Instance, Mode, ObjectAddress
+from trueup.base.diagnostics import Diagnostic, Severity, TrueupError
 from trueup.engine.applying.provisioning import provision
 from trueup.engine.calls.gate import Connection, Turn
 from trueup.engine.calls.retries import keeps_objects_in_state_only, was_refused
@@ -23,11 +23,11 @@ from trueup.engine.graph.nodes import ProvisionerCall
 from trueup.engine.objects import encode_object
 from trueup.engine.planning.diff import Diff, diff
 from trueup.engine.shapes import mark_sensitive, normalize_blocks, without_write_only
-from trueup.hcl.scope import Scope
+from trueup.hcl.evaluation.scope import Scope
 from trueup.providers.protocol import Applied, Planned, Remote
 from trueup.schema import Block
-from trueup.state.model import StoredObject
-from trueup.state.recorder import Operation, Recorder
+from trueup.state.format.model import StoredObject
+from trueup.state.journal.recorder import Operation, Recorder
 from trueup.values.equality import same
 from trueup.values.paths import mark_paths, unknown_as_null
 from trueup.values.value import Value, null

@@ -6,8 +6,8 @@ import asyncio
 from collections.abc import Callable, Iterable, Sequence
 from weakref import WeakKeyDictionary
 
-from trueup.addresses import ProviderConfig
-from trueup.diagnostics import Diagnostic
+from trueup.base.addresses import ProviderConfig
+from trueup.base.diagnostics import Diagnostic
 from trueup.engine.calls.gate import Connection
 from trueup.providers.protocol import Providers
 from trueup.values.value import Value

@@ -13,8 +13,8 @@ from dataclasses import dataclass, field
 from functools import partial
 from typing import Protocol, TypeVar
 
-from trueup.addresses import Instance, Mode, ObjectAddress, ProviderConfig, ProviderSource
-from trueup.diagnostics import Diagnostic, TrueupError, error
+from trueup.base.addresses import Instance, Mode, ObjectAddress, ProviderConfig, ProviderSource
+from trueup.base.diagnostics import Diagnostic, TrueupError, error
 from trueup.engine.calls.pacing import Lane
 from trueup.engine.calls.retries import RetriedRun, Retries
 from trueup.engine.calls.tasks import Slots

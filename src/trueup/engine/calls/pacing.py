@@ -14,8 +14,8 @@ from trueup.engine.events import Listener, Notice
 from trueup.providers.protocol import Provider, Watched
 
 if TYPE_CHECKING:
-    from trueup.addresses import ProviderConfig
-    from trueup.config.settings import Limit
+    from trueup.base.addresses import ProviderConfig
+    from trueup.config.settings.file import Limit
     from trueup.engine.calls.tasks import Slots
     from trueup.engine.calls.timings import Timings
 

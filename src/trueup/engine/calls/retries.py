@@ -9,9 +9,10 @@ from contextlib import suppress
 from fnmatch import fnmatchcase
 from typing import TYPE_CHECKING, Protocol, TypeVar
 
-from trueup.backoff import pauses
-from trueup.diagnostics import Diagnostic, Severity, TrueupError
-from trueup.engine.calls.known_errors import (
+from trueup.base.backoff import pauses
+from trueup.base.diagnostics import Diagnostic, Severity, TrueupError
+from trueup.engine.events import Listener, Notice
+from trueup.knowledge.errors import (
     GAVE_UP,
     MAY_HAVE_LANDED,
     NOT_YET_VISIBLE,
@@ -21,11 +22,10 @@ from trueup.engine.calls.known_errors import (
     ROLE_TOO_NEW,
     THROTTLED,
 )
-from trueup.engine.events import Listener, Notice
 
 if TYPE_CHECKING:
-    from trueup.addresses import ObjectAddress, ProviderConfig, ProviderSource
-    from trueup.config.settings import Retry
+    from trueup.base.addresses import ObjectAddress, ProviderConfig, ProviderSource
+    from trueup.config.settings.file import Retry
     from trueup.engine.calls.pacing import Pacing
     from trueup.providers.protocol import Applied, Remote
 

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import NamedTuple
 
-from trueup.addresses import Instance
+from trueup.base.addresses import Instance
 
 
 class Timed(NamedTuple):

@@ -6,14 +6,14 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from typing import Any
 
-from trueup.addresses import Mode
+from trueup.base.addresses import Mode
+from trueup.base.diagnostics import Diagnostic, DiagnosticCode, Severity, Span, TrueupError, error, warning
 from trueup.config.model import Condition
-from trueup.diagnostics import Diagnostic, DiagnosticCode, Severity, Span, TrueupError, error, warning
 from trueup.engine.changes import CheckedObject, CheckResult, Status
 from trueup.engine.graph.nodes import CheckNode, Node, OutputNode, ResourceNode, ValidationNode
-from trueup.hcl.describe import describe_references
-from trueup.hcl.evaluate import evaluate
-from trueup.hcl.scope import Scope
+from trueup.hcl.evaluation.describe import describe_references
+from trueup.hcl.evaluation.evaluate import evaluate
+from trueup.hcl.evaluation.scope import Scope
 from trueup.values.convert import ConversionError, convert
 from trueup.values.types import BOOL, STRING
 from trueup.values.value import Value

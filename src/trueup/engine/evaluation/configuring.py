@@ -7,8 +7,8 @@ from collections.abc import Awaitable, Iterable, Mapping, Sequence
 from contextlib import suppress
 from typing import Protocol
 
-from trueup.addresses import Key, ModulePath, ObjectAddress, ProviderConfig
-from trueup.diagnostics import Diagnostic, TrueupError, error
+from trueup.base.addresses import Key, ModulePath, ObjectAddress, ProviderConfig
+from trueup.base.diagnostics import Diagnostic, TrueupError, error
 from trueup.engine.calls.connections import connect
 from trueup.engine.calls.gate import Connection
 from trueup.engine.calls.tasks import Skipped
@@ -20,8 +20,8 @@ from trueup.engine.graph.decoder import Decoder
 from trueup.engine.graph.loading import Graph
 from trueup.engine.graph.nodes import Node, ProviderNode
 from trueup.engine.shapes import mark_sensitive
-from trueup.hcl.evaluate import evaluate
-from trueup.hcl.scope import Scope
+from trueup.hcl.evaluation.evaluate import evaluate
+from trueup.hcl.evaluation.scope import Scope
 from trueup.values.convert import convert
 from trueup.values.types import STRING
 from trueup.values.value import NULL, Value

@@ -6,13 +6,13 @@ from collections.abc import Iterable, Mapping
 from enum import Enum, auto
 from typing import NamedTuple
 
-from trueup.addresses import Key
+from trueup.base.addresses import Key
+from trueup.base.diagnostics import TrueupError, error
+from trueup.base.utf8 import is_utf8, repaired
 from trueup.config.model import Repetition
-from trueup.diagnostics import TrueupError, error
-from trueup.hcl.evaluate import evaluate
-from trueup.hcl.scope import Scope
-from trueup.hcl.tree import Expr
-from trueup.utf8 import is_utf8, repaired
+from trueup.hcl.evaluation.evaluate import evaluate
+from trueup.hcl.evaluation.scope import Scope
+from trueup.hcl.syntax.tree import Expr
 from trueup.values.convert import ConversionError, convert
 from trueup.values.types import BOOL, DYNAMIC, NUMBER, STRING, Kind, Type
 from trueup.values.value import (

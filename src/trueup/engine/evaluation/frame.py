@@ -5,13 +5,13 @@ from __future__ import annotations
 import asyncio
 from collections.abc import Mapping
 
-from trueup.addresses import Key, ModuleInstance, module_text
-from trueup.diagnostics import error
+from trueup.base.addresses import Key, ModuleInstance, module_text
+from trueup.base.diagnostics import error
 from trueup.engine.evaluation.expansion import Expansion
 from trueup.engine.graph.names import Names
 from trueup.engine.graph.nodes import Node
-from trueup.hcl.scope import Function, Scope
-from trueup.hcl.tree import Reference
+from trueup.hcl.evaluation.scope import Function, Scope
+from trueup.hcl.syntax.tree import Reference
 from trueup.values.value import ANYTHING, Value
 
 _OUT_OF_PLACE = {

@@ -3,10 +3,10 @@
 from collections.abc import Iterator, Mapping
 from functools import partial
 
-from trueup.addresses import ProviderSource
+from trueup.base.addresses import ProviderSource
 from trueup.config.model import Module
 from trueup.functions.declare import Parameter, make_function
-from trueup.hcl.scope import Function
+from trueup.hcl.evaluation.scope import Function
 from trueup.providers.protocol import Provider
 from trueup.schema import Parameter as ParameterSchema
 from trueup.schema import ProviderSchema

@@ -2,13 +2,13 @@
 
 from collections.abc import Mapping
 
-from trueup.config.inputs import Input, prepare_variable
+from trueup.base.diagnostics import Span, error
+from trueup.config.loading.inputs import Input, prepare_variable
 from trueup.config.model import Output, Variable
-from trueup.diagnostics import Span, error
 from trueup.engine.evaluation.frame import Frame
 from trueup.engine.graph.nodes import ModuleNode
-from trueup.hcl.evaluate import evaluate
-from trueup.hcl.tree import Attribute
+from trueup.hcl.evaluation.evaluate import evaluate
+from trueup.hcl.syntax.tree import Attribute
 from trueup.values.convert import ConversionError
 from trueup.values.value import ANY_EPHEMERAL, ANY_SENSITIVE, ANYTHING, EPHEMERAL, SENSITIVE, Value, object_of
 

@@ -4,8 +4,8 @@ import asyncio
 import time
 from collections.abc import Callable
 
-from trueup.addresses import Mode, ObjectAddress
-from trueup.diagnostics import TrueupError, error
+from trueup.base.addresses import Mode, ObjectAddress
+from trueup.base.diagnostics import TrueupError, error
 from trueup.engine.calls.gate import Connection
 from trueup.engine.evaluation.ignoring import sensitive_paths
 from trueup.engine.evaluation.subject import Subject, announced

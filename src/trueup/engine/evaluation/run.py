@@ -7,15 +7,15 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Protocol
 
+from trueup.base.workdir import Workdir
 from trueup.config.model import Config
 from trueup.engine.calls.pacing import Pacing
 from trueup.engine.calls.retries import Retries
 from trueup.engine.events import Listener
 from trueup.providers.protocol import Providers
-from trueup.workdir import Workdir
 
 if TYPE_CHECKING:
-    from trueup.addresses import Instance, ModuleInstance, ProviderConfig
+    from trueup.base.addresses import Instance, ModuleInstance, ProviderConfig
     from trueup.engine.calls.gate import Connection
     from trueup.engine.evaluation.frame import Frame
     from trueup.values.value import Value

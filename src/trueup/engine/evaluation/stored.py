@@ -2,8 +2,8 @@
 
 from collections.abc import Mapping
 
-from trueup.addresses import Mode, ObjectAddress
-from trueup.config.inputs import Input
+from trueup.base.addresses import Mode, ObjectAddress
+from trueup.config.loading.inputs import Input
 from trueup.engine.evaluation.expansion import Shape
 from trueup.engine.evaluation.reading import open_ephemeral, read_data
 from trueup.engine.evaluation.run import Run
@@ -13,7 +13,7 @@ from trueup.engine.graph.loading import Graph
 from trueup.engine.objects import decode_object, encode_object
 from trueup.functions.table import FunctionContext
 from trueup.providers.protocol import Remote
-from trueup.state.model import State
+from trueup.state.format.model import State
 from trueup.values.value import ANYTHING, EPHEMERAL, Value, unknown
 
 

@@ -7,15 +7,15 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 
-from trueup.addresses import Instance, Key, ObjectAddress
-from trueup.diagnostics import Diagnostic, error
+from trueup.base.addresses import Instance, Key, ObjectAddress
+from trueup.base.diagnostics import Diagnostic, error
 from trueup.engine.evaluation.frame import Frame
 from trueup.engine.events import Activity, Finished, Listener, Started
 from trueup.engine.graph.decoder import Decoder
 from trueup.engine.graph.nodes import ResourceNode
 from trueup.engine.shapes import mark_sensitive, without_write_only
-from trueup.hcl.scope import Scope
-from trueup.hcl.tree import Reference
+from trueup.hcl.evaluation.scope import Scope
+from trueup.hcl.syntax.tree import Reference
 from trueup.secrets.known import Secrets
 from trueup.secrets.learning import learn_texts
 from trueup.secrets.reach import Reach

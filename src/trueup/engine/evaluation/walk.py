@@ -8,10 +8,10 @@ from collections.abc import AsyncIterator, Awaitable, Callable, Collection, Iter
 from contextlib import AsyncExitStack, asynccontextmanager, suppress
 from dataclasses import replace
 
-from trueup.addresses import Instance, Key, ModulePath, ProviderSource
-from trueup.config.inputs import Input
+from trueup.base.addresses import Instance, Key, ModulePath, ProviderSource
+from trueup.base.diagnostics import Diagnostic, DiagnosticCode, Problems, Severity, TrueupError, error
+from trueup.config.loading.inputs import Input
 from trueup.config.model import Condition, Repetition
-from trueup.diagnostics import Diagnostic, DiagnosticCode, Problems, Severity, TrueupError, error
 from trueup.engine.calls.gate import Connection, Gate, Turn, cancelled
 from trueup.engine.calls.tasks import Skipped, each
 from trueup.engine.changes import CheckResult
@@ -40,8 +40,8 @@ from trueup.engine.graph.nodes import (
     VariableNode,
 )
 from trueup.functions.table import FunctionContext, functions
-from trueup.hcl.evaluate import evaluate
-from trueup.hcl.scope import Function, Scope
+from trueup.hcl.evaluation.evaluate import evaluate
+from trueup.hcl.evaluation.scope import Function, Scope
 from trueup.providers.protocol import Provider
 from trueup.schema import ProviderSchema
 from trueup.values.value import ANYTHING, EPHEMERAL, NULL, SENSITIVE, Value, boolean, object_of, string

@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections.abc import Iterable, Mapping
 from typing import TypeVar
 
-from trueup.addresses import ConfigResource, Mode, ProviderConfig, ProviderSource
+from trueup.base.addresses import ConfigResource, Mode, ProviderConfig, ProviderSource
+from trueup.base.diagnostics import Problems, Span, error, suggestion
 from trueup.config.model import Config, ProvisionerBlock, ResourceBlock
-from trueup.diagnostics import Problems, Span, error, suggestion
 from trueup.engine.graph.decoder import Decoder
 from trueup.engine.graph.names import Names
 from trueup.engine.graph.nodes import (

@@ -7,13 +7,13 @@ from dataclasses import dataclass
 from functools import cache
 
 from trueup import schema
-from trueup.diagnostics import Problems, Span, TrueupError, error, suggestion
+from trueup.base.diagnostics import Problems, Span, TrueupError, error, suggestion
 from trueup.engine.shapes import empty_value, object_from
-from trueup.hcl.evaluate import evaluate
-from trueup.hcl.references import references
-from trueup.hcl.scope import Scope
-from trueup.hcl.static import as_keyword, as_list
-from trueup.hcl.tree import Attribute, Block, Body, Expr, Reference
+from trueup.hcl.evaluation.evaluate import evaluate
+from trueup.hcl.evaluation.scope import Scope
+from trueup.hcl.syntax.references import references
+from trueup.hcl.syntax.static import as_keyword, as_list
+from trueup.hcl.syntax.tree import Attribute, Block, Body, Expr, Reference
 from trueup.schema import Nested, Nesting
 from trueup.values.convert import ConversionError, convert
 from trueup.values.paths import Path, children, step_key

@@ -6,8 +6,8 @@ from collections import deque
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 
-from trueup.addresses import Instance, Mode, Target, module_path
-from trueup.diagnostics import Span, TrueupError, error, suggestion
+from trueup.base.addresses import Instance, Mode, Target, module_path
+from trueup.base.diagnostics import Span, TrueupError, error, suggestion
 from trueup.engine.graph.loading import Graph
 from trueup.engine.graph.nodes import (
     CheckNode,
@@ -18,7 +18,7 @@ from trueup.engine.graph.nodes import (
     ResourceNode,
     VariableNode,
 )
-from trueup.state.model import State
+from trueup.state.format.model import State
 
 
 @dataclass(frozen=True)

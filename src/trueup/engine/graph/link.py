@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Mapping
 
-from trueup.addresses import Mode, ModulePath
+from trueup.base.addresses import Mode, ModulePath
+from trueup.base.diagnostics import Problems, error
 from trueup.config.model import Condition, Repetition
-from trueup.diagnostics import Problems, error
 from trueup.engine.graph.names import Names
 from trueup.engine.graph.nodes import (
     CheckNode,
@@ -22,9 +22,9 @@ from trueup.engine.graph.nodes import (
     ValidationNode,
     VariableNode,
 )
-from trueup.hcl.references import references
-from trueup.hcl.static import as_native
-from trueup.hcl.tree import Expr, Reference
+from trueup.hcl.syntax.references import references
+from trueup.hcl.syntax.static import as_native
+from trueup.hcl.syntax.tree import Expr, Reference
 from trueup.values.paths import step_key
 
 

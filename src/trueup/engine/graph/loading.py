@@ -7,10 +7,10 @@ from collections.abc import Callable, Container, Iterable, Mapping
 from functools import cached_property
 from typing import Protocol, cast
 
-from trueup.addresses import ConfigResource, Mode, ModulePath, ProviderSource
+from trueup.base.addresses import ConfigResource, Mode, ModulePath, ProviderSource
+from trueup.base.diagnostics import Diagnostic, Problems, error
+from trueup.config.loading.requirements import provider_requirements
 from trueup.config.model import Config
-from trueup.config.requirements import provider_requirements
-from trueup.diagnostics import Diagnostic, Problems, error
 from trueup.engine.events import Listener, Warned
 from trueup.engine.graph.declare import declare_module, declare_providers
 from trueup.engine.graph.digraph import components, members, nearest, reachable
@@ -19,7 +19,7 @@ from trueup.engine.graph.names import Names
 from trueup.engine.graph.nodes import LocalNode, Node, ResourceNode
 from trueup.providers.protocol import Providers
 from trueup.schema import ProviderSchema
-from trueup.state.model import State
+from trueup.state.format.model import State
 
 
 class Graph:

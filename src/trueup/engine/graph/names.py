@@ -5,9 +5,8 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
-from trueup.addresses import Mode, Resource
-from trueup.config.model import Config
-from trueup.diagnostics import (
+from trueup.base.addresses import Mode, Resource
+from trueup.base.diagnostics import (
     Diagnostic,
     DiagnosticCode,
     TrueupError,
@@ -15,6 +14,7 @@ from trueup.diagnostics import (
     suggestion,
     warning,
 )
+from trueup.config.model import Config
 from trueup.engine.graph.nodes import (
     ExpansionNode,
     LocalNode,
@@ -24,7 +24,7 @@ from trueup.engine.graph.nodes import (
     ResourceNode,
     VariableNode,
 )
-from trueup.hcl.tree import Reference
+from trueup.hcl.syntax.tree import Reference
 from trueup.values.paths import step_key
 
 # The scope supplies these, so they are no part of the graph.

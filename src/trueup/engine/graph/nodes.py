@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass, field
 
-from trueup.addresses import ConfigResource, Key, ProviderConfig
+from trueup.base.addresses import ConfigResource, Key, ProviderConfig
 from trueup.config.model import (
     Check,
     Config,
@@ -17,7 +17,7 @@ from trueup.config.model import (
     Variable,
 )
 from trueup.engine.graph.decoder import Decoder
-from trueup.hcl.tree import Attribute, Expr, Reference
+from trueup.hcl.syntax.tree import Attribute, Expr, Reference
 from trueup.provisioners.protocol import Provisioner
 from trueup.schema import ResourceSchema
 

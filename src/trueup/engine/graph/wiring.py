@@ -2,11 +2,11 @@
 
 from collections.abc import Mapping
 
-from trueup.addresses import ProviderConfig, ProviderSource
+from trueup.base.addresses import ProviderConfig, ProviderSource
+from trueup.base.diagnostics import error
 from trueup.config.model import Config, ProviderChoice, ProviderName
-from trueup.diagnostics import error
 from trueup.engine.graph.nodes import ProviderLink, ProviderNode
-from trueup.hcl.tree import Expr
+from trueup.hcl.syntax.tree import Expr
 
 
 def link_provider(

@@ -2,15 +2,15 @@
 
 from collections.abc import Iterator
 
-from trueup.addresses import Mode
-from trueup.diagnostics import TrueupError, error
+from trueup.base.addresses import Mode
+from trueup.base.diagnostics import TrueupError, error
 from trueup.engine.changes import Action, Invocation
 from trueup.engine.evaluation.subject import Subject
 from trueup.engine.evaluation.walk import Walk
 from trueup.engine.planning.triggers import named_by
 from trueup.engine.shapes import mark_sensitive, without_write_only
-from trueup.hcl.evaluate import evaluate
-from trueup.hcl.tree import Expr
+from trueup.hcl.evaluation.evaluate import evaluate
+from trueup.hcl.syntax.tree import Expr
 from trueup.values.convert import ConversionError, convert
 from trueup.values.types import BOOL
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from functools import cached_property
 
-from trueup.addresses import ConfigResource, Mode, ModuleInstance, ObjectAddress
+from trueup.base.addresses import ConfigResource, Mode, ModuleInstance, ObjectAddress
 from trueup.engine.changes import Reason
 from trueup.engine.evaluation.subject import Subject
 from trueup.engine.graph.loading import Graph

@@ -1,7 +1,7 @@
 """The change that deletes or forgets one stored object."""
 
-from trueup.addresses import Mode, ObjectAddress
-from trueup.diagnostics import error
+from trueup.base.addresses import Mode, ObjectAddress
+from trueup.base.diagnostics import error
 from trueup.engine.changes import Action, Change, Reason
 from trueup.engine.contract import enforce
 from trueup.engine.evaluation.walk import Walk

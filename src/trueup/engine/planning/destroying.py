@@ -12,9 +12,9 @@ from dataclasses import replace
 from datetime import UTC, datetime
 from functools import partial
 
-from trueup.addresses import Mode, ObjectAddress
-from trueup.config.inputs import Input
-from trueup.diagnostics import TrueupError
+from trueup.base.addresses import Mode, ObjectAddress
+from trueup.base.diagnostics import TrueupError
+from trueup.config.loading.inputs import Input
 from trueup.engine.calls.tasks import each
 from trueup.engine.changes import Action, Change, PlanMode, PlanOptions
 from trueup.engine.evaluation.conditions import as_warnings
@@ -31,7 +31,7 @@ from trueup.engine.planning.outputs import output_change
 from trueup.engine.planning.planner import Planner
 from trueup.engine.planning.refresh import may_prepare_others
 from trueup.functions.table import FunctionContext
-from trueup.state.model import State
+from trueup.state.format.model import State
 from trueup.values.value import NULL, Value
 
 

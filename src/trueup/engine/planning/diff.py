@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from trueup.addresses import Mode
-from trueup.diagnostics import error
+from trueup.base.addresses import Mode
+from trueup.base.diagnostics import error
 from trueup.engine.calls.gate import Turn
 from trueup.engine.changes import Action, Reason
 from trueup.engine.contract import enforce, plan_breaches, write_only_breaches

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from trueup.addresses import Instance, Target
-from trueup.diagnostics import error, warning
+from trueup.base.addresses import Instance, Target
+from trueup.base.diagnostics import error, warning
 from trueup.engine.changes import Action, Plan, PlanMode, PlanOptions
 from trueup.engine.evaluation.conditions import Checks
 from trueup.engine.evaluation.walk import Walk
@@ -13,7 +13,7 @@ from trueup.engine.planning.relevance import relevant_attributes
 from trueup.engine.planning.removals import Removals
 from trueup.engine.planning.targeting import Selection
 from trueup.functions.table import FunctionContext
-from trueup.state.model import State
+from trueup.state.format.model import State
 from trueup.values.value import EPHEMERAL, NULL, SENSITIVE
 
 

@@ -4,12 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from trueup.addresses import Resource
+from trueup.base.addresses import Resource
+from trueup.base.diagnostics import Source
 from trueup.config.model import ProviderName
-from trueup.diagnostics import Source
 from trueup.engine.shapes import configurable
-from trueup.hcl.format import format_source
-from trueup.hcl.write import quote, value_source
+from trueup.hcl.writing.format import format_source
+from trueup.hcl.writing.write import quote, value_source
 from trueup.schema import Block, Nesting
 from trueup.secrets.marking import traced_live
 from trueup.values import json

@@ -6,8 +6,8 @@ from collections.abc import Awaitable, Callable, Mapping
 from datetime import datetime
 from typing import Protocol
 
-from trueup.addresses import Instance, ObjectAddress
-from trueup.config.inputs import Input
+from trueup.base.addresses import Instance, ObjectAddress
+from trueup.config.loading.inputs import Input
 from trueup.engine.calls.gate import Connection
 from trueup.engine.changes import Change, Plan, Reason
 from trueup.engine.evaluation.configuring import Configurations

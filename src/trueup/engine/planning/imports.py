@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from trueup.addresses import Instance, Key, ObjectAddress
+from trueup.base.addresses import Instance, Key, ObjectAddress
+from trueup.base.diagnostics import DiagnosticCode, error
 from trueup.config.model import Import
-from trueup.diagnostics import DiagnosticCode, error
 from trueup.engine.calls.gate import Connection
 from trueup.engine.evaluation.expansion import for_each_items
 from trueup.engine.evaluation.frame import Frame
@@ -14,9 +14,9 @@ from trueup.engine.evaluation.walk import Walk
 from trueup.engine.events import Activity
 from trueup.engine.planning.refresh import Refresher
 from trueup.engine.shapes import mark_sensitive
-from trueup.hcl.evaluate import evaluate
-from trueup.hcl.scope import Scope
-from trueup.hcl.tree import Expr
+from trueup.hcl.evaluation.evaluate import evaluate
+from trueup.hcl.evaluation.scope import Scope
+from trueup.hcl.syntax.tree import Expr
 from trueup.providers.protocol import Remote
 from trueup.schema import ResourceSchema
 from trueup.values.convert import ConversionError, convert

@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator
 
-from trueup.addresses import Instance, Mode, ObjectAddress
+from trueup.base.addresses import Instance, Mode, ObjectAddress
+from trueup.base.diagnostics import Source, TrueupError, error, warning
 from trueup.config.model import ProviderChoice, ProviderName, ResourceBlock
-from trueup.diagnostics import Source, TrueupError, error, warning
 from trueup.engine.calls.tasks import each
 from trueup.engine.evaluation.frame import Frame
 from trueup.engine.evaluation.subject import Subject
@@ -14,8 +14,8 @@ from trueup.engine.planning.imports import ImportRequest, fetch_import, import_i
 from trueup.engine.planning.moves import Parts, still_declared
 from trueup.engine.planning.outputs import output_change
 from trueup.engine.planning.planner import Planner
-from trueup.hcl.parser import parse_body
-from trueup.hcl.tree import NativeBody
+from trueup.hcl.syntax.parser import parse_body
+from trueup.hcl.syntax.tree import NativeBody
 
 
 async def settle_leftovers(planner: Planner) -> None:

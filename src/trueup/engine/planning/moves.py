@@ -10,9 +10,9 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import Any, TypeAlias
 
-from trueup.addresses import Instance, Key, Mode, Resource, Target
+from trueup.base.addresses import Instance, Key, Mode, Resource, Target
+from trueup.base.diagnostics import Problems, error
 from trueup.config.model import Config, Moved, Repetition
-from trueup.diagnostics import Problems, error
 from trueup.engine.graph.digraph import components
 
 Parts: TypeAlias = tuple[Any, ...]

@@ -1,7 +1,7 @@
 """Root outputs: their changes in a plan, and their place in state."""
 
 from trueup.engine.changes import Action, OutputChange
-from trueup.state.model import State
+from trueup.state.format.model import State
 from trueup.values.equality import same
 from trueup.values.paths import unknown_as_null
 from trueup.values.value import NULL, Value

@@ -8,9 +8,9 @@ from datetime import UTC, datetime
 from functools import cached_property, partial
 from typing import final
 
-from trueup.addresses import AbsResource, ConfigResource, Instance, Key, Mode, ObjectAddress
-from trueup.config.inputs import Input
-from trueup.diagnostics import TrueupError, error
+from trueup.base.addresses import AbsResource, ConfigResource, Instance, Key, Mode, ObjectAddress
+from trueup.base.diagnostics import TrueupError, error
+from trueup.config.loading.inputs import Input
 from trueup.engine.calls.tasks import Skipped, each
 from trueup.engine.changes import Action, Change, PlanMode, PlanOptions, Reason, Status
 from trueup.engine.evaluation.conditions import as_warnings
@@ -36,7 +36,7 @@ from trueup.engine.planning.survivors import Survivors
 from trueup.engine.planning.triggers import is_triggered
 from trueup.functions.table import FunctionContext
 from trueup.providers.protocol import Remote
-from trueup.state.model import State
+from trueup.state.format.model import State
 from trueup.values.paths import unknown_as_null
 from trueup.values.value import ANYTHING, Value, null, unknown
 

@@ -7,8 +7,8 @@ from collections.abc import Awaitable, Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
 from functools import cache, partial
 
-from trueup.addresses import ConfigResource, Instance, Mode, ObjectAddress, ProviderConfig
-from trueup.diagnostics import Diagnostic, TrueupError, error
+from trueup.base.addresses import ConfigResource, Instance, Mode, ObjectAddress, ProviderConfig
+from trueup.base.diagnostics import Diagnostic, TrueupError, error
 from trueup.engine.calls.gate import Turn
 from trueup.engine.calls.tasks import Skipped, each
 from trueup.engine.changes import Action, Change
@@ -22,7 +22,7 @@ from trueup.engine.objects import encode_object, raw_object, without_unknown_att
 from trueup.engine.shapes import mark_sensitive, normalize_blocks
 from trueup.providers.protocol import Remote
 from trueup.schema import ResourceSchema
-from trueup.state.model import State, StoredObject
+from trueup.state.format.model import State, StoredObject
 from trueup.values.equality import same
 from trueup.values.paths import Path, mark_paths
 from trueup.values.value import NULL, Value

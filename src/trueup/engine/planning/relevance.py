@@ -3,12 +3,12 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from trueup.addresses import Instance, Key, Mode, ModuleInstance
+from trueup.base.addresses import Instance, Key, Mode, ModuleInstance
 from trueup.engine.changes import Action, Plan
 from trueup.engine.graph.digraph import reachable
 from trueup.engine.graph.loading import Graph
 from trueup.engine.graph.nodes import ModuleNode, Node, ResourceNode
-from trueup.hcl.tree import Reference
+from trueup.hcl.syntax.tree import Reference
 from trueup.values.paths import Path
 from trueup.values.value import Value
 

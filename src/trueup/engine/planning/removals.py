@@ -1,8 +1,8 @@
 """`removed` blocks, and why an object that the configuration no longer has is going."""
 
-from trueup.addresses import Instance, ModulePath, Resource, module_path
+from trueup.base.addresses import Instance, ModulePath, Resource, module_path
+from trueup.base.diagnostics import error
 from trueup.config.model import Config, Removed
-from trueup.diagnostics import error
 from trueup.engine.changes import Reason
 from trueup.engine.evaluation.expansion import Expansion, Shape
 

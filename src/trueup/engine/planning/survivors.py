@@ -1,6 +1,6 @@
 """Objects that their block no longer declares, but which a partial or refresh-only run leaves in place."""
 
-from trueup.addresses import AbsResource, Key, Mode, ObjectAddress
+from trueup.base.addresses import AbsResource, Key, Mode, ObjectAddress
 from trueup.engine.changes import Plan, PlanMode
 from trueup.engine.evaluation.frame import Frame
 from trueup.engine.graph.nodes import ResourceNode

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Mapping, Sequence
 
-from trueup.addresses import ConfigResource, Instance, ModuleInstance, ObjectAddress, Target, module_path
+from trueup.base.addresses import ConfigResource, Instance, ModuleInstance, ObjectAddress, Target, module_path
 from trueup.engine.changes import PlanOptions
 from trueup.engine.graph.loading import Graph
 from trueup.engine.graph.nodes import CheckNode, ImportNode, Node, OutputNode, ResourceNode, TriggerNode
-from trueup.state.model import StoredObject
+from trueup.state.format.model import StoredObject
 
 
 class Selection:

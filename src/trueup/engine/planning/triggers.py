@@ -3,16 +3,16 @@
 from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
-from trueup.addresses import AbsResource, Key
-from trueup.diagnostics import Diagnostic, error, suggestion, warning
+from trueup.base.addresses import AbsResource, Key
+from trueup.base.diagnostics import Diagnostic, error, suggestion, warning
 from trueup.engine.changes import Action, Change
 from trueup.engine.evaluation.subject import Subject
 from trueup.engine.evaluation.walk import Walk
 from trueup.engine.graph.nodes import ResourceNode
-from trueup.hcl.access import traverse
-from trueup.hcl.evaluate import evaluate
-from trueup.hcl.static import as_native
-from trueup.hcl.tree import Expr, Index, Reference, Step, Traversal
+from trueup.hcl.evaluation.access import traverse
+from trueup.hcl.evaluation.evaluate import evaluate
+from trueup.hcl.syntax.static import as_native
+from trueup.hcl.syntax.tree import Expr, Index, Reference, Step, Traversal
 from trueup.values.equality import same
 from trueup.values.paths import reach, step_key
 from trueup.values.types import Kind

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from trueup.hcl import tree
-from trueup.hcl.references import subexpressions
-from trueup.hcl.tree import Expr
+from trueup.hcl.syntax import tree
+from trueup.hcl.syntax.references import subexpressions
+from trueup.hcl.syntax.tree import Expr
 from trueup.lint.findings import Finding, Rule
 from trueup.lint.outline import Outline, Part, bare, leaves
 from trueup.values.types import Kind

@@ -1,13 +1,13 @@
-"""Dependencies that a cloud has and no reference shows. `trueup.lint.knowledge.NEEDS` lists them."""
+"""Dependencies that a cloud has and no reference shows. `trueup.knowledge.lint.NEEDS` lists them."""
 
 from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Collection, Iterator
 
-from trueup.hcl.references import references
+from trueup.hcl.syntax.references import references
+from trueup.knowledge.lint import JOINED_BY, NEEDS, Need
 from trueup.lint.findings import Finding, Rule
-from trueup.lint.knowledge import JOINED_BY, NEEDS, Need
 from trueup.lint.outline import Outline, Part, fixed_text
 
 

@@ -5,10 +5,10 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from trueup.config.model import BackendBlock
-from trueup.hcl.tree import Literal
+from trueup.hcl.syntax.tree import Literal
 from trueup.lint.findings import Finding, Rule
 from trueup.lint.outline import arguments, bare, fixed_text
-from trueup.state.saved_backend import SavedBackend
+from trueup.state.setup.saved_backend import SavedBackend
 
 # The settings that say where the state is, those that turn a lock on, and the fix.
 _BACKENDS = {

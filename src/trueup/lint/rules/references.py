@@ -6,10 +6,10 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator
 
-from trueup.hcl.references import references
-from trueup.hcl.tree import Literal, Reference, Template
+from trueup.hcl.syntax.references import references
+from trueup.hcl.syntax.tree import Literal, Reference, Template
+from trueup.knowledge.lint import ARNS, CALLED, NAMED_BY, VAGUE_WORDS
 from trueup.lint.findings import Finding, Rule
-from trueup.lint.knowledge import ARNS, CALLED, NAMED_BY, VAGUE_WORDS
 from trueup.lint.outline import CLOSE, OPEN, Leaf, Outline, Part
 
 _HOLE = f"{OPEN}[^{CLOSE}]*{CLOSE}"

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from trueup.hcl.references import subexpressions
-from trueup.hcl.tree import Expr
+from trueup.hcl.syntax.references import subexpressions
+from trueup.hcl.syntax.tree import Expr
 from trueup.lint.findings import Finding, Rule
 from trueup.lint.outline import Argument, Outline, arguments, fixed_text, leaves
 from trueup.secrets.appearance import is_secret_name, is_stand_in, secret_shape

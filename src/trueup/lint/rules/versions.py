@@ -4,13 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Collection, Iterator, Sequence
 
-from trueup.addresses import TERRAFORM_PROVIDER, ProviderSource
+from trueup.base.addresses import TERRAFORM_PROVIDER, ProviderSource
+from trueup.base.diagnostics import Span
+from trueup.config.loading.requirements import module_requirements
 from trueup.config.model import Module, ModuleCall
-from trueup.config.requirements import module_requirements
 from trueup.config.versions import Constraints, Version
-from trueup.diagnostics import Span
-from trueup.install.lockfile import Locks, entries_for
-from trueup.install.sources import RegistryModule, RemotePackage, parse_source
+from trueup.install.packages.lockfile import Locks, entries_for
+from trueup.install.packages.sources import RegistryModule, RemotePackage, parse_source
 from trueup.lint.findings import Finding, Rule
 from trueup.lint.outline import fixed_text
 

@@ -12,7 +12,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from trueup.functions.encoding import decode_base64
-from trueup.hcl.scope import FunctionError
+from trueup.hcl.evaluation.scope import FunctionError
 from trueup.providers import sdk
 from trueup.providers.builtin.digests import file_digests
 from trueup.providers.sdk.kinds import Offering

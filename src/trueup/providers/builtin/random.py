@@ -9,7 +9,7 @@ from string import ascii_lowercase, ascii_uppercase, digits
 from typing import Any, Self
 
 from trueup.functions.encoding import decode_base64
-from trueup.hcl.scope import FunctionError
+from trueup.hcl.evaluation.scope import FunctionError
 from trueup.providers import sdk
 from trueup.providers.builtin.checks import at_least_one, id_number, invalid_id
 from trueup.providers.builtin.identifiers import uuid_text

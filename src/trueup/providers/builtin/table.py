@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 
-from trueup.addresses import TERRAFORM_PROVIDER, ProviderSource
+from trueup.base.addresses import TERRAFORM_PROVIDER, ProviderSource
 from trueup.version import TERRAFORM_VERSION
 
 BUILTIN_VERSIONS: Mapping[ProviderSource, str] = {

@@ -4,7 +4,7 @@ import os
 from collections.abc import Awaitable, Callable, Mapping
 from typing import Any, Self
 
-from trueup.diagnostics import Source
+from trueup.base.diagnostics import Source
 from trueup.providers import sdk
 from trueup.providers.builtin.identifiers import uuid_text
 from trueup.providers.sdk.planning import unchanged
@@ -18,7 +18,7 @@ class Terraform(sdk.Provider):
     @sdk.function
     def encode_tfvars(self, value: Value) -> str:
         """Write an object's attributes as the text of a .tfvars file."""
-        from trueup.hcl.write import is_identifier
+        from trueup.hcl.writing.write import is_identifier
 
         if not value.type.is_keyed:
             raise ValueError("it must be an object or a map, whose keys are the names of variables")
@@ -29,8 +29,8 @@ class Terraform(sdk.Provider):
     @sdk.function
     def decode_tfvars(self, src: str) -> Value:
         """Read the text of a .tfvars file as an object."""
-        from trueup.hcl.evaluate import evaluate
-        from trueup.hcl.parser import parse_body
+        from trueup.hcl.evaluation.evaluate import evaluate
+        from trueup.hcl.syntax.parser import parse_body
 
         body = parse_body(Source("<decode_tfvars argument>", src))
         if body.blocks:
@@ -47,7 +47,7 @@ class Terraform(sdk.Provider):
 
 def _source(value: Value) -> str:
     """With the peers' line breaks, which unlike `value_source` keep a list's elements on one line."""
-    from trueup.hcl.write import is_identifier, quote, value_source
+    from trueup.hcl.writing.write import is_identifier, quote, value_source
 
     if value.is_null or value.type.is_primitive:
         return value_source(value)
@@ -60,7 +60,7 @@ def _source(value: Value) -> str:
 
 
 def _formatted(text: str) -> str:
-    from trueup.hcl.format import format_source
+    from trueup.hcl.writing.format import format_source
 
     if text.endswith("\n") or not text:
         return format_source(Source("<encoded>", text))

@@ -8,7 +8,7 @@ from time import time_ns
 from typing import Self
 
 from trueup.functions.times import Moment, parse_duration, parse_timestamp
-from trueup.hcl.scope import FunctionError
+from trueup.hcl.evaluation.scope import FunctionError
 from trueup.providers import sdk
 from trueup.providers.builtin.checks import at_least_one, id_number, invalid_id
 

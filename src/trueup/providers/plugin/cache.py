@@ -8,11 +8,11 @@ from contextlib import suppress
 from hashlib import sha256
 from pathlib import Path
 
-from trueup.addresses import ProviderSource
-from trueup.atomic import replace_file
+from trueup.base.addresses import ProviderSource
+from trueup.base.atomic import replace_file
+from trueup.base.workdir import Workdir
 from trueup.providers.package import Package
 from trueup.providers.plugin import wire_pb2 as wire
-from trueup.workdir import Workdir
 
 _FORMAT = "v1"
 """A file is the CRC-32 of a `Description`, and then that message, in which types are indexed by name."""

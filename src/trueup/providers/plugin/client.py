@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections.abc import AsyncIterator, Callable, Sequence
 from contextlib import aclosing, suppress
 
-from trueup.addresses import Mode, ProviderSource
-from trueup.diagnostics import Diagnostic, TrueupError, error, warning
-from trueup.hcl.scope import FunctionError
+from trueup.base.addresses import Mode, ProviderSource
+from trueup.base.diagnostics import Diagnostic, TrueupError, error, warning
+from trueup.hcl.evaluation.scope import FunctionError
 from trueup.providers.plugin import wire_pb2 as wire
 from trueup.providers.plugin.link import Link
 from trueup.providers.plugin.messages import (

@@ -7,9 +7,9 @@ import socket
 from pathlib import Path
 from typing import NamedTuple
 
-from trueup.addresses import ProviderSource
-from trueup.diagnostics import error
-from trueup.workdir import Workdir
+from trueup.base.addresses import ProviderSource
+from trueup.base.diagnostics import error
+from trueup.base.workdir import Workdir
 
 COOKIE_NAME = "TF_PLUGIN_MAGIC_COOKIE"
 COOKIE = "d602bf8f470bc67ca7faa0386276bbdd4330efaf76d1a219cb4d6991ca9872b2"

@@ -8,11 +8,11 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from trueup.diagnostics import TrueupError
+from trueup.base.diagnostics import TrueupError
+from trueup.base.workdir import Workdir
 from trueup.providers.package import Package
 from trueup.providers.plugin.endpoint import Endpoint
 from trueup.providers.plugin.process import PluginProcess
-from trueup.workdir import Workdir
 
 # These bring in protobuf, and so are imported only once the plugin is on its way up.
 if TYPE_CHECKING:

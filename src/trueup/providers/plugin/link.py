@@ -9,8 +9,8 @@ from typing import TypeVar
 
 from google.protobuf.message import DecodeError, Message
 
-from trueup.addresses import ProviderSource
-from trueup.diagnostics import TrueupError, error
+from trueup.base.addresses import ProviderSource
+from trueup.base.diagnostics import TrueupError, error
 from trueup.providers.plugin import wire_pb2 as wire
 from trueup.providers.plugin.channel import Channel
 from trueup.providers.plugin.endpoint import Endpoint

@@ -7,9 +7,9 @@ from collections.abc import Iterator
 from contextlib import suppress
 from io import BufferedReader
 
-from trueup.addresses import ProviderSource
+from trueup.base.addresses import ProviderSource
+from trueup.base.workdir import Workdir
 from trueup.providers.plugin.traffic import LOGS_TRAFFIC, TrafficLog
-from trueup.workdir import Workdir
 
 _LEVELS = ("TRACE", "DEBUG", "INFO", "WARN", "ERROR", "OFF")
 _SDK_LOGGERS = ("SDK", "SDK_PROTO", "SDK_FRAMEWORK", "SDK_HELPER_SCHEMA", "SDK_MUX")

@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterable, Sequence
 from functools import cache
 
-from trueup.addresses import Mode
-from trueup.diagnostics import Diagnostic, Severity, TrueupError
+from trueup.base.addresses import Mode
+from trueup.base.diagnostics import Diagnostic, Severity, TrueupError
 from trueup.providers.plugin import wire_pb2 as wire
 from trueup.providers.protocol import RawObject
 from trueup.schema import ResourceSchema

@@ -13,12 +13,12 @@ from io import BufferedReader
 from pathlib import Path
 from typing import TypeVar, cast
 
-from trueup.addresses import ProviderSource
-from trueup.diagnostics import TrueupError, error
-from trueup.process_group import ProcessGroup
+from trueup.base.addresses import ProviderSource
+from trueup.base.diagnostics import TrueupError, error
+from trueup.base.process_group import ProcessGroup
+from trueup.base.workdir import Workdir
 from trueup.providers.plugin.endpoint import COOKIE, COOKIE_NAME, PROTOCOLS, Endpoint, socket_folder
 from trueup.providers.plugin.log import PluginLog
-from trueup.workdir import Workdir
 
 _T = TypeVar("_T")
 

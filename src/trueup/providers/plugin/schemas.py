@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import cache
 
-from trueup.addresses import Mode
+from trueup.base.addresses import Mode
 from trueup.providers.plugin import wire_pb2 as wire
 from trueup.schema import (
     Attribute,

@@ -10,9 +10,10 @@ from contextlib import contextmanager, suppress
 from inspect import isawaitable, iscoroutinefunction
 from typing import Any
 
-from trueup.addresses import Mode, ProviderSource
-from trueup.diagnostics import Diagnostic, Severity, TrueupError, error, warning
-from trueup.hcl.scope import FunctionError
+from trueup.base.addresses import Mode, ProviderSource
+from trueup.base.diagnostics import Diagnostic, Severity, TrueupError, error, warning
+from trueup.base.workdir import Workdir
+from trueup.hcl.evaluation.scope import FunctionError
 from trueup.providers.protocol import Applied, Lease, Listed, Planned, RawObject, Remote
 from trueup.providers.sdk.describe import describe, functions_of
 from trueup.providers.sdk.errors import Error, NotFound, NotKnownYet, diagnose
@@ -23,7 +24,6 @@ from trueup.providers.stored import prepare_upgrade, prune
 from trueup.values import json
 from trueup.values.paths import unknown_as_null
 from trueup.values.value import Value, null, object_of, unknown
-from trueup.workdir import Workdir
 
 _MOST_THREADS = 1024  # threads start on demand, so -parallelism is the real limit
 

@@ -7,7 +7,7 @@ from dataclasses import replace
 from inspect import getdoc, getmembers_static, signature
 from typing import Any, NamedTuple, get_type_hints
 
-from trueup.addresses import Mode
+from trueup.base.addresses import Mode
 from trueup.providers.sdk.kinds import ProviderBase, Registration
 from trueup.providers.sdk.objects import Shape, admits_none, shape_of
 from trueup.schema import Attribute, Block, FunctionSchema, Parameter, ProviderSchema, ResourceSchema

@@ -7,7 +7,7 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
-from trueup.diagnostics import Diagnostic, Severity, TrueupError
+from trueup.base.diagnostics import Diagnostic, Severity, TrueupError
 from trueup.secrets.known import Secrets
 from trueup.secrets.learning import learn_texts
 from trueup.secrets.reach import Reach

@@ -9,11 +9,11 @@ import asyncio
 from collections.abc import Awaitable, Callable
 from typing import Any, ClassVar, Generic, NamedTuple, Self, TypeAlias, TypeVar
 
-from trueup.addresses import Mode
-from trueup.diagnostics import Diagnostic, warning
+from trueup.base.addresses import Mode
+from trueup.base.diagnostics import Diagnostic, warning
+from trueup.base.workdir import Workdir
 from trueup.providers.sdk.errors import Error
 from trueup.providers.sdk.objects import Object
-from trueup.workdir import Workdir
 
 Outcome: TypeAlias = Awaitable[None] | None
 

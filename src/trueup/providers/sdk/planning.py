@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from trueup.diagnostics import Diagnostic, Severity
+from trueup.base.diagnostics import Diagnostic, Severity
 from trueup.providers.sdk.errors import Error
 from trueup.providers.sdk.objects import Field, Model
 from trueup.schema import Nesting

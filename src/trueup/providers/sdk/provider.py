@@ -9,6 +9,6 @@ class Provider(ProviderBase):
     @classmethod
     def serve(cls) -> None:
         """Run as a protocol 6 plugin for Terraform or OpenTofu, and then exit."""
-        from trueup.providers.serving.main import serve
+        from trueup.providers.sdk.serving.main import serve
 
         serve(cls)

@@ -8,16 +8,15 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field
 
-from trueup.config.settings import FILE_NAME as SETTINGS_FILE
-from trueup.config.settings import load_settings
-from trueup.diagnostics import Source, error
-from trueup.hcl.edit import Edit, Editor
-from trueup.hcl.parser import parse_body
-from trueup.hcl.scope import Scope
-from trueup.hcl.tree import Block, NativeBody
-from trueup.project.copies import refuse_throwaway_copy
-from trueup.project.edit_record import is_writable
-from trueup.project.root import Root
+from trueup.base.diagnostics import Source, error
+from trueup.base.workdir import Workdir
+from trueup.config.settings.file import FILE_NAME as SETTINGS_FILE
+from trueup.config.settings.file import load_settings
+from trueup.editing.copies import refuse_throwaway_copy
+from trueup.hcl.evaluation.scope import Scope
+from trueup.hcl.syntax.parser import parse_body
+from trueup.hcl.syntax.tree import Block, NativeBody
+from trueup.hcl.writing.edit import Edit, Editor
 from trueup.refactor.split import settings
 from trueup.refactor.split.cut import Cut
 from trueup.refactor.split.division import Objects
@@ -27,8 +26,9 @@ from trueup.refactor.split.items import SETTINGS, Entry, Inventory, Item, attrib
 from trueup.refactor.split.location import as_read_from
 from trueup.refactor.split.paths import Paths
 from trueup.refactor.split.values import value_files, with_only
-from trueup.state.choice import BackendChoice
-from trueup.workdir import Workdir
+from trueup.run.edit_record import is_writable
+from trueup.run.root import Root
+from trueup.state.backends.choice import BackendChoice
 
 _OUTPUTS_FILE = "outputs.tf"
 _LINK_FILE = "remote_state.tf"

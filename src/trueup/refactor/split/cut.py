@@ -6,9 +6,9 @@ from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
-from trueup.addresses import Mode, Target
+from trueup.base.addresses import Mode, Target
+from trueup.base.diagnostics import TrueupError, error, suggestion
 from trueup.config.model import Moved
-from trueup.diagnostics import TrueupError, error, suggestion
 from trueup.engine.graph.digraph import reachable
 from trueup.refactor.split.items import REFACTORING_KINDS, SETTINGS, Inventory, Item, item_of
 

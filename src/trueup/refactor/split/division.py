@@ -9,11 +9,11 @@ from functools import cache
 
 from msgspec import Struct
 
-from trueup.addresses import Instance, ObjectAddress, Target
+from trueup.base.addresses import Instance, ObjectAddress, Target
 from trueup.config.model import Config
 from trueup.engine.planning.moves import move_statements, resolve_moves
 from trueup.refactor.split.items import Item
-from trueup.state.model import State, StoredObject
+from trueup.state.format.model import State, StoredObject
 
 Objects = dict[ObjectAddress, StoredObject]
 

@@ -6,11 +6,11 @@ import re
 from bisect import bisect_left
 from collections.abc import Callable, Iterable
 
-from trueup.diagnostics import Source
-from trueup.hcl.format import format_source
-from trueup.hcl.page import Page
-from trueup.hcl.splice import Edit
-from trueup.hcl.tree import Block, NativeBody
+from trueup.base.diagnostics import Source
+from trueup.hcl.syntax.tree import Block, NativeBody
+from trueup.hcl.writing.editable_text import Page
+from trueup.hcl.writing.format import format_source
+from trueup.hcl.writing.splice import Edit
 from trueup.refactor.split.items import Entry, native
 
 _COMMENT_OR_BLANK_LINE = re.compile(r"/\*.*?\*/|(?:#|//)[^\n]*|(?P<blank>^[ \t]*\r?\n)", re.S | re.M)

@@ -7,17 +7,17 @@ from collections.abc import Collection, Iterator, Sequence
 from itertools import count
 from typing import NamedTuple
 
-from trueup.diagnostics import Source, Span, TrueupError, error
+from trueup.base.diagnostics import Source, Span, TrueupError, error
 from trueup.engine.graph.names import Referent
 from trueup.engine.graph.nodes import ModuleNode, ResourceNode
-from trueup.hcl import tree
-from trueup.hcl.evaluate import evaluate
-from trueup.hcl.parser import parse_expression
-from trueup.hcl.references import children, subexpressions
-from trueup.hcl.scope import Scope
-from trueup.hcl.splice import Edit
-from trueup.hcl.tree import Attribute, Expr, Reference, Step
-from trueup.hcl.write import is_identifier, key_source, quote
+from trueup.hcl.evaluation.evaluate import evaluate
+from trueup.hcl.evaluation.scope import Scope
+from trueup.hcl.syntax import tree
+from trueup.hcl.syntax.parser import parse_expression
+from trueup.hcl.syntax.references import children, subexpressions
+from trueup.hcl.syntax.tree import Attribute, Expr, Reference, Step
+from trueup.hcl.writing.splice import Edit
+from trueup.hcl.writing.write import is_identifier, key_source, quote
 from trueup.refactor.split.items import Inventory, Item, attributes_in, owner
 from trueup.values.paths import children as parts_of
 from trueup.values.paths import step_key

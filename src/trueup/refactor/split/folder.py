@@ -9,16 +9,16 @@ from collections.abc import Collection, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 
+from trueup.base.diagnostics import TrueupError, disk_errors, error
+from trueup.base.workdir import Workdir
 from trueup.config.files import Files
-from trueup.config.folder import module_file_names
-from trueup.config.inputs import automatic_files
-from trueup.diagnostics import TrueupError, disk_errors, error
-from trueup.install.manifest import write_manifest
-from trueup.install.providers import InstallOptions
-from trueup.install.staging import move_into_place, remove, scratch
-from trueup.project.code import RootFolder
-from trueup.state.disk import replace_file
-from trueup.workdir import Workdir
+from trueup.config.loading.folder import module_file_names
+from trueup.config.loading.inputs import automatic_files
+from trueup.install.modules.manifest import write_manifest
+from trueup.install.packages.staging import move_into_place, remove, scratch
+from trueup.install.providers.installer import InstallOptions
+from trueup.run.code import RootFolder
+from trueup.state.access.disk import replace_file
 
 _FAILED = "Failed to write the new root"
 

@@ -4,15 +4,15 @@ from __future__ import annotations
 
 from contextlib import suppress
 
-from trueup.diagnostics import TrueupError, error, warning
-from trueup.hcl.references import references
-from trueup.project.root import Root
+from trueup.base.diagnostics import TrueupError, error, warning
+from trueup.hcl.syntax.references import references
 from trueup.refactor.split.code import SplitCode
 from trueup.refactor.split.cut import Cut
 from trueup.refactor.split.division import Division
-from trueup.state.choice import BackendChoice
-from trueup.state.session import Session
-from trueup.state.storage import Storage
+from trueup.run.root import Root
+from trueup.state.backends.choice import BackendChoice
+from trueup.state.session.session import Session
+from trueup.state.setup.storage import Storage
 
 _LOCATING = ("bucket", "key", "prefix", "storage_account_name", "container_name", "address", "path")
 

@@ -6,15 +6,15 @@ from collections import defaultdict
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from trueup.addresses import Instance, Mode, ProviderConfig, Resource, Target
+from trueup.base.addresses import Instance, Mode, ProviderConfig, Resource, Target
+from trueup.config.blocks.providers import read_provider
+from trueup.config.blocks.resources import resource_address
 from trueup.config.files import Files, parse_file
-from trueup.config.folder import ModuleFile
-from trueup.config.providers import read_provider
-from trueup.config.resources import resource_address
+from trueup.config.loading.folder import ModuleFile
 from trueup.engine.graph import nodes
 from trueup.engine.graph.loading import Graph
-from trueup.hcl.references import references
-from trueup.hcl.tree import Attribute, Block, NativeBody
+from trueup.hcl.syntax.references import references
+from trueup.hcl.syntax.tree import Attribute, Block, NativeBody
 
 REFACTORING_KINDS = ("moved", "removed", "import")
 

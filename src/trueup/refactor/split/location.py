@@ -9,14 +9,14 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from trueup.diagnostics import TrueupError, error
-from trueup.install.sources import without_secrets
+from trueup.base.diagnostics import TrueupError, error
+from trueup.base.workdir import Workdir
+from trueup.install.packages.sources import without_secrets
+from trueup.state.access.settings import read_flags
 from trueup.state.backend import DEFAULT_WORKSPACE
+from trueup.state.backends.choice import BackendChoice, backend_module
 from trueup.state.backends.local import STATE_NAME
-from trueup.state.choice import BackendChoice, backend_module
-from trueup.state.settings import read_flags
 from trueup.values.json import to_plain
-from trueup.workdir import Workdir
 
 _CREDENTIAL = re.compile(
     r"(?:access|secret|encryption|customer)_key|(?:.+_)?(?:token|password|secret)|sse_customer_key"

@@ -15,16 +15,16 @@ from contextlib import suppress
 from itertools import pairwise
 from pathlib import Path
 
+from trueup.base.diagnostics import Span, TrueupError
 from trueup.config.model import Config
-from trueup.diagnostics import Span, TrueupError
-from trueup.hcl import tree
-from trueup.hcl.evaluate import evaluate
-from trueup.hcl.references import subexpressions
-from trueup.hcl.scope import Scope
-from trueup.hcl.splice import Edit
-from trueup.hcl.tree import Attribute, Expr
-from trueup.hcl.write import quote
-from trueup.install.sources import LocalPath, parse_source
+from trueup.hcl.evaluation.evaluate import evaluate
+from trueup.hcl.evaluation.scope import Scope
+from trueup.hcl.syntax import tree
+from trueup.hcl.syntax.references import subexpressions
+from trueup.hcl.syntax.tree import Attribute, Expr
+from trueup.hcl.writing.splice import Edit
+from trueup.hcl.writing.write import quote
+from trueup.install.packages.sources import LocalPath, parse_source
 from trueup.refactor.split.division import Objects
 from trueup.values import json
 from trueup.values.types import STRING

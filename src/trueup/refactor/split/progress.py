@@ -10,10 +10,10 @@ from typing import Any
 import msgspec
 from msgspec import Struct
 
-from trueup.hcl.write import quote
+from trueup.hcl.writing.write import quote
 from trueup.refactor.split.division import Division
-from trueup.state.choice import BackendChoice
-from trueup.state.disk import FolderShelf
+from trueup.state.access.disk import FolderShelf
+from trueup.state.backends.choice import BackendChoice
 from trueup.state.shelves import decode_own
 
 FENCE = "trueup-split.tf"

@@ -7,27 +7,27 @@ from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from trueup.addresses import Mode, ObjectAddress
-from trueup.config.requirements import provider_requirements
-from trueup.diagnostics import TrueupError, error
+from trueup.base.addresses import Mode, ObjectAddress
+from trueup.base.diagnostics import TrueupError, error
+from trueup.config.loading.requirements import provider_requirements
 from trueup.engine.changes import Action, Change, Plan, PlanOptions
 from trueup.engine.trial import Memory, Terms
-from trueup.install.lockfile import LOCK_FILE
-from trueup.install.providers import install_providers
-from trueup.project.code import Code
-from trueup.project.initialize import install_modules
-from trueup.project.plugins import Plugins, state_requirements, stored_outputs
-from trueup.project.request import RunRequest
-from trueup.project.root import Root
-from trueup.project.session import Session
+from trueup.install.packages.lockfile import LOCK_FILE
+from trueup.install.providers.installer import install_providers
 from trueup.providers.protocol import DATA_SOURCE
 from trueup.refactor.split import folder
 from trueup.refactor.split.code import SplitCode
 from trueup.refactor.split.cut import Cut
 from trueup.refactor.split.values import flags_for, value_files
 from trueup.render.style import abridged
-from trueup.state.choice import BackendChoice
-from trueup.state.model import State
+from trueup.run.code import Code
+from trueup.run.initialize import install_modules
+from trueup.run.plugins import Plugins, state_requirements, stored_outputs
+from trueup.run.request import RunRequest
+from trueup.run.root import Root
+from trueup.run.session import Session
+from trueup.state.backends.choice import BackendChoice
+from trueup.state.format.model import State
 from trueup.values.equality import same
 from trueup.values.paths import unknown_as_null
 from trueup.values.value import Value

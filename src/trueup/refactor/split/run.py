@@ -10,17 +10,15 @@ from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from trueup.addresses import Mode, Target
+from trueup.base.addresses import Mode, Target
+from trueup.base.diagnostics import error
 from trueup.config.files import Files
-from trueup.config.folder import module_file_names
-from trueup.config.load import load_module
+from trueup.config.loading.folder import module_file_names
+from trueup.config.loading.load import load_module
 from trueup.config.model import Module
-from trueup.diagnostics import error
 from trueup.engine.changes import PlanOptions
 from trueup.engine.console import open_console
 from trueup.engine.graph.loading import load_graph
-from trueup.project.root import Root
-from trueup.project.session import Session, open_session
 from trueup.refactor.split import folder, location
 from trueup.refactor.split.code import SplitCode, Writer
 from trueup.refactor.split.cut import Cut, make_cut, named_items
@@ -37,8 +35,10 @@ from trueup.refactor.split.progress import FENCE, OldFile, Progress, content, fi
 from trueup.refactor.split.proof import Outputs, Proof
 from trueup.refactor.split.settings import refuse_overridden_backend
 from trueup.refactor.split.steps import COMMAND, Steps, new_store, refuse_occupied
-from trueup.state.choice import BackendChoice
-from trueup.state.model import State
+from trueup.run.root import Root
+from trueup.run.session import Session, open_session
+from trueup.state.backends.choice import BackendChoice
+from trueup.state.format.model import State
 from trueup.state.shelves import FORMAT_VERSION
 
 

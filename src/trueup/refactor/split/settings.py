@@ -8,24 +8,24 @@ from collections.abc import Collection, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
+from trueup.base.diagnostics import Source, error
+from trueup.base.workdir import Workdir
 from trueup.config.files import Files
-from trueup.config.requirements import provider_requirements
-from trueup.diagnostics import Source, error
+from trueup.config.loading.requirements import provider_requirements
 from trueup.engine.graph.nodes import ResourceNode
-from trueup.hcl import tree
-from trueup.hcl.edit import Edit, Editor, apply_edits
-from trueup.hcl.format import format_source
-from trueup.hcl.parser import parse_body
-from trueup.hcl.references import subexpressions
-from trueup.hcl.tree import Block, NativeBody
-from trueup.hcl.write import quote, value_source
+from trueup.hcl.syntax import tree
+from trueup.hcl.syntax.parser import parse_body
+from trueup.hcl.syntax.references import subexpressions
+from trueup.hcl.syntax.tree import Block, NativeBody
+from trueup.hcl.writing.edit import Edit, Editor, apply_edits
+from trueup.hcl.writing.format import format_source
+from trueup.hcl.writing.write import quote, value_source
 from trueup.refactor.split.items import Inventory, Item, attributes_in, native, owner
 from trueup.refactor.split.location import is_credential
 from trueup.state.backend import DEFAULT_WORKSPACE
-from trueup.state.choice import BackendChoice
+from trueup.state.backends.choice import BackendChoice
 from trueup.values import json
 from trueup.values.types import STRING
-from trueup.workdir import Workdir
 
 _PATH_SETTINGS = ("paths", "after", "var_files")
 

@@ -15,11 +15,9 @@ from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from trueup.atomic import sync_folder, write_file
-from trueup.diagnostics import TrueupError, disk_errors, error, warning
-from trueup.project.initialize import InitOptions, initialize
-from trueup.project.request import RunRequest
-from trueup.project.root import Root
+from trueup.base.atomic import sync_folder, write_file
+from trueup.base.diagnostics import TrueupError, disk_errors, error, warning
+from trueup.base.workdir import Workdir
 from trueup.refactor.split import folder
 from trueup.refactor.split.division import digest
 from trueup.refactor.split.progress import (
@@ -31,17 +29,19 @@ from trueup.refactor.split.progress import (
     write_progress,
 )
 from trueup.refactor.split.values import flags_for
+from trueup.run.initialize import InitOptions, initialize
+from trueup.run.request import RunRequest
+from trueup.run.root import Root
+from trueup.state.access.disk import replace_file
 from trueup.state.backend import DEFAULT_WORKSPACE
-from trueup.state.choice import BackendChoice
-from trueup.state.disk import replace_file
-from trueup.state.model import State
+from trueup.state.backends.choice import BackendChoice
+from trueup.state.format.model import State
 from trueup.state.provider_versions import read_provider_versions, record_provider_versions
-from trueup.state.session import Session
-from trueup.state.storage import Storage
-from trueup.state.store import Store
-from trueup.state.workspaces import select_workspace
+from trueup.state.session.session import Session
+from trueup.state.session.store import Store
+from trueup.state.setup.storage import Storage
+from trueup.state.setup.workspaces import select_workspace
 from trueup.values.value import Value
-from trueup.workdir import Workdir
 
 COMMAND = "state split"
 

@@ -6,14 +6,14 @@ import os
 import posixpath
 from collections.abc import Collection, Iterator, Sequence
 
-from trueup.config.inputs import VariableFlag
-from trueup.config.secrecy import withheld
-from trueup.diagnostics import Source, TrueupError
-from trueup.hcl.json import parse_json_body
-from trueup.hcl.parser import parse_body
-from trueup.hcl.tree import Attribute
-from trueup.project.root import Root
+from trueup.base.diagnostics import Source, TrueupError
+from trueup.config.blocks.secrecy import withheld
+from trueup.config.loading.inputs import VariableFlag
+from trueup.hcl.syntax.json import parse_json_body
+from trueup.hcl.syntax.parser import parse_body
+from trueup.hcl.syntax.tree import Attribute
 from trueup.refactor.split.excerpt import excerpt
+from trueup.run.root import Root
 from trueup.values import json
 
 _SUFFIXES = (".tfvars", ".tfvars.json")

@@ -8,7 +8,7 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from trueup.engine.changes import Action
-from trueup.hcl.write import is_identifier
+from trueup.hcl.writing.write import is_identifier
 from trueup.render.diff.align import align
 from trueup.render.diff.compare import compare_untyped
 from trueup.render.diff.embedded import embedded_json

@@ -5,7 +5,7 @@ from __future__ import annotations
 from html import escape
 from typing import Any
 
-from trueup.addresses import ConfigResource
+from trueup.base.addresses import ConfigResource
 from trueup.engine.changes import Action, Change, Plan
 from trueup.engine.graph.loading import Graph
 from trueup.render.standalone import standalone_page

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
-from trueup.diagnostics import error
+from trueup.base.diagnostics import error
 from trueup.schema import Block
 from trueup.values.types import BOOL, NUMBER, Type
 

@@ -16,11 +16,15 @@ from typing import Any, TypeVar
 
 import httpx
 
-from trueup.backoff import pauses, retry
-from trueup.diagnostics import TrueupError, error
-from trueup.install.sources import without_secrets
-from trueup.network import trusted_certificates
+from trueup.base.backoff import pauses, retry
+from trueup.base.diagnostics import TrueupError, error
+from trueup.base.network import trusted_certificates
+from trueup.base.workdir import Workdir
+from trueup.install.packages.sources import without_secrets
 from trueup.schema import Block
+from trueup.state.access.clock import Clock
+from trueup.state.access.settings import optional
+from trueup.state.access.transport import Transport, refusal
 from trueup.state.backend import (
     DEFAULT_WORKSPACE,
     Backend,
@@ -35,14 +39,10 @@ from trueup.state.backend import (
 )
 from trueup.state.backends.environment import with_environment
 from trueup.state.backends.nearby import NEARBY_CAVEAT, nearby_shelf
-from trueup.state.clock import Clock
-from trueup.state.heading import read_heading
-from trueup.state.lease import who
-from trueup.state.settings import optional
-from trueup.state.transport import Transport, refusal
+from trueup.state.format.heading import read_heading
+from trueup.state.locks.lease import who
 from trueup.values.types import BOOL, NUMBER, STRING, map_type
 from trueup.version import TERRAFORM_VERSION
-from trueup.workdir import Workdir
 
 T = TypeVar("T")
 

@@ -14,9 +14,12 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from trueup import atomic
-from trueup.atomic import is_stream, staged, sync_folder, write_all
+from trueup.base import atomic
+from trueup.base.atomic import is_stream, staged, sync_folder, write_all
+from trueup.base.workdir import Workdir
 from trueup.schema import Attribute, Block
+from trueup.state.access.disk import FolderShelf, replace_file, using
+from trueup.state.access.filelock import is_locked, try_lock
 from trueup.state.backend import (
     DEFAULT_WORKSPACE,
     Backend,
@@ -28,12 +31,9 @@ from trueup.state.backend import (
     Locking,
     Slot,
 )
-from trueup.state.disk import FolderShelf, replace_file, using
-from trueup.state.file import MAX_STATE_BYTES
-from trueup.state.filelock import is_locked, try_lock
+from trueup.state.format.file import MAX_STATE_BYTES
 from trueup.values.types import STRING
 from trueup.version import TERRAFORM_VERSION
-from trueup.workdir import Workdir
 
 SCHEMA = Block({"path": Attribute(STRING, optional=True), "workspace_dir": Attribute(STRING, optional=True)})
 TERRAFORM_ONLY = OPENTOFU_ONLY = frozenset[str]()

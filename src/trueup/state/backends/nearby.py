@@ -2,8 +2,8 @@
 
 import hashlib
 
-from trueup.state.disk import FolderShelf
-from trueup.workdir import Workdir
+from trueup.base.workdir import Workdir
+from trueup.state.access.disk import FolderShelf
 
 NEARBY_CAVEAT = (
     "This backend has no place for trueup's journal, history and heartbeat, so they are in the folder "

@@ -8,7 +8,7 @@ from typing import Any
 from requests import Session
 from requests.adapters import HTTPAdapter
 
-from trueup.network import trusted_certificates
+from trueup.base.network import trusted_certificates
 
 
 def trusting(session: Session, env: Mapping[str, str]) -> Session:

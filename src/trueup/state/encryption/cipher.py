@@ -7,7 +7,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import NamedTuple, Protocol
 
-from trueup.diagnostics import error
+from trueup.base.diagnostics import error
 
 
 class Decrypted(NamedTuple):

@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
-from trueup.config.merge import Overridden
-from trueup.diagnostics import Span, error, suggestion
-from trueup.hcl.tree import Attribute, Block, Body, Content
+from trueup.base.diagnostics import Span, error, suggestion
+from trueup.config.blocks.merge import Overridden
+from trueup.hcl.syntax.tree import Attribute, Block, Body, Content
 
 ALIAS = "encrypted_metadata_alias"
 

@@ -11,7 +11,7 @@ import msgspec
 from cryptography.exceptions import InvalidTag
 from cryptography.hazmat.primitives.ciphers.aead import AESGCM
 
-from trueup.diagnostics import Span, TrueupError, error
+from trueup.base.diagnostics import Span, TrueupError, error
 from trueup.state.encryption.cipher import Decrypted, is_encrypted
 from trueup.state.encryption.keyring import Keyring
 

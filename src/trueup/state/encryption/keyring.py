@@ -10,16 +10,16 @@ from typing import Any, NamedTuple, cast
 import msgspec
 
 from trueup import schema
-from trueup.diagnostics import Span, TrueupError, error, suggestion
-from trueup.hcl.evaluate import evaluate
-from trueup.hcl.scope import NO_FUNCTIONS, Scope
-from trueup.hcl.tree import Attribute, Block
+from trueup.base.diagnostics import Span, TrueupError, error, suggestion
+from trueup.base.workdir import Workdir
+from trueup.hcl.evaluation.evaluate import evaluate
+from trueup.hcl.evaluation.scope import NO_FUNCTIONS, Scope
+from trueup.hcl.syntax.tree import Attribute, Block
+from trueup.state.access.settings import complete, plain_settings, read_object
 from trueup.state.encryption.declarations import ALIAS, Declarations, checked_content
 from trueup.state.encryption.keys import Key, KeyProvider, KeyProviderModule
-from trueup.state.settings import complete, plain_settings, read_object
 from trueup.values.types import STRING
 from trueup.values.value import Value, object_of, string
-from trueup.workdir import Workdir
 
 _TYPES = ("aws_kms", "openbao", "pbkdf2")
 _OPENTOFU_ONLY = ("azure_vault", "external", "gcp_kms")

@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import Any, NamedTuple, Protocol
 
+from trueup.base.workdir import Workdir
 from trueup.schema import Block
-from trueup.workdir import Workdir
 
 
 class Key(NamedTuple):

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from dataclasses import replace
 
-from trueup.diagnostics import Diagnostic, Source, TrueupError
-from trueup.hcl.scope import Scope
-from trueup.hcl.tree import Block, Body
+from trueup.base.diagnostics import Diagnostic, Source, TrueupError
+from trueup.base.workdir import Workdir
+from trueup.hcl.evaluation.scope import Scope
+from trueup.hcl.syntax.tree import Block, Body
 from trueup.state.encryption.cipher import Encryption
-from trueup.workdir import Workdir
 
 _VARIABLE = "TF_ENCRYPTION"
 
@@ -27,8 +27,8 @@ def load_encryption(block: Block | None, scope: Scope | None, workdir: Workdir) 
 
 
 def _parse(text: str) -> Body:
-    from trueup.hcl.json import parse_json_body
-    from trueup.hcl.parser import parse_body
+    from trueup.hcl.syntax.json import parse_json_body
+    from trueup.hcl.syntax.parser import parse_body
 
     return (parse_json_body if text.startswith("{") else parse_body)(Source(_VARIABLE, text))
 

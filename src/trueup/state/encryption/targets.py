@@ -5,17 +5,17 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from trueup import schema
-from trueup.diagnostics import error, suggestion
-from trueup.hcl.scope import Scope
-from trueup.hcl.static import as_reference
-from trueup.hcl.tree import Attribute, Block, Body
+from trueup.base.diagnostics import error, suggestion
+from trueup.base.workdir import Workdir
+from trueup.hcl.evaluation.scope import Scope
+from trueup.hcl.syntax.static import as_reference
+from trueup.hcl.syntax.tree import Attribute, Block, Body
 from trueup.state.encryption.cipher import NO_CIPHER, Cipher, Encryption
 from trueup.state.encryption.declarations import Declarations, Target
 from trueup.state.encryption.envelope import AesGcm, EnvelopeCipher
 from trueup.state.encryption.keyring import Keyring
 from trueup.values.convert import ConversionError, convert
 from trueup.values.types import BOOL, NUMBER, STRING, list_type
-from trueup.workdir import Workdir
 
 _AES_GCM = schema.Block(
     {

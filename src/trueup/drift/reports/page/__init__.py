@@ -4,9 +4,10 @@ from collections import Counter
 from collections.abc import Iterable
 from html import escape
 
-from trueup.drift.findings import Kind, Risk
+from trueup.drift.findings import Kind
 from trueup.drift.reports.overview import Entry, Overview, Reports, widening_text
 from trueup.drift.reports.sides import Line, sides
+from trueup.knowledge.model import Risk
 from trueup.render.standalone import standalone_page
 from trueup.render.style import harmless, one_line
 

@@ -7,15 +7,15 @@ from typing import Any
 
 import msgspec
 
+from trueup.base.diagnostics import error
+from trueup.base.workdir import Workdir
 from trueup.clouds.aws import Aws
 from trueup.clouds.aws_errors import failing_as
-from trueup.diagnostics import error
 from trueup.schema import Attribute, Block, Nested, Nesting
-from trueup.state.aws_settings import AWS_SETTINGS, with_config_file
+from trueup.state.access.aws_settings import AWS_SETTINGS, with_config_file
+from trueup.state.access.settings import optional
 from trueup.state.encryption.keys import Key
-from trueup.state.settings import optional
 from trueup.values.types import STRING, map_type
-from trueup.workdir import Workdir
 
 SCHEMA = Block(
     dict.fromkeys(("kms_key_id", "key_spec"), Attribute(STRING, required=True))

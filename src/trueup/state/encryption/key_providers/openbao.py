@@ -11,16 +11,16 @@ from urllib.parse import quote
 
 import msgspec
 
-from trueup.diagnostics import error
-from trueup.network import trusted_certificates
+from trueup.base.diagnostics import error
+from trueup.base.network import trusted_certificates
+from trueup.base.workdir import Workdir
 from trueup.schema import Attribute, Block
+from trueup.state.access.clock import Clock
+from trueup.state.access.settings import optional
+from trueup.state.access.transport import Transport, document, reason, refusal
 from trueup.state.backend import Unavailable
-from trueup.state.clock import Clock
 from trueup.state.encryption.keys import Key
-from trueup.state.settings import optional
-from trueup.state.transport import Transport, document, reason, refusal
 from trueup.values.types import NUMBER, STRING
-from trueup.workdir import Workdir
 
 SCHEMA = Block(
     {

@@ -10,12 +10,12 @@ from typing import Annotated, Any, Literal
 import msgspec
 from msgspec import Meta, Struct
 
-from trueup.diagnostics import TrueupError, error
+from trueup.base.diagnostics import TrueupError, error
+from trueup.base.workdir import Workdir
 from trueup.schema import Block
+from trueup.state.access.settings import optional
 from trueup.state.encryption.keys import Key
-from trueup.state.settings import optional
 from trueup.values.types import NUMBER, STRING
-from trueup.workdir import Workdir
 
 SCHEMA = Block(
     optional(STRING, "passphrase chain hash_function") | optional(NUMBER, "key_length iterations salt_length")

@@ -1,0 +1,1 @@
+"""What every layer may use: diagnostics, addresses, a run's surroundings, and shared plumbing."""

@@ -1,0 +1,1 @@
+"""From folders of files to the tree of modules, and the values given for the root's variables."""

@@ -1,0 +1,170 @@
+"""`trueup.hcl`: the settings for what trueup adds to its peers.
+
+Each block is a dataclass here, and each key is one of its fields: see `trueup.config.settings.records`.
+Several files may hold for one root, and `Settings` says how they combine.
+"""
+
+import re
+from dataclasses import dataclass, field
+from datetime import timedelta
+from os.path import relpath
+from pathlib import Path
+from typing import Annotated, Literal
+
+from trueup.base.workdir import Workdir
+from trueup.config.files import Files, parse_file
+from trueup.config.settings.paths import settings_paths
+from trueup.config.settings.records import Key, read_record
+
+FILE_NAME = "trueup.hcl"
+
+
+@dataclass(frozen=True)
+class Protect:
+    types: tuple[str, ...] = ()
+    """Deleting a resource of these types needs `-allow-destroy`."""
+    workspaces: tuple[str, ...] = ()
+    """Applying in these needs the workspace to be named."""
+
+    def __post_init__(self) -> None:
+        for name in self.types:
+            if not re.fullmatch(r"[\w-]+", name):
+                raise ValueError(
+                    f'"{name}" is not a resource type. Give whole types, such as "aws_s3_bucket".'
+                )
+        for name in self.workspaces:
+            if re.search(r"[*?,\s]", name):
+                raise ValueError(f'"{name}" is not the name of one workspace. List each name in full.')
+
+
+@dataclass(frozen=True)
+class Policy:
+    paths: tuple[Path, ...] = ()
+    """Rego files, or folders of them."""
+    namespaces: tuple[str, ...] = ("main",)
+    """The packages whose rules are run."""
+    command: tuple[str, ...] = ()
+    """A program that is handed the plan's JSON, and its arguments."""
+
+    def __post_init__(self) -> None:
+        if not self.paths and not self.command:
+            raise ValueError('This block checks nothing. Set "paths" or "command", or remove it.')
+        if not self.namespaces:
+            raise ValueError('With no "namespaces", no rule would be run. Name a package, such as "main".')
+
+
+@dataclass(frozen=True)
+class DriftRule:
+    match: str
+    action: Literal["ignore", "revert", "adopt", "alert"]
+
+
+@dataclass(frozen=True)
+class Drift:
+    rules: Annotated[tuple[DriftRule, ...], Key("rule")] = ()
+
+
+@dataclass(frozen=True)
+class Stack:
+    """A list that is None was not written, and so is left to the files above."""
+
+    after: tuple[Path, ...] | None = None
+    """The roots that go before this one."""
+    workspaces: tuple[str, ...] | None = None
+    var_files: tuple[Path, ...] | None = None
+    """`{workspace}` in one stands for the workspace's name."""
+    skip: bool = False
+    """Whether the folder is no part of any stack."""
+
+
+@dataclass(frozen=True)
+class History:
+    keep: Annotated[int | None, Key(minimum=1)] = None
+    """How many versions of the state to keep."""
+
+
+@dataclass(frozen=True)
+class PythonProvider:
+    name: Annotated[str, Key(is_label=True)]
+    python: str
+    """Where to find its code."""
+    source: str | None = None
+
+
+@dataclass(frozen=True)
+class Limit:
+    concurrency: Annotated[int, Key(minimum=1)]
+    provider: str | None = None
+    type: str | None = None
+
+    def __post_init__(self) -> None:
+        if (self.provider is None) == (self.type is None):
+            raise ValueError('Set exactly one of "provider" and "type".')
+
+
+@dataclass(frozen=True)
+class Retry:
+    match: re.Pattern[str]
+    """Searched for in the provider's error."""
+    type: str | None = None
+    timeout: timedelta | None = None
+
+
+@dataclass(frozen=True)
+class SettingsFile:
+    """What one file says."""
+
+    path: Annotated[Path, Key(is_given=True)]
+    """Absolute, like every path in the settings."""
+    protect: Protect = field(default_factory=Protect)
+    policy: Policy | None = None
+    drift: Drift = field(default_factory=Drift)
+    stack: Stack | None = None
+    history: History = field(default_factory=History)
+    providers: Annotated[tuple[PythonProvider, ...], Key("provider")] = ()
+    limits: Annotated[tuple[Limit, ...], Key("limit")] = ()
+    retries: Annotated[tuple[Retry, ...], Key("retry")] = ()
+
+
+@dataclass(frozen=True)
+class Settings:
+    """What holds for one root. Lists add up, and of single values the nearest file's wins."""
+
+    files: tuple[SettingsFile, ...] = ()
+    """The nearest first. Guards and stacks read their own blocks from these."""
+
+    @property
+    def file(self) -> Path | None:
+        """The nearest one's path."""
+        return self.files[0].path if self.files else None
+
+    @property
+    def drift(self) -> Drift:
+        return Drift(tuple(rule for file in self.files for rule in file.drift.rules))
+
+    @property
+    def history(self) -> History:
+        return next((file.history for file in self.files if file.history.keep), History())
+
+    @property
+    def providers(self) -> tuple[PythonProvider, ...]:
+        """The nearest comes last, so that it also wins among those with one source."""
+        by_name = {provider.name: provider for file in reversed(self.files) for provider in file.providers}
+        return tuple(by_name.values())
+
+    @property
+    def limits(self) -> tuple[Limit, ...]:
+        return tuple(limit for file in self.files for limit in file.limits)
+
+    @property
+    def retries(self) -> tuple[Retry, ...]:
+        return tuple(retry for file in self.files for retry in file.retries)
+
+
+def load_settings(workdir: Workdir) -> Settings:
+    """Read every file that holds for a root."""
+    files = []
+    for path in settings_paths(workdir, FILE_NAME):
+        source = Files(workdir).peek(relpath(path, workdir.root))
+        files.append(read_record(SettingsFile, parse_file(source), path.parent, path=path))
+    return Settings(tuple(files))

@@ -1,0 +1,142 @@
+"""Reading a block into a frozen dataclass, whose fields declare the block's keys.
+
+A field without a default is required. One that holds a dataclass is a nested block, and one that holds
+a tuple of them is a block that may repeat. Any other is an argument, read according to its type.
+`__post_init__` may raise ValueError to refuse a combination.
+"""
+
+from __future__ import annotations
+
+import re
+from dataclasses import MISSING, dataclass, fields, is_dataclass
+from datetime import timedelta
+from os.path import normpath
+from pathlib import Path
+from typing import Annotated, Any, Literal, NamedTuple, TypeVar, get_args, get_origin, get_type_hints
+
+from trueup.base.diagnostics import Problems, Span, error, suggestion
+from trueup.base.durations import parse_seconds
+from trueup.config.blocks.body import Parts, Shape, constant
+from trueup.config.blocks.meta import duplicate
+from trueup.hcl.syntax.tree import Block, Body
+from trueup.values.types import NUMBER
+
+R = TypeVar("R")
+
+
+@dataclass(frozen=True)
+class Key:
+    """Put in a field's `Annotated` type to say what its name and type don't."""
+
+    name: str | None = None
+    minimum: int = 0
+    is_label: bool = False
+    is_given: bool = False
+    """The caller supplies it, and the file can't."""
+
+
+class _Field(NamedTuple):
+    name: str
+    written: str
+    kind: Any
+    """The type, without `| None`, or the type of a tuple's elements."""
+    repeats: bool
+    required: bool
+    key: Key
+
+
+def read_record(record: type[R], body: Body, folder: Path, **given: Any) -> R:
+    """Paths are taken from `folder`. `given` sets the fields that don't come from the body."""
+    declared = [found for found in _fields(record) if not found.key.is_label and not found.key.is_given]
+    arguments = [found for found in declared if not is_dataclass(found.kind)]
+    parts = Shape(
+        [found.written for found in arguments if not found.required],
+        [found.written for found in arguments if found.required],
+        {found.written: len(_labels(found.kind)) for found in declared if is_dataclass(found.kind)},
+    ).read(body)
+    problems = Problems()
+    for found in declared:
+        with problems.collect():
+            if found.written in parts:
+                given[found.name] = _read_argument(found, parts, folder)
+            elif blocks := parts.all(found.written):
+                given[found.name] = _read_blocks(found, parts, blocks, folder)
+    problems.raise_if_any()
+    try:
+        return record(**given)
+    except ValueError as problem:
+        brace = Span(body.span.source, body.span.start, body.span.start + 1)
+        raise error("Invalid settings", str(problem), brace) from None
+
+
+def _fields(record: Any) -> list[_Field]:
+    hints = get_type_hints(record, include_extras=True)
+    found = []
+    for field in fields(record):
+        kind, key = hints[field.name], Key()
+        if get_origin(kind) is Annotated:
+            kind, key = get_args(kind)
+        if type(None) in get_args(kind):
+            kind = get_args(kind)[0]
+        if repeats := get_origin(kind) is tuple:
+            kind = get_args(kind)[0]
+        required = field.default is MISSING and field.default_factory is MISSING
+        found.append(_Field(field.name, key.name or field.name, kind, repeats, required, key))
+    return found
+
+
+def _labels(record: Any) -> list[str]:
+    return [found.name for found in _fields(record) if found.key.is_label]
+
+
+def _read_blocks(field: _Field, parts: Parts, blocks: list[Block], folder: Path) -> Any:
+    if not field.repeats:
+        parts.one(field.written)
+    seen: dict[tuple[str, ...], Block] = {}
+    records = []
+    for block in blocks:
+        first = seen.setdefault(block.labels, block)
+        if block.labels and first is not block:
+            raise duplicate(
+                f"Duplicate {block.type} block", f'"{block.labels[-1]}"', first.header, block.header
+            )
+        labels = dict(zip(_labels(field.kind), block.labels, strict=True))
+        records.append(read_record(field.kind, block.body, folder, **labels))
+    return tuple(records) if field.repeats else records[0]
+
+
+def _read_argument(field: _Field, parts: Parts, folder: Path) -> Any:
+    name = field.written
+    try:
+        if field.repeats:
+            return tuple(_from_text(field.kind, text, folder) for text in parts.texts(name))
+        if field.kind is bool:
+            return parts.flag(name)
+        if field.kind is not int:
+            return _from_text(field.kind, parts.text(name), folder)
+        number = constant(parts[name], NUMBER).data
+        if type(number) is not int or number < field.key.minimum:
+            raise ValueError(f"Give a whole number, {field.key.minimum} or more.")
+        return number
+    except ValueError as problem:
+        raise error(f'Invalid value for "{name}"', str(problem), parts[name].expr.span) from None
+
+
+def _from_text(kind: Any, text: str, folder: Path) -> Any:
+    if not text or "\0" in text:
+        raise ValueError("The text can't be empty or hold a NUL character.")
+    if kind is Path:
+        return Path(normpath(folder / text))
+    if kind is timedelta:
+        try:
+            return timedelta(seconds=parse_seconds(text))
+        except ValueError as wanted:
+            raise ValueError(f"Give {wanted}.") from None
+    if get_origin(kind) is re.Pattern:
+        try:
+            return re.compile(text)
+        except (re.error, RecursionError, OverflowError) as problem:
+            raise ValueError(f"This is not a regular expression: {problem}.") from None
+    if get_origin(kind) is Literal and text not in get_args(kind):
+        raise ValueError(f"Choose one of {', '.join(get_args(kind))}.{suggestion(text, get_args(kind))}")
+    return text

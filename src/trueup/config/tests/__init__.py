@@ -1,0 +1,1 @@
+"""The test files that `trueup test` runs."""

@@ -1,0 +1,1 @@
+"""Looking at the real objects, and turning what differs into findings."""

@@ -1,0 +1,77 @@
+"""Looking for drift: one plan's worth of reads, and no write."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+from trueup.base.addresses import Instance, ObjectAddress
+from trueup.base.diagnostics import Problems
+from trueup.drift.detect.advice import advised
+from trueup.drift.detect.classify import Classifier
+from trueup.drift.detect.hiding import with_secrets_marked
+from trueup.drift.detect.importable import Addresses
+from trueup.drift.detect.planner import Surveyor
+from trueup.drift.detect.siblings import Siblings
+from trueup.drift.detect.sources import source_of
+from trueup.drift.findings import Finding
+from trueup.drift.survey import Survey, SurveyFailed, SurveyOptions
+from trueup.editing.origins.trace import Tracer
+from trueup.engine.calls.gate import Gate
+from trueup.engine.changes import PlanOptions
+from trueup.engine.plan import PlanFailed
+from trueup.knowledge.table import knowledge_of
+
+if TYPE_CHECKING:
+    from trueup.run.session import Session
+
+
+async def detect(session: Session, options: SurveyOptions | None = None) -> Survey:
+    """Survey the session's root. Raises `SurveyFailed` if anything could not be read."""
+    options, root = options or SurveyOptions(), session.root
+    if options.unmanaged and options.read_elsewhere:
+        options = replace(options, elsewhere=options.read_elsewhere(session.root))
+    rules = root.settings.drift.rules
+    problems = Problems()
+    surveyor = Surveyor()
+    try:
+        await session.plan(PlanOptions(targets=options.targets, excludes=options.excludes), hooks=surveyor)
+    except PlanFailed as problem:
+        problems.add(problem)
+    walk = surveyor.planning
+    connections = {connection.address: connection for connection in walk.providers.open()}
+    survey = Survey(
+        options, walk.plan, walk.root, surveyor.observations, connections, Gate(walk.run), walk.variables
+    )
+    addresses = Addresses({*walk.graph.resources, *(each.instance.block for each in survey.stored.objects)})
+    found = _classified(survey, addresses)
+    if options.unmanaged and not problems.diagnostics:
+        from trueup.drift.detect.unmanaged import find_unmanaged
+
+        found += await find_unmanaged(survey, addresses, problems)
+    tracer = Tracer(survey.inputs)
+    for finding in found:
+        provider = (
+            finding.importable.provider
+            if finding.importable
+            else survey.observations[finding.address].provider
+        )
+        finding = advised(finding, knowledge_of(provider.source), rules)
+        survey.findings.append(replace(finding, source=source_of(survey, finding, tracer)))
+    survey.findings = with_secrets_marked(survey.findings, survey.observations)
+    survey.findings.sort(key=Finding.sort_key)
+    if problems.diagnostics:
+        survey.complete = False
+        raise SurveyFailed(tuple(problems.diagnostics), survey)
+    return survey
+
+
+def _classified(survey: Survey, addresses: Addresses) -> list[Finding]:
+    siblings = Siblings([survey.stored, survey.refreshed, *survey.options.elsewhere])
+    found: list[Finding] = []
+    for address in sorted(survey.observations, key=Instance.sort_key):
+        seen, stored = survey.observations[address], survey.stored.objects.get(ObjectAddress(address))
+        tainted = stored is not None and stored.tainted
+        if tainted or not (seen.state is seen.live is seen.from_state):
+            found += Classifier(seen, tainted, siblings, addresses).findings()
+    return found

@@ -1,0 +1,1 @@
+"""Putting real objects back as the code has them."""

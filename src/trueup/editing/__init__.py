@@ -1,0 +1,1 @@
+"""Changing users' code: finding where a value comes from, and writing edits all or nothing."""

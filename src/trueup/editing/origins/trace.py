@@ -1,0 +1,481 @@
+"""Walks an expression backwards, to the places where a change would meet a goal. The best comes first.
+
+This is one recursive function, `Tracer.follow`, with a method for each kind of expression.
+"""
+
+from __future__ import annotations
+
+import posixpath
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from dataclasses import replace
+from itertools import chain, islice
+from typing import ClassVar
+
+from trueup.base.addresses import Instance, Key
+from trueup.base.diagnostics import Source
+from trueup.config.loading.inputs import Input
+from trueup.editing.origins.edits import (
+    Argument,
+    CodeEdit,
+    JsonValue,
+    NewElement,
+    NewItem,
+    OldElement,
+    OldItem,
+    Overlay,
+    Replacement,
+)
+from trueup.editing.origins.evaluator import Evaluator
+from trueup.editing.origins.goals import (
+    Document,
+    Gap,
+    Goal,
+    Member,
+    Verb,
+    fixed_steps,
+    key_of,
+)
+from trueup.editing.origins.likeness import position_of, text_of
+from trueup.editing.origins.loops import source_goal
+from trueup.editing.origins.trail import (
+    Binding,
+    Context,
+    EditCandidate,
+    WalkPosition,
+    with_overrides,
+    writing_default,
+)
+from trueup.engine.evaluation.frame import Frame
+from trueup.engine.graph.nodes import LocalNode, ModuleNode, ResourceNode, VariableNode
+from trueup.hcl.syntax import tree
+from trueup.hcl.syntax.json_strings import string_template
+from trueup.hcl.syntax.references import subexpressions
+from trueup.hcl.syntax.tree import Expr
+from trueup.hcl.writing.edit import item_value
+from trueup.hcl.writing.layout import read_words
+from trueup.values.likeness import is_empty
+from trueup.values.paths import parts
+from trueup.values.value import ANYTHING, FALSE, TRUE, Value, integer, string
+
+_CANDIDATES_OF_A_KEY = 50
+_MAX_DEPTH = 120
+_RESHAPED = "The live value has another shape than this expression gives."
+
+
+class Tracer:
+    """Follows goals through the code of one plan. `inputs` are the values given to the root's variables."""
+
+    def __init__(self, inputs: Mapping[str, Input]) -> None:
+        self.inputs = inputs
+        self.evaluator = Evaluator()
+
+    def follow(self, at: WalkPosition) -> Iterator[EditCandidate]:
+        """The ways to meet a goal, best first. There is at least one, which may be a dead end."""
+        at = replace(at, depth=at.depth + 1)
+        if at.depth > _MAX_DEPTH:
+            return iter([at.dead_end("...", "The value passes through too many expressions.")])
+        return self._follow(at)
+
+    def follow_or_overlay(self, at: WalkPosition) -> Iterator[EditCandidate]:
+        """For a whole argument or item: where its map is shared, a key can be laid over it here."""
+        is_plain = isinstance(at.expr, tree.Reference | tree.Traversal | tree.Index | tree.Conditional)
+        if not (is_plain and at.goal.is_map_key and at.goal.sets_key_here):
+            return self.follow(at)
+        return with_overrides(self.follow(at), [at.candidate("a new merge", Overlay(at.expr.span, at.expr))])
+
+    def _follow(self, at: WalkPosition) -> Iterator[EditCandidate]:
+        match expr := at.expr:
+            case tree.Parentheses() | tree.Interpolation():
+                yield from self.follow(at.to(expr.inner))
+            case tree.JsonString() if at.context.scope and ("${" in expr.text or "%{" in expr.text):
+                yield from self.follow(at.to(string_template(expr)))
+            case tree.Literal() | tree.JsonString() | tree.Unary(operator="-", operand=tree.Literal()):
+                yield self._literal(at)
+            case tree.ObjectExpr() | tree.TupleExpr() if not at.goal.path:
+                yield self._whole(at)
+            case tree.ObjectExpr():
+                yield from self._object(at, expr)
+            case tree.TupleExpr():
+                yield from self._tuple(at, expr)
+            case tree.Reference():
+                yield from self._reference(at, expr)
+            case tree.Traversal():
+                yield from self.follow(at.to(expr.source, at.goal.under(*fixed_steps(expr.steps))))
+            case tree.Index():
+                yield from self.select(at, expr.source, self.evaluator.value(expr.key, at.context))
+            case tree.Conditional():
+                yield from self._conditional(at, expr)
+            case tree.Template():
+                yield from self._template(at, expr)
+            case tree.For():
+                yield from self._for(at, expr)
+            case tree.Call():
+                yield from self._call(at, expr)
+            case tree.Unary() | tree.Binary():
+                yield at.dead_end(expr.operator, f"The value is computed by the operator {expr.operator}.")
+            case _:
+                yield at.dead_end("a loop", "The value is computed by a splat or a template's loop.")
+
+    def select(self, at: WalkPosition, source: Expr, key: Value) -> Iterator[EditCandidate]:
+        """Follow `source[key]`."""
+        text = text_of(key)
+        if text is None or key.marks:
+            return iter([at.dead_end("[...]", "The key that selects the value is unknown or sensitive.")])
+        return self.follow(at.to(source, at.goal.under(key.data if type(key.data) is int else text)))
+
+    def _literal(self, at: WalkPosition) -> EditCandidate:
+        old = self.evaluator.value(at.expr, at.context)
+        if old.is_null:
+            return writing_default(
+                at.goal, at.candidate("null", Replacement(at.expr.span, at.expr, at.goal.current))
+            )
+        if at.goal.path[:1] not in ((), (Document(),)):
+            return at.dead_end("a literal", _RESHAPED)
+        return at.candidate("a literal", Replacement(at.expr.span, at.expr, old))
+
+    def _whole(self, at: WalkPosition) -> EditCandidate:
+        if any(isinstance(part, tree.Reference | tree.Call) for part in subexpressions(at.expr)):
+            return at.dead_end("a collection", _RESHAPED)
+        if any(word.kind == "comment" for word in read_words(Source("", f"{at.expr.span.text}\n"))):
+            return at.dead_end("a collection", "Writing this collection anew would lose its comments.")
+        return at.candidate(
+            "a literal", Replacement(at.expr.span, at.expr, self.evaluator.value(at.expr, at.context))
+        )
+
+    def _object(self, at: WalkPosition, node: tree.ObjectExpr) -> Iterator[EditCandidate]:
+        if not isinstance(at.goal.path[0], str | int):
+            yield at.dead_end("an object", _RESHAPED)
+            return
+        key, inner = str(at.goal.path[0]), at.goal.inward()
+        item = self.evaluator.item(node, at.context, key)
+        if item and not at.goal.drops_here:
+            yield from self.follow_or_overlay(at.to(item[1], inner))
+        elif item and (item_value(node, key) or isinstance(item[0], tree.JsonString)):
+            yield at.candidate("the key", OldItem(node.span, node, key), Goal(()), item[0].span)
+        elif at.goal.drops_here:
+            yield at.dead_end("an object", "The key that has to go is not written out here.")
+        else:
+            place = NewItem(node.span, node, key, inner.current)
+            yield writing_default(inner, at.candidate("an object", place, inner))
+
+    def _tuple(self, at: WalkPosition, node: tree.TupleExpr) -> Iterator[EditCandidate]:
+        step = at.goal.path[0]
+        if isinstance(step, Gap) and (step.before or 0) <= len(node.items):
+            yield at.candidate("a list", NewElement(node.span, node, step.before, at.goal.value), Goal(()))
+            return
+        written = self.evaluator.value(node, at.context)
+        if isinstance(step, str) and not step.isdecimal() and written.is_present:
+            position: str | int | None = position_of(string(step), written.data)  # A key of `for_each`.
+        else:
+            position = key_of(step, written)
+        if not isinstance(position, int) or position >= len(node.items):
+            reason = "No element here can be told to be the one that changed."
+            yield at.dead_end("a list", reason if isinstance(step, Member) else _RESHAPED)
+        elif at.goal.drops_here:
+            # A set holds once what is written twice.
+            items = parts(written) if not isinstance(step, int) else {}
+            copies = [int(n) for n, item in items.items() if item == items[position]] or [position]
+            edits = tuple(CodeEdit(OldElement(node.span, node, copy)) for copy in copies)
+            yield EditCandidate(at.noting("the element", node.items[position].span).trail, edits)
+        else:
+            yield from self.follow(at.to(node.items[position], at.goal.inward()))
+
+    def _conditional(self, at: WalkPosition, node: tree.Conditional) -> Iterator[EditCandidate]:
+        taken = text_of(self.evaluator.value(node.condition, at.context))
+        if taken is None:
+            return iter([at.dead_end("a condition", "Which branch gives the value is not known yet.")])
+        at = at.noting(f"a condition that is {taken}")
+        branch, other = (node.if_true, node.if_false) if taken == "true" else (node.if_false, node.if_true)
+        is_switch = isinstance(branch, tree.TupleExpr) and len(branch.items) == 1 and _is_nothing(other)
+        if is_switch and at.goal.drops_here:
+            # Emptying the one branch of `x ? [1] : []` would leave a switch that does nothing.
+            return self.falsify(at.to(node.condition), FALSE if taken == "true" else TRUE)
+        candidates = self.follow(at.to(branch))
+        if other.span.text not in {part.span.text for part in subexpressions(node.condition)}:
+            return candidates
+        # In `x != null ? x : y`, giving x a value takes the other branch, as with `coalesce`.
+        given = self.follow(at.to(other, at.goal.within(self.evaluator.value(node, at.context))))
+        return chain(given, candidates) if _is_nothing(branch) else with_overrides(candidates, given)
+
+    def _template(self, at: WalkPosition, node: tree.Template) -> Iterator[EditCandidate]:
+        """One variable part must account for the whole change, and no other be able to."""
+        texts = [text_of(self.evaluator.value(part, at.context)) for part in node.parts]
+        wanted = None if at.goal.path else text_of(at.goal.value)
+        fitting = []
+        for position, part in enumerate(node.parts if wanted is not None and None not in texts else ()):
+            before, after = "".join(map(str, texts[:position])), "".join(map(str, texts[position + 1 :]))
+            assert wanted is not None
+            is_fixed = isinstance(part, tree.Literal | tree.TemplateJoin) or _is_directive(part)
+            if not is_fixed and wanted.startswith(before) and wanted[len(before) :].endswith(after):
+                fitting.append((part, wanted[len(before) : len(wanted) - len(after)]))
+        if len(fitting) == 1:
+            ((part, text),) = fitting
+            return self.follow(at.noting("a template").to(part, Goal((), string(text))))
+        if fitting:
+            reason = "More than one part of this template could account for the live value."
+        else:
+            reason = "No one variable part of this template can account for the live value."
+        return iter([at.dead_end("a template", reason)])
+
+    # Names: a reference leads to where its name is given a value.
+
+    def _reference(self, at: WalkPosition, reference: tree.Reference) -> Iterator[EditCandidate]:
+        frame, steps = at.context.frame, fixed_steps(reference.steps)
+        label = ".".join([reference.root, *(s.key for s in reference.steps if isinstance(s.key, str))])
+        here = at.noting(label)
+        if binding := at.context.bound.get(reference.root):
+            return self._loop_name(here, binding, at.goal.under(*steps))
+        named = frame and frame.module.find(reference)
+        if not frame or not named:
+            return iter([EditCandidate(here.trail, reason=f"The value comes from {label}.")])
+        node, value = named.node, frame.values.get(named.node, ANYTHING)
+        goal = at.goal.under(*steps[named.steps :]).within(value)
+        match node:
+            case LocalNode():
+                return self.follow(here.to(node.local.expr, goal, Context.of_module(frame)))
+            case VariableNode() if node.variable.is_secret:
+                return iter([EditCandidate(here.trail, reason=f"{node.name} is sensitive.")])
+            case VariableNode():
+                follow = self._argument if frame.caller else self._input
+                return follow(here.to(reference, goal), frame, node)
+            case ModuleNode():
+                return self._output(here.to(reference, goal), frame, node)
+        assert isinstance(node, ResourceNode)
+        key, goal = _instance_key(goal, frame.expansions[node].items if node in frame.expansions else [None])
+        instance = Instance(frame.address, node.block.address, key)
+        reads = (instance, goal.path[0]) if goal.path else None
+        return iter([EditCandidate(here.trail, reason=f"The value comes from {instance}.", reads=reads)])
+
+    def _loop_name(self, at: WalkPosition, binding: Binding, goal: Goal) -> Iterator[EditCandidate]:
+        is_value = not binding.is_pair or goal.path[:1] == ("value",)
+        if binding.step is None or not is_value:
+            return iter([EditCandidate(at.trail, reason="The value comes from the key of a loop.")])
+        goal = (goal.inward() if binding.is_pair else goal).under(binding.step)
+        return self.follow(at.to(binding.collection, goal, binding.context))
+
+    def _argument(self, at: WalkPosition, frame: Frame, node: VariableNode) -> Iterator[EditCandidate]:
+        call, name = frame.module.config.call, node.variable.name
+        assert call
+        if argument := call.arguments.get(name):
+            at = at.to(argument.expr, context=Context.of_call(frame))
+            whole = Replacement(
+                argument.expr.span, argument.expr, self.evaluator.value(argument.expr, at.context)
+            )
+            overrides = [] if at.goal.path else [at.candidate(f"the argument {name}", whole)]
+            yield from with_overrides(self.follow_or_overlay(at), overrides)
+        elif isinstance(body := call.block.body, tree.NativeBody):
+            default = node.variable.default_expr or node.variable.block
+            place = Argument(call.block.span, body, name, at.goal.current)
+            yield writing_default(
+                at.goal, at.candidate(f"the default of {node.name}", place, span=default.span)
+            )
+        else:
+            yield EditCandidate(at.trail, reason=f"{call.block.span.source.name} is in the JSON syntax.")
+
+    def _input(self, at: WalkPosition, frame: Frame, node: VariableNode) -> Iterator[EditCandidate]:
+        given = self.inputs.get(node.variable.name)
+        expr = given.expr if given else node.variable.default_expr
+        if expr is None:
+            origin = given.origin if given and given.origin else "by the program that runs trueup"
+            beside = ", beside a sensitive value" if origin.startswith("on ") else ""
+            yield EditCandidate(at.trail, reason=f"{node.name} was given {origin}{beside}.", is_given=True)
+            return
+        candidates = self.follow(at.to(expr, context=Context()))
+        text = expr.span.source.text
+        if given and text.lstrip("\ufeff \t\r\n").startswith("{") and Document() not in at.goal.path[1:]:
+            # JSON has no expressions, so the whole value can be patched and written back.
+            whole = at.candidate("", JsonValue(expr.span, given.value)).edits
+            candidates = (
+                candidate._replace(edits=whole) if candidate.edits else candidate for candidate in candidates
+            )
+        yield from candidates
+
+    def _output(self, at: WalkPosition, frame: Frame, node: ModuleNode) -> Iterator[EditCandidate]:
+        instances = frame.children.get(node.expansion.call.name, {})
+        key, goal = _instance_key(at.goal, instances)
+        child = instances.get(key)
+        output = child and goal.path and not goal.drops_here and child.module.outputs.get(str(goal.path[0]))
+        if not child or not output:
+            return iter([EditCandidate(at.trail, reason="The value is a module as a whole.")])
+        at = replace(at, goal=goal.inward()).noting(output.name, output.output.block.header)
+        return self.follow(at.to(output.output.expr, context=Context.of_module(child)))
+
+    # Loops and their conditions.
+
+    def _for(self, at: WalkPosition, node: tree.For) -> Iterator[EditCandidate]:
+        at, goal = at.noting("a for expression"), at.goal
+        key = key_of(goal.path[0], self.evaluator.value(node, at.context)) if goal.path else None
+        turn = None if key is None or node.grouped else self.evaluator.turns(node, at.context).get(key)
+        if turn and goal.drops_here:
+            yield from self.follow(at.to(node.collection, Goal((turn.step,), verb=Verb.DROP)))
+            if node.condition:
+                yield from self.falsify(at.to(node.condition, context=turn.context))
+        elif turn:
+            yield from self.follow(at.to(node.value, goal.inward(), turn.context))
+        elif source := source_goal(self.evaluator, at, node):
+            yield from self.follow(at.to(node.collection, source))
+        else:
+            yield EditCandidate(
+                at.trail, reason="No element of this loop's collection is known to give the live value."
+            )
+
+    def falsify(self, at: WalkPosition, wanted: Value = FALSE) -> Iterator[EditCandidate]:
+        """Turn a condition off, by any one switch in it. The last is usually the narrowest."""
+        match expr := at.expr:
+            case tree.Parentheses():
+                yield from self.falsify(at.to(expr.inner), wanted)
+            case tree.Unary(operator="!"):
+                yield from self.falsify(at.to(expr.operand), TRUE if wanted is FALSE else FALSE)
+            case tree.Binary() if expr.operator == ("&&" if wanted is FALSE else "||"):
+                yield from self.falsify(at.to(expr.right), wanted)
+                yield from self.falsify(at.to(expr.left), wanted)
+            case tree.Binary(right=tree.Literal(value=value)) if value.is_null and expr.operator == (
+                "!=" if wanted is FALSE else "=="
+            ):
+                yield from self.follow(at.to(expr.left, Goal(())))
+            case _:
+                yield from self.follow(at.to(expr, Goal((), wanted)))
+
+    # Functions that hand on a part of an argument unchanged.
+
+    def _call(self, at: WalkPosition, call: tree.Call) -> Iterator[EditCandidate]:
+        name = call.name.removeprefix("core::")
+        at = at.noting(f"{name}()")
+        follow = self._FUNCTIONS.get(name)
+        if follow and call.arguments and (name == "merge" or not call.expand_last):
+            candidates = follow(self, at, call)
+            if first := next(candidates, None):
+                return chain([first], candidates)
+        return iter([EditCandidate(at.trail, reason=f"The value is computed by {name}().")])
+
+    def _conversion(self, at: WalkPosition, call: tree.Call) -> Iterator[EditCandidate]:
+        goal = at.goal.within(self.evaluator.value(call, at.context))
+        if goal.path and isinstance(goal.path[0], Gap) and call.name.endswith("toset"):
+            goal = replace(goal, path=(Gap(),))
+        return self.follow(at.to(call.arguments[0], goal))
+
+    def _jsonencode(self, at: WalkPosition, call: tree.Call) -> Iterator[EditCandidate]:
+        if at.goal.path[:1] == (Document(),):
+            yield from self.follow(at.to(call.arguments[0], replace(at.goal.inward(), converts=False)))
+
+    def _element(self, at: WalkPosition, call: tree.Call) -> Iterator[EditCandidate]:
+        items, index = (self.evaluator.value(argument, at.context) for argument in call.arguments)
+        if (text := text_of(index)) and (count := len(parts(items))):
+            yield from self.select(at, call.arguments[0], integer(int(text) % count))
+
+    def _lookup(self, at: WalkPosition, call: tree.Call) -> Iterator[EditCandidate]:
+        at = at.to(call, at.goal.within(self.evaluator.value(call, at.context)))
+        source, key = (self.evaluator.value(argument, at.context) for argument in call.arguments[:2])
+        yield from self.select(at, call.arguments[0], key)
+        if source.is_known and key.is_known and text_of(key) not in parts(source):
+            for default in call.arguments[2:]:
+                yield from self.follow(at.to(default))
+
+    def _coalesce(self, at: WalkPosition, call: tree.Call) -> Iterator[EditCandidate]:
+        return self._first(at, call, lambda value: not value.is_null and value.data != "")
+
+    def _try(self, at: WalkPosition, call: tree.Call) -> Iterator[EditCandidate]:
+        return self._first(at, call, lambda value: True)
+
+    def _first(
+        self, at: WalkPosition, call: tree.Call, is_taken: Callable[[Value], bool]
+    ) -> Iterator[EditCandidate]:
+        """The argument that was taken. Failing that, one before it can be made to give a value."""
+        values = [self.evaluator.attempt(argument, at.context) for argument in call.arguments]
+        taken = next((n for n, value in enumerate(values) if value and is_taken(value)), None)
+        if taken is None or not (value := values[taken]) or not value.is_known:
+            return
+        goal, argument = at.goal.within(value), call.arguments[taken]
+        candidates = self.follow(at.to(argument, goal))
+        earlier = (
+            candidate for skipped in call.arguments[:taken] for candidate in self.follow(at.to(skipped, goal))
+        )
+        if isinstance(argument, tree.Literal) and value.is_null:
+            yield from chain(earlier, candidates)
+        else:
+            yield from with_overrides(candidates, earlier)
+
+    def _merge(self, at: WalkPosition, call: tree.Call) -> Iterator[EditCandidate]:
+        if not at.goal.path or not isinstance(at.goal.path[0], str | int):
+            return
+        key, operands = str(at.goal.path[0]), list(self._operands(at, call))
+        holders = [n for n, (_, value) in enumerate(operands) if key in parts(value)]
+        if at.goal.drops_here:
+            yield from _everywhere([self.follow(operands[n][0]) for n in reversed(holders)])
+            return
+        later = operands[holders[-1] + 1 :] if holders else operands
+        insertions = (candidate for operand, _ in reversed(later) for candidate in self.follow(operand))
+        overlay = [at.candidate("a new argument", Overlay(call.span, call))] if at.goal.sets_key_here else []
+        if not holders:
+            yield from chain(insertions, overlay)
+            return
+        holder = operands[holders[-1]][0]
+        item = isinstance(holder.expr, tree.ObjectExpr) and self.evaluator.item(holder.expr, at.context, key)
+        if item:
+            own = Replacement(item[1].span, item[1], self.evaluator.value(item[1], at.context))
+            overlay = [at.candidate("the key", own, at.goal.inward(), item[0].span)]
+        if not (at.goal.sets_key_here and at.goal.is_map_key):
+            yield from self.follow(holder)
+            return
+        candidates = list(islice(self.follow(holder), _CANDIDATES_OF_A_KEY))
+        yield from candidates
+        frame = at.context.frame
+        if any(candidate.edits for candidate in candidates):
+            yield from chain(insertions, overlay)
+        elif (
+            frame
+            and frame.caller
+            and not any(candidate.reads or candidate.is_given for candidate in candidates)
+        ):
+            # A module that merges its caller's map over a key that it computes invites an override.
+            folder = posixpath.dirname(call.span.source.name)
+            for candidate in insertions:
+                if all(posixpath.dirname(edit.place.file) != folder for edit in candidate.edits):
+                    yield candidate
+
+    def _operands(self, at: WalkPosition, call: tree.Call) -> Iterator[tuple[WalkPosition, Value]]:
+        for argument in call.arguments:
+            value = self.evaluator.value(argument, at.context)
+            # What the result holds says nothing of any one argument, but for the key that the goal is in.
+            goal = replace(at.goal, seen=(None, *at.goal.seen[1:]))
+            if call.expand_last and argument is call.arguments[-1]:
+                yield from ((at.to(argument, goal.under(n)), item) for n, item in parts(value).items())
+            else:
+                yield at.to(argument, goal), value
+
+    _FUNCTIONS: ClassVar[dict[str, Callable[[Tracer, WalkPosition, tree.Call], Iterator[EditCandidate]]]] = {
+        "coalesce": _coalesce,
+        "element": _element,
+        "jsonencode": _jsonencode,
+        "lookup": _lookup,
+        "merge": _merge,
+        "tolist": _conversion,
+        "tomap": _conversion,
+        "toset": _conversion,
+        "try": _try,
+    }
+
+
+def _instance_key(goal: Goal, keys: Iterable[Key]) -> tuple[Key, Goal]:
+    if None in keys or not goal.path or not isinstance(key := goal.path[0], str | int):
+        return None, goal
+    return key, goal.inward()
+
+
+def _everywhere(walks: list[Iterator[EditCandidate]]) -> Iterator[EditCandidate]:
+    """One candidate that takes the best of each walk."""
+    firsts = [next(walk) for walk in walks]
+    if dead := [candidate for candidate in firsts if not candidate.edits]:
+        yield dead[0]
+    elif firsts:
+        yield EditCandidate(firsts[0].trail, tuple(edit for candidate in firsts for edit in candidate.edits))
+
+
+def _is_nothing(expr: Expr) -> bool:
+    if isinstance(expr, tree.Literal):
+        return is_empty(expr.value)
+    return isinstance(expr, tree.TupleExpr | tree.ObjectExpr) and not expr.items
+
+
+def _is_directive(part: Expr) -> bool:
+    return part.span.text.startswith("%{")

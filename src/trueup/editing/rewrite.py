@@ -1,0 +1,145 @@
+"""Edits to several of a root's files: tried in memory, shown as a diff, and written all or nothing."""
+
+from __future__ import annotations
+
+import os
+import posixpath
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+
+from trueup.base.diagnostics import Source, Span, error
+from trueup.editing.copies import throwaway_reason
+from trueup.editing.diffs import unified_diff
+from trueup.hcl.syntax.parser import parse_body
+from trueup.hcl.syntax.tree import Block, NativeBody
+from trueup.hcl.writing.edit import Edit, Editor, apply_edits
+from trueup.install.packages.sources import LocalPath, parse_source
+from trueup.run.edit_record import FileChange, write_changes
+from trueup.run.root import Root
+from trueup.secrets.edits import adds_secret, masked_source
+from trueup.secrets.known import current
+
+
+@dataclass
+class _Draft:
+    source: Source
+    is_new: bool = False
+    editor: Editor | None = None
+    splices: list[Edit] = field(default_factory=list)
+
+    @cached_property
+    def body(self) -> NativeBody:
+        return parse_body(self.source)
+
+    def text(self) -> str:
+        if self.editor and self.splices:
+            raise ValueError(f"{self.source.name} has both structural edits and splices")
+        return self.editor.text() if self.editor else apply_edits(self.source, self.splices)
+
+
+class Rewrite:
+    """Gathers edits to files as `root` read them. Bad code, overlaps and secrets raise ValueError."""
+
+    def __init__(self, root: Root) -> None:
+        self.root = root
+        self._drafts: dict[str, _Draft] = {}
+        self._downloaded = {
+            config.folder
+            for call in root.config.walk()
+            if call.parent and not isinstance(parse_source(call.source), LocalPath)
+            for config in call.walk()
+        }
+
+    def obstacle(self, name: str) -> str | None:
+        """Why a file must not be edited, as a clause, or None if it may be."""
+        path, workdir = self._path(name), self.root.workdir
+        if reason := throwaway_reason(workdir, name):
+            return reason
+        if posixpath.dirname(name) in self._downloaded or path.is_relative_to(workdir.data_dir.resolve()):
+            return f"{name} belongs to a downloaded module"
+        if (workdir.root / name).exists() and not path.is_file():
+            return f"{name} is not a regular file"
+        return None
+
+    def editor(self, source: Source) -> Editor:
+        """The one editor of a file in the native syntax. Pass it nodes of the root's own syntax trees."""
+        if source.name.endswith(".json"):
+            raise error("Can't edit this file", f"{source.name} is in the JSON syntax. Change it by hand.")
+        draft = self._draft(source)
+        draft.editor = draft.editor or Editor(source)
+        return draft.editor
+
+    def splice(self, span: Span, text: str) -> None:
+        """Replace any text, in either syntax. A file takes splices or an `editor`, but not both."""
+        self._draft(span.source).splices.append(Edit(span, text))
+
+    def append_block(self, name: str, code: str) -> None:
+        """Add a block at the end of a file, which is created if there is none."""
+        name = posixpath.normpath(name)
+        if name in self._drafts:
+            source = self._drafts[name].source
+        elif name in self.root.code.overlay or os.path.lexists(self.root.workdir.root / name):
+            source = self.root.files.sources.get(name) or self.root.files.peek(name)
+        else:
+            source = Source(name, "")
+            self._draft(source).is_new = True
+        self.editor(source).append_block(self._draft(source).body, code)
+
+    def remove_block(self, block: Block) -> None:
+        """Take out a block at the top of a file."""
+        source = block.span.source
+        self.editor(source).remove_block(self._draft(source).body, block)
+
+    def changes(self) -> list[FileChange]:
+        """The files whose text would differ, by name. Every way to the disk starts here."""
+        texts = ((name, draft, draft.text()) for name, draft in sorted(self._drafts.items()))
+        found = [
+            FileChange(name, None if draft.is_new else draft.source.text, text)
+            for name, draft, text in texts
+            if text != draft.source.text
+        ]
+        if len({self._path(change.name) for change in found}) < len(found):
+            raise ValueError("one file is edited under two names")
+        for name, before, after in found:
+            if adds_secret(current(), Source(name, before or ""), Source(name, after)):
+                raise ValueError("it would hold a secret, and trueup never writes one into code")
+        return found
+
+    def overlay(self) -> dict[str, str]:
+        """For `Code.edited`. A file that is linked into several modules changes in all of them."""
+        changes = self.changes()
+        texts = {self._path(change.name): change.after for change in changes}
+        originals = {change.before for change in changes}
+        twins = [name for name, source in self.root.files.sources.items() if source.text in originals]
+        names = [*twins, *(change.name for change in changes)]
+        return {name: texts[path] for name in names if (path := self._path(name)) in texts}
+
+    def diff(self) -> str:
+        """A unified diff of what will be written. It hides the secrets that the files have already."""
+        return "".join(
+            unified_diff(
+                masked_source(current(), Source(name, before or "")),
+                masked_source(current(), Source(name, after)),
+                "/dev/null" if before is None else f"a/{name}",
+                f"b/{name}",
+            )
+            for name, before, after in self.changes()
+        )
+
+    def write(self) -> list[str]:
+        """Write every file or none, and give their names. It raises if any is no longer as it was read."""
+        changes = self.changes()
+        write_changes(self.root.workdir.root, changes)
+        return [change.name for change in changes]
+
+    def _draft(self, source: Source) -> _Draft:
+        name = posixpath.normpath(source.name)
+        if name not in self._drafts:
+            if obstacle := self.obstacle(name):
+                raise error("Can't edit this file", f"{obstacle}. Change it where it comes from.")
+            self._drafts[name] = _Draft(source)
+        return self._drafts[name]
+
+    def _path(self, name: str) -> Path:
+        return Path(os.path.realpath(self.root.workdir.root / name))

@@ -1,0 +1,1 @@
+"""From an expression and a scope to a value."""

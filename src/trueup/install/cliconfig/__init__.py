@@ -1,0 +1,1 @@
+"""The user's CLI configuration, and the credentials for each host."""

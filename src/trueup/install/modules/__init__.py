@@ -1,0 +1,1 @@
+"""Fetching the modules that a configuration calls."""

@@ -1,0 +1,1 @@
+"""Choosing, fetching and keeping provider plugins."""

@@ -1,0 +1,126 @@
+"""What is known about the AWS provider."""
+
+import re
+
+from trueup.knowledge.aws.hazards import HAZARDS
+from trueup.knowledge.aws.siblings import FILLED
+from trueup.knowledge.model import Knowledge, Location, Plain
+
+_ARN = re.compile(r"arn:[^:]*:[^:]*:([^:]*):([0-9]{12})?")
+
+
+def _place(attributes: Plain) -> Location:
+    arn = _ARN.match(str(attributes.get("arn")))
+    region, account = arn.groups() if arn else ("", "")
+    parts = {"account": account, "region": region or attributes.get("region")}
+    return {part: name for part, name in parts.items() if name and isinstance(name, str)}
+
+
+AWS = Knowledge(
+    filled=FILLED,
+    hazards=HAZARDS,
+    place=_place,
+    id_in_region="{id}@{region}",
+    echoes={
+        "*": {"tags_all": "tags"},
+        "aws_autoscaling_group": {"availability_zones": "vpc_zone_identifier"},
+        "aws_cloudwatch_event_rule": {"is_enabled": "state"},
+        "aws_eip": {"network_interface": "instance"},
+        "aws_instance": {
+            "cpu_options": "instance_type",
+            "credit_specification": "instance_type",
+            "security_groups": "vpc_security_group_ids",
+        },
+        "aws_kms_key": {"rotation_period_in_days": "enable_key_rotation"},
+        "aws_ssm_parameter": {"insecure_value": "value"},
+    },
+    volatile=(
+        "*.region",
+        "aws_db_instance.availability_zone",
+        "aws_default_network_acl.subnet_ids",
+        "aws_instance.network_interface",
+        "aws_network_interface.attachment",
+        "aws_dynamodb_table.warm_throughput*",
+    ),
+    delegated=(
+        "aws_autoscaling_group.desired_capacity",
+        "aws_dynamodb_table.*_capacity",
+        "aws_ecs_service.desired_count",
+        "aws_ecs_service.task_definition",
+        "aws_eks_node_group.*.desired_size",
+        "aws_secretsmanager_secret_version.version_stages",
+        '*.tags*"AmazonECSManaged"*',
+        '*.tags*"karpenter.sh/*',
+        '*.tags*"kubernetes.io/*',
+        '*.tags*"map-migrated"*',
+    ),
+    listed=(
+        "aws_cloudfront_distribution",
+        "aws_cloudwatch_log_group",
+        "aws_dynamodb_table",
+        "aws_ecr_repository",
+        "aws_eip",
+        "aws_eks_cluster",
+        "aws_iam_policy",
+        "aws_iam_role",
+        "aws_iam_user",
+        "aws_instance",
+        "aws_lambda_function",
+        "aws_lb",
+        "aws_nat_gateway",
+        "aws_route53_zone",
+        "aws_s3_bucket",
+        "aws_secretsmanager_secret",
+        "aws_security_group",
+        "aws_sns_topic",
+        "aws_sqs_queue",
+        "aws_subnet",
+        "aws_vpc",
+    ),
+    unlisted=(
+        "aws_ebs_volume",
+        "aws_ecs_task_definition",
+        "aws_iam_role_policy_attachment",
+        "aws_internet_gateway",
+        "aws_lambda_layer_version",
+        "aws_s3_bucket_*",
+        "aws_sns_topic_policy",
+        "aws_sqs_queue_policy",
+        "aws_vpc_endpoint_route_table_association",
+        "aws_vpc_security_group_*_rule",
+    ),
+    # The provider hands the limit to S3, which refuses a higher one. SQS stops at 1,000 without a word.
+    list_limits={"aws_s3_bucket": 10_000, "aws_s3_directory_bucket": 1_000, "aws_sqs_queue": 1_000},
+    aliases={
+        "aws_alb": "aws_lb",
+        "aws_alb_target_group": "aws_lb_target_group",
+        "aws_default_route_table": "aws_route_table",
+        "aws_default_security_group": "aws_security_group",
+        "aws_default_subnet": "aws_subnet",
+        "aws_default_vpc": "aws_vpc",
+        "aws_iam_service_linked_role": "aws_iam_role",
+        "aws_kms_external_key": "aws_kms_key",
+        "aws_kms_replica_key": "aws_kms_key",
+    },
+    owns={
+        "aws_db_instance": ("master_user_secret.secret_arn",),
+        "aws_eks_cluster": ("vpc_config.cluster_security_group_id",),
+        "aws_lambda_function": ("logging_config.log_group",),
+        "aws_rds_cluster": ("master_user_secret.secret_arn",),
+        "aws_spot_instance_request": ("spot_instance_id",),
+        "aws_vpc": ("default_route_table_id", "default_security_group_id", "main_route_table_id"),
+    },
+    automatic={
+        "aws_cloudwatch_log_group": lambda group: group["name"].startswith(("/aws/rds/", "RDSOSMetrics")),
+        "aws_cloudwatch_metric_alarm": lambda alarm: alarm["alarm_name"].startswith("TargetTracking-"),
+        "aws_db_subnet_group": lambda group: group["name"] == "default",
+        "aws_iam_role": lambda role: role["path"].startswith(("/aws-service-role/", "/aws-reserved/")),
+        "aws_kms_alias": lambda alias: alias["name"].startswith("alias/aws/"),
+        "aws_route53_resolver_rule": lambda rule: rule["id"].startswith("rslvr-autodefined-"),
+        "aws_route53_resolver_rule_association": lambda link: link["id"].startswith("rslvr-autodefined-"),
+        "aws_security_group": lambda group: group["name"] == "default",
+    },
+    automatic_lists={
+        "aws_route_table": {"filter": [{"name": "association.main", "values": ["true"]}]},
+    },
+)

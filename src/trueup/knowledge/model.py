@@ -1,0 +1,119 @@
+"""The kinds of fact that can be known about a provider's resources.
+
+Objects are plain data here, as in a state file. A pattern is a glob over `type.attribute`.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Collection, Hashable, Iterable, Mapping
+from dataclasses import dataclass, field
+from enum import IntEnum
+from typing import Any, NamedTuple, TypeAlias
+
+Plain: TypeAlias = Mapping[str, Any]
+Location: TypeAlias = Mapping[str, str]
+"""Where an object is: its `account` and its `region`, as far as either is known."""
+
+
+def are_apart(one: Location, other: Location) -> bool:
+    """Whether two places are known to differ."""
+    return any(other.get(part, name) != name for part, name in one.items())
+
+
+class Risk(IntEnum):
+    NORMAL = 0
+    ELEVATED = 1
+    """Something is gone, or a protection such as encryption or backups is weaker."""
+    HIGH = 2
+    """Access is wider: an open port, a wildcard policy, a public bucket."""
+
+
+class Sibling(NamedTuple):
+    """A resource type that puts something into another resource's attribute."""
+
+    type: str
+    link: str
+    """Its attribute that holds the parent's ID, ARN or name, or a collection of them."""
+    claims: Callable[[Plain], Iterable[Hashable]] | None = None
+    """The elements that one such object accounts for, by `Filled.identify`. None for the whole attribute."""
+
+
+class Adoption(NamedTuple):
+    """How to import something that was added to a parent by hand."""
+
+    type: str
+    id: str
+    label: str = ""
+    """Goes after the parent's name, to name the new block."""
+
+
+@dataclass(frozen=True)
+class Filled:
+    """An attribute that siblings may fill."""
+
+    siblings: tuple[Sibling, ...]
+    identify: Callable[[Plain, Any], Hashable] | None = None
+    """Given the parent and one element, or a map's key. None if the attribute is only ever filled whole."""
+    adopt: Callable[[Plain, Any], Adoption] | None = None
+    """Given the parent, and one element or the whole value."""
+    split: tuple[str, ...] = ()
+    """An element stands for one thing for each item of these fields, as a rule does for each source."""
+
+
+class Hazard(NamedTuple):
+    pattern: str
+    applies: Callable[[Any, Any], bool]
+    """Given the value in the state and the live one."""
+    risk: Risk
+    reason: str
+
+
+class LocalFile(NamedTuple):
+    """The attributes of a resource that writes a file, and reports an edited one as gone."""
+
+    name: str
+    texts: tuple[str, ...]
+    base64: str
+    digests: Callable[[bytes], Mapping[str, str]]
+    fingerprint: str
+    """The digest to report an edit on, if no attribute can hold the content."""
+
+
+@dataclass(frozen=True)
+class Knowledge:
+    filled: Mapping[str, Mapping[str, Filled]] = field(default_factory=dict)
+    """By type and attribute. The type `*` stands for all."""
+    echoes: Mapping[str, Mapping[str, str]] = field(default_factory=dict)
+    """By type, or `*`: attributes that change when another does. Between maps this goes key by key."""
+    volatile: Collection[str] = ()
+    """Patterns of what the cloud changes by itself. It is noise where the code leaves it unset."""
+    delegated: Collection[str] = ()
+    """Patterns of what another system usually owns, so that the advice is to ignore it."""
+    hazards: Collection[Hazard] = ()
+    expiring: Collection[str] = ()
+    """Types whose objects report themselves gone when their time is up."""
+    files: Mapping[str, LocalFile] = field(default_factory=dict)
+    listed: Collection[str] = ()
+    """Types to search for unmanaged objects, besides those in the state."""
+    unlisted: Collection[str] = ()
+    """Globs of types not to search, since their objects are parts of others."""
+    list_limits: Mapping[str, int] = field(default_factory=dict)
+    """By type: the most objects that one list call can give, or be asked for."""
+    aliases: Mapping[str, str] = field(default_factory=dict)
+    """Types that manage the objects of another type."""
+    owns: Mapping[str, Collection[str]] = field(default_factory=dict)
+    """By type: attributes that hold the IDs of objects that come with it."""
+    automatic: Mapping[str, Callable[[Plain], bool]] = field(default_factory=dict)
+    """By type: whether the cloud made this object itself."""
+    automatic_lists: Mapping[str, Plain] = field(default_factory=dict)
+    """By type: the arguments of a list call that gives such objects, where their attributes don't tell."""
+    place: Callable[[Plain], Location] | None = None
+    """Where an object's attributes say that it is. Two objects may have one name if they are apart."""
+    id_in_region: str = ""
+    """The import ID for an `id` and a `region`, where a block may choose another region than its provider."""
+
+    def filled_in(self, type: str) -> Mapping[str, Filled]:
+        return {**self.filled.get("*", {}), **self.filled.get(type, {})}
+
+    def echoes_in(self, type: str) -> Mapping[str, str]:
+        return {**self.echoes.get("*", {}), **self.echoes.get(type, {})}

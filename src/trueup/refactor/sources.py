@@ -1,0 +1,112 @@
+"""Where an argument's value comes from, through locals, variables and module outputs."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from trueup.engine.graph.digraph import reachable
+from trueup.engine.graph.loading import Graph
+from trueup.engine.graph.nodes import ExpansionNode, LocalNode, ModuleNode, Node, ResourceNode, VariableNode
+from trueup.hcl.syntax.references import references
+from trueup.hcl.syntax.static import as_native
+from trueup.hcl.syntax.tree import Expr, Reference
+from trueup.values.paths import step_key
+
+_MOST_INPUTS = 3
+
+
+class Source(NamedTuple):
+    """A resource that is read, with the key and the attribute if the reference spells them out."""
+
+    node: ResourceNode
+    key: object = None
+    attribute: str | None = None
+
+
+class Trace(NamedTuple):
+    sources: list[Source]
+    inputs: list[str]
+    """The first few root variables, locals and module arguments on the way, as a person would find them."""
+
+
+class SourceFinder:
+    def __init__(self, graph: Graph) -> None:
+        self._graph = graph
+        self._order = {node: at for at, node in enumerate(graph.nodes)}
+        self._traces: dict[tuple[Node, str], Trace] = {}
+
+    def of_attribute(self, node: ResourceNode, name: str) -> Trace:
+        """`name` is an argument or a type of nested block."""
+        if (node, name) not in self._traces:
+            written: list[Reference] = []
+            if attribute := node.decoder.attributes.get(name):
+                written += references(attribute.expr)
+            for nested in node.decoder.blocks[name][1] if name in node.decoder.blocks else ():
+                written += [*nested.decoder.references(), *_within(nested.for_each)]
+            if any(reference.root == "each" for reference in written):
+                written += _within(node.block.repetition.for_each)
+            self._traces[node, name] = self._trace(node, written)
+        return self._traces[node, name]
+
+    def of_block(self, node: ResourceNode) -> list[Source]:
+        return [Source(each) for each in self._graph.upstream(node)]
+
+    def of_triggers(self, node: ResourceNode) -> list[Source]:
+        triggers = map(as_native, node.block.replace_triggered_by)
+        return self._trace(node, [reference for expr in triggers for reference in references(expr)]).sources
+
+    def _trace(self, node: ResourceNode, written: Iterable[Reference]) -> Trace:
+        known = self._graph.modules[node.config.path].known
+        uses = [(known[reference].node, reference) for reference in written if reference in known]
+        between = sorted(reachable((used for used, _ in uses), _read_by), key=self._order.__getitem__)
+        uses += [use for each in between if not isinstance(each, ResourceNode) for use in each.uses]
+        sources = [
+            self._source(used, reference) for used, reference in uses if isinstance(used, ResourceNode)
+        ]
+        inputs = [name for name in map(_input, between) if name]
+        if len(inputs) > _MOST_INPUTS:
+            inputs[_MOST_INPUTS:] = ["more"]
+        return Trace(list(dict.fromkeys(sources)), inputs)
+
+    def _source(self, node: ResourceNode, reference: Reference) -> Source:
+        used = self._graph.modules[node.config.path].known[reference].steps
+        steps = [step_key(step.key) for step in reference.steps[used:]]
+        repeats = node.block.repetition.count or node.block.repetition.for_each
+        key = steps.pop(0) if repeats and steps else None
+        return Source(node, key, str(steps[0]) if steps else None)
+
+
+def _read_by(node: Node) -> list[Node]:
+    if isinstance(node, ModuleNode):
+        return [*node.outputs]
+    if isinstance(node, ResourceNode):
+        return []
+    found = [used for used, _ in node.uses]
+    # `each.value` in a module's argument stands for a part of the call's for_each.
+    if isinstance(node, VariableNode) and any(each.root == "each" for each in _within(_argument(node))):
+        found += [used for need in node.needs if isinstance(need, ExpansionNode) for used, _ in need.uses]
+    return found
+
+
+def _argument(node: VariableNode) -> Expr | None:
+    given = node.config.call.arguments.get(node.variable.name) if node.config.call else None
+    return given.expr if given else None
+
+
+def _input(node: Node) -> str | None:
+    """The name of something that holds a value of its own, and doesn't only pass one on."""
+    if isinstance(node, VariableNode) and not node.config.path:
+        return node.name
+    expr = (
+        node.local.expr
+        if isinstance(node, LocalNode)
+        else _argument(node)
+        if isinstance(node, VariableNode)
+        else None
+    )
+    return f"{expr.span.source.name}:{expr.span.line}" if expr and not references(expr) else None
+
+
+def _within(expr: Expr | None) -> list[Reference]:
+    return list(references(expr)) if expr else []

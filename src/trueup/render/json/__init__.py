@@ -1,0 +1,1 @@
+"""The JSON formats of Terraform and OpenTofu, which other programs read."""

@@ -1,0 +1,60 @@
+"""The providers that a root needs, checked against its lock file and gathered in one pool."""
+
+from __future__ import annotations
+
+import asyncio
+from collections.abc import Collection, Mapping
+from functools import partial
+
+from trueup.base.addresses import ProviderSource
+from trueup.config.versions import Constraints
+from trueup.providers.package import Package
+from trueup.providers.pool import ProviderPool
+from trueup.providers.protocol import DATA_SOURCE, ReadRemoteState
+from trueup.run.root import Root
+from trueup.schema import ProviderSchema
+from trueup.state.format.model import State
+from trueup.values.value import Value
+
+
+class Plugins(ProviderPool):
+    """A pool that takes in more providers as they turn out to be needed."""
+
+    def __init__(self, root: Root, read_remote_state: ReadRemoteState | None = None) -> None:
+        self._root = root
+        self.packages: dict[ProviderSource, Package] = {}
+        super().__init__(root.workdir, self.packages, read_remote_state or partial(stored_outputs, root))
+
+    def require(self, requirements: Mapping[ProviderSource, Constraints]) -> None:
+        if missing := {
+            source: wanted for source, wanted in requirements.items() if source not in self.packages
+        }:
+            self.packages.update(self._root.code.folder.packages(missing))
+
+    @property
+    def versions(self) -> dict[ProviderSource, str]:
+        return {source: package.version for source, package in self.packages.items()}
+
+    async def schemas(self, sources: Collection[ProviderSource]) -> dict[ProviderSource, ProviderSchema]:
+        self.require(dict.fromkeys(sources, Constraints()))
+        return dict(zip(sources, await asyncio.gather(*map(self.schema, sources)), strict=True))
+
+
+def state_requirements(state: State) -> dict[ProviderSource, Constraints]:
+    """The providers of the objects in a state, in any version."""
+    return dict.fromkeys(sorted({stored.provider.source for stored in state.objects.values()}), Constraints())
+
+
+async def provider_schemas(
+    root: Root, requirements: Mapping[ProviderSource, Constraints]
+) -> dict[ProviderSource, ProviderSchema]:
+    async with Plugins(root) as plugins:
+        plugins.require(requirements)
+        return await plugins.schemas(requirements)
+
+
+async def stored_outputs(root: Root, config: Value) -> Mapping[str, Value]:
+    """What a `terraform_remote_state` with this configuration reads, unless a caller says otherwise."""
+    from trueup.state.setup.remote_state import read_remote_state
+
+    return await read_remote_state(root.workdir, root.encryption, config, str(DATA_SOURCE.get("")))

@@ -1,0 +1,140 @@
+"""What is secret in a state or a plan beyond its own marks: by providers' schemas, and by other roots."""
+
+from __future__ import annotations
+
+import asyncio
+from collections.abc import Iterable
+from contextlib import suppress
+from functools import partial
+from itertools import starmap
+from typing import Any
+
+from trueup.base.addresses import Mode, ObjectAddress, ProviderSource
+from trueup.base.diagnostics import TrueupError, warning
+from trueup.engine.changes import Plan
+from trueup.engine.objects import decode_object
+from trueup.engine.shapes import mark_sensitive
+from trueup.run.plugins import Plugins, state_requirements
+from trueup.run.root import Root
+from trueup.schema import ProviderSchema
+from trueup.secrets.known import Secrets, current
+from trueup.secrets.learning import (
+    learn_declared,
+    learn_marked,
+    learn_output,
+    learn_set_by_hand,
+    release_settings,
+)
+from trueup.secrets.texts import unmarked_texts
+from trueup.state.format.model import State, StoredObject
+from trueup.state.format.secrets import SchemaPaths, attributes_of, bare, learn_state
+from trueup.values.json import from_plain
+from trueup.values.paths import Path, children, marked_paths
+from trueup.values.value import NULL
+
+_READER_ARGUMENTS = "backend", "config", "workspace"
+
+
+async def learn_plan(root: Root, plan: Plan) -> None:
+    """Tell the run all that a plan knows to be secret, before any of it is shown or applied."""
+    secrets = current()
+    for change in (*plan.changes, *plan.drift):
+        for side in change.before, change.after:
+            if side.deep_marks:
+                learn_marked(
+                    secrets, mark_sensitive(plan.schema(change.provider, change.address).block, side)
+                )
+    for change in plan.drift:
+        secrets.learn_later(partial(learn_set_by_hand, secrets, change.before, change.after))
+    sensitive = root.config.module.secret_variables
+    for name in sensitive:
+        learn_declared(plan.variables.get(name, NULL))
+    for output in plan.outputs.values():
+        learn_output(secrets, output.before)
+        learn_output(secrets, output.after)
+    settings = {name: value for name, value in plan.variables.items() if name not in sensitive}
+    secrets.exempt_later(partial(release_settings, secrets, settings))
+    secrets.exempt_later(partial(_exempt_planned, secrets, plan))
+    for state in plan.previous_state, plan.prior_state:
+        learn_state(secrets, state)
+    await learn_upstream(root, plan.previous_state, plan.prior_state)
+
+
+def _exempt_planned(secrets: Secrets, plan: Plan) -> None:
+    for name, output in plan.outputs.items():
+        if secrets.code.declassifies("output", name):
+            secrets.release(unmarked_texts(output.after))
+    for change in plan.changes:
+        module, (_, type, name), key = change.address
+        secrets.keep_readable(str(part) for step in (*module, (name, key)) for part in step if part)
+        for argument, value in children(change.after) if secrets.code.declassifies(type, name) else ():
+            if secrets.code.declassifies(type, name, str(argument)):
+                secrets.release(unmarked_texts(value))
+
+
+async def learn_upstream(root: Root, *states: State, is_trusted: bool = True) -> None:
+    """Learn which of the outputs that `terraform_remote_state` stored are sensitive.
+
+    A state doesn't record that, so the other root's is read, unless this run has read it already. An output
+    that can't be found there counts as a secret. A state that is not trusted may name only local files.
+    """
+    secrets = current()
+    readers = [
+        (str(address), attributes_of(stored))
+        for state in states
+        for address, stored in state.objects.items()
+        if address.instance.resource[:2] == (Mode.DATA, "terraform_remote_state") and stored.attributes
+    ]
+
+    async def read(address: str, stored: dict[str, Any]) -> None:
+        from trueup.state.setup.remote_state import read_remote_state
+
+        secrets.public_outputs[address] = set()
+        with suppress(TrueupError, ValueError):
+            if is_trusted or stored.get("backend") == "local":
+                config = from_plain({name: bare(stored.get(name)) for name in _READER_ARGUMENTS})
+                await read_remote_state(root.workdir, root.encryption, config, address)
+
+    unread = {address: stored for address, stored in readers if address not in secrets.public_outputs}
+    await asyncio.gather(*starmap(read, unread.items()))
+    for address, stored in readers:
+        outputs, defaults = (bare(stored.get(name)) or {} for name in ("outputs", "defaults"))
+        for name in outputs.keys() - secrets.public_outputs[address]:
+            if outputs[name] != defaults.get(name):
+                learn_declared(from_plain(outputs[name]))
+
+
+async def learn_stored(root: Root, *states: State, is_trusted: bool = True) -> None:
+    """For a command that shows stored values without planning. Only the code tells what is public."""
+    await learn_upstream(root, *states, is_trusted=is_trusted)
+    if current():
+        with suppress(TrueupError):
+            _ = root.code.edited({}).config
+
+
+async def schema_paths(root: Root, *states: State) -> SchemaPaths:
+    """A provider that can't be started earns a warning, since the state's own marks are still of use."""
+    await learn_stored(root, *states)
+    schemas: dict[ProviderSource, ProviderSchema] = {}
+    async with Plugins(root) as plugins:
+        for source in sorted({source for state in states for source in state_requirements(state)}):
+            try:
+                schemas |= await plugins.schemas([source])
+            except TrueupError:
+                detail = 'Only what the state marks as sensitive counts as a secret. Run "trueup init".'
+                root.warn(warning(f"The schema of {source.short} is not available", detail))
+
+    def paths(address: ObjectAddress, stored: StoredObject) -> Iterable[Path]:
+        resource, provider = address.instance.resource, schemas.get(stored.provider.source)
+        schema = provider.types[resource.mode].get(resource.type) if provider else None
+        if schema is None or not schema.block.has_sensitive:
+            return ()
+        with suppress(TrueupError, ValueError):
+            return marked_paths(decode_object(stored, schema))
+        # It was written with another version of the schema, so whatever may hold a secret counts as one.
+        block = schema.block
+        names = [name for name, attribute in block.attributes.items() if attribute.sensitive]
+        names += [name for name, child in block.children.items() if child.block.has_sensitive]
+        return [(name,) for name in names]
+
+    return paths

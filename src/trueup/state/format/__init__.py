@@ -1,0 +1,1 @@
+"""The state as a value and as a file."""

@@ -1,0 +1,1 @@
+"""The lock on a state, and judging whether its holder is alive."""

@@ -17,14 +17,14 @@ _RUN = "from trueup.cli.main import run; run()"
 _WITHOUT_JOURNAL = """
 from contextlib import asynccontextmanager
 from trueup.state.journal.recorder import Recorder
-from trueup.state.session.session import Session
+from trueup.state.session.session import StateSession
 
 @asynccontextmanager
 async def in_memory(session, state):
     yield Recorder(state)
     session.save(state)
 
-Session.journal = in_memory
+StateSession.journal = in_memory
 """
 PROGRAMS = {"with": _RUN, "without": _WITHOUT_JOURNAL + _RUN}
 

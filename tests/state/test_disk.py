@@ -1,7 +1,7 @@
 from concurrent.futures import ThreadPoolExecutor
 from threading import Barrier
 
-from trueup.state.access.disk import FolderShelf
+from trueup.state.access.disk import FolderSidecar
 
 
 def test_many_runs_may_be_the_first_to_use_a_folder(tmp_path):
@@ -9,7 +9,7 @@ def test_many_runs_may_be_the_first_to_use_a_folder(tmp_path):
 
     def first_use(number):
         together.wait()
-        FolderShelf(tmp_path, f"state-{number}").put("heartbeat", b"1")
+        FolderSidecar(tmp_path, f"state-{number}").put("heartbeat", b"1")
 
     with ThreadPoolExecutor(20) as pool:
         list(pool.map(first_use, range(20)))

@@ -43,7 +43,7 @@ def remote(tmp_path, bucket):
 
 @pytest.fixture
 def encrypted(tmp_path):
-    shutil.copytree(SAMPLES / "encrypted/shelf", tmp_path / ".trueup/terraform")
+    shutil.copytree(SAMPLES / "encrypted/sidecar", tmp_path / ".trueup/terraform")
     shutil.copy(SAMPLES / "encrypted/state", tmp_path / "terraform.tfstate")
     workdir = Workdir(tmp_path, {"TF_ENCRYPTION": OLD + target("state", "old")}, tmp_path)
     return Place(workdir, "local", {}).run(cipher=load_encryption(None, None, workdir).state)

@@ -18,7 +18,7 @@ from trueup.state.locks.lease import LockOptions
 from trueup.state.setup.init import BackendOptions, Dialog, current_backend, init_backend
 from trueup.state.setup.remote_state import read_remote_state
 from trueup.state.setup.saved_backend import read_saved
-from trueup.state.setup.storage import Storage
+from trueup.state.setup.storage import OpenBackend
 from trueup.state.setup.workspaces import select_workspace, selected_workspace
 from trueup.values.json import from_plain
 from trueup.values.value import string
@@ -52,12 +52,12 @@ def current(workdir):
 
 
 def seed(workdir, name, workspace="default"):
-    with Storage(workdir, current(workdir)).store(workspace).session("apply", print) as session:
+    with OpenBackend(workdir, current(workdir)).store(workspace).session("apply", print) as session:
         return session.save(state_of(name, outputs={"name": string(name)}))
 
 
 def stored(workdir, workspace="default"):
-    return Storage(workdir, current(workdir)).store(workspace).read()
+    return OpenBackend(workdir, current(workdir)).store(workspace).read()
 
 
 @pytest.mark.parametrize(("peer", "host"), [("terraform", "terraform.io"), ("tofu", "opentofu.org")])
@@ -151,7 +151,7 @@ def test_migration_asks_and_takes_every_workspace_with_its_doubts(workdir):
     declare(workdir, "")
     first = seed(workdir, "a")
     seed(workdir, "b", "blue")
-    with Storage(workdir, BackendChoice()).store("blue").session("apply", print) as session:
+    with OpenBackend(workdir, BackendChoice()).store("blue").session("apply", print) as session:
         apply(session, lambda recorder: recorder.begin(at("open"), "create"))
     declare(workdir, 'backend "local" {\npath = "new"\nworkspace_dir = "others"\n}')
     for answer, message in ((None, "-force-copy"), ("y", "Nothing has changed")):
@@ -160,7 +160,7 @@ def test_migration_asks_and_takes_every_workspace_with_its_doubts(workdir):
     init(workdir, answer="yes")
     warnings = []
     assert stored(workdir) == first
-    assert names_in(Storage(workdir, current(workdir)).store("blue").read(warnings.append)) == ["b"]
+    assert names_in(OpenBackend(workdir, current(workdir)).store("blue").read(warnings.append)) == ["b"]
     assert "terraform_data.open" in str(warnings[0])
     assert [found.name for found in workdir.root.glob("terraform.tfstate*") if found.is_file()] == [
         "terraform.tfstate.backup"
@@ -198,7 +198,7 @@ def test_a_selected_workspace_that_the_backend_lacks(workdir):
     select_workspace(workdir, "gone")
     with pytest.raises(TrueupError, match=r'"gone" does not exist.*default'):
         init(workdir)
-    Storage(workdir, BackendChoice()).create_workspace("blue", LockOptions(), print)
+    OpenBackend(workdir, BackendChoice()).create_workspace("blue", LockOptions(), print)
     init(workdir, answer="blue")
     assert selected_workspace(workdir) == "blue"
 

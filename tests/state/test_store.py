@@ -99,7 +99,7 @@ def test_the_state_is_written_on_a_timer_behind_a_slow_resource(place, monkeypat
         await recorder.begin(at("slow"), "create")
         await create(recorder, "quick")
         await written.wait()
-        assert b"quick" in run.slot.read().data
+        assert b"quick" in run.state_file.read().data
         await recorder.commit({at("slow"): thing("slow")}, at("slow"))
 
     run.apply(steps)
@@ -113,7 +113,7 @@ def test_an_apply_that_fails_saves_what_it_did(place):
 
     with place.run().session() as session, pytest.raises(KeyError):
         apply(session, steps)
-    assert b'"a"' in place.run().slot.read().data
+    assert b'"a"' in place.run().state_file.read().data
 
 
 def test_what_a_peer_wrote_enters_the_history_before_it_is_replaced(place, path):

@@ -50,12 +50,12 @@ def bring_in(place, name, id):
 
 
 def write_as_peer(place, state):
-    stored = decode_state(place.run().slot.read().data, "")
+    stored = decode_state(place.run().state_file.read().data, "")
     place.overwrite(encode_state(replace(state, lineage=stored.lineage, serial=stored.serial + 1)))
 
 
 def confined(place, nearby=False):
-    """A run that may use only the state and its lock, or whose shelf no other machine can read."""
+    """A run that may use only the state and its lock, or whose sidecar no other machine can read."""
     run = place.run()
 
     def deny(request, *arguments):
@@ -63,10 +63,10 @@ def confined(place, nearby=False):
             raise Denied("Access denied.")
 
     if nearby:
-        run.slot.shelf_is_nearby = True
+        run.state_file.sidecar_is_nearby = True
     else:
         run.before = deny
-        run.slot.shelf.holds = lambda name: False
+        run.state_file.sidecar.holds = lambda name: False
     return run
 
 
@@ -113,14 +113,14 @@ def test_one_address_can_be_dismissed(place):
     assert named(place.run()) == ["b"]
 
 
-@pytest.mark.parametrize("nearby", [True, False], ids=["nearby shelf", "refused shelf"])
+@pytest.mark.parametrize("nearby", [True, False], ids=["nearby sidecar", "refused sidecar"])
 def test_the_state_carries_the_doubts_that_another_machine_could_not_read(place, nearby):
     confined(place, nearby).apply(lambda recorder: fail_in_doubt(recorder, "a"))
     shutil.rmtree(place.workdir.root / ".trueup")
     assert named(confined(place, nearby)) == ["a"]
     discard_unsettled(confined(place, nearby).store, print, LockOptions())
     assert named(confined(place, nearby)) == []
-    assert b"trueup_unsettled" not in place.run().slot.read().data
+    assert b"trueup_unsettled" not in place.run().state_file.read().data
 
 
 @pytest.mark.parametrize("loses_disk", [True, False])
@@ -138,14 +138,14 @@ def test_a_checkpoint_names_the_creates_in_flight_until_the_journal_says_more(pl
     assert named(confined(place, nearby=True)) == (["a"] if loses_disk else [])
 
 
-def test_a_run_that_is_refused_the_shelf_keeps_its_journal_in_its_folder(place):
+def test_a_run_that_is_refused_the_sidecar_keeps_its_journal_in_its_folder(place):
     async def steps(recorder):
         await create(recorder, "done")
         await recorder.begin(at("open"), "create")
 
     confined(place).apply_and_die(steps)
     assert named(confined(place)) == ["open"]
-    assert names_in(decode_state(place.run().slot.read().data, "")) == ["done"]
+    assert names_in(decode_state(place.run().state_file.read().data, "")) == ["done"]
 
 
 def test_the_first_format_of_carried_doubts_is_read():
@@ -183,7 +183,7 @@ def test_an_object_whose_provisioners_finished_is_not_left_tainted_by_a_peers_wr
 def test_with_state_out_the_journal_keeps_all_that_the_next_run_would_not_read(place, monkeypatch):
     monkeypatch.setattr("trueup.state.session.session.CHECKPOINT_SECONDS", 0)
     run = place.run()
-    run.slot.writes_elsewhere = True
+    run.state_file.writes_elsewhere = True
 
     async def steps(recorder):
         await create(recorder, "a")

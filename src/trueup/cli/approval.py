@@ -43,7 +43,7 @@ async def approved(terminal: Terminal, session: Session, question: str, effect: 
         _only(answer),
         "",
         f"Workspace: {root.workspace}{' (protected)' if root.workspace in root.guards.workspaces else ''}",
-        f"Backend:   {root.backend.type}, at {root.store.slot.location}",
+        f"Backend:   {root.backend.type}, at {root.store.location}",
     ]
     terminal.say()
     if not await terminal.confirm(question, "\n".join(lines), answer):

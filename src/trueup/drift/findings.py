@@ -46,7 +46,7 @@ class Importable(NamedTuple):
     id: str | Value
     """An import ID, or an identity where no ID is known."""
     remote: Remote | None = None
-    """The object, if it has been read. `trueup.drift.detect.importable.read_importable` gives it either way."""
+    """The object, if it has been read. `detect.importable.read_importable` gives it either way."""
 
 
 @dataclass(frozen=True, eq=False)

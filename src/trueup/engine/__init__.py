@@ -11,8 +11,8 @@ The operations are built from these packages. Each imports only from those liste
 - `evaluation` is the walk over the graph that every operation shares.
 - `graph` holds the blocks and what each needs, and `calls` is the one way to a configured provider.
 
-A new `lifecycle` argument is read in `config/blocks/lifecycle.py`, into `ResourceBlock`. If it holds references,
-`graph/link.py` must link them. It takes effect in `planning`: see that package for where. If it changes the
-order of an apply, it also needs a rule in `applying/order.py`, and if it must outlive its block, a place in
-state, as `create_before_destroy` has.
+A new `lifecycle` argument is read in `config/blocks/lifecycle.py`, into `ResourceBlock`. If it holds
+references, `graph/link.py` must link them. It takes effect in `planning`: see that package for where. If it
+changes the order of an apply, it also needs a rule in `applying/order.py`, and if it must outlive its block,
+a place in state, as `create_before_destroy` has.
 """

@@ -22,7 +22,7 @@ _MOST_TYPES = 8
 async def summary_text(session: Session, plan: Plan, style: Style) -> str:
     """For a plan that deletes something. It avoids the phrases that scripts count in the plan's own text."""
     graph = await load_graph(session.run(), session.state, quiet=True)
-    applied = read_provider_versions(session.locked.ledger.shelf) if session.locked else {}
+    applied = read_provider_versions(session.locked.bundle.sidecar) if session.locked else {}
     causes = Causes(plan, graph, session.state, Versions(applied, session.plugins.versions))
     doomed = [change for change in plan.changes if change.action.deletes]
     entries = _entries(doomed, causes)

@@ -19,11 +19,11 @@ from typing import NamedTuple
 from trueup.base.atomic import clear_dead_drafts, write_file
 from trueup.base.diagnostics import Diagnostic, disk_errors, error, warning
 from trueup.install.packages.staging import exclusive
-from trueup.state.access.disk import FolderShelf
+from trueup.state.access.disk import FolderSidecar
 
 FORMAT_VERSION = 1
 
-_SHELF, _RECORD = "unfinished-edit", "record.json"
+_SIDECAR, _RECORD = "unfinished-edit", "record.json"
 
 
 class FileChange(NamedTuple):
@@ -38,13 +38,13 @@ def write_changes(root: Path, changes: Sequence[FileChange]) -> None:
     """Write every file or none. It raises if any is no longer as it was read."""
     if not changes:
         return
-    shelf = FolderShelf(root, _SHELF)
+    sidecar = FolderSidecar(root, _SIDECAR)
     with disk_errors("Failed to write the edits"), exclusive(root):
-        _recover(root, shelf, lambda _: None)
+        _recover(root, sidecar, lambda _: None)
         for change in changes:
             _check_untouched(root, change)
         record = {"version": FORMAT_VERSION, "folder": root.stat().st_ino, "files": changes}
-        shelf.put(_RECORD, json.dumps(record).encode())
+        sidecar.put(_RECORD, json.dumps(record).encode())
         try:
             for change in changes:
                 _check_untouched(root, change)
@@ -54,17 +54,17 @@ def write_changes(root: Path, changes: Sequence[FileChange]) -> None:
             with suppress(OSError):
                 for change in changes:
                     _put(root, change, change.before)
-                shutil.rmtree(shelf.folder)
+                shutil.rmtree(sidecar.folder)
             raise
-        shutil.rmtree(shelf.folder)
+        shutil.rmtree(sidecar.folder)
 
 
 def recover_edit(root: Path, warn: Callable[[Diagnostic], None]) -> None:
     """Leave all or none of an edit that was cut short. One that is still being written is waited for."""
-    shelf = FolderShelf(root, _SHELF)
-    if os.path.isdir(shelf.folder):
+    sidecar = FolderSidecar(root, _SIDECAR)
+    if os.path.isdir(sidecar.folder):
         with disk_errors("Failed to recover an unfinished edit"), exclusive(root):
-            _recover(root, shelf, warn)
+            _recover(root, sidecar, warn)
 
 
 def is_writable(path: Path) -> bool:
@@ -72,20 +72,20 @@ def is_writable(path: Path) -> bool:
     return os.access(path, os.W_OK) and bool(path.stat().st_mode & 0o222)
 
 
-def _recover(root: Path, shelf: FolderShelf, warn: Callable[[Diagnostic], None]) -> None:
-    if blob := shelf.get(_RECORD):
-        folder, changes = _decode(blob.data, shelf.folder)
+def _recover(root: Path, sidecar: FolderSidecar, warn: Callable[[Diagnostic], None]) -> None:
+    if blob := sidecar.get(_RECORD):
+        folder, changes = _decode(blob.data, sidecar.folder)
         names = ", ".join(change.name for change in changes)
         # A record that came with a copy or a commit is no authority to write the files that it names.
         if folder != root.stat().st_ino:
-            detail = f"It was begun in another folder. Check {names}, and delete {shelf.folder}."
+            detail = f"It was begun in another folder. Check {names}, and delete {sidecar.folder}."
             warn(warning("An edit may be half made", detail))
             return
         warn(
             warning("Recovered an edit that did not finish", f"It was to {names}. {_conclude(root, changes)}")
         )
     with suppress(FileNotFoundError):
-        shutil.rmtree(shelf.folder)
+        shutil.rmtree(sidecar.folder)
 
 
 def _conclude(root: Path, changes: Sequence[FileChange]) -> str:

@@ -25,11 +25,11 @@ from trueup.state.encryption.cipher import Encryption, is_encrypted
 from trueup.state.format.file import decode_state
 from trueup.state.format.model import State
 from trueup.state.locks.lease import LockOptions
-from trueup.state.session.store import Store
-from trueup.state.setup.storage import Storage
+from trueup.state.session.store import StateStore
+from trueup.state.setup.storage import OpenBackend
 
 if TYPE_CHECKING:
-    from trueup.state.session.session import Session as StateSession
+    from trueup.state.session.session import StateSession
 
 
 class Root:
@@ -149,12 +149,12 @@ class Root:
         )
 
     @cached_property
-    def storage(self) -> Storage:
+    def storage(self) -> OpenBackend:
         keep, paths = self.settings.history.keep, self.request.local_paths
-        return Storage(self.workdir, self.backend, self.encryption, keep, paths)
+        return OpenBackend(self.workdir, self.backend, self.encryption, keep, paths)
 
     @cached_property
-    def store(self) -> Store:
+    def store(self) -> StateStore:
         named = self.request.chosen_workspace not in (None, DEFAULT_WORKSPACE)
         # A mistyped name would otherwise start a new state, and plan to create everything again.
         if named and not self.request.may_create_workspace and not self.storage.knows(self.workspace):

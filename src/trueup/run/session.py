@@ -27,7 +27,7 @@ from trueup.run.root import Root
 from trueup.state.format.model import State
 from trueup.state.journal.unsettled import refuse_second_create
 from trueup.state.recent import RecentWrites
-from trueup.state.session.session import Session as StateSession
+from trueup.state.session.session import StateSession
 
 if TYPE_CHECKING:
     from trueup.engine.planning.hooks import Hooks
@@ -203,8 +203,8 @@ class Session:
     def variable_record(self, plan: Plan) -> VariableRecord:
         from trueup.run.variable_record import VariableRecord
 
-        ledger = self.locked.ledger if self.locked else self.root.store.ledger()
-        return VariableRecord(ledger, self.state.lineage, plan)
+        bundle = self.locked.bundle if self.locked else self.root.store.bundle()
+        return VariableRecord(bundle, self.state.lineage, plan)
 
     async def import_object(self, address: Instance, id: str) -> None:
         from trueup.engine.importing import import_object
@@ -228,7 +228,7 @@ class Session:
         partial = options.targets or options.excludes or options.invoke
         versions = {source: self.plugins.versions[source] for source in state_requirements(self.state)}
         whole = options.mode is PlanMode.NORMAL and not partial
-        record_provider_versions(self._writable().ledger.shelf, versions, whole)
+        record_provider_versions(self._writable().bundle.sidecar, versions, whole)
 
     def _writable(self) -> StateSession:
         assert self.locked, "a read-only session can't write"

@@ -28,8 +28,8 @@ from trueup.engine.graph.nodes import Node, ResourceNode, TriggerNode, Validatio
 from trueup.hcl.syntax.references import references
 from trueup.state.encryption.cipher import is_encrypted
 from trueup.state.format.model import State, StoredObject
-from trueup.state.session.ledger import Ledger
-from trueup.state.shelves import FORMAT_VERSION, VARIABLES, decode_own
+from trueup.state.session.bundle import StateBundle
+from trueup.state.sidecars import FORMAT_VERSION, VARIABLES, decode_own
 from trueup.values.json import to_plain
 
 _NAME = "The record of variables"
@@ -51,8 +51,8 @@ class _Document(msgspec.Struct):
 class VariableRecord:
     """What the applies to one state recorded, beside the variables that one plan has."""
 
-    def __init__(self, ledger: Ledger, lineage: str, plan: Plan) -> None:
-        self._shelf, self._cipher, self._lineage, self._plan = ledger.shelf, ledger.cipher, lineage, plan
+    def __init__(self, bundle: StateBundle, lineage: str, plan: Plan) -> None:
+        self._sidecar, self._cipher, self._lineage, self._plan = bundle.sidecar, bundle.cipher, lineage, plan
         self._digests: dict[tuple[str, ...], str] = {(): ""}
 
     def recorded(self, address: Instance, stored: StoredObject | None) -> Digests | None:
@@ -102,15 +102,15 @@ class VariableRecord:
         with suppress(TrueupError):
             if wanted and wanted != self._objects:
                 document = msgspec.json.encode(_Document(FORMAT_VERSION, wanted))
-                self._shelf.put(VARIABLES, self._cipher.encrypt(document))
+                self._sidecar.put(VARIABLES, self._cipher.encrypt(document))
             elif self._objects and not wanted:
-                self._shelf.delete(VARIABLES)
+                self._sidecar.delete(VARIABLES)
 
     @cached_property
     def _objects(self) -> Mapping[str, Digests]:
         """A record that can't be read shows nothing."""
         with suppress(TrueupError):
-            if data := self._shelf.get(VARIABLES):
+            if data := self._sidecar.get(VARIABLES):
                 data = self._cipher.decrypt(data, _NAME).data if is_encrypted(data) else data
                 return decode_own(data, _Document, _NAME).objects
         return {}

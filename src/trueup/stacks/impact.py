@@ -48,7 +48,7 @@ async def impact(root: Root, address: str) -> list[Dependent]:
     reached |= {each.address: each.distance for each in found if each.kind == "output"}
     if not reached:
         return found
-    identity = root.store.slot.identity()
+    identity = root.store.state_file.identity()
     pending = [_Output(identity, _bare(name), name, distance) for name, distance in reached.items()]
     crossed: dict[tuple[str | None, str], Dependent] = {}
     with ExitStack() as cleanup:
@@ -60,7 +60,7 @@ async def impact(root: Root, address: str) -> list[Dependent]:
                 for each in await _dependents_in(reader, output, root):
                     if crossed.setdefault((each.root, each.address), each) is each and each.kind == "output":
                         label = f"{each.address} of {reader.name}"
-                        own = reader.root.store.slot.identity()
+                        own = reader.root.store.state_file.identity()
                         pending.append(_Output(own, _bare(each.address), label, each.distance))
     nearest = {name: min(e.distance for e in crossed.values() if e.root == name) for name, _ in crossed}
     return found + sorted(crossed.values(), key=lambda e: (nearest[e.root], e.root, e.distance, e.address))

@@ -55,7 +55,7 @@ def states_elsewhere(root: Root) -> tuple[State, ...]:
                 states |= workspace_states(opened)
         except TrueupError as problem:
             unread[name] = problem.diagnostics[0].summary
-    states.pop(root.store.slot.identity(), None)
+    states.pop(root.store.state_file.identity(), None)
     if unread:
         lines = "".join(f"\n  - {folder}: {summary}" for folder, summary in unread.items())
         detail = f"What these roots manage may be reported as unmanaged:{lines}"
@@ -66,7 +66,7 @@ def states_elsewhere(root: Root) -> tuple[State, ...]:
 def workspace_states(root: Root) -> dict[str, State]:
     """The state of each workspace, by its identity."""
     stores = map(root.storage.store, root.storage.workspaces())
-    return {store.slot.identity(): store.read() for store in stores}
+    return {store.state_file.identity(): store.read() for store in stores}
 
 
 def _with_any_backend(root: Root) -> Root:

@@ -15,7 +15,7 @@ from trueup.hcl.evaluation.evaluate import evaluate
 from trueup.hcl.evaluation.scope import Scope
 from trueup.run.root import Root
 from trueup.state.setup.remote_state import remote_state_source
-from trueup.state.setup.storage import Storage
+from trueup.state.setup.storage import OpenBackend
 from trueup.values import json
 from trueup.values.types import STRING
 from trueup.values.value import Value, object_of
@@ -30,8 +30,8 @@ def is_remote_state(resource: Resource) -> bool:
 def identity_read(workdir: Workdir, config: Value) -> str:
     """That of the state which a data source with this configuration reads."""
     choice, workspace = remote_state_source(config.deeply_unmarked())
-    with Storage(workdir, choice) as storage:
-        return storage.store(workspace).slot.identity()
+    with OpenBackend(workdir, choice) as storage:
+        return storage.store(workspace).state_file.identity()
 
 
 def states_read(root: Root) -> tuple[dict[ConfigResource, set[str]], list[ConfigResource]]:

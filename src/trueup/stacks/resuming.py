@@ -13,11 +13,11 @@ _MOST_LISTED = 20
 def refuse_blind_repeat(session: Session, approved: Plan, plan: Plan) -> None:
     """After a worker was lost, go on only if the lock and the journal account for all that it did."""
     assert session.locked
-    root, slot = session.root, session.root.store.slot
+    root, state_file = session.root, session.root.store.state_file
     doubts = []
-    if not root.request.lock or slot.locking is Locking.NONE:
+    if not root.request.lock or state_file.locking is Locking.NONE:
         doubts.append("The state is not locked, so the worker may still be at work.")
-    if slot.shelf is None or slot.caveat:
+    if state_file.sidecar is None or state_file.caveat:
         doubts.append("This backend keeps no journal that every worker can read.")
     if approved.invocations:
         doubts.append("The plan invokes actions, and no record says which of them ran.")

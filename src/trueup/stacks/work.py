@@ -110,8 +110,8 @@ class _Work:
             self._progress.tick()
 
     def _locate(self, root: Root) -> None:
-        slot = root.storage.store(root.workspace).slot
-        self.outcome.identity, self.outcome.location = slot.identity(), slot.location
+        state_file = root.storage.store(root.workspace).state_file
+        self.outcome.identity, self.outcome.location = state_file.identity(), state_file.location
         self.outcome.backend = root.backend.type
         if root.backend.type == "local" and not self.checkout.is_shared:
             raise error(
@@ -122,8 +122,8 @@ class _Work:
         if self.job.identity not in (None, self.outcome.identity):
             raise error(
                 "The state is somewhere else now",
-                f"This worker finds the root's state at {slot.location}, which is not the state that the run "
-                "began with. Give every worker the same backend settings.",
+                f"This worker finds the root's state at {state_file.location}, which is not the state that "
+                "the run began with. Give every worker the same backend settings.",
             )
 
     def _inspect(self, root: Root) -> None:

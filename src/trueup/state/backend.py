@@ -62,7 +62,7 @@ class Unavailable(BackendError):
 
 
 class Denied(BackendError):
-    """The credentials are good, but don't allow this. From a shelf, it turns a protection off."""
+    """The credentials are good, but don't allow this. From a sidecar, it turns a protection off."""
 
 
 class Conflict(BackendError):
@@ -108,10 +108,10 @@ class Locking(Enum):
     SESSION = "session"
     """The lock ends with the process or its connection, so it needs no heartbeat."""
     RECORD = "record"
-    """The lock stays until it is removed. A heartbeat on the shelf lets another run take it over."""
+    """The lock stays until it is removed. A heartbeat on the sidecar lets another run take it over."""
 
 
-class Shelf(Protocol):
+class Sidecar(Protocol):
     """trueup's own objects beside one state, where the peers won't take them for a workspace.
 
     Names are at most 60 lowercase letters, digits and dashes. Nothing is ever listed.
@@ -120,7 +120,7 @@ class Shelf(Protocol):
     appends: bool = False
     """Whether `append` is there. Without it, each batch of the journal is an object of its own."""
     copied_from: str | None = None
-    """The folder that the objects belong to, if this shelf was copied along with it."""
+    """The folder that the objects belong to, if this sidecar was copied along with it."""
 
     @abstractmethod
     def get(self, name: str) -> Blob | None: ...
@@ -138,7 +138,7 @@ class Shelf(Protocol):
         return False
 
     def adopt(self) -> None:
-        """Make a shelf that was copied or moved here this state's own."""
+        """Make a sidecar that was copied or moved here this state's own."""
         return
 
     def append(self, name: str, data: bytes) -> None:
@@ -146,16 +146,16 @@ class Shelf(Protocol):
         raise BackendError("This backend can't append to an object.")
 
 
-class Slot(Protocol):
+class StateFile(Protocol):
     """One workspace's state and its lock, exactly where and how the peers keep them."""
 
     location: str
     """For messages, and the `Path` of a lock record. It holds no credentials."""
     locking: Locking
-    shelf: Shelf | None
+    sidecar: Sidecar | None
     """None turns the journal, the heartbeat and the history off, and runs that write say so."""
-    shelf_is_nearby: bool = False
-    """Whether the shelf is on this machine, though the state is not."""
+    sidecar_is_nearby: bool = False
+    """Whether the sidecar is on this machine, though the state is not."""
     caveat: str = ""
     """Any other protection that is off here, in a sentence or two. Runs that write give it as a warning."""
     may_be_removed: bool = False
@@ -164,7 +164,7 @@ class Slot(Protocol):
     """Whether `write` leaves what `read` gives alone, so that even an unchanged state must be written."""
 
     def identity(self) -> str:
-        """The same for two slots of one state, however their settings spell it. It is never shown."""
+        """The same for two state files of one state, however their settings spell it. It is never shown."""
         return self.location
 
     @abstractmethod
@@ -219,12 +219,12 @@ class Backend(Protocol):
         """Those that exist, in any order, with the default one if the backend always has it."""
 
     @abstractmethod
-    def slot(self, workspace: str) -> Slot:
+    def state_file(self, workspace: str) -> StateFile:
         """It need not exist yet: it comes to exist with its first lock or write."""
 
     @abstractmethod
     def delete_workspace(self, workspace: str) -> None:
-        """Remove its state. Its shelf has been emptied already."""
+        """Remove its state. Its sidecar has been emptied already."""
 
     def close(self) -> None:
         """Let go of connections."""

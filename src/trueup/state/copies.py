@@ -12,10 +12,10 @@ from trueup.base.workdir import Workdir
 from trueup.state.format.file import decode_state
 from trueup.state.format.model import State
 from trueup.state.history import Version
-from trueup.state.session.store import Store
+from trueup.state.session.store import StateStore
 
 
-def clear_versions(store: Store) -> Iterator[tuple[Version, State]]:
+def clear_versions(store: StateStore) -> Iterator[tuple[Version, State]]:
     """Oldest first, without those that can no longer be read."""
     history = store.history
     for version in history.versions():
@@ -23,10 +23,10 @@ def clear_versions(store: Store) -> Iterator[tuple[Version, State]]:
             yield from [] if version.encrypted else [(version, history.load(version))]
 
 
-def clear_files(store: Store, workdir: Workdir, lineage: str) -> Iterator[tuple[str, State]]:
+def clear_files(store: StateStore, workdir: Workdir, lineage: str) -> Iterator[tuple[str, State]]:
     """By name: the backups, what a failed write left, and a history that a migration left behind."""
     root = workdir.root
-    own = root / store.slot.location
+    own = root / store.location
     in_history = {version.digest for version in store.history.versions()}
     beside = own.parent.glob(f"{own.name}.*") if own.is_file() else ()
     for path in sorted({*beside, *root.glob("*.tfstate*"), *root.glob(".trueup/*/history-*")} - {own}):

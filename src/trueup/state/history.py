@@ -21,7 +21,7 @@ from trueup.state.format.file import decode_state, same_object
 from trueup.state.format.heading import read_heading
 from trueup.state.format.model import State
 from trueup.state.journal.records import Author
-from trueup.state.shelves import FORMAT_VERSION, GuardedShelf, decode_own
+from trueup.state.sidecars import FORMAT_VERSION, GuardedSidecar, decode_own
 
 DEFAULT_KEEP = 50
 
@@ -152,20 +152,20 @@ def resealed(cipher: Cipher, data: bytes) -> bytes | None:
 
 
 class History:
-    def __init__(self, shelf: GuardedShelf, cipher: Cipher, location: str, keep: int) -> None:
-        self._shelf = shelf
+    def __init__(self, sidecar: GuardedSidecar, cipher: Cipher, location: str, keep: int) -> None:
+        self._sidecar = sidecar
         self._cipher = cipher
         self._location = location
         self._keep = keep
 
     def versions(self) -> list[Version]:
         """Oldest first."""
-        data = self._shelf.get(_INDEX)
+        data = self._sidecar.get(_INDEX)
         return [] if data is None else decode_own(data, _Index, f"The history of {self._location}").versions
 
     def load(self, version: Version) -> State:
         name = f"Serial {version.serial} in the history of {self._location}"
-        data = self._shelf.get(_name(version))
+        data = self._sidecar.get(_name(version))
         if data is None:
             raise error("No such version of the state", f"{name} has been deleted.")
         return decode_state(self._cipher.decrypt(data, name).data, name)
@@ -183,13 +183,13 @@ class History:
             version.number = last.number + 1 if last else 1
             if last and last.interim and last.author == version.author:
                 dropped.append(versions.pop())
-            self._shelf.put(_name(version), data)
+            self._sidecar.put(_name(version), data)
             versions.append(version)
         elif not versions:
             return
         dropped += self._surplus(versions)
         # A version that no index lists could never be found again, to be deleted or encrypted.
-        self._shelf.delete_all([_name(old) for old in dropped])
+        self._sidecar.delete_all([_name(old) for old in dropped])
         self._write_index([kept for kept in versions if kept not in dropped])
 
     def add_found(self, data: bytes, version: Version) -> None:
@@ -210,14 +210,14 @@ class History:
         versions = self.versions()
         due = [version for version in versions if rotating or not version.encrypted]
         for version in due:
-            if data := self._shelf.get(_name(version)):
+            if data := self._sidecar.get(_name(version)):
                 self._reseal(version, data)
         if due:
             self._write_index(versions)
 
     def erase(self) -> None:
         if versions := self.versions():
-            self._shelf.delete_all([_name(version) for version in versions])
+            self._sidecar.delete_all([_name(version) for version in versions])
             self._write_index([])
 
     def _surplus(self, versions: list[Version]) -> list[Version]:
@@ -231,15 +231,15 @@ class History:
         if (fresh := resealed(self._cipher, data)) is None:
             return
         if fresh != data:
-            self._shelf.put(_name(version), fresh)
+            self._sidecar.put(_name(version), fresh)
         version.encrypted = self._cipher.encrypts
         version.digest = "" if version.encrypted else hashlib.sha256(fresh).hexdigest()
 
     def _write_index(self, versions: list[Version]) -> None:
         if versions:
-            self._shelf.put(_INDEX, msgspec.json.encode(_Index(FORMAT_VERSION, versions)))
+            self._sidecar.put(_INDEX, msgspec.json.encode(_Index(FORMAT_VERSION, versions)))
         else:
-            self._shelf.delete(_INDEX)
+            self._sidecar.delete(_INDEX)
 
 
 def _name(version: Version) -> str:

@@ -11,7 +11,7 @@ import msgspec
 from trueup.base.addresses import ProviderSource
 from trueup.base.diagnostics import TrueupError
 from trueup.state.backend import BackendError
-from trueup.state.shelves import FORMAT_VERSION, PROVIDER_VERSIONS, GuardedShelf, decode_own
+from trueup.state.sidecars import FORMAT_VERSION, PROVIDER_VERSIONS, GuardedSidecar, decode_own
 
 
 class _Document(msgspec.Struct):
@@ -19,20 +19,20 @@ class _Document(msgspec.Struct):
     providers: dict[str, str]
 
 
-def read_provider_versions(shelf: GuardedShelf) -> dict[ProviderSource, str]:
+def read_provider_versions(sidecar: GuardedSidecar) -> dict[ProviderSource, str]:
     """They only explain a plan, so a record that can't be read counts as none."""
     with suppress(TrueupError):
-        if data := shelf.get(PROVIDER_VERSIONS):
+        if data := sidecar.get(PROVIDER_VERSIONS):
             found = decode_own(data, _Document, "The record of providers' versions").providers
             return {ProviderSource.parse(source): version for source, version in found.items()}
     return {}
 
 
 def record_provider_versions(
-    shelf: GuardedShelf, versions: Mapping[ProviderSource, str], whole: bool
+    sidecar: GuardedSidecar, versions: Mapping[ProviderSource, str], whole: bool
 ) -> None:
     """Unless the apply was `whole`, objects may be as an older version left them, so that one stays."""
-    known = read_provider_versions(shelf)
+    known = read_provider_versions(sidecar)
     wanted = {
         source: version if whole else known.get(source, version) for source, version in versions.items()
     }
@@ -41,6 +41,6 @@ def record_provider_versions(
     with suppress(BackendError):
         if wanted:
             named = {str(source): version for source, version in sorted(wanted.items())}
-            shelf.put(PROVIDER_VERSIONS, msgspec.json.encode(_Document(FORMAT_VERSION, named)))
+            sidecar.put(PROVIDER_VERSIONS, msgspec.json.encode(_Document(FORMAT_VERSION, named)))
         else:
-            shelf.delete(PROVIDER_VERSIONS)
+            sidecar.delete(PROVIDER_VERSIONS)

@@ -9,7 +9,7 @@ from functools import cached_property
 from trueup.base.addresses import ObjectAddress
 from trueup.base.diagnostics import TrueupError
 from trueup.state.format.model import State
-from trueup.state.session.store import Store
+from trueup.state.session.store import StateStore
 
 _MOMENT = timedelta(minutes=1)
 
@@ -17,7 +17,7 @@ _MOMENT = timedelta(minutes=1)
 class RecentWrites:
     """The history is read only when it is first asked about."""
 
-    def __init__(self, store: Callable[[], Store], state: State) -> None:
+    def __init__(self, store: Callable[[], StateStore], state: State) -> None:
         self._store = store
         self._state = state
 

@@ -22,10 +22,10 @@ from trueup.state.journal.unsettled import (
     write_unsettled,
 )
 from trueup.state.locks.lease import LockOptions
-from trueup.state.session.ledger import Found, Ledger
+from trueup.state.session.bundle import StateBundle, StateReading
 from trueup.state.session.rescue import keep_damaged
-from trueup.state.session.session import Session
-from trueup.state.session.store import Store
+from trueup.state.session.session import StateSession
+from trueup.state.session.store import StateStore
 
 _COMMAND = "state recover"
 
@@ -42,7 +42,7 @@ class Source(NamedTuple):
 class Recovery:
     """What `state recover` would do. Nothing is written until `carry_out`."""
 
-    session: Session
+    session: StateSession
     state: State
     problem: str | None = None
     """`missing`, `empty` or `damaged`, if the state is to be rebuilt."""
@@ -62,21 +62,23 @@ class Recovery:
         session.unsettled = self.remaining
         if not self.problem:
             return session.save(self.state)
-        found, cipher = session.found, session.ledger.cipher
+        found, cipher = session.found, session.bundle.cipher
         if found.damage and found.blob and found.blob.data.strip() and (self.source or not found.plain):
-            keep_damaged(session.ledger.workdir, cipher.encrypt(found.plain or found.blob.data))
+            keep_damaged(session.bundle.workdir, cipher.encrypt(found.plain or found.blob.data))
         return session.push(self.state, force=True)
 
 
 @contextmanager
-def recovering(store: Store, warn: Callable[[Diagnostic], None], locking: LockOptions) -> Iterator[Recovery]:
-    with store.locked(_COMMAND, warn, locking) as (ledger, lease):
-        found = ledger.find()
-        session = Session(ledger, found, lease, _COMMAND, warn)
-        is_best = _is_best(ledger, found)
-        for diagnostic in ledger.replacement_warnings(found) if is_best else ():
+def recovering(
+    store: StateStore, warn: Callable[[Diagnostic], None], locking: LockOptions
+) -> Iterator[Recovery]:
+    with store.locked(_COMMAND, warn, locking) as (bundle, lease):
+        found = bundle.find()
+        session = StateSession(bundle, found, lease, _COMMAND, warn)
+        is_best = _is_best(bundle, found)
+        for diagnostic in bundle.replacement_warnings(found) if is_best else ():
             warn(diagnostic)
-        source = None if is_best else _best_source(ledger, found, warn)
+        source = None if is_best else _best_source(bundle, found, warn)
         base = source.state if source else found.stored if is_best else State()
         rebuilt = replace(found, stored=base)
         recovery = Recovery(session, rebuilt.state().copy(), source=source)
@@ -85,7 +87,7 @@ def recovering(store: Store, warn: Callable[[Diagnostic], None], locking: LockOp
         if source or found.damage:
             recovery.problem = "damaged" if found.damage else "missing" if found.blob is None else "empty"
             serials = [
-                version.serial for version in ledger.history.versions() if version.lineage == base.lineage
+                version.serial for version in bundle.history.versions() if version.lineage == base.lineage
             ]
             # Some servers take each serial only once, even that of a damaged state.
             serials.append(read_heading(found.blob.data).serial if found.blob else 0)
@@ -97,13 +99,16 @@ def recovering(store: Store, warn: Callable[[Diagnostic], None], locking: LockOp
 
 
 def discard_unsettled(
-    store: Store, warn: Callable[[Diagnostic], None], locking: LockOptions, targets: Sequence[Target] = ()
+    store: StateStore,
+    warn: Callable[[Diagnostic], None],
+    locking: LockOptions,
+    targets: Sequence[Target] = (),
 ) -> None:
     """Stop naming what the state lacks at these addresses. With none, all goes, even what can't be read."""
-    with store.locked(_COMMAND, warn, locking) as (ledger, lease):
-        found = ledger.find() if targets else _find_what_is_readable(ledger)
-        ledger.refuse_damage(found)
-        session = Session(ledger, found, lease, _COMMAND, warn)
+    with store.locked(_COMMAND, warn, locking) as (bundle, lease):
+        found = bundle.find() if targets else _find_what_is_readable(bundle)
+        bundle.refuse_damage(found)
+        session = StateSession(bundle, found, lease, _COMMAND, warn)
         dismissed = [] if targets else session.unsettled
         for target in targets:
             if not (items := [item for item in session.unsettled if target.contains(item.address.instance)]):
@@ -112,27 +117,27 @@ def discard_unsettled(
         session.unsettled = [item for item in session.unsettled if item not in dismissed]
         session.take_in_journal()
         # A session puts up with a journal that it fails to remove, and with a list that it has not read.
-        ledger.journal.retire()
+        bundle.journal.retire()
         if not targets:
             with suppress(Denied):
-                write_unsettled(ledger.shelf, ledger.cipher, [])
+                write_unsettled(bundle.sidecar, bundle.cipher, [])
 
 
-def _find_what_is_readable(ledger: Ledger) -> Found:
-    found = ledger.find_stored()
+def _find_what_is_readable(bundle: StateBundle) -> StateReading:
+    found = bundle.find_stored()
     with suppress(TrueupError):
-        found.replay = ledger.journal.read()
-    ledger.journal.unreadable = None
+        found.replay = bundle.journal.read()
+    bundle.journal.unreadable = None
     with suppress(TrueupError):
-        found.carried = carried_by(found.plain, ledger.slot.location)
+        found.carried = carried_by(found.plain, bundle.location)
     return found
 
 
-def roll_back(session: Session, earlier: State) -> State:
+def roll_back(session: StateSession, earlier: State) -> State:
     """Store an earlier version again, with its own lineage and a serial that is new to it."""
     if earlier.lineage == session.state.lineage:
         return session.save(earlier)
-    versions = session.ledger.history.versions()
+    versions = session.bundle.history.versions()
     serials = [version.serial for version in versions if version.lineage == earlier.lineage]
     return session.push(replace(earlier, serial=max([earlier.serial, *serials]) + 1), force=True)
 
@@ -148,20 +153,22 @@ def forgotten_by(earlier: State, current: State) -> list[ObjectAddress]:
     return sorted(lost, key=ObjectAddress.sort_key)
 
 
-def _is_best(ledger: Ledger, found: Found) -> bool:
+def _is_best(bundle: StateBundle, found: StateReading) -> bool:
     """Whether the history has nothing better than what is stored."""
     if not found.plain:
         return found.replays and not found.damage
     # A wrong checksum is often left by a tool that wrote a newer state, and didn't know of the table.
-    return not ledger.lost_version(found) and not (found.damage and ledger.newer_version(found))
+    return not bundle.lost_version(found) and not (found.damage and bundle.newer_version(found))
 
 
-def _best_source(ledger: Ledger, found: Found, warn: Callable[[Diagnostic], None]) -> Source | None:
+def _best_source(
+    bundle: StateBundle, found: StateReading, warn: Callable[[Diagnostic], None]
+) -> Source | None:
     """The newest version in the history, unless a backup shows that another tool has gone on from there."""
-    versions = ledger.history.versions()
-    best = _newest_good(ledger, versions, warn)
+    versions = bundle.history.versions()
+    best = _newest_good(bundle, versions, warn)
     known = {version.lineage for version in versions}
-    for name, backup in sorted(ledger.backups().items()):
+    for name, backup in sorted(bundle.backups().items()):
         if best is None or (backup.lineage == best.state.lineage and backup.serial > best.state.serial):
             best = Source(f"serial {backup.serial}, in {name}", backup)
         elif backup.managed_count and backup.lineage not in {best.state.lineage, *known}:
@@ -170,17 +177,17 @@ def _best_source(ledger: Ledger, found: Found, warn: Callable[[Diagnostic], None
     if best is None and (versions or found.damage) and not found.replays:
         raise error(
             "Nothing to recover the state from",
-            f"The history of {ledger.slot.location} holds no version that can be read. Restore a backup.",
+            f"The history of {bundle.location} holds no version that can be read. Restore a backup.",
         )
     return best
 
 
 def _newest_good(
-    ledger: Ledger, versions: list[Version], warn: Callable[[Diagnostic], None]
+    bundle: StateBundle, versions: list[Version], warn: Callable[[Diagnostic], None]
 ) -> Source | None:
     for version in reversed(versions):
         try:
-            state = ledger.history.load(version)
+            state = bundle.history.load(version)
         except TrueupError as problem:
             summary = f"Serial {version.serial} of the history can't be used"
             warn(warning(summary, problem.diagnostics[0].detail))

@@ -93,18 +93,18 @@ class TestWires(WireContract):
 
 
 def test_a_large_state_has_time_to_cross_a_slow_link(place, monkeypatch):
-    assert seconds_to_send(place.run().slot, 5_000_000, monkeypatch) >= 100
+    assert seconds_to_send(place.run().state_file, 5_000_000, monkeypatch) >= 100
 
 
 def test_an_object_of_ours_is_deleted_though_a_backup_has_a_snapshot_of_it(place, container):
-    shelf = place.run().slot.shelf
-    shelf.put("journal", b"x")
+    sidecar = place.run().state_file.sidecar
+    sidecar.put("journal", b"x")
     container.get_blob_client("main.tfstate.trueup/default/journal").create_snapshot()
-    shelf.delete("journal")
-    assert shelf.get("journal") is None
+    sidecar.delete("journal")
+    assert sidecar.get("journal") is None
 
 
-def test_workspaces_have_the_peers_names_and_the_shelf_is_apart(place, container):
+def test_workspaces_have_the_peers_names_and_the_sidecar_is_apart(place, container):
     place.storage().create_workspace("blue", LockOptions(), [].append)
     assert list(container.list_blob_names()) == [
         "main.tfstate.trueup/blue/history",
@@ -136,15 +136,15 @@ def test_a_lease_without_a_record_can_be_forced(place, container):
 
 
 def test_a_record_of_ours_under_anothers_lease_is_not_our_lock(place, container):
-    slot, blob = place.run().slot, container.get_blob_client("main.tfstate")
-    slot.lock(MINE)
+    state_file, blob = place.run().state_file, container.get_blob_client("main.tfstate")
+    state_file.lock(MINE)
     blob.acquire_lease(lease_id=MINE.id).change(YOURS.id)
     with pytest.raises(Locked) as refusal:
-        slot.lock(MINE)
+        state_file.lock(MINE)
     assert refusal.value.holder.id != MINE.id
     with pytest.raises(Conflict):
-        slot.write(b"{}", slot.read().version)
-    slot.unlock(MINE)
+        state_file.write(b"{}", state_file.read().version)
+    state_file.unlock(MINE)
     assert blob.get_blob_properties().lease.status == "locked"
 
 

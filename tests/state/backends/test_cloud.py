@@ -138,7 +138,7 @@ def test_a_state_that_the_token_may_not_read_is_not_taken_for_none(place, servic
 
 
 def test_a_colleagues_lock_is_forced_by_the_peers_id(place, configured):
-    configured("cloud", {"name": "app"}, "app", token="colleague").run().slot.lock(YOURS)
+    configured("cloud", {"name": "app"}, "app", token="colleague").run().state_file.lock(YOURS)
     store = place.run().store
     store.force_unlock("acme/app")
     assert store.lock_status() is None

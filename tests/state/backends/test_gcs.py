@@ -101,19 +101,19 @@ def test_the_buckets_encryption_covers_the_journal_and_the_history(configured, s
 
 
 def test_a_state_too_large_for_one_request_is_written_on_condition_too(place):
-    slot, data = place.run().slot, b" " * (9 << 20)
-    version = slot.write(data, None)
-    assert slot.read()[:2] == (data, version)
+    state_file, data = place.run().state_file, b" " * (9 << 20)
+    version = state_file.write(data, None)
+    assert state_file.read()[:2] == (data, version)
     with pytest.raises(TrueupError, match="changed by something else"):
-        slot.write(data, None)
+        state_file.write(data, None)
 
 
 def test_a_large_state_has_time_to_cross_a_slow_link(place, monkeypatch):
-    assert seconds_to_send(place.run().slot, 5_000_000, monkeypatch) >= 100
+    assert seconds_to_send(place.run().state_file, 5_000_000, monkeypatch) >= 100
 
 
 def test_a_run_that_waits_only_reads_the_lock(place, service):
-    place.run().slot.lock(YOURS)
+    place.run().state_file.lock(YOURS)
     with pytest.raises(TrueupError, match="force-unlock"), place.run().session(timeout=10):
         pass
     assert sum(b".tflock" in request.body for request in service.requests) == 1

@@ -115,9 +115,13 @@ def test_a_forced_push_that_the_server_would_not_serve_is_an_error(place):
 
 
 def test_retry_max_adds_tries(bare, service):
-    slot = StrictPlace(bare(), "http", service.settings() | {"retry_max": 3, "retry_wait_min": 0}).run().slot
+    state_file = (
+        StrictPlace(bare(), "http", service.settings() | {"retry_max": 3, "retry_wait_min": 0})
+        .run()
+        .state_file
+    )
     service.before = lambda request: len(service.requests) <= 3 and (502,)
-    assert (slot.read(), len(service.requests)) == (None, 4)
+    assert (state_file.read(), len(service.requests)) == (None, 4)
 
 
 def test_certificates_are_checked_both_ways(bare):

@@ -13,7 +13,7 @@ from tests.state.samples import at, create, names_in, state_of, thing
 from trueup.base.diagnostics import TrueupError
 from trueup.state.backends.choice import BackendChoice
 from trueup.state.format.file import decode_state, encode_state
-from trueup.state.setup.storage import LocalPaths, Storage
+from trueup.state.setup.storage import LocalPaths, OpenBackend
 
 
 @pytest.fixture
@@ -100,7 +100,7 @@ def test_a_full_disk_leaves_the_old_state_and_no_litter(place, path, monkeypatch
 def test_a_lock_without_a_state_shows_a_valid_file_and_leaves_none(place, path):
     with place.run().session("plan"):
         assert json.loads(path.read_bytes())["version"] == 4
-        assert place.run().slot.read() is None
+        assert place.run().state_file.read() is None
     assert [found.name for found in path.parent.iterdir() if found.is_file()] == []
 
 
@@ -130,7 +130,7 @@ def test_a_link_and_the_mode_are_kept_and_the_history_is_private(place, path):
 def test_state_out_gets_the_result_and_state_is_left_alone(workdir, result):
     source = workdir.root / "in.json"
     source.write_bytes(encode_state(state_of("in", lineage="x")))
-    storage = Storage(workdir, BackendChoice(), paths=LocalPaths("in.json", "out.json", "-"))
+    storage = OpenBackend(workdir, BackendChoice(), paths=LocalPaths("in.json", "out.json", "-"))
     with storage.store("default").session("apply", print) as session:
         session.save(state_of(result))
     assert (names_at(source), names_at(workdir.root / "out.json")) == (["in"], [result])

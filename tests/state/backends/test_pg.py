@@ -72,13 +72,17 @@ def test_a_first_run_leaves_other_workspaces_and_schemas_free(place):
     place.seed("a")
     elsewhere = contract.Place(place.workdir, "pg", place.choice.settings | {"schema_name": "other"})
     backend = place.storage().backend
-    first = backend.slot("blue")
+    first = backend.state_file("blue")
     first.lock(MINE)
-    for slot in (backend.slot("default"), backend.slot("green"), elsewhere.run().slot):
-        assert slot.holder() is None
-        slot.lock(YOURS)
+    for state_file in (
+        backend.state_file("default"),
+        backend.state_file("green"),
+        elsewhere.run().state_file,
+    ):
+        assert state_file.holder() is None
+        state_file.lock(YOURS)
     with pytest.raises(Locked):
-        backend.slot("blue").lock(YOURS)
+        backend.state_file("blue").lock(YOURS)
 
 
 def test_a_standby_is_not_locked(bare):
@@ -140,11 +144,11 @@ def test_a_connection_string_is_read_as_the_peers_read_it(bare, text, expected):
 
 def test_a_lock_on_a_row_leaves_other_workspaces_free(place):
     place.seed("a")
-    mine, other = place.run().slot, place.storage().backend.slot("blue")
+    mine, other = place.run().state_file, place.storage().backend.state_file("blue")
     mine.lock(MINE)
     other.lock(YOURS)
     with pytest.raises(Locked) as refusal:
-        place.run().slot.lock(YOURS)
+        place.run().state_file.lock(YOURS)
     assert refusal.value.holder.who == "owner@127.0.0.1"
 
 
@@ -170,7 +174,7 @@ def test_the_server_gives_up_on_a_holder_whose_machine_has_vanished(place):
     run = place.run()
     with run.session():
         names = [f"tcp_keepalives_{name}" for name in ("idle", "interval", "count")]
-        found = [run.slot.connection.ask("SELECT current_setting($1)", name)[0][0] for name in names]
+        found = [run.state_file.connection.ask("SELECT current_setting($1)", name)[0][0] for name in names]
     assert found == ["30", "10", "3"]
 
 
@@ -246,7 +250,7 @@ def test_rows_that_were_stored_without_a_long_tables_name_are_read_and_then_give
 
 
 def test_a_session_that_a_pooler_has_lent_to_another_run_is_refused(place, monkeypatch):
-    first, second = place.run().slot, place.run().slot
+    first, second = place.run().state_file, place.run().state_file
     first.lock(MINE)
     lent = first.connection
     borrowed = SimpleNamespace(ask=lent.ask, pin=lent.pin, close=lambda: None)

@@ -153,9 +153,9 @@ def test_a_workspace_whose_state_was_deleted_is_made_again_only_on_purpose(place
 
 
 def test_with_both_locks_the_first_is_given_back_if_the_second_is_held(configured, aws):
-    configured(TABLE).run().slot.lock(YOURS)
+    configured(TABLE).run().state_file.lock(YOURS)
     with pytest.raises(Locked) as refusal:
-        configured(LOCK_FILE | TABLE).run().slot.lock(YOURS._replace(id="other"))
+        configured(LOCK_FILE | TABLE).run().state_file.lock(YOURS._replace(id="other"))
     assert (refusal.value.holder, keys(aws)) == (YOURS, [])
 
 
@@ -163,16 +163,20 @@ def test_both_locks_are_taken_over(configured):
     place = configured(LOCK_FILE | TABLE)
     place.run(0).apply_and_die(lambda recorder: create(recorder, "a"))
     with place.run(0).session():
-        assert configured(TABLE).run().slot.holder() == configured(LOCK_FILE).run().slot.holder() is not None
+        assert (
+            configured(TABLE).run().state_file.holder()
+            == configured(LOCK_FILE).run().state_file.holder()
+            is not None
+        )
 
 
 def test_a_write_is_fenced_by_the_version_that_it_read(place):
-    slot = place.run().slot
-    first = slot.write(b"1", None)
-    slot.write(b"2", first)
+    state_file = place.run().state_file
+    first = state_file.write(b"1", None)
+    state_file.write(b"2", first)
     for stale in (first, None):
         with pytest.raises(Conflict):
-            slot.write(b"3", stale)
+            state_file.write(b"3", stale)
 
 
 @pytest.mark.parametrize("settings", [LOCK_FILE, TABLE])
@@ -191,7 +195,7 @@ def test_a_deleted_state_stops_a_run_and_is_recovered(configured, aws, settings)
 def test_the_digest_follows_the_state_and_is_never_left_wrong(relayed, aws, service):
     place = relayed(TABLE)
     place.seed("a")
-    assert digest(aws) == hashlib.md5(place.run().slot.read().data).hexdigest()
+    assert digest(aws) == hashlib.md5(place.run().state_file.read().data).hexdigest()
     service.before = lambda request: b'"Digest"' in request.body and (400,)
     with pytest.raises(TrueupError):
         place.seed("b")
@@ -263,11 +267,11 @@ def test_a_role_that_may_write_but_not_read_leaves_the_journal_and_history_alone
     place = relayed(LOCK_FILE)
     place.seed("a")
     place.run(0).apply_and_die(lambda recorder: create(recorder, "b"))
-    place.run().store.force_unlock(place.run().slot.holder().id)
+    place.run().store.force_unlock(place.run().state_file.holder().id)
 
     def records():
         kept = [key for key in keys(aws) if ".trueup" in key and "heartbeat" not in key]
-        return {key: place.run().slot.shelf.get(key.rpartition("/")[2]).data for key in kept}
+        return {key: place.run().state_file.sidecar.get(key.rpartition("/")[2]).data for key in kept}
 
     before = records()
     service.before = lambda request: (
@@ -315,7 +319,7 @@ def test_a_lock_is_taken_over_by_a_role_that_may_not_list(relayed, aws, service)
     assert place.run().store.lock_status() is None
     # A state that seemed to be missing would have everything planned again.
     with pytest.raises(Denied):
-        relayed({"key": "other"}).run().slot.read()
+        relayed({"key": "other"}).run().state_file.read()
 
 
 def test_a_lock_file_that_may_not_be_read_is_not_taken_for_free(relayed, service):
@@ -329,7 +333,7 @@ def test_a_peer_can_force_our_lock_whatever_its_holders_name(configured, peer):
     place = configured(TABLE)
     (place.workdir.root / "main.tf").write_text(f"terraform {{\n{backend_block(place)}\n}}\n")
     assert run_peer(peer, place.workdir, "init").returncode == 0
-    place.run().slot.lock(YOURS._replace(who="zoë@r&d"))
+    place.run().state_file.lock(YOURS._replace(who="zoë@r&d"))
     done = run_peer(peer, place.workdir, "force-unlock", "-force", YOURS.id)
     assert place.run().store.lock_status() is None, done.stderr
 
@@ -362,7 +366,7 @@ def secure():
 def test_a_body_is_sent_plain_with_its_checksum_in_a_header(configured, workdir, secure, skip):
     bundle = trusting(workdir.root)["SSL_CERT_FILE"]
     settings = {"endpoints": {"s3": secure.url}, "custom_ca_bundle": bundle, "skip_s3_checksum": skip}
-    configured(settings).run().slot.write(b"{}", None)
+    configured(settings).run().state_file.write(b"{}", None)
     sent = secure.requests[-1]
     sha256 = base64.b64encode(hashlib.sha256(b"{}").digest()).decode()
     found = [sent.headers[f"x-amz-{name}"] for name in ("sdk-checksum-algorithm", "checksum-sha256")]
@@ -371,9 +375,11 @@ def test_a_body_is_sent_plain_with_its_checksum_in_a_header(configured, workdir,
 
 def test_certificates_are_trusted_as_the_peers_trust_them(configured, workdir, secure):
     settings = {"endpoints": {"s3": secure.url}, "max_retries": 0}
-    assert configured(settings, AWS_CA_BUNDLE="", **trusting(workdir.root)).run().slot.read().data == b""
+    assert (
+        configured(settings, AWS_CA_BUNDLE="", **trusting(workdir.root)).run().state_file.read().data == b""
+    )
     with pytest.raises(BackendError, match="CERTIFICATE_VERIFY_FAILED") as failure:
-        configured(settings).run().slot.read()
+        configured(settings).run().state_file.read()
     assert not isinstance(failure.value, Unavailable)
 
 
@@ -385,7 +391,7 @@ def test_what_a_refusal_to_assume_a_role_means(relayed, service, code, kind):
     body = b"<ErrorResponse>%s</ErrorResponse>" % refusal(400, code)[1]
     service.before = lambda request: (400, body)
     with pytest.raises(BackendError, match=code) as failure:
-        relayed({"assume_role": {"role_arn": ROLE}}).run().slot.read()
+        relayed({"assume_role": {"role_arn": ROLE}}).run().state_file.read()
     assert type(failure.value) is kind
 
 
@@ -472,7 +478,7 @@ def test_credentials_come_from_the_settings_and_the_runs_environment(
     (workdir.root / ".aws").mkdir()
     for name, id in ((".aws/credentials", "HOME"), ("other", "OTHER")):
         (workdir.root / name).write_text(f"[team]\naws_access_key_id = {id}\naws_secret_access_key = s\n")
-    relayed(settings, **env).run().slot.read()
+    relayed(settings, **env).run().state_file.read()
     assert f"Credential={key}" in service.requests[-1].headers["Authorization"]
 
 

@@ -33,7 +33,7 @@ class BasicContract:
         assert (second.lineage, second.serial) == (first.lineage, first.serial + 1)
 
     def test_a_lock_keeps_out_all_but_its_own_retry(self, place):
-        mine, yours = place.run().slot, place.run().slot
+        mine, yours = place.run().state_file, place.run().state_file
         assert yours.holder() is None
         mine.lock(MINE)
         mine.lock(MINE)
@@ -73,15 +73,15 @@ class BasicContract:
         with waiter.session(timeout=30) as session:
             assert names_in(session.state) == ["a"]
 
-    def test_the_shelf_keeps_any_bytes(self, place):
-        shelf, data = place.run().slot.shelf, bytes(range(256))
-        assert shelf.get("journal-0") is None
-        shelf.put("journal-0", b"old")
-        shelf.put("journal-0", data)
-        assert place.run().slot.shelf.get("journal-0").data == data
-        shelf.delete("journal-0")
-        shelf.delete("journal-0")
-        assert shelf.get("journal-0") is None
+    def test_the_sidecar_keeps_any_bytes(self, place):
+        sidecar, data = place.run().state_file.sidecar, bytes(range(256))
+        assert sidecar.get("journal-0") is None
+        sidecar.put("journal-0", b"old")
+        sidecar.put("journal-0", data)
+        assert place.run().state_file.sidecar.get("journal-0").data == data
+        sidecar.delete("journal-0")
+        sidecar.delete("journal-0")
+        assert sidecar.get("journal-0") is None
 
     def test_an_apply_writes_the_state_once_and_leaves_only_history(self, place):
         run = place.run()
@@ -93,7 +93,7 @@ class BasicContract:
         run.apply(steps)
         assert [request[0] for request in run.requests].count("write") == 1
         names = {request[1] for request in run.requests if request[0] == "put"}
-        assert {name for name in names if run.slot.shelf.get(name)} == {"history", "history-1"}
+        assert {name for name in names if run.state_file.sidecar.get(name)} == {"history", "history-1"}
 
     def test_the_history_keeps_the_newest_versions(self, place):
         run = place.run(keep=2)
@@ -106,7 +106,7 @@ class BasicContract:
             (3, "state c"),
         ]
         assert names_in(run.store.version(2)) == ["b"]
-        assert run.slot.shelf.get("history-1") is None
+        assert run.state_file.sidecar.get("history-1") is None
 
     def test_a_damaged_state_stops_a_run_and_is_recovered(self, place):
         saved = place.seed("a")
@@ -128,9 +128,10 @@ class BasicContract:
         run.apply(lambda recorder: create(recorder, "secret2"))
         sent = [part for request in run.requests for part in request if isinstance(part, bytes)]
         kept = [
-            run.slot.shelf.get(f"history-{version.number}").data for version in run.store.history.versions()
+            run.state_file.sidecar.get(f"history-{version.number}").data
+            for version in run.store.history.versions()
         ]
-        assert b"secret" not in b"".join([*sent, *kept, run.slot.read().data])
+        assert b"secret" not in b"".join([*sent, *kept, run.state_file.read().data])
         assert names_in(place.run(cipher=ToyCipher("one")).store.version(1)) == ["secret"]
 
 
@@ -155,10 +156,14 @@ class WorkspaceContract:
         storage, locking, warnings = place.storage(), LockOptions(), []
         storage.create_workspace("blue", locking, warnings.append, state_of("b", lineage="x", serial=3))
         with storage.store("blue").session("apply", lambda warning: None) as session:
-            record_provider_versions(session.ledger.shelf, {ProviderSource.parse("a/b"): "1.0.0"}, whole=True)
+            record_provider_versions(
+                session.bundle.sidecar, {ProviderSource.parse("a/b"): "1.0.0"}, whole=True
+            )
         storage.delete_workspace("blue", locking, lambda warning: None, force=True)
         storage.create_workspace("blue", locking, warnings.append)
         with storage.store("blue").session("apply", lambda warning: None) as session:
-            assert read_provider_versions(session.ledger.shelf) == {}
+            assert read_provider_versions(session.bundle.sidecar) == {}
         assert storage.store("blue").read(warnings.append).objects == {}
-        assert [warning for warning in warnings if warning.detail != storage.store("blue").slot.caveat] == []
+        assert [
+            warning for warning in warnings if warning.detail != storage.store("blue").state_file.caveat
+        ] == []

@@ -67,7 +67,7 @@ class FaultContract:
                 assert names_in(session.state) == ["done"]
             assert ("Recovered the work" in survivor.said) == recovers
             assert "to = terraform_data.open" in survivor.said
-        assert names_in(decode_state(survivor.slot.read().data, "")) == ["done"]
+        assert names_in(decode_state(survivor.state_file.read().data, "")) == ["done"]
         place.run().apply(lambda recorder: create(recorder, "open"))
         discarding = place.run()
         assert discarding.store.has_unsettled()
@@ -109,7 +109,7 @@ class FaultContract:
         assert (names_in(after.store.read()), after.store.read().serial) == (["a", "b"], 2)
         assert (run.said, after.store.lock_status()) == ("", None)
         beats = {sent[1] for sent in run.requests if sent[0] == "put" and sent[1].startswith("heartbeat")}
-        assert not any(after.slot.shelf.get(name) for name in beats)
+        assert not any(after.state_file.sidecar.get(name) for name in beats)
 
     @pytest.mark.parametrize(
         "failure",
@@ -177,7 +177,7 @@ class FaultContract:
         run.apply_and_die(steps)
         last = [request[1] for request in run.requests if request[0] in ("put", "append")][-1]
         survivor = place.run(run.host)
-        survivor.slot.shelf.put(last, survivor.slot.shelf.get(last).data[:-20])
+        survivor.state_file.sidecar.put(last, survivor.state_file.sidecar.get(last).data[:-20])
         with survivor.session("plan") as session:
             assert names_in(session.state) == ["whole"]
         assert "to = terraform_data.torn" in survivor.said

@@ -41,7 +41,7 @@ class LeaseContract:
             session.save(state_of("a"))
 
     def test_a_peers_lock_stays_until_it_is_forced(self, place):
-        place.run().slot.lock(YOURS)
+        place.run().state_file.lock(YOURS)
         run = place.run()
         with pytest.raises(TrueupError, match="force-unlock"), run.session(timeout=LEASE_SECONDS * 1.5):
             pass
@@ -100,8 +100,8 @@ class LeaseContract:
         loser, rival = place.run(), place.run()
 
         async def steps(recorder):
-            rival.slot.unlock(rival.slot.holder())
-            rival.slot.lock(YOURS)
+            rival.state_file.unlock(rival.state_file.holder())
+            rival.state_file.lock(YOURS)
             await recorder.begin(at("a"), "create")
             pytest.fail("a call started without the lock")
 
@@ -127,8 +127,8 @@ class LeaseContract:
         ousted, other = place.run(), place.run()
         with ousted.session() as session:
             other.store.force_unlock(other.store.lock_status()[0].id)
-            other.slot.lock(YOURS)
+            other.state_file.lock(YOURS)
             with pytest.raises(TrueupError, match="no longer holds the lock"):
                 session.save(state_of("a"))
-        assert other.slot.holder().id == YOURS.id
+        assert other.state_file.holder().id == YOURS.id
         assert other.store.read().objects == {}

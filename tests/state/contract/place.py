@@ -12,8 +12,8 @@ from trueup.state.backend import BackendError, Locking
 from trueup.state.backends.choice import BackendChoice
 from trueup.state.encryption.cipher import NO_CIPHER
 from trueup.state.locks.lease import LockOptions
-from trueup.state.session.store import Store
-from trueup.state.setup.storage import Storage
+from trueup.state.session.store import StateStore
+from trueup.state.setup.storage import OpenBackend
 
 WRITES = {"write", "back_up", "lock", "unlock", "put", "append", "delete"}
 
@@ -35,7 +35,7 @@ class Place:
 
     def storage(self, fresh=False):
         if fresh or self._storage is None:
-            self._storage = Storage(self.workdir, self.choice, clock=FakeClock())
+            self._storage = OpenBackend(self.workdir, self.choice, clock=FakeClock())
         return self._storage
 
     def run(self, host=None, **options):
@@ -48,9 +48,9 @@ class Place:
 
     def overwrite(self, data):
         """Replace the stored bytes, as a peer or an accident would."""
-        slot = self.run().slot
-        found = slot.read()
-        slot.write(data, found and found.version)
+        state_file = self.run().state_file
+        found = state_file.read()
+        state_file.write(data, found and found.version)
 
 
 class Run:
@@ -66,15 +66,17 @@ class Run:
         self.workdir = replace(place.workdir, env={**place.workdir.env, "TMPDIR": str(temporary)})
         self._turn = place.turn
         self._dead = False
-        self._real = place.storage().backend.slot(place.workspace)
-        self.slot = _Watched(self._real, self)
-        self.slot.shelf = self._real.shelf and _Watched(self._real.shelf, self)
-        self.store = Store(self.slot, self.workdir, cipher, keep, self.clock)
+        self._real = place.storage().backend.state_file(place.workspace)
+        self.state_file = _Watched(self._real, self)
+        self.state_file.sidecar = self._real.sidecar and _Watched(self._real.sidecar, self)
+        self.store = StateStore(self.state_file, self.workdir, cipher, keep, self.clock)
 
     @property
     def said(self):
         """Its warnings, but for the one that every run on this backend gives."""
-        return "\n".join(str(warning) for warning in self.warnings if warning.detail != self.slot.caveat)
+        return "\n".join(
+            str(warning) for warning in self.warnings if warning.detail != self.state_file.caveat
+        )
 
     def session(self, command="apply", timeout=0.0, lock=True, fresh=False):
         return self.store.session(command, self.warnings.append, LockOptions(lock, timeout), fresh)

@@ -6,10 +6,10 @@ from tests.state.contract.place import Place
 
 class StrictPlace(Place):
     def overwrite(self, data):
-        slot = self.run().slot
-        if holder := slot.holder():
-            slot.unlock(holder)
-        slot.lock(YOURS)
-        found = slot.read()
-        slot.write(data, found and found.version)
-        slot.unlock(YOURS)
+        state_file = self.run().state_file
+        if holder := state_file.holder():
+            state_file.unlock(holder)
+        state_file.lock(YOURS)
+        found = state_file.read()
+        state_file.write(data, found and found.version)
+        state_file.unlock(YOURS)

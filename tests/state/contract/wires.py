@@ -9,7 +9,7 @@ from tests.state.servers.web import HANG_UP
 from trueup.base.diagnostics import TrueupError
 
 
-def seconds_to_send(slot, size, monkeypatch):
+def seconds_to_send(state_file, size, monkeypatch):
     """The time-out of the socket while a state of this size goes through it."""
     send, limits = HTTPConnection.send, []
 
@@ -19,7 +19,7 @@ def seconds_to_send(slot, size, monkeypatch):
         send(connection, data)
 
     monkeypatch.setattr(HTTPConnection, "send", watched)
-    slot.write(b" " * size, None)
+    state_file.write(b" " * size, None)
     return min(limits)
 
 

@@ -18,20 +18,27 @@ _VERDICTS = {
 
 def _status(terminal: Terminal, args: Arguments) -> int:
     with open_root(terminal, args) as root:
-        slot, status = root.store.slot, root.store.lock_status()
-    lockable = slot.locking is not Locking.NONE
+        state_file, status = root.store.state_file, root.store.lock_status()
+    lockable = state_file.locking is not Locking.NONE
     if args["json"]:
         holder = None
         if status:
             info, liveness = status
             holder = info._asdict() | {"id": info.handle or info.id, "liveness": liveness.value}
             del holder["handle"]
-        document = {"location": slot.location, "lockable": lockable, "locked": bool(status), "holder": holder}
+        document = {
+            "location": state_file.location,
+            "lockable": lockable,
+            "locked": bool(status),
+            "holder": holder,
+        }
         terminal.say_json({"format_version": "1.0", **document})
     elif status:
-        terminal.say(f"{slot.location} is locked.\n\n{lock_text(status[0])}\n\n{_VERDICTS[status[1]]}")
+        terminal.say(f"{state_file.location} is locked.\n\n{lock_text(status[0])}\n\n{_VERDICTS[status[1]]}")
     else:
-        terminal.say(f"{slot.location} is not locked{'' if lockable else ', and its backend has no lock'}.")
+        terminal.say(
+            f"{state_file.location} is not locked{'' if lockable else ', and its backend has no lock'}."
+        )
     return 2 if status else 0
 
 

@@ -36,7 +36,7 @@ def _move(terminal: Terminal, args: Arguments) -> None:
                 other = other.with_request(local_paths=LocalPaths(os.devnull, args["state-out"]))
             stack.enter_context(other)
             # Entered last, it is saved first: a failure leaves an object in both states, never in neither.
-            if other.store.slot.location != root.store.slot.location:
+            if other.store.location != root.store.location:
                 into = stack.enter_context(other.editing("state mv", dry_run))
         moves = edits.move(state, source, destination, into)
     for old, new in moves:

@@ -14,7 +14,7 @@ from trueup.state.format.secrets import Secret, find_secrets
 
 def _history(terminal: Terminal, args: Arguments) -> None:
     with open_root(terminal, args) as root:
-        location, versions = root.store.slot.location, root.store.history.versions()
+        location, versions = root.store.location, root.store.history.versions()
     if args["json"]:
         terminal.say_json(history_json(versions))
     elif not versions:
@@ -64,7 +64,7 @@ async def _secrets(terminal: Terminal, args: Arguments) -> int:
         }
         terminal.say_json({"format_version": "1.0", **document})
     else:
-        terminal.say(_secrets_text(store.slot.location, encrypted, secrets, serials, names))
+        terminal.say(_secrets_text(store.location, encrypted, secrets, serials, names))
     return 2 if secrets or serials or names else 0
 
 

@@ -52,7 +52,7 @@ async def _recover(terminal: Terminal, args: Arguments) -> None:
             await _discard(terminal, args, root)
             return
         with recovering(root.store, root.warn, root.locking) as recovery:
-            _tell(terminal, args, recovery_text(root.store.slot.location, recovery))
+            _tell(terminal, args, recovery_text(root.store.location, recovery))
             state = recovery.state
             if recovery.has_work:
                 await may_proceed(terminal, args, "Do you want to store this state?")

@@ -15,7 +15,7 @@ from trueup.state.access.clock import Clock
 from trueup.state.access.disk import replace_file, using
 from trueup.state.backend import BackendError
 from trueup.state.encryption.cipher import is_encrypted
-from trueup.state.shelves import DRIFT_RECORD, FORMAT_VERSION, GuardedShelf, decode_own
+from trueup.state.sidecars import DRIFT_RECORD, FORMAT_VERSION, GuardedSidecar, decode_own
 
 _ELSEWHERE = "To keep it in a file instead, give -record=FILE."
 
@@ -52,7 +52,7 @@ class Keeper:
                 if self._file:
                     replace_file(self._file, data)
                 else:
-                    _shelf(root).put(DRIFT_RECORD, data)
+                    _sidecar(root).put(DRIFT_RECORD, data)
             except BackendError as problem:
                 detail = f"{problem.detail}\n\nUntil it is stored, a restart repeats the alerts. {_ELSEWHERE}"
                 raise error("Failed to store the drift record", detail) from None
@@ -64,7 +64,10 @@ class Keeper:
             with using(self._file), suppress(FileNotFoundError):
                 data = self._file.read_bytes()
         else:
-            data, name = _shelf(root).get(DRIFT_RECORD), f"The drift record of {root.store.slot.location}"
+            data, name = (
+                _sidecar(root).get(DRIFT_RECORD),
+                f"The drift record of {root.store.location}",
+            )
         if not data:
             return _Document(FORMAT_VERSION, {})
         if is_encrypted(data):
@@ -81,12 +84,12 @@ class Keeper:
         return " ".join([root.workspace, *sorted(set(flags)), *(["-unmanaged"] if options.unmanaged else [])])
 
 
-def _shelf(root: Root) -> GuardedShelf:
-    if (shelf := root.store.slot.shelf) is None:
+def _sidecar(root: Root) -> GuardedSidecar:
+    if (sidecar := root.store.state_file.sidecar) is None:
         raise error(
             "No place for the drift record", f"This backend keeps nothing beside the state. {_ELSEWHERE}"
         )
-    return GuardedShelf(shelf, Clock())
+    return GuardedSidecar(sidecar, Clock())
 
 
 def _damaged(problem: BackendError) -> TrueupError:

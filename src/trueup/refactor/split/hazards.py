@@ -11,8 +11,8 @@ from trueup.refactor.split.cut import Cut
 from trueup.refactor.split.division import Division
 from trueup.run.root import Root
 from trueup.state.backends.choice import BackendChoice
-from trueup.state.session.session import Session
-from trueup.state.setup.storage import Storage
+from trueup.state.session.session import StateSession
+from trueup.state.setup.storage import OpenBackend
 
 _LOCATING = ("bucket", "key", "prefix", "storage_account_name", "container_name", "address", "path")
 
@@ -35,7 +35,7 @@ def refuse_missing_credentials(root: Root, backend: BackendChoice, lineage: str)
         return
     # With no connection string at all, the client would try whatever server is local.
     if "conn_str" not in withheld or root.workdir.env.get("PG_CONN_STR"):
-        with suppress(TrueupError), Storage(root.workdir, backend, root.encryption) as storage:
+        with suppress(TrueupError), OpenBackend(root.workdir, backend, root.encryption) as storage:
             if storage.store(root.workspace).read().lineage == lineage:
                 return
     raise error(
@@ -45,7 +45,7 @@ def refuse_missing_credentials(root: Root, backend: BackendChoice, lineage: str)
     )
 
 
-def refuse_unsettled(session: Session, division: Division) -> None:
+def refuse_unsettled(session: StateSession, division: Division) -> None:
     if doubts := [
         each.address for each in session.unsettled if division.holder(each.address) in division.gone
     ]:

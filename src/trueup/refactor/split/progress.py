@@ -12,9 +12,9 @@ from msgspec import Struct
 
 from trueup.hcl.writing.write import quote
 from trueup.refactor.split.division import Division
-from trueup.state.access.disk import FolderShelf
+from trueup.state.access.disk import FolderSidecar
 from trueup.state.backends.choice import BackendChoice
-from trueup.state.shelves import decode_own
+from trueup.state.sidecars import decode_own
 
 FENCE = "trueup-split.tf"
 
@@ -80,18 +80,18 @@ def fingerprint(data: bytes) -> str:
 
 
 def read_progress(root: Path) -> Progress | None:
-    shelf = _shelf(root)
-    found = shelf.get(_NAME)
-    return decode_own(found.data, Progress, str(shelf.folder / _NAME)) if found else None
+    sidecar = _sidecar(root)
+    found = sidecar.get(_NAME)
+    return decode_own(found.data, Progress, str(sidecar.folder / _NAME)) if found else None
 
 
 def write_progress(root: Path, progress: Progress) -> None:
-    _shelf(root).put(_NAME, msgspec.json.format(msgspec.json.encode(progress, order="sorted")) + b"\n")
+    _sidecar(root).put(_NAME, msgspec.json.format(msgspec.json.encode(progress, order="sorted")) + b"\n")
 
 
 def clear_progress(root: Path) -> None:
-    _shelf(root).delete(_NAME)
+    _sidecar(root).delete(_NAME)
 
 
-def _shelf(root: Path) -> FolderShelf:
-    return FolderShelf(root, "split")
+def _sidecar(root: Path) -> FolderSidecar:
+    return FolderSidecar(root, "split")

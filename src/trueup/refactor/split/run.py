@@ -39,7 +39,7 @@ from trueup.run.root import Root
 from trueup.run.session import Session, open_session
 from trueup.state.backends.choice import BackendChoice
 from trueup.state.format.model import State
-from trueup.state.shelves import FORMAT_VERSION
+from trueup.state.sidecars import FORMAT_VERSION
 
 
 @dataclass(frozen=True)
@@ -106,7 +106,7 @@ async def _resume(
     )
     with finished, finished.locked(COMMAND, edits=False) as old:
         if old.state.lineage != progress.lineage:
-            detail = f"It is of another state than {old.ledger.slot.location}. Go back to that one."
+            detail = f"It is of another state than {old.bundle.location}. Go back to that one."
             raise error("Another split is unfinished", detail)
         if not await approve(outline):
             return outline
@@ -227,7 +227,7 @@ class _Split:
             # Connecting makes the schema, which a dry run must not. The same is checked under the lock.
             return f"schema {backend.settings['schema_name']}"
         with new_store(self._root, self._workdir, backend) as store:
-            state, place = store.read(), store.slot.location
+            state, place = store.read(), store.location
         if backend.type == "local":
             place = os.path.relpath(self._workdir.root / place, self._root.workdir.root)
         refuse_occupied(state, place)

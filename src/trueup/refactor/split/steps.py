@@ -37,9 +37,9 @@ from trueup.state.backend import DEFAULT_WORKSPACE
 from trueup.state.backends.choice import BackendChoice
 from trueup.state.format.model import State
 from trueup.state.provider_versions import read_provider_versions, record_provider_versions
-from trueup.state.session.session import Session
-from trueup.state.session.store import Store
-from trueup.state.setup.storage import Storage
+from trueup.state.session.session import StateSession
+from trueup.state.session.store import StateStore
+from trueup.state.setup.storage import OpenBackend
 from trueup.state.setup.workspaces import select_workspace
 from trueup.values.value import Value
 
@@ -49,9 +49,9 @@ _FAILED = "Failed to write the split"
 
 
 @contextmanager
-def new_store(root: Root, workdir: Workdir, backend: BackendChoice) -> Iterator[Store]:
+def new_store(root: Root, workdir: Workdir, backend: BackendChoice) -> Iterator[StateStore]:
     """The new root has the old one's encryption and history settings."""
-    with Storage(workdir, backend, root.encryption, root.settings.history.keep) as storage:
+    with OpenBackend(workdir, backend, root.encryption, root.settings.history.keep) as storage:
         yield storage.store(root.workspace)
 
 
@@ -67,7 +67,7 @@ def refuse_occupied(state: State, location: str) -> None:
 @dataclass
 class Steps:
     root: Root
-    old: Session
+    old: StateSession
     """The old state, which is locked."""
     progress: Progress
 
@@ -83,7 +83,7 @@ class Steps:
         """`state` is the new root's, and `outputs` are the old root's new ones."""
         progress = self.progress
         with self._new_state() as new:
-            refuse_occupied(new.state, new.ledger.slot.location)
+            refuse_occupied(new.state, new.bundle.location)
             self._refuse_edited_files()
             folder.check_absent(self._workdir.root, [*progress.new_files, *progress.copies], progress.into)
             write_progress(self._here, progress)
@@ -110,7 +110,7 @@ class Steps:
         return has_begun
 
     @contextmanager
-    def _new_state(self) -> Iterator[Session]:
+    def _new_state(self) -> Iterator[StateSession]:
         with (
             new_store(self.root, self._workdir, self.progress.new_backend) as store,
             store.session(COMMAND, self.root.warn, self.root.locking) as session,
@@ -134,7 +134,7 @@ class Steps:
             return True
         return bool(new.objects) and (new.objects == division.new_objects(old) or not division.leaving(old))
 
-    def _catch_up(self, new: Session) -> None:
+    def _catch_up(self, new: StateSession) -> None:
         """Another copy of the old code may have been applied since, and then the old state knows best."""
         division = self.progress.division
         if not division.leaving(self.old.state):
@@ -145,7 +145,7 @@ class Steps:
         if new.state.objects and digest(new.state.objects) != self.progress.digest:
             raise error(
                 "The new state has changed",
-                f"{new.ledger.slot.location} no longer holds what the split wrote, so the old state keeps "
+                f"{new.bundle.location} no longer holds what the split wrote, so the old state keeps "
                 'its objects. Bring it back with "trueup state rollback" in the new root.',
             )
         is_alike = digest(objects) == digest(new.state.objects)
@@ -155,11 +155,13 @@ class Steps:
             detail = 'The new root has them as they are now. Run "trueup apply" there to store its outputs.'
             self.root.warn(warning("Objects changed while the split was unfinished", detail))
 
-    def _carry_on(self, new: Session) -> None:
+    def _carry_on(self, new: StateSession) -> None:
         progress, there = self.progress, self._workdir.root
         self._refuse_edited_files()
         replace_file(there / FENCE, progress.fence, 0o666)
-        record_provider_versions(new.ledger.shelf, read_provider_versions(self.old.ledger.shelf), whole=True)
+        record_provider_versions(
+            new.bundle.sidecar, read_provider_versions(self.old.bundle.sidecar), whole=True
+        )
         folder.fill(self._here, there, progress.new_files, progress.copies)
         for name, file in progress.old_files.items():
             path = self._here / name

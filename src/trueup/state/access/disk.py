@@ -10,7 +10,7 @@ from pathlib import Path
 
 from trueup.base import atomic
 from trueup.base.atomic import PRIVATE, sync_folder, write_all
-from trueup.state.backend import BackendError, Blob, Denied, Shelf
+from trueup.state.backend import BackendError, Blob, Denied, Sidecar
 
 _HOME = "home"
 
@@ -30,8 +30,8 @@ def replace_file(path: Path, data: bytes, mode: int = PRIVATE) -> None:
         atomic.replace_file(path, data, mode)
 
 
-class FolderShelf(Shelf):
-    """A shelf in `parent/.trueup/name`, which git is told to ignore.
+class FolderSidecar(Sidecar):
+    """A sidecar in `parent/.trueup/name`, which git is told to ignore.
 
     It notes its own path in the file `home`. Under another path it is a copy for as long as the original is
     still in its place. Otherwise it has been moved, or restored from an archive, and is the original.
@@ -51,7 +51,7 @@ class FolderShelf(Shelf):
                 self.copied_from = None
 
     def disown(self) -> None:
-        """Treat this shelf as empty, and put its content aside before the first write."""
+        """Treat this sidecar as empty, and put its content aside before the first write."""
         self._is_disowned = True
 
     def make(self) -> None:
@@ -115,6 +115,6 @@ class FolderShelf(Shelf):
         return None
 
     def _record_home(self) -> None:
-        # The token tells the original from another shelf that has taken its path since.
+        # The token tells the original from another sidecar that has taken its path since.
         home = {"version": 1, "path": str(self.folder.resolve()), "token": os.urandom(8).hex()}
         replace_file(self.folder / _HOME, json.dumps(home).encode())

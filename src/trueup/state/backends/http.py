@@ -34,11 +34,11 @@ from trueup.state.backend import (
     Locked,
     LockInfo,
     Locking,
-    Slot,
+    StateFile,
     Unavailable,
 )
 from trueup.state.backends.environment import with_environment
-from trueup.state.backends.nearby import NEARBY_CAVEAT, nearby_shelf
+from trueup.state.backends.nearby import NEARBY_CAVEAT, nearby_sidecar
 from trueup.state.format.heading import read_heading
 from trueup.state.locks.lease import who
 from trueup.values.types import BOOL, NUMBER, STRING, map_type
@@ -90,8 +90,8 @@ class HttpBackend(Backend):
     def workspaces(self) -> list[str]:
         return [DEFAULT_WORKSPACE]
 
-    def slot(self, workspace: str) -> HttpSlot:
-        return HttpSlot(self._settings, self._transport, self._workdir)
+    def state_file(self, workspace: str) -> HttpStateFile:
+        return HttpStateFile(self._settings, self._transport, self._workdir)
 
     def delete_workspace(self, workspace: str) -> None:
         raise BackendError("The http backend has only the default workspace.")
@@ -100,9 +100,9 @@ class HttpBackend(Backend):
         self._transport.close()
 
 
-class HttpSlot(Slot):
+class HttpStateFile(StateFile):
     caveat = NEARBY_CAVEAT
-    shelf_is_nearby = True
+    sidecar_is_nearby = True
 
     def __init__(self, settings: Mapping[str, Any], transport: Transport, workdir: Workdir) -> None:
         self._settings, self._transport, self._workdir = settings, transport, workdir
@@ -111,7 +111,7 @@ class HttpSlot(Slot):
         self._address = httpx.URL(settings["address"])
         self.location = without_secrets(settings["address"])
         self.locking = Locking.RECORD if "lock_address" in settings else Locking.NONE
-        self.shelf = nearby_shelf(workdir, str(self._address.copy_with(userinfo=b"")))
+        self.sidecar = nearby_sidecar(workdir, str(self._address.copy_with(userinfo=b"")))
 
     def identity(self) -> str:
         # Some servers name the state in the query, which `location` leaves out.

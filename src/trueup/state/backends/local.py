@@ -18,7 +18,7 @@ from trueup.base import atomic
 from trueup.base.atomic import is_stream, staged, sync_folder, write_all
 from trueup.base.workdir import Workdir
 from trueup.schema import Attribute, Block
-from trueup.state.access.disk import FolderShelf, replace_file, using
+from trueup.state.access.disk import FolderSidecar, replace_file, using
 from trueup.state.access.filelock import is_locked, try_lock
 from trueup.state.backend import (
     DEFAULT_WORKSPACE,
@@ -29,7 +29,7 @@ from trueup.state.backend import (
     Locked,
     LockInfo,
     Locking,
-    Slot,
+    StateFile,
 )
 from trueup.state.format.file import MAX_STATE_BYTES
 from trueup.values.types import STRING
@@ -65,7 +65,7 @@ class LocalBackend(Backend):
         self._path = path
         self._workspace_dir = Path(workspace_dir or "terraform.tfstate.d")
         self._paths = paths
-        self._piped: dict[str, StreamSlot] = {}
+        self._piped: dict[str, StreamStateFile] = {}
 
     def workspaces(self) -> list[str]:
         folder = self._root / self._workspace_dir
@@ -73,7 +73,7 @@ class LocalBackend(Backend):
             found = [entry.name for entry in folder.iterdir() if entry.is_dir()] if folder.is_dir() else []
         return [DEFAULT_WORKSPACE, *found]
 
-    def slot(self, workspace: str) -> LocalSlot:
+    def state_file(self, workspace: str) -> LocalStateFile:
         if workspace == DEFAULT_WORKSPACE:
             usual = self._path or STATE_NAME
         else:
@@ -82,14 +82,14 @@ class LocalBackend(Backend):
         target = self._paths.state_out or source
         if is_stream(self._root / source) or is_stream(self._root / target):
             if source not in self._piped:
-                self._piped[source] = StreamSlot(self._root, source, target, self._paths.backup)
+                self._piped[source] = StreamStateFile(self._root, source, target, self._paths.backup)
             return self._piped[source]
         backup = self._paths.backup or f"{target}.backup"
-        slot = LocalSlot(
+        state_file = LocalStateFile(
             source, self._root / source, self._root / target, None if backup == "-" else self._root / backup
         )
-        slot.may_be_removed = self._path is None
-        return slot
+        state_file.may_be_removed = self._path is None
+        return state_file
 
     def close(self) -> None:
         while self._piped:
@@ -101,7 +101,7 @@ class LocalBackend(Backend):
             shutil.rmtree(folder)
 
 
-class LocalSlot(Slot):
+class LocalStateFile(StateFile):
     locking = Locking.SESSION
 
     def __init__(self, location: str, source: Path, target: Path, backup: Path | None) -> None:
@@ -113,14 +113,14 @@ class LocalSlot(Slot):
         self._held: LockInfo | None = None
         self._descriptor: int | None = None
         self.writes_elsewhere = self._source != self._target
-        # Scripts gather states with `find -name '*.tfstate*'`, which must not find the shelf.
+        # Scripts gather states with `find -name '*.tfstate*'`, which must not find the sidecar.
         name = self._target.name
-        shelf_name = name.removesuffix(".tfstate") if self._target.suffix == ".tfstate" else f"{name}-file"
-        self.shelf = shelf = FolderShelf(self._target.parent, shelf_name)
-        self._was_copied_whole = bool(shelf.copied_from) and os.path.exists(self._source)
-        if shelf.copied_from and not self._was_copied_whole:
+        sidecar_name = name.removesuffix(".tfstate") if self._target.suffix == ".tfstate" else f"{name}-file"
+        self.sidecar = sidecar = FolderSidecar(self._target.parent, sidecar_name)
+        self._was_copied_whole = bool(sidecar.copied_from) and os.path.exists(self._source)
+        if sidecar.copied_from and not self._was_copied_whole:
             # The folder was copied without its state, to start afresh.
-            shelf.disown()
+            sidecar.disown()
 
     def identity(self) -> str:
         return str(self._source)
@@ -275,7 +275,7 @@ class LocalSlot(Slot):
         return LockInfo()
 
 
-class StreamSlot(LocalSlot):
+class StreamStateFile(LocalStateFile):
     """A state that comes from, or goes to, a device or a pipe, which can be used only once.
 
     A run stores the state many times and keeps its journal beside it. So it works on a file of its own, which
@@ -284,7 +284,7 @@ class StreamSlot(LocalSlot):
 
     def __init__(self, root: Path, source: str, target: str, backup: str | None) -> None:
         self._stream = root / target if is_stream(root / target) else None
-        self._own_folder = FolderShelf(root, "undelivered")
+        self._own_folder = FolderSidecar(root, "undelivered")
         file = self._own_folder.folder / STATE_NAME if self._stream else root / target
         backup = backup or ("-" if self._stream else f"{target}.backup")
         super().__init__(source, root / source, file, None if backup == "-" else root / backup)

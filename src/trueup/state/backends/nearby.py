@@ -1,9 +1,9 @@
-"""A shelf in the root module's folder, for services that hold a state and nothing else."""
+"""A sidecar in the root module's folder, for services that hold a state and nothing else."""
 
 import hashlib
 
 from trueup.base.workdir import Workdir
-from trueup.state.access.disk import FolderShelf
+from trueup.state.access.disk import FolderSidecar
 
 NEARBY_CAVEAT = (
     "This backend has no place for trueup's journal, history and heartbeat, so they are in the folder "
@@ -12,5 +12,5 @@ NEARBY_CAVEAT = (
 )
 
 
-def nearby_shelf(workdir: Workdir, address: str) -> FolderShelf:
-    return FolderShelf(workdir.root, f"remote-{hashlib.sha256(address.encode()).hexdigest()[:16]}")
+def nearby_sidecar(workdir: Workdir, address: str) -> FolderSidecar:
+    return FolderSidecar(workdir.root, f"remote-{hashlib.sha256(address.encode()).hexdigest()[:16]}")

@@ -11,8 +11,8 @@ The idea
 An apply writes two small records for each provider call. A `Begin` comes before the request, and a `Commit`
 holds what the provider reported. Records that wait together share one write (`group_commit.py`). About two
 seconds after a result, the whole state is written as a *checkpoint*, and the journal starts again on top of
-it (`session/journal_keeper.py`). An apply that ends saves its state and removes its journal, so a journal that the
-next run finds tells of one that died. What that run does depends on the stored state:
+it (`session/journal_keeper.py`). An apply that ends saves its state and removes its journal, so a journal
+that the next run finds tells of one that died. What that run does depends on the stored state:
 
 - It is the one that the journal *extends*, with the same lineage and serial: every change is replayed.
 - Another tool has written it since: the objects that the dead run created are merged in, where that

@@ -1,7 +1,7 @@
 """The journal's records, and how they are stored and read back.
 
 The object `journal` starts with a header line. Each later line is a batch of records with its checksum,
-added to that object where the shelf can append, and otherwise stored as `journal-RUN-N`.
+added to that object where the sidecar can append, and otherwise stored as `journal-RUN-N`.
 """
 
 from __future__ import annotations
@@ -22,7 +22,7 @@ from trueup.state.encryption.cipher import Cipher
 from trueup.state.format.file import ObjectRecord, object_record, stored_object
 from trueup.state.format.model import State, StoredObject
 from trueup.state.journal.recorder import Operation
-from trueup.state.shelves import FORMAT_VERSION, GuardedShelf, decode_own
+from trueup.state.sidecars import FORMAT_VERSION, GuardedSidecar, decode_own
 
 _HEAD = "journal"
 
@@ -193,10 +193,10 @@ class Calls:
 
 
 class Journal:
-    """Reads and writes one state's journal. It is on `spare` if a run was not allowed to use `shelf`."""
+    """Reads and writes one state's journal. It is on `spare` if a run was not allowed to use `sidecar`."""
 
-    def __init__(self, shelf: GuardedShelf, cipher: Cipher, location: str, spare: GuardedShelf) -> None:
-        self._shelf = self._usual = shelf
+    def __init__(self, sidecar: GuardedSidecar, cipher: Cipher, location: str, spare: GuardedSidecar) -> None:
+        self._sidecar = self._usual = sidecar
         self._spare = spare
         self.unreadable: str | None = None
         """Why the journal could not be read, if there is known to be one."""
@@ -220,7 +220,7 @@ class Journal:
             return None
         header = self._header
         replay = Replay(header.lineage, header.serial, header.author, self.first_lineage)
-        replay.copied_from = self._shelf.copied_from
+        replay.copied_from = self._sidecar.copied_from
         for number, line in enumerate(lines, 1):
             checksum, _, payload = line.partition(b" ")
             if checksum != _checksum(payload):
@@ -240,25 +240,25 @@ class Journal:
     def start(self, base: State, author: Author, records: Sequence[Record]) -> None:
         """Replace the journal, in one step, by one that extends `base` with these records."""
         self._sweep()
-        self._shelf.adopt()
+        self._sidecar.adopt()
         leftovers = (self._header.run, self._batches) if self._header else ("", 0)
         header = _Header(FORMAT_VERSION, os.urandom(8).hex(), base.lineage, base.serial, author, leftovers)
-        self._shelf.put(_HEAD, msgspec.json.encode(header) + b"\n" + self._batch(records))
+        self._sidecar.put(_HEAD, msgspec.json.encode(header) + b"\n" + self._batch(records))
         self._header, self._batches, self._exists, self._torn = header, 0, True, False
         self._sweep()
 
     def move_to_spare(self) -> None:
-        self._shelf, self._header, self._batches = self._spare, None, 0
+        self._sidecar, self._header, self._batches = self._spare, None, 0
 
     def add(self, records: Sequence[Record]) -> None:
         assert self._header
-        if self._shelf.appends:
+        if self._sidecar.appends:
             batch = (b"\n" if self._torn else b"") + self._batch(records)
             self._torn = True
-            self._shelf.append(_HEAD, batch)
+            self._sidecar.append(_HEAD, batch)
             self._torn = False
         else:
-            self._shelf.put(_batch_name(self._header.run, self._batches), self._batch(records))
+            self._sidecar.put(_batch_name(self._header.run, self._batches), self._batch(records))
             self._batches += 1
 
     def retire(self) -> None:
@@ -267,26 +267,26 @@ class Journal:
             self.start(State(self._header.lineage, self._header.serial), self._header.author, [])
         self._sweep()
         if self._exists:
-            self._shelf.delete(_HEAD)
-        self._shelf.adopt()
-        self._shelf, self._header, self._exists = self._usual, None, False
+            self._sidecar.delete(_HEAD)
+        self._sidecar.adopt()
+        self._sidecar, self._header, self._exists = self._usual, None, False
 
     def _lines(self) -> list[bytes]:
         self._header, self._batches = None, 0
-        self._shelf, head = self._spare, self._spare.get(_HEAD)
+        self._sidecar, head = self._spare, self._spare.get(_HEAD)
         if head is None:
-            self._shelf, head = self._usual, self._usual.get(_HEAD)
-        self.unreadable = self._shelf.withheld(_HEAD)
+            self._sidecar, head = self._usual, self._usual.get(_HEAD)
+        self.unreadable = self._sidecar.withheld(_HEAD)
         self._exists = head is not None or self.unreadable is not None
         if head is None:
             return []
         first, *lines = head.split(b"\n")
         self._header = decode_own(first, _Header, self._name)
-        if not self._shelf.appends:
-            while (batch := self._shelf.get(_batch_name(self._header.run, self._batches))) is not None:
+        if not self._sidecar.appends:
+            while (batch := self._sidecar.get(_batch_name(self._header.run, self._batches))) is not None:
                 lines.append(batch.rstrip(b"\n"))
                 self._batches += 1
-            self.unreadable = self._shelf.withheld(_batch_name(self._header.run, self._batches))
+            self.unreadable = self._sidecar.withheld(_batch_name(self._header.run, self._batches))
         return [line for line in lines if line]
 
     def _batch(self, records: Sequence[Record]) -> bytes:
@@ -298,7 +298,7 @@ class Journal:
     def _sweep(self) -> None:
         if self._header:
             run, count = self._header.leftovers
-            self._shelf.delete_all([_batch_name(run, number) for number in range(count)])
+            self._sidecar.delete_all([_batch_name(run, number) for number in range(count)])
             self._header.leftovers = ("", 0)
 
 

@@ -4,8 +4,8 @@ There are two kinds. A *doubt* is a create whose outcome nobody knows. Another o
 nothing about it, since that may be the second of two. A *finished* object is one whose ID a dead run
 recorded, and that could not be merged into the state.
 
-The list is kept on the shelf. Where other machines can't read a shelf, the state carries it too, under a key
-that the peers ignore, and drop when they write.
+The list is kept on the sidecar. Where other machines can't read a sidecar, the state carries it too, under a
+key that the peers ignore, and drop when they write.
 """
 
 from __future__ import annotations
@@ -24,7 +24,7 @@ from trueup.state.backend import BackendError
 from trueup.state.encryption.cipher import Cipher
 from trueup.state.format.model import State, StoredObject
 from trueup.state.journal.records import Author, Calls, Entry, Replay
-from trueup.state.shelves import FORMAT_VERSION, UNSETTLED, GuardedShelf, decode_own
+from trueup.state.sidecars import FORMAT_VERSION, UNSETTLED, GuardedSidecar, decode_own
 
 _CARRIED_KEY = b'"trueup_unsettled"'
 _NO_ID = '""'
@@ -202,17 +202,17 @@ def doubt_warning(summary: str, doubts: Sequence[Unsettled]) -> Diagnostic:
     )
 
 
-def read_unsettled(shelf: GuardedShelf, cipher: Cipher, location: str) -> list[Unsettled]:
-    data = shelf.get(UNSETTLED)
+def read_unsettled(sidecar: GuardedSidecar, cipher: Cipher, location: str) -> list[Unsettled]:
+    data = sidecar.get(UNSETTLED)
     name = f"The list of unsettled objects of {location}"
     return [] if data is None else _decode(cipher.decrypt(data, name).data, name)
 
 
-def write_unsettled(shelf: GuardedShelf, cipher: Cipher, items: Sequence[Unsettled]) -> None:
+def write_unsettled(sidecar: GuardedSidecar, cipher: Cipher, items: Sequence[Unsettled]) -> None:
     if items:
-        shelf.put(UNSETTLED, cipher.encrypt(_encode(items)))
+        sidecar.put(UNSETTLED, cipher.encrypt(_encode(items)))
     else:
-        shelf.delete(UNSETTLED)
+        sidecar.delete(UNSETTLED)
 
 
 def carried_by(state_file: bytes, location: str) -> list[Unsettled]:

@@ -12,8 +12,15 @@ from trueup.base.backoff import pauses
 from trueup.base.diagnostics import Diagnostic, TrueupError, error, warning
 from trueup.base.workdir import Workdir
 from trueup.state.access.clock import Clock
-from trueup.state.backend import BackendError, Conflict, Denied, Locked, LockInfo, Locking, Slot
-from trueup.state.locks.liveness import BEAT_SECONDS, LEASE_SECONDS, Liveness, Pulse, Watch, heartbeat_name
+from trueup.state.backend import BackendError, Conflict, Denied, Locked, LockInfo, Locking, StateFile
+from trueup.state.locks.liveness import (
+    BEAT_SECONDS,
+    LEASE_SECONDS,
+    HolderWatch,
+    Liveness,
+    Pulse,
+    heartbeat_name,
+)
 from trueup.version import TERRAFORM_VERSION
 
 # A holder trusts its lease for less time than a contender waits, so their clocks may run at different rates.
@@ -55,7 +62,7 @@ def lock_text(holder: LockInfo) -> str:
 class Lease:
     def __init__(
         self,
-        slot: Slot,
+        state_file: StateFile,
         workdir: Workdir,
         run_id: str,
         command: str,
@@ -70,13 +77,15 @@ class Lease:
             who=who(workdir),
             version=TERRAFORM_VERSION,
             created=clock.timestamp(),
-            path=slot.location,
+            path=state_file.location,
         )
-        self._slot = slot
+        self._state_file = state_file
         self._warn = warn
         self._clock = clock
-        self._watch = Watch(slot, workdir, clock)
-        self._pulse = Pulse(slot.shelf if slot.locking is Locking.RECORD else None, workdir, run_id, clock)
+        self._watch = HolderWatch(state_file, workdir, clock)
+        self._pulse = Pulse(
+            state_file.sidecar if state_file.locking is Locking.RECORD else None, workdir, run_id, clock
+        )
         self._renewed = clock.now()
         self._doubted_until = float("-inf")
         self._lost = False
@@ -84,11 +93,11 @@ class Lease:
 
     @property
     def heartbeat(self) -> str | None:
-        """Its name on the shelf, if this run could write one."""
-        return heartbeat_name(self.info.id) if self._pulse.shelf else None
+        """Its name on the sidecar, if this run could write one."""
+        return heartbeat_name(self.info.id) if self._pulse.sidecar else None
 
     def acquire(self, options: LockOptions) -> None:
-        if self._slot.locking is Locking.RECORD:
+        if self._state_file.locking is Locking.RECORD:
             self._pulse.presence.announce()
         try:
             self._contend(options)
@@ -111,12 +120,13 @@ class Lease:
 
     def confirm(self) -> None:
         if not self._lost:
-            holder = self._clock.retry(self._slot.holder)
+            holder = self._clock.retry(self._state_file.holder)
             if holder is not None and holder.id == self.info.id:
                 return
             self._lost = True
         raise Conflict(
-            f"This run no longer holds the lock on {self._slot.location}: it was forced open, or taken over "
+            f"This run no longer holds the lock on {self._state_file.location}: it was forced open, or "
+            "taken over "
             f"after {LEASE_SECONDS:.0f} seconds without a heartbeat. Another run may be using the state."
         )
 
@@ -162,16 +172,16 @@ class Lease:
         try:
             self._clock.retry(self._beat)
         except Denied:
-            self._pulse.shelf = None
+            self._pulse.sidecar = None
         try:
-            self._clock.retry(lambda: self._slot.lock(self.info))
+            self._clock.retry(lambda: self._state_file.lock(self.info))
         except Locked as refusal:
             return None if refusal.holder.id == self.info.id else refusal.holder
         return None
 
     def _evict(self, holder: LockInfo) -> None:
-        self._clock.retry(lambda: self._slot.unlock(holder))
-        remaining = self._clock.retry(self._slot.holder)
+        self._clock.retry(lambda: self._state_file.unlock(holder))
+        remaining = self._clock.retry(self._state_file.holder)
         if remaining is not None and remaining.id == holder.id:
             raise self._refusal(holder, Liveness.DEAD)
         self._watch.forget(holder.id)
@@ -197,13 +207,13 @@ class Lease:
             self._beat()
 
     def _let_go(self) -> None:
-        self._slot.unlock(self.info)
+        self._state_file.unlock(self.info)
         self._pulse.erase()
 
     def _refusal(self, holder: LockInfo, liveness: Liveness) -> TrueupError:
         wait = "Wait for it to finish, or let trueup wait with -lock-timeout=10m."
         force = f"trueup force-unlock {holder.handle or holder.id}"
-        if self._slot.locking is Locking.SESSION:
+        if self._state_file.locking is Locking.SESSION:
             advice = f"Its holder is still running. {wait}"
         elif self._watch.is_here:
             advice = (
@@ -223,5 +233,5 @@ class Lease:
             )
         return error(
             "Error acquiring the state lock",
-            f"Another run has locked {self._slot.location}.\n\n{lock_text(holder)}\n\n{advice}",
+            f"Another run has locked {self._state_file.location}.\n\n{lock_text(holder)}\n\n{advice}",
         )

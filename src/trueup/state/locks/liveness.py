@@ -17,7 +17,7 @@ from pathlib import Path
 from trueup.base.workdir import Workdir
 from trueup.state.access.clock import Clock
 from trueup.state.access.filelock import is_locked, try_lock
-from trueup.state.backend import BackendError, Denied, LockInfo, Locking, Shelf, Slot
+from trueup.state.backend import BackendError, Denied, LockInfo, Locking, Sidecar, StateFile
 
 BEAT_SECONDS = 10.0
 LEASE_SECONDS = 60.0
@@ -82,8 +82,8 @@ class Presence:
 class Pulse:
     """This run's own signs of life."""
 
-    def __init__(self, shelf: Shelf | None, workdir: Workdir, run_id: str, clock: Clock) -> None:
-        self.shelf = shelf
+    def __init__(self, sidecar: Sidecar | None, workdir: Workdir, run_id: str, clock: Clock) -> None:
+        self.sidecar = sidecar
         """Where the heartbeat goes. None if there is no such place, or this run may not write there."""
         self._folder = _presence_folder(workdir)
         self.presence = Presence(self._folder, run_id)
@@ -92,33 +92,33 @@ class Pulse:
         self._beats = 0
 
     def beat(self) -> None:
-        if self.shelf:
+        if self.sidecar:
             self._beats += 1
             beat = {"version": 1, "beat": self._beats, "folder": str(self._folder)}
-            self.shelf.put(self._name, json.dumps(beat).encode())
+            self.sidecar.put(self._name, json.dumps(beat).encode())
 
     def erase(self) -> None:
         # If the heartbeat stays, so does the file, which tells a run on this machine that it has stopped.
         with suppress(BackendError):
-            if shelf := self.shelf:
-                self._clock.retry(lambda: shelf.delete(self._name))
+            if sidecar := self.sidecar:
+                self._clock.retry(lambda: sidecar.delete(self._name))
             self.presence.erase()
 
 
-class Watch:
+class HolderWatch:
     """Looks at another run's signs of life, and remembers for how long it has seen the same heartbeat."""
 
-    def __init__(self, slot: Slot, workdir: Workdir, clock: Clock) -> None:
+    def __init__(self, state_file: StateFile, workdir: Workdir, clock: Clock) -> None:
         self.is_here = False
         """Whether the run that was last looked at has a process on this machine."""
-        self._slot = slot
+        self._state_file = state_file
         self._folder = _presence_folder(workdir)
         self._clock = clock
         self._seen: tuple[str, bytes] | None = None
         self._since = 0.0
 
     def look(self, holder: LockInfo) -> Liveness:
-        return Liveness.ALIVE if self._slot.locking is Locking.SESSION else self.look_at_run(holder.id)
+        return Liveness.ALIVE if self._state_file.locking is Locking.SESSION else self.look_at_run(holder.id)
 
     def look_at_run(self, run_id: str) -> Liveness:
         self.is_here = False
@@ -127,10 +127,10 @@ class Watch:
         if (nearby := Presence(self._folder, run_id).look()) is not Liveness.UNSURE:
             self.is_here = nearby is Liveness.ALIVE
             return nearby
-        shelf, beat, asked = self._slot.shelf, None, self._clock.now()
-        if shelf:
+        sidecar, beat, asked = self._state_file.sidecar, None, self._clock.now()
+        if sidecar:
             with suppress(Denied):
-                beat = self._clock.retry(lambda: shelf.get(heartbeat_name(run_id)))
+                beat = self._clock.retry(lambda: sidecar.get(heartbeat_name(run_id)))
         if beat is None:
             return Liveness.NO_HEARTBEAT
         # Two shells of one machine may have different temporary folders.
@@ -153,9 +153,9 @@ class Watch:
         if not _is_uuid(run_id):
             return
         Presence(self._folder, run_id).erase()
-        if shelf := self._slot.shelf:
+        if sidecar := self._state_file.sidecar:
             with suppress(Denied):
-                self._clock.retry(lambda: shelf.delete(heartbeat_name(run_id)))
+                self._clock.retry(lambda: sidecar.delete(heartbeat_name(run_id)))
 
 
 def _presence_folder(workdir: Workdir) -> Path:

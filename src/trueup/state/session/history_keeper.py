@@ -9,7 +9,7 @@ from trueup.state.backend import BackendError, Conflict, Denied
 from trueup.state.format.model import State
 from trueup.state.history import Counts, Version
 from trueup.state.journal.records import Author
-from trueup.state.session.ledger import Ledger
+from trueup.state.session.bundle import StateBundle
 from trueup.state.session.protection import Access, Protection
 
 
@@ -17,9 +17,9 @@ class HistoryKeeper:
     """Adds versions to the history. A history that can't be written earns a warning, and stops nothing."""
 
     def __init__(
-        self, ledger: Ledger, stored: State, protection: Protection, warn: Callable[[Diagnostic], None]
+        self, bundle: StateBundle, stored: State, protection: Protection, warn: Callable[[Diagnostic], None]
     ) -> None:
-        self._ledger = ledger
+        self._bundle = bundle
         self._protection = protection
         self._warn = warn
         self._counted_from = stored
@@ -27,20 +27,20 @@ class HistoryKeeper:
 
     def add_change(self, data: bytes, state: State, author: Author, interim: bool, replayed: bool) -> None:
         counts = Counts.between(self._counted_from, state)
-        version = Version.of(data, state, self._ledger.clock.timestamp(), author, counts, interim)
+        version = Version.of(data, state, self._bundle.clock.timestamp(), author, counts, interim)
         version.replayed = replayed
-        self._tend(lambda: self._ledger.history.add(data, version))
+        self._tend(lambda: self._bundle.history.add(data, version))
         if not interim:
             self._counted_from = state
 
     def confirm(self, data: bytes, state: State, author: Author | None) -> None:
         """Make sure that the stored state is the newest version, and one that stays."""
-        version = Version.of(data, state, self._ledger.clock.timestamp(), author, None, False)
-        self._tend(lambda: self._ledger.history.add(data, version))
+        version = Version.of(data, state, self._bundle.clock.timestamp(), author, None, False)
+        self._tend(lambda: self._bundle.history.add(data, version))
         self._counted_from = state
 
     def reseal(self, rotating: bool) -> None:
-        self._tend(lambda: self._ledger.history.reseal(rotating))
+        self._tend(lambda: self._bundle.history.reseal(rotating))
 
     def _tend(self, change: Callable[[], None]) -> None:
         try:

@@ -10,7 +10,7 @@ from trueup.state.backend import BackendError, Denied
 from trueup.state.format.model import State
 from trueup.state.journal.records import Author, Record
 from trueup.state.locks.lease import Lease
-from trueup.state.session.ledger import Ledger
+from trueup.state.session.bundle import StateBundle
 from trueup.state.session.protection import Access, Protection
 
 
@@ -25,8 +25,10 @@ class _Stage(Enum):
 
 
 class JournalKeeper:
-    def __init__(self, ledger: Ledger, lease: Lease | None, author: Author, protection: Protection) -> None:
-        self._ledger = ledger
+    def __init__(
+        self, bundle: StateBundle, lease: Lease | None, author: Author, protection: Protection
+    ) -> None:
+        self._bundle = bundle
         self._lease = lease
         self._author = author
         self._protection = protection
@@ -36,7 +38,7 @@ class JournalKeeper:
     @property
     def first_lineage(self) -> str | None:
         """The lineage that a first state must get, if a journal already stands in for it."""
-        return self._ledger.journal.first_lineage if self._stage is _Stage.OPEN else None
+        return self._bundle.journal.first_lineage if self._stage is _Stage.OPEN else None
 
     def expect(self, opening: Sequence[Record]) -> None:
         """An apply is about to run, and these records are to come before its own."""
@@ -46,28 +48,28 @@ class JournalKeeper:
         if self._stage is _Stage.PENDING:
             self._start(stored, [*self._opening, *records])
         elif self._stage is _Stage.OPEN:
-            self._ledger.journal.add(records)
+            self._bundle.journal.add(records)
         # Whoever takes the lock after this check will find these records.
-        self._ledger.shelf.fence()
+        self._bundle.sidecar.fence()
 
     def restart(self, stored: State, records: Sequence[Record]) -> None:
         """Replace the journal, now that a checkpoint holds its results."""
         if self._stage is _Stage.OPEN:
-            self._ledger.journal.start(stored, self._author, records)
+            self._bundle.journal.start(stored, self._author, records)
 
     def retire(self) -> None:
         self._stage = _Stage.CLOSED
         # The state has all that it held, so the next run finds nothing in it and clears it away.
         with suppress(BackendError):
-            self._ledger.journal.retire()
+            self._bundle.journal.retire()
 
     def _start(self, stored: State, records: Sequence[Record]) -> None:
-        journal = self._ledger.journal
+        journal = self._bundle.journal
         if self._lease:
             # Two runs can both believe that they took over a lock, if the server ignores a condition.
             self._lease.confirm()
         # To never allow a journal is a choice, and is put up with here. To stop allowing it is a fault.
-        if self._ledger.slot.shelf is not None:
+        if self._bundle.state_file.sidecar is not None:
             try:
                 journal.start(stored, self._author, records)
             except Denied as problem:

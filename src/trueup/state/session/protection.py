@@ -1,4 +1,4 @@
-"""Whether a session may use the shelf beside its state, and telling the user once if it may not."""
+"""Whether a session may use the sidecar beside its state, and telling the user once if it may not."""
 
 from collections.abc import Callable
 from enum import Enum, auto

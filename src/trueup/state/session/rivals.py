@@ -15,19 +15,19 @@ from trueup.base.diagnostics import TrueupError
 from trueup.state.backend import BackendError, Conflict, Denied, Locking, Unavailable
 from trueup.state.journal.records import Author
 from trueup.state.locks.lease import LockOptions
-from trueup.state.locks.liveness import BEAT_SECONDS, Liveness, Pulse, Watch
-from trueup.state.session.ledger import Ledger
+from trueup.state.locks.liveness import BEAT_SECONDS, HolderWatch, Liveness, Pulse
+from trueup.state.session.bundle import StateBundle
 
 # A run takes its heartbeat with it when it ends.
 _ENDED = (Liveness.DEAD, Liveness.NO_HEARTBEAT)
 
 
-def wait_for_author(ledger: Ledger, options: LockOptions, has_lock: bool) -> None:
+def wait_for_author(bundle: StateBundle, options: LockOptions, has_lock: bool) -> None:
     """Return once there is no journal, or its author has ended. Raise `Conflict` if that is still going."""
-    clock, watch = ledger.clock, Watch(ledger.slot, ledger.workdir, ledger.clock)
+    clock, watch = bundle.clock, HolderWatch(bundle.state_file, bundle.workdir, bundle.clock)
     deadline, waiting = clock.now() + options.timeout, False
-    while author := _author(ledger):
-        liveness = _liveness(ledger, watch, author, has_lock)
+    while author := _author(bundle):
+        liveness = _liveness(bundle, watch, author, has_lock)
         if liveness is Liveness.DEAD:
             watch.forget(author.run)
         if liveness in _ENDED:
@@ -35,7 +35,7 @@ def wait_for_author(ledger: Ledger, options: LockOptions, has_lock: bool) -> Non
         if liveness is Liveness.ALIVE and clock.now() >= deadline:
             patience = ", or let trueup wait with -lock-timeout=10m" if options.enabled else ""
             raise Conflict(
-                f"{ledger.slot.location} is being changed by {author}, which was alive moments ago. No lock "
+                f"{bundle.location} is being changed by {author}, which was alive moments ago. No lock "
                 "kept the two runs apart: one of them takes none, or the server does not enforce it.\n\n"
                 f"Wait for that run to finish{patience}."
             )
@@ -48,21 +48,21 @@ def wait_for_author(ledger: Ledger, options: LockOptions, has_lock: bool) -> Non
 class Unlocked:
     """Stands in for the lease of a run that takes no lock. It costs nothing until that run first writes."""
 
-    def __init__(self, ledger: Ledger, options: LockOptions) -> None:
-        self._ledger = ledger
+    def __init__(self, bundle: StateBundle, options: LockOptions) -> None:
+        self._bundle = bundle
         self._options = options
-        self._pulse = Pulse(ledger.slot.shelf, ledger.workdir, ledger.run_id, ledger.clock)
+        self._pulse = Pulse(bundle.state_file.sidecar, bundle.workdir, bundle.run_id, bundle.clock)
         if options.enabled and options.timeout:
-            wait_for_author(ledger, options, has_lock=False)
-        self._author = _author(ledger)
+            wait_for_author(bundle, options, has_lock=False)
+        self._author = _author(bundle)
         self._stop_beating: Callable[[], None] | None = None
         self._checking = threading.Lock()
 
     def rival(self) -> Author | None:
         """The author of the journal, unless that is known to have ended."""
-        ledger, author = self._ledger, self._author
-        watch = Watch(ledger.slot, ledger.workdir, ledger.clock)
-        return None if author is None or _liveness(ledger, watch, author, False) in _ENDED else author
+        bundle, author = self._bundle, self._author
+        watch = HolderWatch(bundle.state_file, bundle.workdir, bundle.clock)
+        return None if author is None or _liveness(bundle, watch, author, False) in _ENDED else author
 
     def check(self) -> None:
         """Before the first write, show that this run is alive, and raise `Conflict` if another is."""
@@ -71,16 +71,16 @@ class Unlocked:
                 self._begin()
 
     def _begin(self) -> None:
-        ledger = self._ledger
-        wait_for_author(ledger, self._options._replace(timeout=0.0), has_lock=False)
-        if _author(ledger) != self._author:
-            raise Conflict(f"{ledger.slot.location} has been changed by something else during this run.")
+        bundle = self._bundle
+        wait_for_author(bundle, self._options._replace(timeout=0.0), has_lock=False)
+        if _author(bundle) != self._author:
+            raise Conflict(f"{bundle.location} has been changed by something else during this run.")
         self._pulse.presence.announce()
         try:
-            ledger.clock.retry(self._pulse.beat)
+            bundle.clock.retry(self._pulse.beat)
         except Denied:
-            self._pulse.shelf = None
-        self._stop_beating = ledger.clock.every(BEAT_SECONDS, self._beat)
+            self._pulse.sidecar = None
+        self._stop_beating = bundle.clock.every(BEAT_SECONDS, self._beat)
 
     def close(self) -> None:
         if self._stop_beating:
@@ -93,9 +93,9 @@ class Unlocked:
             self._pulse.beat()
 
 
-def _author(ledger: Ledger) -> Author | None:
+def _author(bundle: StateBundle) -> Author | None:
     try:
-        return ledger.journal.author()
+        return bundle.journal.author()
     except Unavailable:
         raise
     except TrueupError:
@@ -103,9 +103,9 @@ def _author(ledger: Ledger) -> Author | None:
         return None
 
 
-def _liveness(ledger: Ledger, watch: Watch, author: Author, has_lock: bool) -> Liveness:
-    slot = ledger.slot
-    if not has_lock and slot.locking is Locking.SESSION and ledger.clock.retry(slot.holder):
+def _liveness(bundle: StateBundle, watch: HolderWatch, author: Author, has_lock: bool) -> Liveness:
+    state_file = bundle.state_file
+    if not has_lock and state_file.locking is Locking.SESSION and bundle.clock.retry(state_file.holder):
         # The holder of such a lock has no heartbeat, and needs none.
         return Liveness.ALIVE
     return watch.look_at_run(author.run)

@@ -29,9 +29,9 @@ from trueup.state.journal.unsettled import (
     write_unsettled,
 )
 from trueup.state.locks.lease import Lease, who
+from trueup.state.session.bundle import StateBundle, StateReading
 from trueup.state.session.history_keeper import HistoryKeeper
 from trueup.state.session.journal_keeper import JournalKeeper
-from trueup.state.session.ledger import Found, Ledger
 from trueup.state.session.protection import Access, Protection
 from trueup.state.session.rescue import keep_errored, left_in_clear, reseal_kept
 from trueup.state.session.writer import StateWriter
@@ -47,38 +47,38 @@ class _Write(Enum):
     """On behalf of a run that died."""
 
 
-class Session:
+class StateSession:
     """A state that has been read for changing, and the ways to change it. `Store.session` makes these."""
 
     def __init__(
         self,
-        ledger: Ledger,
-        found: Found,
+        bundle: StateBundle,
+        found: StateReading,
         lease: Lease | None,
         command: str,
         warn: Callable[[Diagnostic], None],
     ) -> None:
-        if ledger.journal.unreadable:
+        if bundle.journal.unreadable:
             raise error(
                 "The journal can't be read",
-                f"{ledger.journal.unreadable}\n\nA run that did not finish has left a journal, which may be "
+                f"{bundle.journal.unreadable}\n\nA run that did not finish has left a journal, which may be "
                 "the only record of objects that it created. Get the right to read it, or have its owner run "
                 '"trueup plan". To give it up, run "trueup state recover -discard".',
             )
-        self.ledger = ledger
+        self.bundle = bundle
         self.found = found
         """What is stored, kept up to date as the session writes."""
         self.state = found.merged_state()
         self.unsettled = found.unsettled(self.state)
         self._warn = warn
-        self._author = Author(who(ledger.workdir), command, ledger.clock.timestamp(), ledger.run_id)
+        self._author = Author(who(bundle.workdir), command, bundle.clock.timestamp(), bundle.run_id)
         self._protection = Protection(warn)
-        self._writer = StateWriter(ledger, found, lease)
-        self._history = HistoryKeeper(ledger, found.stored, self._protection, warn)
-        self._journal = JournalKeeper(ledger, lease, self._author, self._protection)
+        self._writer = StateWriter(bundle, found, lease)
+        self._history = HistoryKeeper(bundle, found.stored, self._protection, warn)
+        self._journal = JournalKeeper(bundle, lease, self._author, self._protection)
         self._is_prepared = False
-        if ledger.shelf.refusal:
-            self._protection.reduce(Access.UNREADABLE, ledger.shelf.refusal)
+        if bundle.sidecar.refusal:
+            self._protection.reduce(Access.UNREADABLE, bundle.sidecar.refusal)
 
     def save(self, state: State) -> State:
         """Store this as the next version, if it differs from the last, and return it as stored."""
@@ -122,7 +122,7 @@ class Session:
         if self.found.replay:
             self.take_in_journal()
         self._journal.expect([Commit(changes)] if (changes := _changes(self.found.stored, state)) else [])
-        recorder = JournalRecorder(state, self, self._checkpoint_seconds(), self.ledger.shelf.appends)
+        recorder = JournalRecorder(state, self, self._checkpoint_seconds(), self.bundle.sidecar.appends)
         failures: list[Diagnostic] = []
         try:
             yield recorder
@@ -144,7 +144,7 @@ class Session:
     def state_names_calls(self) -> bool:
         """Whether the state must carry the unsettled objects, since no other machine can read their list."""
         is_refused = self._protection.access is Access.REFUSED
-        return self.ledger.slot.shelf_is_nearby or is_refused or bool(self.found.carried)
+        return self.bundle.state_file.sidecar_is_nearby or is_refused or bool(self.found.carried)
 
     def note(self, records: Sequence[Record]) -> None:
         self._prepare()
@@ -168,9 +168,9 @@ class Session:
             if successor is self.found.stored:
                 detail = f"{problem.detail}\n\nThe state itself is stored. Put this right, and try again."
                 raise error("Failed to update the state's records", detail) from None
-            data = seal(self.ledger.cipher, encode_state(successor), successor)
+            data = seal(self.bundle.cipher, encode_state(successor), successor)
             raise keep_errored(
-                self.ledger.workdir, data, problem, describe_new_objects(stored, state)
+                self.bundle.workdir, data, problem, describe_new_objects(stored, state)
             ) from None
         self._retire_journal()
         return self.state
@@ -180,7 +180,7 @@ class Session:
 
         That is so of a run's errored.tfstate. It has the same serial, and the results that came too late.
         """
-        history, current = self.ledger.history, self.state
+        history, current = self.bundle.history, self.state
         if (state.lineage, state.serial) != (current.lineage, current.serial):
             return False
         base = self.found.stored
@@ -213,11 +213,11 @@ class Session:
         return self._unsettled_after(state, calls) if self.state_names_calls else []
 
     def _store(self, state: State, calls: Calls, kind: _Write = _Write.RESULT) -> None:
-        found, ledger = self.found, self.ledger
+        found, bundle = self.found, self.bundle
         self._prepare()
         changed = state is not found.stored
         was_clear = found.stale and found.blob and not is_encrypted(found.blob.data)
-        if changed or found.stale or ledger.slot.writes_elsewhere:
+        if changed or found.stale or bundle.state_file.writes_elsewhere:
             carried = self._to_carry(state, calls)
             data = self._writer.write(state, carrying(encode_state(state), carried))
             found.carried = carried
@@ -228,7 +228,7 @@ class Session:
             # Such as when the last checkpoint turns out to be the result.
             self._history.confirm(self._writer.sealed(), state, self._author)
         self.state = state
-        if was_clear and ledger.cipher.encrypts and (others := left_in_clear(ledger.workdir)):
+        if was_clear and bundle.cipher.encrypts and (others := left_in_clear(bundle.workdir)):
             detail = (
                 f"The state is encrypted now. Delete these once you can do without them: {', '.join(others)}"
             )
@@ -242,18 +242,18 @@ class Session:
         if self._is_prepared:
             return
         self._is_prepared = True
-        slot = self.ledger.slot
-        if slot.shelf is None:
-            reason = f"There is nowhere beside {slot.location} to keep trueup's own objects."
+        state_file = self.bundle.state_file
+        if state_file.sidecar is None:
+            reason = f"There is nowhere beside {state_file.location} to keep trueup's own objects."
             self._protection.reduce(Access.REFUSED, reason)
-        if slot.caveat:
-            self._warn(warning("A protection of the state is off", slot.caveat))
+        if state_file.caveat:
+            self._warn(warning("A protection of the state is off", state_file.caveat))
         if self.found.plain:
             self._history.confirm(self._writer.sealed(), self.found.stored, None)
         self._history.reseal(rotating=self.found.stale)
         if self.found.stale:
             try:
-                reseal_kept(self.ledger.workdir, self.ledger.cipher)
+                reseal_kept(self.bundle.workdir, self.bundle.cipher)
             except BackendError as problem:
                 self._warn(warning("A kept state was left as it was", problem.detail))
 
@@ -262,7 +262,7 @@ class Session:
         if items == found.remembered and not (found.stale and items):
             return
         try:
-            write_unsettled(self.ledger.shelf, self.ledger.cipher, items)
+            write_unsettled(self.bundle.sidecar, self.bundle.cipher, items)
             found.remembered = items
         except Denied as problem:
             self._protection.reduce(Access.REFUSED, problem.detail)
@@ -274,10 +274,10 @@ class Session:
         self._journal.retire()
 
     def _checkpoint_seconds(self) -> float:
-        if self.ledger.slot.writes_elsewhere:
+        if self.bundle.state_file.writes_elsewhere:
             # The next run would not read a checkpoint, so the journal must keep everything.
             return float("inf")
-        text = self.ledger.workdir.env.get("TF_STATE_PERSIST_INTERVAL", "")
+        text = self.bundle.workdir.env.get("TF_STATE_PERSIST_INTERVAL", "")
         return max(float(text), CHECKPOINT_SECONDS) if text.isdecimal() else CHECKPOINT_SECONDS
 
 

@@ -8,31 +8,32 @@ from contextlib import closing, contextmanager, suppress
 from trueup.base.diagnostics import Diagnostic, error, warning
 from trueup.base.workdir import Workdir
 from trueup.state.access.clock import Clock
-from trueup.state.backend import BackendError, Denied, LockInfo, Locking, Slot
+from trueup.state.backend import BackendError, Denied, LockInfo, Locking, StateFile
 from trueup.state.encryption.cipher import NO_CIPHER, Cipher, is_encrypted
 from trueup.state.format.model import State
 from trueup.state.history import DEFAULT_KEEP, History, with_serial
 from trueup.state.journal.records import Author
 from trueup.state.journal.unsettled import unsettled_warnings
 from trueup.state.locks.lease import Lease, LockOptions, lock_text
-from trueup.state.locks.liveness import Liveness, Watch
-from trueup.state.session.ledger import Ledger
+from trueup.state.locks.liveness import HolderWatch, Liveness
+from trueup.state.session.bundle import StateBundle
 from trueup.state.session.rivals import Unlocked, wait_for_author
-from trueup.state.session.session import Session
+from trueup.state.session.session import StateSession
 
 _LOCKED = LockOptions()
 
 
-class Store:
+class StateStore:
     def __init__(
         self,
-        slot: Slot,
+        state_file: StateFile,
         workdir: Workdir,
         cipher: Cipher = NO_CIPHER,
         keep: int | None = None,
         clock: Clock | None = None,
     ) -> None:
-        self.slot = slot
+        self.state_file = state_file
+        self.location = state_file.location
         self._workdir = workdir
         self._cipher = cipher
         self._keep = DEFAULT_KEEP if keep is None else keep
@@ -40,27 +41,27 @@ class Store:
 
     @property
     def history(self) -> History:
-        return self.ledger().history
+        return self.bundle().history
 
     def version(self, serial: int, number: int | None = None) -> State:
         """The newest state that had this serial, which may be the current one, or the one with `number`."""
-        ledger = self.ledger()
-        versions = [version for version in ledger.history.versions() if number in (None, version.number)]
+        bundle = self.bundle()
+        versions = [version for version in bundle.history.versions() if number in (None, version.number)]
         if version := with_serial(versions, serial):
-            return ledger.history.load(version)
-        if number is None and (found := ledger.find_stored()).plain and found.stored.serial == serial:
+            return bundle.history.load(version)
+        if number is None and (found := bundle.find_stored()).plain and found.stored.serial == serial:
             return found.stored
         name = f"serial {serial}" if number is None else f"version {serial}@{number}"
         raise error(
             "No such version of the state",
-            f'{self.slot.location} has no {name}. "trueup state history" lists those that it has.',
+            f'{self.location} has no {name}. "trueup state history" lists those that it has.',
         )
 
     def check_runs_locally(self) -> None:
-        self._clock.retry(self.slot.check_runs_locally)
+        self._clock.retry(self.state_file.check_runs_locally)
 
     def is_encrypted(self) -> bool:
-        blob = self._clock.retry(self.slot.read)
+        blob = self._clock.retry(self.state_file.read)
         return blob is not None and is_encrypted(blob.data)
 
     def clear_serials(self) -> list[int]:
@@ -72,18 +73,18 @@ class Store:
 
         Given `warn`, this also stops on a state that has vanished, and names the creates that are in doubt.
         """
-        ledger = self.ledger()
-        found = ledger.find()
-        ledger.refuse_damage(found)
+        bundle = self.bundle()
+        found = bundle.find()
+        bundle.refuse_damage(found)
         state = found.merged_state()
         if warn:
-            for diagnostic in ledger.review(found, state):
+            for diagnostic in bundle.review(found, state):
                 warn(diagnostic)
         return state
 
     def has_unsettled(self) -> bool:
         """Whether objects may exist that the state lacks."""
-        found = self.ledger().find()
+        found = self.bundle().find()
         return bool(found.unsettled(found.merged_state()))
 
     @contextmanager
@@ -93,27 +94,27 @@ class Store:
         warn: Callable[[Diagnostic], None],
         locking: LockOptions = _LOCKED,
         fresh: bool = False,
-    ) -> Iterator[Session]:
+    ) -> Iterator[StateSession]:
         """Lock the state and recover it. `fresh` says that it is meant to be missing or empty, if it is."""
-        with self.locked(command, warn, locking) as (ledger, lease):
-            found = ledger.find()
+        with self.locked(command, warn, locking) as (bundle, lease):
+            found = bundle.find()
             if lease and found.replay:
                 # It may have been begun since the lock was taken.
-                wait_for_author(ledger, LockOptions(), has_lock=True)
-            ledger.refuse_damage(found)
-            session = Session(ledger, found, lease, command, warn)
-            if fresh and not found.replays and (not found.plain or ledger.lost_version(found)):
+                wait_for_author(bundle, LockOptions(), has_lock=True)
+            bundle.refuse_damage(found)
+            session = StateSession(bundle, found, lease, command, warn)
+            if fresh and not found.replays and (not found.plain or bundle.lost_version(found)):
                 # Objects that no version holds are named until they are dealt with, even after a new start.
                 diagnostics = unsettled_warnings(session.unsettled)
             else:
-                diagnostics = ledger.review(found, session.state)
+                diagnostics = bundle.review(found, session.state)
                 if lease or not found.replay:
-                    # Through a ledger of its own, so that a plan without the lock starts no heartbeat.
-                    self.ledger().add_to_history(found)
+                    # Through a bundle of its own, so that a plan without the lock starts no heartbeat.
+                    self.bundle().add_to_history(found)
             for diagnostic in diagnostics:
                 warn(diagnostic)
             if found.replay and (found.replays or session.state is not found.stored):
-                if session.state is not found.stored and not ledger.rival:
+                if session.state is not found.stored and not bundle.rival:
                     warn(_replayed(found.replay.author, found.stored, session.state))
                 # Without the lock, a run that only plans writes nothing.
                 if lease:
@@ -125,37 +126,43 @@ class Store:
     @contextmanager
     def locked(
         self, command: str, warn: Callable[[Diagnostic], None], locking: LockOptions = _LOCKED
-    ) -> Iterator[tuple[Ledger, Lease | None]]:
+    ) -> Iterator[tuple[StateBundle, Lease | None]]:
         """Lock the state without reading it, for work on one that may be damaged."""
-        ledger = self.ledger()
-        if not locking.enabled or self.slot.locking is Locking.NONE:
-            with closing(Unlocked(ledger, locking)) as unlocked:
-                ledger.shelf.fence, ledger.rival = unlocked.check, unlocked.rival()
-                if ledger.rival:
-                    warn(_still_going(ledger.rival))
-                yield ledger, None
+        bundle = self.bundle()
+        if not locking.enabled or self.state_file.locking is Locking.NONE:
+            with closing(Unlocked(bundle, locking)) as unlocked:
+                bundle.sidecar.fence, bundle.rival = unlocked.check, unlocked.rival()
+                if bundle.rival:
+                    warn(_still_going(bundle.rival))
+                yield bundle, None
             return
-        lease = Lease(self.slot, self._workdir, ledger.run_id, command, warn, self._clock)
+        lease = Lease(self.state_file, self._workdir, bundle.run_id, command, warn, self._clock)
         lease.acquire(locking)
         try:
-            ledger.shelf.fence, ledger.shelf.witness = lease.check, lease.heartbeat
-            wait_for_author(ledger, locking, has_lock=True)
-            yield ledger, lease
+            bundle.sidecar.fence, bundle.sidecar.witness = lease.check, lease.heartbeat
+            wait_for_author(bundle, locking, has_lock=True)
+            yield bundle, lease
         finally:
             lease.release()
 
     def lock_status(self) -> tuple[LockInfo, Liveness] | None:
-        holder = None if self.slot.locking is Locking.NONE else self._clock.retry(self.slot.holder)
-        return None if holder is None else (holder, Watch(self.slot, self._workdir, self._clock).look(holder))
+        holder = (
+            None if self.state_file.locking is Locking.NONE else self._clock.retry(self.state_file.holder)
+        )
+        return (
+            None
+            if holder is None
+            else (holder, HolderWatch(self.state_file, self._workdir, self._clock).look(holder))
+        )
 
     def force_unlock(self, lock_id: str) -> None:
-        location = self.slot.location
-        if self.slot.locking is Locking.NONE:
+        location = self.location
+        if self.state_file.locking is Locking.NONE:
             raise error("Failed to unlock state", f"The backend's settings give {location} no lock.")
-        holder = self._clock.retry(self.slot.holder)
+        holder = self._clock.retry(self.state_file.holder)
         if holder is None:
             raise error("Failed to unlock state", f"{location} is not locked.")
-        if self.slot.locking is Locking.SESSION:
+        if self.state_file.locking is Locking.SESSION:
             raise error(
                 "Failed to unlock state",
                 f"The lock on {location} ends with the process that holds it, and that is still running. "
@@ -170,14 +177,14 @@ class Store:
                 f'The lock on {location} does not have the ID "{lock_id}".\n\n{lock_text(holder)}',
             )
         try:
-            self._clock.retry(lambda: self.slot.unlock(holder))
-            Watch(self.slot, self._workdir, self._clock).forget(holder.id)
+            self._clock.retry(lambda: self.state_file.unlock(holder))
+            HolderWatch(self.state_file, self._workdir, self._clock).forget(holder.id)
         except BackendError as problem:
             raise error("Failed to unlock state", problem.detail) from None
 
-    def ledger(self) -> Ledger:
-        """The state's slot and the records beside it, to read without the lock."""
-        return Ledger(self.slot, self._workdir, self._cipher, self._keep, self._clock)
+    def bundle(self) -> StateBundle:
+        """The state's state_file and the records beside it, to read without the lock."""
+        return StateBundle(self.state_file, self._workdir, self._cipher, self._keep, self._clock)
 
 
 def _still_going(author: Author) -> Diagnostic:

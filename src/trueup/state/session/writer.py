@@ -8,14 +8,14 @@ from trueup.state.backend import Blob, Conflict, Corrupt
 from trueup.state.format.model import State
 from trueup.state.history import seal
 from trueup.state.locks.lease import Lease
-from trueup.state.session.ledger import Found, Ledger
+from trueup.state.session.bundle import StateBundle, StateReading
 
 
 class StateWriter:
     """Replaces the stored state, never over someone else's write, and keeps `current` up to date."""
 
-    def __init__(self, ledger: Ledger, current: Found, lease: Lease | None) -> None:
-        self._ledger = ledger
+    def __init__(self, bundle: StateBundle, current: StateReading, lease: Lease | None) -> None:
+        self._bundle = bundle
         self._current = current
         self._lease = lease
         self._unacknowledged: set[int] = set()
@@ -35,16 +35,16 @@ class StateWriter:
         current = self._current
         if current.blob and not current.stale:
             return current.blob.data
-        return seal(self._ledger.cipher, current.plain, current.stored)
+        return seal(self._bundle.cipher, current.plain, current.stored)
 
     def write(self, state: State, plain: bytes) -> bytes:
         """Store `plain`, which is the file of `state`, and return it as stored."""
         current = self._current
-        data = seal(self._ledger.cipher, plain, state)
+        data = seal(self._bundle.cipher, plain, state)
         if self._lease:
             self._lease.confirm()
         if not self.has_begun:
-            self._ledger.slot.back_up(self.sealed() if current.plain else b"")
+            self._bundle.state_file.back_up(self.sealed() if current.plain else b"")
             self.has_begun = True
         self.highest_serial = state.serial
         current.blob = Blob(data, self._send(data))
@@ -52,20 +52,20 @@ class StateWriter:
         return data
 
     def _send(self, data: bytes) -> str:
-        slot, retry = self._ledger.slot, self._ledger.clock.retry
+        state_file, retry = self._bundle.state_file, self._bundle.clock.retry
         known = self._current.blob
         expected = known.version if known else None
         self._unacknowledged.add(zlib.crc32(data))
 
         def attempt() -> str:
-            self._ledger.shelf.fence()
-            return slot.write(data, expected)
+            self._bundle.sidecar.fence()
+            return state_file.write(data, expected)
 
         try:
             version = retry(attempt)
         except Conflict:
             try:
-                now = retry(slot.read)
+                now = retry(state_file.read)
             except Corrupt as problem:
                 now = problem.found
             # It may be only the state's removal, an earlier try of ours whose reply was lost, or a new

@@ -15,7 +15,7 @@ from trueup.state.encryption.cipher import Encryption
 from trueup.state.locks.lease import LockOptions
 from trueup.state.setup.migration import Dialog, Migration
 from trueup.state.setup.saved_backend import SavedBackend, clear_saved, read_saved, write_saved
-from trueup.state.setup.storage import Storage
+from trueup.state.setup.storage import OpenBackend
 from trueup.state.setup.workspaces import select_workspace, selected_workspace
 
 __all__ = ["BackendOptions", "Declaration", "Dialog", "current_backend", "init_backend"]
@@ -86,7 +86,7 @@ def init_backend(
         _check_consent(options, saved.type, declared.type)
     choice = BackendChoice(declared.type, plain_settings(settings, module.SCHEMA, declared.block.header))
     try:
-        storage = Storage(workdir, choice, encryption)
+        storage = OpenBackend(workdir, choice, encryption)
     except TrueupError as problem:
         raise problem.at(declared.block.header) from None
     with storage:
@@ -125,7 +125,7 @@ def _unset(
         )
     if saved:
         _check_consent(options, saved.type, "local")
-        with Storage(workdir, BackendChoice(), encryption) as storage:
+        with OpenBackend(workdir, BackendChoice(), encryption) as storage:
             _migrate(workdir, saved, storage, options, dialog, encryption)
         dialog.say(f'\nSuccessfully unset the backend "{saved.type}". trueup will now operate locally.')
     if saved or options.reconfigure:
@@ -145,12 +145,12 @@ def _check_consent(options: BackendOptions, old_type: str, new_type: str) -> Non
 def _migrate(
     workdir: Workdir,
     saved: SavedBackend | None,
-    target: Storage,
+    target: OpenBackend,
     options: BackendOptions,
     dialog: Dialog,
     encryption: Encryption | None,
 ) -> None:
-    with Storage(workdir, _choice(saved) if saved else BackendChoice(), encryption) as source:
+    with OpenBackend(workdir, _choice(saved) if saved else BackendChoice(), encryption) as source:
         Migration(source, target, dialog, options.locking, options.force_copy, first=saved is None).run(
             workdir
         )

@@ -9,13 +9,13 @@ from typing import NamedTuple
 from trueup.base.diagnostics import Diagnostic, TrueupError, error, warning
 from trueup.base.workdir import Workdir
 from trueup.state.backend import DEFAULT_WORKSPACE
-from trueup.state.backends.local import LocalSlot
+from trueup.state.backends.local import LocalStateFile
 from trueup.state.format.file import same_content
 from trueup.state.format.model import State
 from trueup.state.locks.lease import LockOptions
-from trueup.state.session.ledger import with_advice
-from trueup.state.session.store import Store
-from trueup.state.setup.storage import Storage
+from trueup.state.session.bundle import with_advice
+from trueup.state.session.store import StateStore
+from trueup.state.setup.storage import OpenBackend
 from trueup.state.setup.workspaces import select_workspace, selected_workspace
 
 _SOURCE_ADVICE = (
@@ -33,15 +33,15 @@ class Dialog(NamedTuple):
 
 class _Copy(NamedTuple):
     workspace: str
-    source: Store
-    target: Store
+    source: StateStore
+    target: StateStore
     overwrites: bool
 
 
 @dataclass
 class Migration:
-    source: Storage
-    target: Storage
+    source: OpenBackend
+    target: OpenBackend
     dialog: Dialog
     locking: LockOptions
     force: bool
@@ -82,14 +82,14 @@ class Migration:
             return None
         return _Copy(name, source, target, not _is_empty(present))
 
-    def _warn_if_lost(self, source: Store, new_name: str) -> None:
+    def _warn_if_lost(self, source: StateStore, new_name: str) -> None:
         """The local state is missing after an earlier migration too, but then the target has one."""
         versions = source.history.versions()
         if not (versions and versions[-1].objects):
             return
         if new_name not in self.target.workspaces() or not self.target.store(new_name).read().lineage:
             detail = (
-                f"{source.slot.location} is missing or empty, so nothing is copied. But serial "
+                f"{source.location} is missing or empty, so nothing is copied. But serial "
                 f"{versions[-1].serial} in its history held {versions[-1].objects} resource instance(s), and "
                 "the new backend has no state either. Unless you mean to start over, take the "
                 'backend out, run "trueup init -reconfigure" and "trueup state recover", and put it back.'
@@ -107,9 +107,7 @@ class Migration:
         lines = ["Do you want to copy existing state to the new backend?"]
         for copy in copies:
             effect = ", OVERWRITING the state that is there" if copy.overwrites else ""
-            lines.append(
-                f"  {copy.workspace}: from {copy.source.slot.location} to {copy.target.slot.location}{effect}"
-            )
+            lines.append(f"  {copy.workspace}: from {copy.source.location} to {copy.target.location}{effect}")
         if left_behind:
             lines.append(f"  The new backend holds one state, so these stay behind: {', '.join(left_behind)}")
         lines.append('  Enter "yes" to copy, or "no" to use the new backend as it is.')
@@ -127,14 +125,14 @@ class Migration:
             if not copy.overwrites and not _is_empty(target.state):
                 raise error(
                     "The new backend has a state now",
-                    f"{copy.target.slot.location} was empty when the copy was approved. Run init again.",
+                    f"{copy.target.location} was empty when the copy was approved. Run init again.",
                 )
             target.unsettled += source.unsettled
             target.push(source.state, force=True)
-            slot = copy.source.slot
-            if self.first and isinstance(slot, LocalSlot) and source.found.blob:
-                slot.back_up(source.found.blob.data)
-                slot.remove()
+            state_file = copy.source.state_file
+            if self.first and isinstance(state_file, LocalStateFile) and source.found.blob:
+                state_file.back_up(source.found.blob.data)
+                state_file.remove()
 
 
 def _is_empty(state: State) -> bool:

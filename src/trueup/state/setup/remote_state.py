@@ -13,7 +13,7 @@ from trueup.state.access.settings import complete, plain_settings, read_object
 from trueup.state.backend import DEFAULT_WORKSPACE
 from trueup.state.backends.choice import BackendChoice, backend_module
 from trueup.state.encryption.cipher import Encryption
-from trueup.state.setup.storage import Storage
+from trueup.state.setup.storage import OpenBackend
 from trueup.values.value import NULL, Value
 
 
@@ -27,13 +27,13 @@ async def read_remote_state(
     def read() -> Mapping[str, Value]:
         keys = Encryption(state=encryption.remote_state(address))
         # Only the outputs reach this run, so the other root's own secrets are none of its business.
-        with own_secrets(), Storage(workdir, choice, keys) as storage:
+        with own_secrets(), OpenBackend(workdir, choice, keys) as storage:
             store = storage.store(workspace)
             state = store.read()
         if not state.lineage and not state.outputs:
             raise error(
                 "Unable to find remote state",
-                f'There is no state at {store.slot.location}, for the workspace "{workspace}". '
+                f'There is no state at {store.location}, for the workspace "{workspace}". '
                 "Apply that root first, or correct the data source's config.",
             )
         return state.outputs

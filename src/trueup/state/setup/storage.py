@@ -18,14 +18,14 @@ from trueup.state.encryption.cipher import NO_CIPHER, Cipher, Encryption
 from trueup.state.format.model import State
 from trueup.state.history import abandoned, last_accepted
 from trueup.state.locks.lease import LockOptions
-from trueup.state.session.session import Session
-from trueup.state.session.store import Store
+from trueup.state.session.session import StateSession
+from trueup.state.session.store import StateStore
 from trueup.state.setup.workspaces import check_workspace_name
 
-__all__ = ["LocalPaths", "Storage", "file_store"]
+__all__ = ["LocalPaths", "OpenBackend", "file_store"]
 
 
-class Storage:
+class OpenBackend:
     def __init__(
         self,
         workdir: Workdir,
@@ -56,7 +56,7 @@ class Storage:
     def close(self) -> None:
         self.backend.close()
 
-    def store(self, workspace: str) -> Store:
+    def store(self, workspace: str) -> StateStore:
         check_workspace_name(workspace)
         if workspace != DEFAULT_WORKSPACE and not self.backend.has_workspaces:
             raise error(
@@ -64,8 +64,8 @@ class Storage:
                 f'This {self.choice.type} backend holds one state, so there is no "{workspace}". '
                 "Use the default workspace.",
             )
-        slot = self._clock.retry(lambda: self.backend.slot(workspace))
-        return Store(slot, self._workdir, self._cipher, self._keep, self._clock)
+        state_file = self._clock.retry(lambda: self.backend.state_file(workspace))
+        return StateStore(state_file, self._workdir, self._cipher, self._keep, self._clock)
 
     def workspaces(self) -> list[str]:
         """The default one first, and the others by name."""
@@ -113,16 +113,18 @@ class Storage:
             if not force:
                 _check_no_last_record(name, session)
             with suppress(Denied):
-                session.ledger.erase()
+                session.bundle.erase()
         # Some backends can't remove a state while it is locked.
         if name in self.workspaces():
             self._clock.retry(lambda: self.backend.delete_workspace(name))
 
 
-def file_store(workdir: Workdir, path: str, backup: str | None = None, cipher: Cipher = NO_CIPHER) -> Store:
+def file_store(
+    workdir: Workdir, path: str, backup: str | None = None, cipher: Cipher = NO_CIPHER
+) -> StateStore:
     """The state in one file, whatever the backend."""
     backend = local.connect({}, workdir, LocalPaths(path, backup=backup))
-    return Store(backend.slot(DEFAULT_WORKSPACE), workdir, cipher)
+    return StateStore(backend.state_file(DEFAULT_WORKSPACE), workdir, cipher)
 
 
 def _check_empty(name: str, state: State, force: bool, warn: Callable[[Diagnostic], None]) -> None:
@@ -141,11 +143,11 @@ def _check_empty(name: str, state: State, force: bool, warn: Callable[[Diagnosti
     warn(warning("The deleted workspace was not empty", f"Nothing manages these any more:\n{listed}"))
 
 
-def _check_no_last_record(name: str, session: Session) -> None:
+def _check_no_last_record(name: str, session: StateSession) -> None:
     """Refuse if the state is empty, but what would be deleted with it knows of objects that may exist."""
-    ledger, found = session.ledger, session.found
-    versions = ledger.history.versions()
-    unfollowed = [*abandoned(versions), ledger.lost_version(found), ledger.newer_version(found)]
+    bundle, found = session.bundle, session.found
+    versions = bundle.history.versions()
+    unfollowed = [*abandoned(versions), bundle.lost_version(found), bundle.newer_version(found)]
     if (last := last_accepted(versions)) and last.lineage != session.state.lineage:
         unfollowed.append(last)
     records = [
@@ -154,7 +156,7 @@ def _check_no_last_record(name: str, session: Session) -> None:
         if version.objects and version in unfollowed
     ]
     if not found.plain:
-        backups = ledger.backups().items()
+        backups = bundle.backups().items()
         records += [
             f"{file}, with {state.managed_count} object(s)" for file, state in backups if state.managed_count
         ]

@@ -23,8 +23,8 @@ from trueup.state.backend import (
     Locked,
     LockInfo,
     Locking,
-    Shelf,
-    Slot,
+    Sidecar,
+    StateFile,
     Unavailable,
     age_by_server,
 )
@@ -90,10 +90,10 @@ class AzureBackend(Backend):
         names = (name.removeprefix(self._prefix) for name in found)
         return [DEFAULT_WORKSPACE, *(name for name in names if name and "/" not in name)]
 
-    def slot(self, workspace: str) -> AzureSlot:
+    def state_file(self, workspace: str) -> AzureStateFile:
         # Where folders are listed as blobs, one named after the workspace's blob would pass for a workspace.
-        shelf = _AzureShelf(self._container, f"{self._key}.trueup/{workspace}/")
-        return AzureSlot(self._blob(workspace), shelf, self._snapshots)
+        sidecar = _AzureSidecar(self._container, f"{self._key}.trueup/{workspace}/")
+        return AzureStateFile(self._blob(workspace), sidecar, self._snapshots)
 
     def delete_workspace(self, workspace: str) -> None:
         _delete(self._blob(workspace))
@@ -106,16 +106,16 @@ class AzureBackend(Backend):
         return self._container.get_blob_client(name)
 
 
-class AzureSlot(Slot):
+class AzureStateFile(StateFile):
     """The lock's record goes on before the lease and comes off after, so no kill leaves a bare lease."""
 
     locking = Locking.RECORD
 
-    def __init__(self, blob: Any, shelf: Shelf, snapshots: bool) -> None:
+    def __init__(self, blob: Any, sidecar: Sidecar, snapshots: bool) -> None:
         self._blob, self._snapshots = blob, snapshots
         self._lease: str | None = None
         self.location = without_secrets(blob.url)
-        self.shelf = shelf
+        self.sidecar = sidecar
 
     def read(self) -> Blob | None:
         return _download(self._blob)
@@ -182,7 +182,7 @@ class AzureSlot(Slot):
             return str(self._blob.set_blob_metadata(metadata, **_unchanged(found.etag))["etag"])
 
 
-class _AzureShelf(Shelf):
+class _AzureSidecar(Sidecar):
     def __init__(self, container: Any, prefix: str) -> None:
         self._container, self._prefix = container, prefix
 

@@ -25,8 +25,8 @@ from trueup.state.backend import (
     Locked,
     LockInfo,
     Locking,
-    Shelf,
-    Slot,
+    Sidecar,
+    StateFile,
     Unavailable,
     age_by_server,
 )
@@ -88,8 +88,8 @@ class GcsBackend(Backend):
         names = (name.removeprefix(self._prefix) for name in self._bucket.names(self._prefix))
         return [DEFAULT_WORKSPACE, *(name.removesuffix(_SUFFIX) for name in names if name.endswith(_SUFFIX))]
 
-    def slot(self, workspace: str) -> GcsSlot:
-        return GcsSlot(self._bucket, self._prefix + workspace, self._keys)
+    def state_file(self, workspace: str) -> GcsStateFile:
+        return GcsStateFile(self._bucket, self._prefix + workspace, self._keys)
 
     def delete_workspace(self, workspace: str) -> None:
         self._bucket.delete(self._prefix + workspace + _SUFFIX)
@@ -98,14 +98,14 @@ class GcsBackend(Backend):
         self._bucket.close()
 
 
-class GcsSlot(Slot):
+class GcsStateFile(StateFile):
     locking = Locking.RECORD
 
     def __init__(self, bucket: _Bucket, stem: str, keys: Mapping[str, Any]) -> None:
         self._bucket, self._keys = bucket, keys
         self._name, self._lock = stem + _SUFFIX, f"{stem}.tflock"
         self.location = bucket.url(self._name)
-        self.shelf = _GcsShelf(bucket, f"{stem}.trueup/", keys)
+        self.sidecar = _GcsSidecar(bucket, f"{stem}.trueup/", keys)
 
     def read(self) -> Blob | None:
         return self._bucket.get(self._name, self._keys)
@@ -134,7 +134,7 @@ class GcsSlot(Slot):
                 self._bucket.delete(self._lock, generation=int(holder.handle))
 
 
-class _GcsShelf(Shelf):
+class _GcsSidecar(Sidecar):
     def __init__(self, bucket: _Bucket, prefix: str, keys: Mapping[str, Any]) -> None:
         self._bucket, self._prefix, self._keys = bucket, prefix, keys
 

@@ -7,9 +7,9 @@ from abc import abstractmethod
 from trueup.base.diagnostics import TrueupError, error
 from trueup.state.access.clock import Clock
 from trueup.state.access.transport import reason
-from trueup.state.backend import Backend, Slot, Unavailable
+from trueup.state.backend import Backend, StateFile, Unavailable
 from trueup.state.backends.hcp.api import Organization, checked
-from trueup.state.backends.hcp.slot import WorkspaceSlot
+from trueup.state.backends.hcp.state_file import WorkspaceStateFile
 
 
 class OrganizationBackend(Backend):
@@ -24,9 +24,9 @@ class OrganizationBackend(Backend):
         """What a new workspace is given."""
         return {}
 
-    def slot(self, workspace: str) -> Slot:
+    def state_file(self, workspace: str) -> StateFile:
         name = self.remote_name(workspace)
-        return WorkspaceSlot(self.organization, name, lambda: self._create(name))
+        return WorkspaceStateFile(self.organization, name, lambda: self._create(name))
 
     def delete_workspace(self, workspace: str) -> None:
         path = self.organization.workspace_path(self.remote_name(workspace))

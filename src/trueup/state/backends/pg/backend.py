@@ -23,8 +23,8 @@ from trueup.state.backend import (
     Locked,
     LockInfo,
     Locking,
-    Shelf,
-    Slot,
+    Sidecar,
+    StateFile,
     Unavailable,
 )
 from trueup.state.backends.environment import with_environment
@@ -83,7 +83,7 @@ class PgBackend(Backend):
         self.shared = Connection(parameters)
         schema, table = settings["schema_name"], settings["table_name"]
         self.table = quoted(schema, table)
-        self.shelf_table = quoted(schema, _PREFIX + table)
+        self.sidecar_table = quoted(schema, _PREFIX + table)
         # A workspace without a row is locked by a key for the whole table, and the peers disagree on which.
         self.creation_keys = [-1, -_fnv1(f"{schema}\0{table}".encode())]
 
@@ -108,8 +108,8 @@ class PgBackend(Backend):
     def workspaces(self) -> list[str]:
         return [DEFAULT_WORKSPACE, *(name for (name,) in self.shared.ask(f"SELECT name FROM {self.table}"))]
 
-    def slot(self, workspace: str) -> PgSlot:
-        return PgSlot(self, workspace)
+    def state_file(self, workspace: str) -> PgStateFile:
+        return PgStateFile(self, workspace)
 
     def delete_workspace(self, workspace: str) -> None:
         self.shared.ask(f"DELETE FROM {self.table} WHERE name = $1", workspace)
@@ -121,7 +121,7 @@ class PgBackend(Backend):
         return self.shared.ask("SELECT to_regclass($1)", relation) == [(None,)]
 
 
-class PgSlot(Slot):
+class PgStateFile(StateFile):
     """While it is locked, its requests go through the connection that has the lock, and so end with it."""
 
     locking = Locking.SESSION
@@ -134,7 +134,7 @@ class PgSlot(Slot):
         """Keeps other runs of trueup from this workspace alone, even before it has a row."""
         self.connection = backend.shared
         self.location = f"{backend.settings['schema_name']}.{backend.settings['table_name']}/{workspace}"
-        self.shelf = _PgShelf(backend, self, workspace)
+        self.sidecar = _PgSidecar(backend, self, workspace)
 
     def identity(self) -> str:
         # A server goes by many names, and its clones share its system identifier, but not its start time.
@@ -232,10 +232,10 @@ class PgSlot(Slot):
         return None
 
 
-class _PgShelf(Shelf):
-    def __init__(self, backend: PgBackend, slot: PgSlot, workspace: str) -> None:
-        self._backend, self._table = backend, backend.shelf_table
-        self._slot, self._workspace = slot, workspace
+class _PgSidecar(Sidecar):
+    def __init__(self, backend: PgBackend, state_file: PgStateFile, workspace: str) -> None:
+        self._backend, self._table = backend, backend.sidecar_table
+        self._state_file, self._workspace = state_file, workspace
 
     def get(self, name: str) -> Blob | None:
         query = (
@@ -243,7 +243,7 @@ class _PgShelf(Shelf):
             "ORDER BY length(workspace) DESC"
         )
         with suppress(NoSuchTable):
-            for (data,) in self._slot.connection.ask(query, self._keys, name):
+            for (data,) in self._state_file.connection.ask(query, self._keys, name):
                 return Blob(data)
         return None
 
@@ -253,17 +253,17 @@ class _PgShelf(Shelf):
             "ON CONFLICT (workspace, name) DO UPDATE SET data = excluded.data"
         )
         try:
-            self._slot.connection.ask(query, self._keys[0], name, data)
+            self._state_file.connection.ask(query, self._keys[0], name, data)
         except NoSuchTable:
             self._create()
-            self._slot.connection.ask(query, self._keys[0], name, data)
+            self._state_file.connection.ask(query, self._keys[0], name, data)
         if self._keys[1:]:
             self._rename_rows()
 
     def delete(self, name: str) -> None:
         with suppress(NoSuchTable):
             query = f"DELETE FROM {self._table} WHERE workspace = ANY($1::text[]) AND name = $2"
-            self._slot.connection.ask(query, self._keys, name)
+            self._state_file.connection.ask(query, self._keys, name)
 
     @cached_property
     def _keys(self) -> list[str]:
@@ -274,12 +274,12 @@ class _PgShelf(Shelf):
         schema, table = self._backend.settings["schema_name"], self._backend.settings["table_name"]
         if len((_PREFIX + table).encode()) <= 63:
             return [self._workspace]
-        sharers = self._slot.connection.ask(_SHARERS, schema, table)
+        sharers = self._state_file.connection.ask(_SHARERS, schema, table)
         own = f"{next((name for is_own, name in sharers if is_own), table)}/{self._workspace}"
         return [own] if sharers[1:] else [own, self._workspace]
 
     def _rename_rows(self) -> None:
-        ask, table = self._slot.connection.ask, self._table
+        ask, table = self._state_file.connection.ask, self._table
         stored = f"SELECT name FROM {table} WHERE workspace = $1"
         ask(f"UPDATE {table} SET workspace = $1 WHERE workspace = $2 AND name NOT IN ({stored})", *self._keys)
         ask(f"DELETE FROM {table} WHERE workspace = $1", self._workspace)
@@ -288,7 +288,7 @@ class _PgShelf(Shelf):
     def _create(self) -> None:
         if self._backend.settings.get("skip_table_creation"):
             raise Denied(f"There is no table {self._table}, and skip_table_creation forbids making it.")
-        self._slot.connection.ask(
+        self._state_file.connection.ask(
             f"CREATE TABLE IF NOT EXISTS {self._table} "
             "(workspace text, name text, data bytea NOT NULL, PRIMARY KEY (workspace, name))"
         )

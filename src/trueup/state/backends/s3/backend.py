@@ -24,8 +24,8 @@ from trueup.state.backend import (
     Locked,
     LockInfo,
     Locking,
-    Shelf,
-    Slot,
+    Sidecar,
+    StateFile,
     Unavailable,
 )
 from trueup.state.backends.s3.api import Bucket, Missing, Table, Unsupported, requests
@@ -79,17 +79,17 @@ class S3Backend(Backend):
                     names.append(name)
         return names
 
-    def slot(self, workspace: str) -> S3Slot:
+    def state_file(self, workspace: str) -> S3StateFile:
         key = self._settings["key"]
         if workspace != DEFAULT_WORKSPACE:
             key = f"{self._prefix}{workspace}/{key}"
-        return S3Slot(self._bucket, self._table, key, self._settings)
+        return S3StateFile(self._bucket, self._table, key, self._settings)
 
     def delete_workspace(self, workspace: str) -> None:
-        self.slot(workspace).remove()
+        self.state_file(workspace).remove()
 
 
-class S3Slot(Slot):
+class S3StateFile(StateFile):
     def __init__(self, bucket: Bucket, table: Table | None, key: str, settings: Mapping[str, Any]) -> None:
         self._bucket, self._table, self._key = bucket, table, key
         self._tags = settings.get("state_tags")
@@ -101,7 +101,7 @@ class S3Slot(Slot):
         if table:
             self._locks.append(_LockItem(table, self.location))
         self.locking = Locking.RECORD if self._locks else Locking.NONE
-        self.shelf = _S3Shelf(bucket, f"{key}.trueup/", self._tags)
+        self.sidecar = _S3Sidecar(bucket, f"{key}.trueup/", self._tags)
 
     def identity(self) -> str:
         return f"s3:{self._bucket.namespace}/{self.location}"
@@ -228,7 +228,7 @@ class _LockItem:
                 )
 
 
-class _S3Shelf(Shelf):
+class _S3Sidecar(Sidecar):
     def __init__(self, bucket: Bucket, prefix: str, tags: Mapping[str, str] | None) -> None:
         self._bucket, self._prefix, self._tags = bucket, prefix, tags
 

@@ -13,9 +13,18 @@ import msgspec
 
 from trueup.base.diagnostics import error
 from trueup.state.access.transport import document, reason
-from trueup.state.backend import BackendError, Blob, Conflict, Locked, LockInfo, Locking, Slot, Unavailable
+from trueup.state.backend import (
+    BackendError,
+    Blob,
+    Conflict,
+    Locked,
+    LockInfo,
+    Locking,
+    StateFile,
+    Unavailable,
+)
 from trueup.state.backends.hcp.api import Organization, Workspace, checked
-from trueup.state.backends.nearby import NEARBY_CAVEAT, nearby_shelf
+from trueup.state.backends.nearby import NEARBY_CAVEAT, nearby_sidecar
 from trueup.state.format.heading import read_heading
 
 # The service keeps no record with a lock but its reason, which it shows to people.
@@ -23,10 +32,10 @@ _REASON = "Locked by {info} for {who} at {created}, with the ID {id}"
 _read_reason = re.compile(_REASON.format(info="(.*?)", who="(.*)", created="(.*)", id="(.+)")).fullmatch
 
 
-class WorkspaceSlot(Slot):
+class WorkspaceStateFile(StateFile):
     locking = Locking.RECORD
     caveat = NEARBY_CAVEAT
-    shelf_is_nearby = True
+    sidecar_is_nearby = True
 
     def __init__(self, organization: Organization, name: str, create: Callable[[], None]) -> None:
         self._organization, self._name, self._create = organization, name, create
@@ -38,7 +47,7 @@ class WorkspaceSlot(Slot):
         """
         self._handle = f"{organization.name}/{name}"
         self.location = f"{organization.host}/{self._handle}"
-        self.shelf = nearby_shelf(organization.workdir, self.location)
+        self.sidecar = nearby_sidecar(organization.workdir, self.location)
 
     def check_runs_locally(self) -> None:
         organization = self._organization

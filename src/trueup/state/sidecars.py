@@ -1,4 +1,4 @@
-"""A backend's shelf as the journal and the history use it: with retries, and fenced by the lease."""
+"""A backend's sidecar as the journal and the history use it: with retries, and fenced by the lease."""
 
 from __future__ import annotations
 
@@ -10,13 +10,13 @@ import msgspec
 
 from trueup.base.diagnostics import error
 from trueup.state.access.clock import Clock
-from trueup.state.backend import BackendError, Denied, Shelf
+from trueup.state.backend import BackendError, Denied, Sidecar
 
 T = TypeVar("T")
 
 FORMAT_VERSION = 1
 
-# What is kept on a shelf besides the journal, the history and the heartbeats. Shelves are never listed, so
+# What is kept on a sidecar besides the journal, the history and the heartbeats. Shelves are never listed, so
 # a record that is not named here would outlive its workspace.
 RECORDS = UNSETTLED, PROVIDER_VERSIONS, DRIFT_RECORD, VARIABLES = (
     "unsettled",
@@ -41,11 +41,11 @@ def decode_own(data: bytes, kind: type[T], name: str) -> T:
     raise error("Unsupported format", f"{name} has format version {version}. Upgrade trueup to read it.")
 
 
-class GuardedShelf:
-    def __init__(self, shelf: Shelf, clock: Clock) -> None:
-        self._shelf = shelf
+class GuardedSidecar:
+    def __init__(self, sidecar: Sidecar, clock: Clock) -> None:
+        self._sidecar = sidecar
         self._clock = clock
-        self.appends = shelf.appends
+        self.appends = sidecar.appends
         self.fence: Callable[[], None] = lambda: None
         """Called before each change, and raises if this run may no longer make any."""
         self.witness: str | None = None
@@ -56,7 +56,7 @@ class GuardedShelf:
 
     @property
     def copied_from(self) -> str | None:
-        return self._shelf.copied_from
+        return self._sidecar.copied_from
 
     def get(self, name: str) -> bytes | None:
         """None too if it may not be read, as S3 says of a missing object to those who may not list."""
@@ -78,22 +78,22 @@ class GuardedShelf:
     def withheld(self, name: str) -> str | None:
         """Why the last `get` of this object gave None, if that was although it exists."""
         with suppress(Denied):
-            if name in self._denials and self._clock.retry(lambda: self._shelf.holds(name)):
+            if name in self._denials and self._clock.retry(lambda: self._sidecar.holds(name)):
                 return self._denials[name]
         return None
 
     def adopt(self) -> None:
-        self._clock.retry(self._shelf.adopt)
+        self._clock.retry(self._sidecar.adopt)
 
     def put(self, name: str, data: bytes) -> None:
-        self._change(lambda: self._shelf.put(name, data))
+        self._change(lambda: self._sidecar.put(name, data))
 
     def append(self, name: str, data: bytes) -> None:
         self.fence()
-        self._shelf.append(name, data)
+        self._sidecar.append(name, data)
 
     def delete(self, name: str) -> None:
-        self._change(lambda: self._shelf.delete(name))
+        self._change(lambda: self._sidecar.delete(name))
 
     def delete_all(self, names: Sequence[str]) -> None:
         if names:
@@ -103,7 +103,7 @@ class GuardedShelf:
                 list(pool.map(self.delete, names))
 
     def _get(self, name: str) -> bytes | None:
-        found = self._clock.retry(lambda: self._shelf.get(name))
+        found = self._clock.retry(lambda: self._sidecar.get(name))
         return None if found is None else found.data
 
     def _reads_its_witness(self) -> bool:

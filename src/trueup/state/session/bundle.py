@@ -9,8 +9,8 @@ from dataclasses import dataclass, field, replace
 from trueup.base.diagnostics import Diagnostic, TrueupError, error, warning
 from trueup.base.workdir import Workdir
 from trueup.state.access.clock import Clock
-from trueup.state.backend import Blob, Corrupt, Shelf, Slot
-from trueup.state.backends.nearby import nearby_shelf
+from trueup.state.backend import Blob, Corrupt, Sidecar, StateFile
+from trueup.state.backends.nearby import nearby_sidecar
 from trueup.state.encryption.cipher import Cipher, is_encrypted
 from trueup.state.format.file import DamagedState, decode_state, same_content
 from trueup.state.format.model import State
@@ -27,11 +27,11 @@ from trueup.state.journal.unsettled import (
     still_unsettled,
     unsettled_warnings,
 )
-from trueup.state.shelves import RECORDS, GuardedShelf
+from trueup.state.sidecars import RECORDS, GuardedSidecar
 
 
 @dataclass
-class Found:
+class StateReading:
     blob: Blob | None = None
     stored: State = field(default_factory=State)
     """What the blob holds. Empty, with no lineage, if it is missing, empty or can't be decoded."""
@@ -42,7 +42,7 @@ class Found:
     damage: TrueupError | None = None
     replay: Replay | None = None
     remembered: list[Unsettled] = field(default_factory=list)
-    """As the shelf lists them, before the journal is taken into account."""
+    """As the sidecar lists them, before the journal is taken into account."""
     carried: list[Unsettled] = field(default_factory=list)
     """As the state file lists them."""
 
@@ -81,7 +81,7 @@ class Found:
         return still_unsettled(items, state)
 
 
-class _NoShelf(Shelf):
+class _NoSidecar(Sidecar):
     """Stands in where the backend has none, by keeping nothing."""
 
     appends = True
@@ -99,9 +99,12 @@ class _NoShelf(Shelf):
         pass
 
 
-class Ledger:
-    def __init__(self, slot: Slot, workdir: Workdir, cipher: Cipher, keep: int, clock: Clock) -> None:
-        self.slot = slot
+class StateBundle:
+    def __init__(
+        self, state_file: StateFile, workdir: Workdir, cipher: Cipher, keep: int, clock: Clock
+    ) -> None:
+        self.state_file = state_file
+        self.location = state_file.location
         self.run_id = str(uuid.uuid4())
         """Names this run's lock and heartbeat."""
         self.rival: Author | None = None
@@ -109,38 +112,38 @@ class Ledger:
         self.workdir = workdir
         self.cipher = cipher
         self.clock = clock
-        self.shelf = GuardedShelf(slot.shelf or _NoShelf(), clock)
-        spare = GuardedShelf(nearby_shelf(workdir, f"spare {slot.location}"), clock)
-        spare.fence = lambda: self.shelf.fence()
-        self.journal = Journal(self.shelf, cipher, slot.location, spare)
-        self.history = History(self.shelf, cipher, slot.location, keep)
+        self.sidecar = GuardedSidecar(state_file.sidecar or _NoSidecar(), clock)
+        spare = GuardedSidecar(nearby_sidecar(workdir, f"spare {state_file.location}"), clock)
+        spare.fence = lambda: self.sidecar.fence()
+        self.journal = Journal(self.sidecar, cipher, state_file.location, spare)
+        self.history = History(self.sidecar, cipher, state_file.location, keep)
 
-    def find_stored(self) -> Found:
+    def find_stored(self) -> StateReading:
         try:
-            found = Found(self.clock.retry(self.slot.read))
+            found = StateReading(self.clock.retry(self.state_file.read))
         except Corrupt as problem:
-            found = Found(problem.found, damage=problem)
+            found = StateReading(problem.found, damage=problem)
         if found.blob is None or not found.blob.data or found.blob.data.isspace():
             return found
         try:
-            plain, found.stale = self.cipher.decrypt(found.blob.data, self.slot.location)
+            plain, found.stale = self.cipher.decrypt(found.blob.data, self.location)
         except TrueupError as problem:
             if is_encrypted(found.blob.data) or self._is_state(found.blob.data):
                 raise
-            return Found(found.blob, damage=problem)
+            return StateReading(found.blob, damage=problem)
         try:
-            found.stored, found.plain = decode_state(plain, self.slot.location), plain
+            found.stored, found.plain = decode_state(plain, self.location), plain
         except DamagedState as problem:
             found.damage = problem
         return found
 
-    def find(self) -> Found:
+    def find(self) -> StateReading:
         # In this order, a reader without the lock can miss the newest changes, but never undo any.
         found = self.find_stored()
         try:
             found.replay = self.journal.read()
-            found.remembered = read_unsettled(self.shelf, self.cipher, self.slot.location)
-            found.carried = carried_by(found.plain, self.slot.location)
+            found.remembered = read_unsettled(self.sidecar, self.cipher, self.location)
+            found.carried = carried_by(found.plain, self.location)
         except TrueupError as problem:
             advice = 'If it can\'t be made readable, "trueup state recover -discard" gives it up.'
             raise with_advice(problem, advice) from None
@@ -149,14 +152,14 @@ class Ledger:
     def backups(self) -> dict[str, State]:
         """The backend's own backups that can be read, by their names."""
         states = {}
-        for name, data in self.slot.backups().items():
+        for name, data in self.state_file.backups().items():
             with suppress(TrueupError):
                 states[name] = decode_state(self.cipher.decrypt(data, name).data, name)
         return states
 
-    def add_to_history(self, found: Found) -> None:
+    def add_to_history(self, found: StateReading) -> None:
         """Keep the stored state if another tool wrote it, so that no recovery goes back past it."""
-        if not (found.blob and found.plain) or self.slot.writes_elsewhere:
+        if not (found.blob and found.plain) or self.state_file.writes_elsewhere:
             return
         data = found.blob.data
         if not is_encrypted(data):
@@ -171,9 +174,9 @@ class Ledger:
         """Remove all that trueup keeps beside the state. The journal must have been read."""
         self.journal.retire()
         self.history.erase()
-        self.shelf.delete_all(RECORDS)
+        self.sidecar.delete_all(RECORDS)
 
-    def refuse_damage(self, found: Found) -> None:
+    def refuse_damage(self, found: StateReading) -> None:
         if not found.damage:
             return
         if found.plain and not self.newer_version(found):
@@ -188,7 +191,7 @@ class Ledger:
             advice = "It has no history to rebuild it from. Restore it from a backup."
         raise with_advice(found.damage, advice)
 
-    def lost_version(self, found: Found) -> Version | None:
+    def lost_version(self, found: StateReading) -> Version | None:
         """The newest version, if it held resources and the state has since been removed or emptied."""
         stored = found.stored
         last = None if stored.objects or found.replays else next(reversed(self._versions(found)), None)
@@ -197,12 +200,12 @@ class Ledger:
         # A destroy raises the serial. Peers that find no state store a blank one, with serial 0 or 1.
         return last if stored.serial <= (last.serial if stored.lineage == last.lineage else 1) else None
 
-    def newer_version(self, found: Found) -> Version | None:
+    def newer_version(self, found: StateReading) -> Version | None:
         """The newest version, if the state has been put back to a time before it."""
         last, stored = last_accepted(self._versions(found)), found.stored
         return last if last and last.lineage == stored.lineage and last.serial > stored.serial else None
 
-    def review(self, found: Found, state: State) -> list[Diagnostic]:
+    def review(self, found: StateReading, state: State) -> list[Diagnostic]:
         """Stop if the state has vanished, and otherwise say what anyone who relies on it should know."""
         warnings = self._vanished(found) or self.replacement_warnings(found)
         if found.replay and found.replay.damaged:
@@ -221,16 +224,16 @@ class Ledger:
             warnings.append(warning("The journal belongs to another folder", detail))
         return warnings + unsettled_warnings(found.unsettled(state))
 
-    def _versions(self, found: Found) -> list[Version]:
+    def _versions(self, found: StateReading) -> list[Version]:
         if not found.plain:
             return self.history.versions()
         # A state that can be read stays usable whatever has become of its history.
         with suppress(TrueupError):
-            if not self.slot.writes_elsewhere:
+            if not self.state_file.writes_elsewhere:
                 return self.history.versions()
         return []
 
-    def replacement_warnings(self, found: Found) -> list[Diagnostic]:
+    def replacement_warnings(self, found: StateReading) -> list[Diagnostic]:
         """Warn if an older copy, or an unrelated state, is in the place of the one that trueup last used."""
         versions, stored = self._versions(found) if found.plain else [], found.stored
         if (last := last_accepted(versions)) is None:
@@ -238,7 +241,7 @@ class Ledger:
         if last.lineage != stored.lineage and (last.objects or stored.managed_count):
             summary = "The state has been replaced by an unrelated one"
             facts = (
-                f'{self.slot.location} has the lineage "{stored.lineage}", but serial {last.serial} in its '
+                f'{self.location} has the lineage "{stored.lineage}", but serial {last.serial} in its '
                 f'history, of {last.time}, has "{last.lineage}" and {last.objects} resource instance(s). If '
                 "this is another root's state, an apply destroys that root's objects, and creates this one's "
                 "again."
@@ -246,7 +249,7 @@ class Ledger:
         elif last.lineage == stored.lineage and last.serial > stored.serial:
             summary = "The state is older than its history"
             facts = (
-                f"{self.slot.location} has serial {stored.serial}, but its history has {last.serial}, "
+                f"{self.location} has serial {stored.serial}, but its history has {last.serial}, "
                 f"of {last.time}. It lacks whatever was created in between."
             )
         else:
@@ -254,7 +257,7 @@ class Ledger:
         advice = f'If nobody meant to put it there, run "trueup state rollback {short_name(versions, last)}".'
         return [warning(summary, f"{facts}\n\n{advice}")]
 
-    def _vanished(self, found: Found) -> list[Diagnostic]:
+    def _vanished(self, found: StateReading) -> list[Diagnostic]:
         if last := self.lost_version(found):
             evidence = f"serial {last.serial}, of {last.time}, held {last.objects} resource instance(s)"
         elif found.replay and not found.replays and not found.plain:
@@ -262,15 +265,15 @@ class Ledger:
         else:
             return []
         fate = "missing" if found.blob is None else "empty"
-        facts = f"{self.slot.location} is {fate}, but {evidence}. Without it, everything is created again."
+        facts = f"{self.location} is {fate}, but {evidence}. Without it, everything is created again."
         recover = 'Run "trueup state recover" to bring it back'
-        if found.blob is None and self.slot.may_be_removed:
+        if found.blob is None and self.state_file.may_be_removed:
             return [warning("The state is missing", f"{facts}\n\n{recover}, unless you mean to start over.")]
         raise error(f"The state is {fate}", f"{facts}\n\n{recover}, or pass -fresh-state to start over.")
 
     def _is_state(self, data: bytes) -> bool:
         try:
-            decode_state(data, self.slot.location)
+            decode_state(data, self.location)
         except DamagedState:
             return False
         return True

@@ -4,9 +4,12 @@ import re
 import sys
 from xml.etree import ElementTree
 
+import pytest
+
 from benchmarks import page, speed
 
 
+@pytest.mark.real_parts
 def test_the_table_and_the_chart_are_rewritten(tmp_path, monkeypatch):
     before = page.PAGE.read_text()
     copy = tmp_path / "performance.md"

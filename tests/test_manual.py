@@ -15,6 +15,8 @@ from markdown_it import MarkdownIt
 
 from trueup.cli.table import COMMANDS, split_command
 
+pytestmark = pytest.mark.real_parts
+
 REPOSITORY = Path(__file__).parents[1]
 PAGES = [REPOSITORY / "README.md", *sorted(REPOSITORY.glob("docs/*.md"))]
 RUNNERS = {"sh": ["bash", "-euo", "pipefail", "-c"], "python": [sys.executable, "-c"]}

@@ -14,6 +14,8 @@ import pytest
 
 from tests.providers.test_plugins import eventually, is_running
 
+pytestmark = pytest.mark.real_parts
+
 # As ssh and sudo do, it turns the echo off, and reads a byte at a time.
 ASK = "stty -echo </dev/tty; printf 'Code: ' >/dev/tty; read code </dev/tty; stty echo </dev/tty; "
 ASK += "echo $code >>answers; echo {}"

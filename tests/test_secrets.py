@@ -22,6 +22,8 @@ import pytest
 from tests.support.folder import Folder
 from trueup.cli.table import COMMANDS
 
+pytestmark = pytest.mark.real_parts
+
 UPSTREAM = """
 variable "upstream" { sensitive = true }
 output "password" {

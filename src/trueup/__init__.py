@@ -25,8 +25,8 @@ __all__ = [
 ]
 
 _HOMES = {
-    "Diagnostic": "diagnostics",
-    "TrueupError": "diagnostics",
+    "Diagnostic": "base.diagnostics",
+    "TrueupError": "base.diagnostics",
     "Finding": "api.findings",
     "Project": "api.project",
 }

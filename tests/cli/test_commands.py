@@ -184,6 +184,7 @@ def test_the_console_joins_lines_while_a_bracket_is_open(folder):
     assert folder("console", stdin='max(\n  1, # )\n  length("((")\n)\nexit\n3\n').out == "2\n"
 
 
+@pytest.mark.real_parts
 def test_terragrunt_drives_two_units(folder):
     folder.write('output "cidr" { value = "10.0.0.0/16" }', "network/main.tf")
     folder.write("", "network/terragrunt.hcl")

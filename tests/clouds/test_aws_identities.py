@@ -20,6 +20,8 @@ from trueup.base.diagnostics import TrueupError
 from trueup.base.workdir import Workdir
 from trueup.state.backends.s3 import backend as s3
 
+pytestmark = pytest.mark.real_parts
+
 _, *_TEXTS = Path(__file__).with_name("identities.txt").read_text().split("\n=== ")
 CASES = dict(text.split("\n", 1) for text in _TEXTS)
 LOGIN_KEY = ec.generate_private_key(ec.SECP256R1())

@@ -6,6 +6,8 @@ import pytest
 
 from tests.conformance.scenario import CASES, Scenario, program
 
+pytestmark = pytest.mark.real_parts
+
 SCENARIOS = [Scenario(path) for path in sorted(CASES.glob("*/*.txt")) if path.parent.name != "estate"]
 BY_NAME = {scenario.name: scenario for scenario in SCENARIOS}
 BUILT_IN = ["local", "null", "random", "terraform", "time"]

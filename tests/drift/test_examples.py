@@ -3,6 +3,8 @@ import subprocess
 from pathlib import Path
 from xml.etree import ElementTree
 
+import pytest
+
 REPOSITORY = Path(__file__).parents[2]
 
 
@@ -39,5 +41,6 @@ def test_the_picture_is_of_todays_output(tmp_path):
     assert drawn == (REPOSITORY / "docs/adopt.svg").read_text(), "run scripts/draw-adopt"
 
 
+@pytest.mark.real_parts
 def test_the_scheduled_workflow_passes_actionlint():
     subprocess.run(["actionlint", REPOSITORY / "examples/workflows/drift.yml"], check=True)

@@ -26,6 +26,7 @@ AWKWARD = """[
 ]"""
 
 
+@pytest.mark.real_parts
 @pytest.mark.parametrize("peer", ["terraform", "tofu"])
 def test_every_function_of_a_peer_is_here(peer):
     listing = subprocess.run([peer, "metadata", "functions", "-json"], capture_output=True, check=True).stdout

@@ -14,6 +14,8 @@ from trueup.base.workdir import Workdir
 from trueup.guards.policy import _evaluate
 from trueup.guards.rules import Bundle
 
+pytestmark = pytest.mark.real_parts
+
 POLICIES = Path(__file__).parent / "policies"
 DENIED = "Denied by policy"
 BEFORE = 'resource "terraform_data" "old" { input = { name = "old-1" } }\n'

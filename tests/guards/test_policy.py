@@ -37,6 +37,7 @@ def command(*words):
     return f"policy {{ command = {json.dumps(words)} }}\n"
 
 
+@pytest.mark.real_parts
 def test_a_denial_stops_the_apply_before_the_prompt_and_a_warning_does_not(site):
     planned = site("plan").out
     assert "The apply will be stopped. Denied by policy" in planned and DENIED in planned
@@ -47,12 +48,14 @@ def test_a_denial_stops_the_apply_before_the_prompt_and_a_warning_does_not(site)
     assert passed.out.count("mind the gap") == 1 and "noise" not in passed.out + passed.err
 
 
+@pytest.mark.real_parts
 def test_a_saved_plan_is_held_to_the_policy_that_it_was_made_under(site):
     site("plan -out=saved")
     (site.path / "trueup.hcl").unlink()
     assert DENIED in site("apply saved", code=1).err
 
 
+@pytest.mark.real_parts
 def test_a_revert_of_drift_is_judged_like_any_apply(site):
     site("apply -auto-approve -var mode=0644")
     (site.path / "app.conf").unlink()
@@ -68,6 +71,7 @@ def test_python_callers_are_stopped_too(site):
         project.apply(project.plan())
 
 
+@pytest.mark.real_parts
 @pytest.mark.parametrize(
     ("settings", "rules", "message"),
     [
@@ -85,6 +89,7 @@ def test_a_broken_policy_stops_the_apply(site, settings, rules, message):
     assert not (site.path / "app.conf").exists()
 
 
+@pytest.mark.real_parts
 def test_conftest_can_be_the_checker_from_a_folder_below_the_settings(site):
     site.write(command("conftest", "test", "--parser=json", "-"), "trueup.hcl")
     (site.path / "main.tf").unlink()
@@ -127,6 +132,7 @@ warn contains json.unmarshal(input.resource_changes[_].change.after.content).pas
 """
 
 
+@pytest.mark.real_parts
 @pytest.mark.parametrize("settings", [PATHS, command("sh", "-c", "cat; exit 3")])
 def test_no_sensitive_value_is_printed(site, settings):
     site.write(settings, "trueup.hcl")

@@ -13,6 +13,8 @@ from trueup.config.settings.file import load_settings
 from trueup.editing.copies import throwaway_reason
 from trueup.guards.rules import Guards
 
+pytestmark = pytest.mark.real_parts
+
 THING = 'resource "terraform_data" "db" {}\n'
 UNIT = 'terraform { source = "../../modules//app" }\n'
 

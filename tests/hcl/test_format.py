@@ -66,6 +66,7 @@ def test_formatting_is_idempotent_and_keeps_meaning():
         assert meaning(body(once)) == meaning(parsed)
 
 
+@pytest.mark.real_parts
 @pytest.mark.parametrize("peer", ["terraform", "tofu"])
 def test_the_peers_format_alike(peer, tmp_path):
     texts = [text for text, _ in (*LIKE_THE_PEERS, *valid_mutants(300, seed=4))]

@@ -107,6 +107,7 @@ def test_git_refs(user, repository, query, edition):
     assert (user.root / FOLDERS["a"] / "edition").read_text() == edition
 
 
+@pytest.mark.real_parts
 @pytest.mark.parametrize("peer", ["terraform", "tofu"])
 def test_taking_turns_with_a_peer(user, site, repository, peer):
     services = f'services = {{ "modules.v1" = "{site.url}/m/" }}'

@@ -31,6 +31,7 @@ def as_public_registry(user, site):
     user.configure(f'host "registry.opentofu.org" {{ services = {{ "providers.v1" = "{site.url}/p/" }} }}')
 
 
+@pytest.mark.real_parts
 def test_opentofu_locks_the_same_from_the_same_registry(user, key, release):
     user.init()
     assert any(str(line).endswith(f"v1.0.0 (signed, key ID {key.id})") for line in user.reports)
@@ -241,6 +242,7 @@ def test_only_opentofus_registry_may_list_no_keys(user, site, key):
     assert list(user.locks()) == ["registry.opentofu.org/acme/dns"]
 
 
+@pytest.mark.real_parts
 def test_locking_other_platforms_agrees_with_opentofu(user, release):
     assert lock_providers(user.workdir, user.requirements, [HERE, ELSEWHERE], print)
     assert not lock_providers(user.workdir, user.requirements, [ELSEWHERE], print)
@@ -251,6 +253,7 @@ def test_locking_other_platforms_agrees_with_opentofu(user, release):
     assert user.plugins_on_disk() == []
 
 
+@pytest.mark.real_parts
 def test_our_mirror_serves_us_and_opentofu(user, site, other_site, key):
     as_public_registry(user, site)
     site.publish("acme/dns", "1.0.0", key)
@@ -280,6 +283,7 @@ def test_our_mirror_serves_us_and_opentofu(user, site, other_site, key):
         user.init()
 
 
+@pytest.mark.real_parts
 def test_an_oci_mirror_behind_a_token_service(user, site):
     archive, kind = plugin_zip("dns"), "application/vnd.opentofu.provider"
     target = site.push("mirror/acme/dns", f"{kind}-target", archive)

@@ -5,6 +5,8 @@ import pytest
 from tests.model.history import History, backend_of
 from tests.model.launcher import Launcher
 
+pytestmark = pytest.mark.real_parts
+
 
 @pytest.fixture(scope="module")
 def launcher():

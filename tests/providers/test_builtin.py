@@ -14,6 +14,8 @@ from trueup.base.workdir import Workdir
 from trueup.hcl.evaluation.scope import FunctionError
 from trueup.providers.builtin.table import BUILTIN_VERSIONS
 
+pytestmark = pytest.mark.real_parts
+
 NAMES = ["local", "null", "random", "time"]
 REFUSED = "refused"
 BASE, FAR = "2020-01-31T10:20:30Z", "2090-01-31T10:20:30+02:00"

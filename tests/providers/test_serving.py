@@ -67,6 +67,7 @@ resource "sample_thing" "found" {
 """
 
 
+@pytest.mark.real_parts
 @pytest.mark.parametrize("peer", ["terraform", "tofu"])
 def test_a_peer_runs_a_served_provider(workdir, peer):
     root = workdir.root

@@ -6,6 +6,8 @@ import pytest
 from tests.support.servers import free_port
 from trueup.base.diagnostics import TrueupError
 
+pytestmark = pytest.mark.real_parts
+
 KEY_SETTINGS = ("private_key", "certificate", "host_key")
 
 

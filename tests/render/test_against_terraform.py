@@ -21,6 +21,8 @@ from trueup.render.style import PLAIN, Style
 from trueup.render.values import outputs_json, outputs_text
 from trueup.values.json import dumps, loads
 
+pytestmark = pytest.mark.real_parts
+
 ROOTS = Path(__file__).parent / "roots"
 # Progress, and the explanations, which are in our own words.
 PROSE = re.compile(

@@ -17,6 +17,8 @@ import trustme
 from tests.stacks.roots import NOTHING, running, writing
 from tests.support.servers import free_port, serving
 
+pytestmark = pytest.mark.real_parts
+
 LOOPBACK = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
 WAIT = """import sys, distributed
 distributed.Client(sys.argv[1], timeout=120).wait_for_workers(int(sys.argv[2]), 120)"""

@@ -40,6 +40,7 @@ def assert_applied_as_planned(tree):
     assert not (tree.path / "untouched/conf").exists() and not list(tree.path.rglob("ran"))
 
 
+@pytest.mark.real_parts
 def test_the_github_workflow_passes_actionlint():
     subprocess.run(["actionlint", GITHUB], check=True)
 

@@ -81,6 +81,7 @@ def with_resource(**fields):
     return json.dumps(SAMPLE | {"resources": [SAMPLE["resources"][0] | fields]}).encode()
 
 
+@pytest.mark.real_parts
 def test_terraforms_file_is_written_back_byte_for_byte(workdir):
     (workdir.root / "child").mkdir()
     (workdir.root / "child/main.tf").write_text('resource "terraform_data" "inner" {}')

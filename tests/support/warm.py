@@ -55,7 +55,7 @@ class WarmTrueup:
 def _serve():
     for name in WARM_PACKAGES:
         package = import_module(f"trueup.{name}")
-        for module in pkgutil.iter_modules(package.__path__, f"trueup.{name}."):
+        for module in pkgutil.walk_packages(package.__path__, f"trueup.{name}."):
             import_module(module.name)
     gc.freeze()
     while line := sys.stdin.readline():

@@ -15,5 +15,5 @@ def knowledge_of(source: ProviderSource) -> Knowledge:
     if source.type not in _PLACES:
         return Knowledge()
     module, name = _PLACES[source.type].split(":")
-    found: Knowledge = getattr(import_module(f"trueup.drift.knowledge.{module}"), name)
+    found: Knowledge = getattr(import_module(f"trueup.knowledge.{module}"), name)
     return found

@@ -126,6 +126,7 @@ def test_a_file_with_no_last_newline_and_one_that_is_emptied(app, network):
     assert network.is_settled() and app.is_settled()
 
 
+@pytest.mark.real_parts
 def test_the_new_root_reads_the_old_one(app, network):
     app.write('output "web" { value = terraform_data.web.id }\noutput "kept" { value = 1 }', "outputs.tf")
     app.applied(PAIR)
@@ -151,6 +152,7 @@ def test_a_change_in_one_root_reaches_the_other(app, network):
     assert network.json("output -json terraform_data_vpc_id") in app("plan -detailed-exitcode", 2).out
 
 
+@pytest.mark.real_parts
 def test_every_way_of_referring_crosses(app, network):
     app.write(
         'variable "in" {}\noutput "out" { value = var.in }\noutput "none" { value = null }', "m/main.tf"
@@ -210,6 +212,7 @@ check "sound" {
     assert network.is_settled("tofu", "terraform") and app.is_settled("tofu", "terraform")
 
 
+@pytest.mark.real_parts
 def test_what_was_sensitive_stays_so_and_nothing_else_becomes_so(app, network):
     app.with_plugins()
     app.write('token = "hunter2-hunter2"\n', "secret.auto.tfvars")

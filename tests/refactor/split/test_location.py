@@ -164,6 +164,7 @@ def test_on_http(app, network):
         assert old.lock_id is new.lock_id is None
 
 
+@pytest.mark.real_parts
 def test_a_local_workspace(app, network):
     app.write(PAIR)
     app("workspace new prod")
@@ -183,6 +184,7 @@ state { method = method.aes_gcm.it }
 """
 
 
+@pytest.mark.real_parts
 def test_an_encrypted_state_stays_so_and_can_be_read(app, network):
     app.applied(f"terraform {{\nencryption {{{ENCRYPTION}}}\n}}\n{PAIR}")
     app.split("terraform_data.vpc")

@@ -108,6 +108,7 @@ def test_on_s3_the_next_run_takes_over_both_locks(app, network, bucket, doomed):
     assert network.is_settled() and app.is_settled()
 
 
+@pytest.mark.real_parts
 @pytest.mark.usefixtures("half_done")
 @pytest.mark.parametrize("peer", ["tofu", "terraform"])
 def test_the_peers_are_stopped_too(app, network, peer):

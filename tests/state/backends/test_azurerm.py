@@ -22,6 +22,8 @@ from trueup.state.backends.azurerm.identity import client_options
 from trueup.state.locks.lease import LockOptions
 from trueup.state.locks.liveness import Liveness
 
+pytestmark = pytest.mark.real_parts
+
 APPLICATION = {"tenant_id": TENANT, "client_id": "app"}
 LOOKUP = {"subscription_id": "sub", "resource_group_name": "group"}
 

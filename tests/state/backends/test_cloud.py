@@ -16,6 +16,8 @@ from tests.state.servers.web import served, server_context, trusting
 from trueup.base.diagnostics import TrueupError
 from trueup.state.locks.lease import LockOptions
 
+pytestmark = pytest.mark.real_parts
+
 RESOURCES = 'resource "terraform_data" "a" {}\noutput "workspace" { value = terraform.workspace }\n'
 
 

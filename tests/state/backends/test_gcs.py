@@ -16,6 +16,8 @@ from tests.state.servers.web import served, server_context, trusting
 from trueup.base.diagnostics import TrueupError
 from trueup.state.locks.liveness import LEASE_SECONDS, Liveness
 
+pytestmark = pytest.mark.real_parts
+
 
 @pytest.fixture
 def service():

@@ -14,6 +14,8 @@ from tests.state.servers.web import AUTHORITY, served, server_context
 from trueup.base.diagnostics import TrueupError
 from trueup.state.locks.liveness import LEASE_SECONDS
 
+pytestmark = pytest.mark.real_parts
+
 
 @pytest.fixture
 def service():

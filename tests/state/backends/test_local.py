@@ -15,6 +15,8 @@ from trueup.state.backends.choice import BackendChoice
 from trueup.state.format.file import decode_state, encode_state
 from trueup.state.setup.storage import LocalPaths, OpenBackend
 
+pytestmark = pytest.mark.real_parts
+
 
 @pytest.fixture
 def place(workdir):

@@ -17,6 +17,8 @@ from trueup.base.diagnostics import TrueupError
 from trueup.state.backend import Locked
 from trueup.state.backends.pg.parameters import connection_parameters
 
+pytestmark = pytest.mark.real_parts
+
 _numbers = itertools.count()
 
 

@@ -25,6 +25,8 @@ from trueup.state.format.file import encode_state
 from trueup.state.locks.lease import LockOptions
 from trueup.state.recovery import recovering
 
+pytestmark = pytest.mark.real_parts
+
 SETTINGS = {
     "bucket": "states",
     "key": "app/main.tfstate",

@@ -61,6 +61,7 @@ def key_provider(request, folder):
     return f'key_provider "aws_kms" "main" {{\n{arguments}\n{offline}\n}}\n', "aws_kms"
 
 
+@pytest.mark.real_parts
 def test_opentofu_reads_ours_and_we_read_theirs_and_rotate_away(folder, key_provider):
     text, type = key_provider
     configure(folder, text + aes("main", f"{type}.main", "aad = [1, 2, 3]") + target("state", "main"))
@@ -77,6 +78,7 @@ def test_opentofu_reads_ours_and_we_read_theirs_and_rotate_away(folder, key_prov
     assert files_holding(folder, b"hunter") == []
 
 
+@pytest.mark.real_parts
 def test_a_key_that_the_server_refuses_changes_nothing(folder, vault_variables):
     provider = 'key_provider "openbao" "main" {\nkey_name = "states"\ntoken = "hunter2"\n}\n'
     configure(folder, provider + aes("main", "openbao.main") + target("state", "main"))
@@ -110,6 +112,7 @@ def test_turning_it_on_rotating_and_turning_it_off(folder):
     folder("plan -detailed-exitcode")
 
 
+@pytest.mark.real_parts
 def test_a_history_that_opentofu_left_in_clear_is_reported_until_the_next_apply(folder):
     folder.write(RESOURCES)
     folder("apply -auto-approve")
@@ -159,6 +162,7 @@ def test_a_passphrase_may_be_ephemeral_and_a_remote_state_has_its_own(folder):
     assert "hunter-0" in folder("plan", TF_VAR_passphrase="another long passphrase").out
 
 
+@pytest.mark.real_parts
 def test_an_ephemeral_secret_from_vault_reaches_no_file(folder, vault, vault_variables):
     vault.post("secret/data/source", json={"data": {"password": "hunter-1"}}).raise_for_status()
     folder.write("""

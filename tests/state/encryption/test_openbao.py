@@ -10,6 +10,7 @@ from trueup.base.workdir import Workdir
 from trueup.state.encryption.key_providers.openbao import configure
 
 
+@pytest.mark.real_parts
 def test_an_agent_is_reached_under_the_name_and_the_authority_that_are_given(vault, tmp_path):
     vault.post("transit/keys/relayed").raise_for_status()
     relay = Relay(lambda: HTTPConnection(vault.base_url.netloc.decode()))

@@ -9,10 +9,15 @@ from trueup.values.value import Value
 
 def texts_in(value: Value) -> Iterator[str]:
     """The strings and numbers in a value."""
-    if text := plain_text(value):
-        yield text
-    for item in _parts(value):
-        yield from texts_in(item)
+    # A value can hold one part many times over, as `[x, x]` does, so each collection is entered once.
+    pending, entered = [value], set()
+    while pending:
+        part = pending.pop()
+        if text := plain_text(part):
+            yield text
+        elif id(part.data) not in entered:
+            entered.add(id(part.data))
+            pending.extend(_parts(part))
 
 
 def marked_texts(value: Value) -> Iterator[str]:

@@ -13,7 +13,9 @@ from hypothesis.internal.conjecture import providers
 from tests.support.browser import chromium, visiting
 from tests.support.folder import Folder
 from tests.support.kubernetes import kubernetes_server
+from tests.support.postgres import postgres_variables
 from tests.support.servers import moto_server
+from tests.support.vault import vault_variables
 from tests.support.warm import WarmTrueup
 from trueup.base.workdir import Workdir
 
@@ -23,7 +25,7 @@ settings.load_profile("seeded")
 providers._get_local_constants = lambda: providers._local_constants
 
 
-SERVER_FIXTURES = {"browse", "kubernetes", "moto", "plugin_mirror"}
+SERVER_FIXTURES = {"browse", "kubernetes", "moto", "plugin_mirror", "postgres", "vault"}
 
 
 @pytest.hookimpl(tryfirst=True)
@@ -72,6 +74,20 @@ def moto(_moto_process):
 def kubernetes(tmp_path_factory):
     """The environment variables for an empty Kubernetes cluster on loopback."""
     with kubernetes_server(tmp_path_factory.mktemp("cluster")) as variables:
+        yield variables
+
+
+@pytest.fixture
+def postgres():
+    """The environment variables for an empty PostgreSQL on loopback."""
+    with postgres_variables() as variables:
+        yield variables
+
+
+@pytest.fixture
+def vault(tmp_path_factory):
+    """The environment variables for an empty Vault on loopback."""
+    with vault_variables(tmp_path_factory.mktemp("vault")) as variables:
         yield variables
 
 

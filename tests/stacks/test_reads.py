@@ -4,7 +4,7 @@ import os
 
 import psycopg
 
-from tests.state.servers.postgres import postgres_server
+from tests.support.postgres import postgres_server
 from trueup.base.workdir import Workdir
 from trueup.stacks.reads import identity_read
 from trueup.values import json

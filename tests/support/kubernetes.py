@@ -1,4 +1,4 @@
-"""A real Kubernetes API server on loopback."""
+"""A real Kubernetes API server and its controllers, on loopback."""
 
 import json
 import os
@@ -13,13 +13,17 @@ from cryptography.hazmat.primitives.asymmetric import rsa
 from tests.support.servers import free_port, serving
 
 TOKEN = "admin-token"
+_CONTROLLERS = (
+    "namespace,serviceaccount,serviceaccount-token,deployment,replicaset,garbagecollector,"
+    "root-ca-cert-publisher,clusterrole-aggregation"
+)
 
 
 @contextmanager
 def kubernetes_server(folder):
-    """Start an empty cluster, and give the variables that point `kubectl` and the provider at it.
+    """Start an empty cluster, and give the variables that point `kubectl`, `helm` and their providers at it.
 
-    It has no controllers and no nodes, so objects are stored and validated, and nothing acts on them.
+    Controllers add status, annotations and the objects that each namespace has. No pod ever runs.
     """
     store_port, peer_port, port = free_port(), free_port(), free_port()
     store_url, peer_url, url = (
@@ -48,17 +52,30 @@ def kubernetes_server(folder):
         "--tls-cert-file=server.pem",
         "--tls-private-key-file=server.pem",
         "--token-auth-file=tokens.csv",
+        "--authorization-mode=RBAC",
         "--service-cluster-ip-range=10.96.0.0/16",
         f"--service-account-issuer={url}",
         "--service-account-key-file=accounts.pem",
         "--service-account-signing-key-file=accounts.pem",
+    ]
+    controllers = [
+        "kube-controller-manager",
+        f"--kubeconfig={kubeconfig}",
+        "--secure-port=0",
+        "--leader-elect=false",
+        "--root-ca-file=ca.pem",
+        "--service-account-private-key-file=accounts.pem",
+        f"--controllers={_CONTROLLERS}",
     ]
     variables = {"KUBECONFIG": str(kubeconfig), "KUBE_CONFIG_PATH": str(kubeconfig)}
     with ExitStack() as servers:
         servers.enter_context(serving(etcd, store_port, cwd=folder))
         # A graceful stop takes many seconds, and there is nothing to keep.
         servers.callback(servers.enter_context(serving(api_server, port, cwd=folder)).kill)
-        _wait_for_default_namespace(variables)
+        _wait_for("namespaces/default", variables)
+        quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
+        servers.callback(servers.enter_context(subprocess.Popen(controllers, cwd=folder, **quiet)).kill)
+        _wait_for("namespaces/default/serviceaccounts/default", variables)
         yield variables
 
 
@@ -85,14 +102,15 @@ def _write_credentials(folder, url):
     }
     kubeconfig = folder / "kubeconfig"
     kubeconfig.write_text(json.dumps(settings))
+    kubeconfig.chmod(0o600)
     return kubeconfig
 
 
-def _wait_for_default_namespace(variables):
-    command = ["kubectl", "get", "--raw", "/api/v1/namespaces/default"]
+def _wait_for(path, variables):
+    command = ["kubectl", "get", "--raw", f"/api/v1/{path}"]
     for _ in range(600):
         reply = subprocess.run(command, env=os.environ | variables, capture_output=True, text=True)
         if reply.returncode == 0:
             return
         time.sleep(0.3)
-    raise AssertionError(f"The API server never became ready: {reply.stderr}")
+    raise AssertionError(f"The cluster never had {path}: {reply.stderr}")

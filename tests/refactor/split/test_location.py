@@ -7,8 +7,8 @@ import pytest
 
 from tests.state.servers.gcs import BUCKET, CloudStorage
 from tests.state.servers.gitlab import PATH, GitLab
-from tests.state.servers.postgres import postgres_server
 from tests.state.servers.web import served
+from tests.support.postgres import postgres_server
 from trueup.base.diagnostics import TrueupError
 from trueup.base.workdir import Workdir
 from trueup.refactor.split.location import is_credential, new_backend, public

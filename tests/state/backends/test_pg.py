@@ -11,8 +11,8 @@ from tests.state.contract.basics import MINE, YOURS
 from tests.state.contract.folders import FolderContract
 from tests.state.contract.peers import backend_block, run_peer
 from tests.state.samples import at, create, names_in, state_of, thing
-from tests.state.servers.postgres import postgres_server
 from tests.state.servers.web import AUTHORITY, trusting
+from tests.support.postgres import postgres_server
 from trueup.base.diagnostics import TrueupError
 from trueup.state.backend import Locked
 from trueup.state.backends.pg.parameters import connection_parameters

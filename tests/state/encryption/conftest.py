@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.state.servers.vault import vault_server
+from tests.support.vault import vault_server
 
 
 @pytest.fixture(scope="session")

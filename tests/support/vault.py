@@ -10,8 +10,8 @@ from tests.support.servers import free_port, serving
 
 
 @contextmanager
-def vault_server(folder):
-    """Gives a client with the root token. The transit engine is on, and `secret/` holds secrets."""
+def vault_server(folder, engines=("transit",)):
+    """Gives a client with the root token. `secret/` holds secrets, and `engines` are mounted too."""
     port = free_port()
     command = ["vault", "server", "-dev", "-dev-no-store-token", "-dev-root-token-id=root"]
     address, token = f"127.0.0.1:{port}", {"X-Vault-Token": "root"}
@@ -27,5 +27,13 @@ def vault_server(folder):
             if client.get("secret/config").is_success:
                 break
             time.sleep(0.1)
-        client.post("sys/mounts/transit", json={"type": "transit"}).raise_for_status()
+        for engine in engines:
+            client.post(f"sys/mounts/{engine}", json={"type": engine}).raise_for_status()
         yield client
+
+
+@contextmanager
+def vault_variables(folder):
+    """Start an empty Vault, and give the variables that point `vault` and the provider at it."""
+    with vault_server(folder, engines=()) as client:
+        yield {"VAULT_ADDR": f"http://127.0.0.1:{client.base_url.port}", "VAULT_TOKEN": "root"}

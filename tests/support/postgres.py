@@ -8,6 +8,7 @@ import tempfile
 import time
 from contextlib import contextmanager, suppress
 from pathlib import Path
+from urllib.parse import urlsplit
 
 import psycopg
 
@@ -15,7 +16,7 @@ from tests.support.servers import free_port, serving
 
 
 @contextmanager
-def postgres_server(files=()):
+def postgres_server(files=(), superuser="owner"):
     """Gives a URL with no user or database in it, as a format for both. `files` go in its data folder."""
     # PostgreSQL refuses to run as root.
     account = {"user": "nobody"} if os.geteuid() == 0 else {}
@@ -28,7 +29,7 @@ def postgres_server(files=()):
             "initdb",
             "--no-sync",
             "--auth=trust",
-            "--username=owner",
+            f"--username={superuser}",
             "--encoding=UTF8",
             "--no-locale",
             folder,
@@ -44,7 +45,7 @@ def postgres_server(files=()):
             for _ in range(600):
                 with (
                     suppress(psycopg.OperationalError),
-                    psycopg.connect(url.format(user="owner", database="postgres")),
+                    psycopg.connect(url.format(user=superuser, database="postgres")),
                 ):
                     break
                 time.sleep(0.1)
@@ -53,3 +54,11 @@ def postgres_server(files=()):
             finally:
                 # Otherwise it waits for every client to leave.
                 server.send_signal(signal.SIGINT)
+
+
+@contextmanager
+def postgres_variables():
+    """Start an empty PostgreSQL, and give the variables that point `psql` and the provider at it."""
+    with postgres_server(superuser="postgres") as url:
+        port = str(urlsplit(url).port)
+        yield {"PGHOST": "127.0.0.1", "PGPORT": port, "PGUSER": "postgres", "PGSSLMODE": "disable"}

@@ -10,6 +10,8 @@ from dataclasses import dataclass, field
 from enum import IntEnum
 from typing import Any, NamedTuple, TypeAlias
 
+from trueup.knowledge.parts import Part
+
 Plain: TypeAlias = Mapping[str, Any]
 Location: TypeAlias = Mapping[str, str]
 """Where an object is: its `account` and its `region`, as far as either is known."""
@@ -93,6 +95,12 @@ class Knowledge:
     expiring: Collection[str] = ()
     """Types whose objects report themselves gone when their time is up."""
     files: Mapping[str, LocalFile] = field(default_factory=dict)
+    parts: Mapping[str, Collection[Part]] = field(default_factory=dict)
+    """By the parent's type: what belongs to it, and its own read leaves out."""
+    searches: Collection[Part] = ()
+    """How to find the unmanaged objects of types that have no list call."""
+    blind_spots: Mapping[str, Collection[str]] = field(default_factory=dict)
+    """By a glob of types: what can be changed by hand unseen, each as a phrase such as "its password"."""
     listed: Collection[str] = ()
     """Types to search for unmanaged objects, besides those in the state."""
     unlisted: Collection[str] = ()

@@ -15,5 +15,9 @@ class Transfer(NamedTuple):
     finished: bool = False
 
 
+class Fetching(str):
+    """A line that says a package is being fetched, for a caller that prints only what takes time."""
+
+
 Report: TypeAlias = Callable[[str | Transfer | Diagnostic], None]
 """Takes a line to print, a download's progress, or a warning."""

@@ -12,6 +12,7 @@ from trueup.base.workdir import Workdir
 from trueup.config.loading.inputs import VariableFlag
 from trueup.config.loading.requirements import provider_requirements
 from trueup.engine.events import Listener, Notice
+from trueup.install.events import Fetching
 from trueup.install.providers.installed import installed_packages
 from trueup.install.providers.installer import InstallOptions, install_providers
 from trueup.run.initialize import install_modules
@@ -100,7 +101,7 @@ def ensure_providers(root: Root) -> None:
 def _report(root: Root, news: object) -> None:
     if isinstance(news, Diagnostic):
         root.warn(news)
-    elif isinstance(news, str) and news.startswith(("Downloading", "- Installing")):
+    elif isinstance(news, Fetching):
         root.emit(Notice(news.removeprefix("- ")))
 
 

@@ -108,7 +108,7 @@ class Locking(Enum):
     SESSION = "session"
     """The lock ends with the process or its connection, so it needs no heartbeat."""
     RECORD = "record"
-    """The lock stays until it is removed. A heartbeat on the sidecar lets another run take it over."""
+    """The lock stays until it is removed. A heartbeat in the sidecar lets another run take it over."""
 
 
 class Sidecar(Protocol):

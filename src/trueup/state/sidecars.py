@@ -16,8 +16,8 @@ T = TypeVar("T")
 
 FORMAT_VERSION = 1
 
-# What is kept on a sidecar besides the journal, the history and the heartbeats. Shelves are never listed, so
-# a record that is not named here would outlive its workspace.
+# What is kept in a sidecar besides the journal, the history and the heartbeats. A sidecar is never listed,
+# so a record that is not named here would outlive its workspace.
 RECORDS = UNSETTLED, PROVIDER_VERSIONS, DRIFT_RECORD, VARIABLES = (
     "unsettled",
     "providers",

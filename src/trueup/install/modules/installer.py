@@ -12,7 +12,7 @@ from trueup.base.workdir import Workdir
 from trueup.config.model import ModuleRequest
 from trueup.config.versions import Constraints
 from trueup.install.cliconfig.config import load_cli_config
-from trueup.install.events import Report
+from trueup.install.events import Fetching, Report
 from trueup.install.modules.manifest import Record, module_key, read_manifest, write_manifest
 from trueup.install.packages.sources import (
     LocalPath,
@@ -98,7 +98,7 @@ class ModuleInstaller:
         if isinstance(package, RegistryModule):
             constraints = Constraints.parse(request.version, for_provider=False)
             version, package = self._open_fetcher().registry.resolve(package, constraints)
-        self.report(f"Downloading {source}{f' {version}' if version else ''} for {key}...")
+        self.report(Fetching(f"Downloading {source}{f' {version}' if version else ''} for {key}..."))
         folder = self._packages[request.path]
         inner = self._place(key, package._replace(subfolder=""), self.workdir.root / folder)
         own = source.subfolder if isinstance(source, RegistryModule) else ""

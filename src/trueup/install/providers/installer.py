@@ -12,7 +12,7 @@ from trueup.base.diagnostics import Problems, TrueupError, disk_errors, error, w
 from trueup.base.workdir import Workdir
 from trueup.config.versions import Constraints, Version
 from trueup.install.cliconfig.config import load_cli_config
-from trueup.install.events import Report
+from trueup.install.events import Fetching, Report
 from trueup.install.packages.layout import addresses, current_platform, is_rebuilt
 from trueup.install.packages.lockfile import (
     LOCK_FILE,
@@ -214,7 +214,7 @@ class _Installer:
 
     def _fetch(self, source: ProviderSource, version: Version, entries: Locks) -> _Found:
         name = f"{source.short} v{version}"
-        self.report(f"- Installing {name}...")
+        self.report(Fetching(f"- Installing {name}..."))
         for offer in self.catalog.offers(source, version, current_platform()):
             cached = self.store.matching(self.store.cache, source, version, offer.expected)
             if cached and (found := self._accept(cached, offer, source, entries)):

@@ -4,7 +4,7 @@ There are two kinds. A *doubt* is a create whose outcome nobody knows. Another o
 nothing about it, since that may be the second of two. A *finished* object is one whose ID a dead run
 recorded, and that could not be merged into the state.
 
-The list is kept on the sidecar. Where other machines can't read a sidecar, the state carries it too, under a
+The list is kept in the sidecar. Where other machines can't read a sidecar, the state carries it too, under a
 key that the peers ignore, and drop when they write.
 """
 

@@ -32,6 +32,8 @@ from trueup.state.sidecars import RECORDS, GuardedSidecar
 
 @dataclass
 class StateReading:
+    """What one look at a state file and its sidecar found."""
+
     blob: Blob | None = None
     stored: State = field(default_factory=State)
     """What the blob holds. Empty, with no lineage, if it is missing, empty or can't be decoded."""
@@ -100,6 +102,8 @@ class _NoSidecar(Sidecar):
 
 
 class StateBundle:
+    """A state file with the journal, the history and the other records in its sidecar."""
+
     def __init__(
         self, state_file: StateFile, workdir: Workdir, cipher: Cipher, keep: int, clock: Clock
     ) -> None:

@@ -48,7 +48,7 @@ class _Write(Enum):
 
 
 class StateSession:
-    """A state that has been read for changing, and the ways to change it. `Store.session` makes these."""
+    """A locked and recovered state, and the ways to change it. `StateStore.session` makes one."""
 
     def __init__(
         self,

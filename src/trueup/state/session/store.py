@@ -24,6 +24,8 @@ _LOCKED = LockOptions()
 
 
 class StateStore:
+    """Reads one workspace's state and its history, and takes the lock for a `StateSession`."""
+
     def __init__(
         self,
         state_file: StateFile,
@@ -183,7 +185,7 @@ class StateStore:
             raise error("Failed to unlock state", problem.detail) from None
 
     def bundle(self) -> StateBundle:
-        """The state's state_file and the records beside it, to read without the lock."""
+        """The state file and the records beside it, to read without the lock."""
         return StateBundle(self.state_file, self._workdir, self._cipher, self._keep, self._clock)
 
 

@@ -26,9 +26,14 @@ class Finding:
     file: str | None
     line: int | None
     advice: Literal["revert", "adopt", "ignore"] | None
+    """An answer that would be carried out. None if it is not drift, or if only a person can answer it."""
     risk: Literal["normal", "elevated", "high"]
     reason: str | None
     sensitive: bool
+    revert_with: tuple[str, ...] = ()
+    """The selectors of the other findings that a revert must take with it."""
+    by_hand: str | None = None
+    """The step to take for drift that has no advice."""
     _values: tuple[Value, Value, Value] = field(repr=False)
     _is_hidden: bool = field(default=False, repr=False)
 
@@ -60,6 +65,8 @@ def public_finding(finding: findings.Finding) -> Finding:
         **{key: data[key] for key in ("address", "kind", "path", "advice", "risk", "reason", "sensitive")},
         is_drift=finding.kind.is_drift,
         selector=finding.selector,
+        revert_with=finding.together,
+        by_hand=data["by_hand"],
         file=source.get("file"),
         line=source.get("line"),
         _values=(finding.code, finding.state, finding.live),

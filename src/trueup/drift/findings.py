@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import Any, NamedTuple
 
@@ -64,7 +65,7 @@ class Finding:
     """Null where a map's key is absent, as for the other two."""
     source: Span | None = None
     advice: Advice | None = None
-    """None for what is not drift."""
+    """None for what is not drift, and for drift that only a person can answer."""
     risk: Risk = Risk.NORMAL
     reason: str = ""
     """A phrase on why it has this risk, or is ignored, or is unapplied. It quotes no value."""
@@ -73,6 +74,12 @@ class Finding:
 
     The latter is reported on the parent's attribute, one finding for each element, with that as `live`.
     """
+    obstacles: Mapping[Advice, str] = field(default_factory=dict)
+    """The answers that were tried for it and would be refused, each with the reason."""
+    together: tuple[str, ...] = ()
+    """The selectors of the other findings that a revert must take with it."""
+    by_hand: str = ""
+    """The step to take where no answer can be advised."""
 
     @property
     def sensitive(self) -> bool:
@@ -123,6 +130,9 @@ class Finding:
             "sensitive": self.sensitive,
             "source": self.source and {"file": self.source.source.name, "line": self.source.line},
             "advice": self.advice and self.advice.value,
+            "obstacles": {answer.value: reason for answer, reason in self.obstacles.items()},
+            "revert_with": list(self.together),
+            "by_hand": self.by_hand or None,
             "risk": self.risk.name.lower(),
             "reason": self.reason or None,
             "import": self.importable and _import_json(self.importable, self.sensitive),

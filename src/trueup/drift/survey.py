@@ -27,6 +27,7 @@ from trueup.values.paths import Path, child, step_key
 from trueup.values.value import NULL, Value
 
 if TYPE_CHECKING:
+    from trueup.engine.planning.hooks import Planning
     from trueup.run.root import Root
 
 
@@ -139,6 +140,8 @@ class Survey:
     """The resource types that were searched for unmanaged objects."""
     complete: bool = True
     """False if something could not be read, so that an absence of findings says nothing."""
+    planning: Planning | None = None
+    """The plan that was walked. Its providers still take questions, until the session applies anything."""
 
     @property
     def checked(self) -> int:

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 from trueup.base.addresses import Instance, ObjectAddress
 from trueup.base.diagnostics import Problems
 from trueup.drift.detect.advice import advised
+from trueup.drift.detect.causes import by_cause
 from trueup.drift.detect.classify import Classifier
 from trueup.drift.detect.hiding import with_secrets_marked
 from trueup.drift.detect.importable import Addresses
@@ -43,6 +44,7 @@ async def detect(session: Session, options: SurveyOptions | None = None) -> Surv
     survey = Survey(
         options, walk.plan, walk.root, surveyor.observations, connections, Gate(walk.run), walk.variables
     )
+    survey.planning = walk
     addresses = Addresses({*walk.graph.resources, *(each.instance.block for each in survey.stored.objects)})
     found = _classified(survey, addresses)
     if options.unmanaged and not problems.diagnostics:
@@ -62,7 +64,7 @@ async def detect(session: Session, options: SurveyOptions | None = None) -> Surv
     survey.findings.sort(key=Finding.sort_key)
     if problems.diagnostics:
         survey.complete = False
-        raise SurveyFailed(tuple(problems.diagnostics), survey)
+        raise SurveyFailed(by_cause(problems.diagnostics, survey.stored), survey)
     return survey
 
 

@@ -5,8 +5,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tests.values.strategies import quick, types, values_of
-from trueup.drift.compare import differences
 from trueup.editing.origins.likeness import altered_places
+from trueup.engine.compare import differences
 from trueup.schema import Attribute, Block
 from trueup.values.equality import same
 from trueup.values.likeness import Loose, alike, differing, fingerprint

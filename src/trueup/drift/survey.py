@@ -10,10 +10,10 @@ from typing import TYPE_CHECKING
 from trueup.base.addresses import Instance, ProviderConfig, Target
 from trueup.base.diagnostics import Diagnostic, TrueupError
 from trueup.config.loading.inputs import Input
-from trueup.drift.compare import alike_at, differences
 from trueup.drift.findings import Finding
 from trueup.engine.calls.gate import Connection, Gate
 from trueup.engine.changes import Plan
+from trueup.engine.compare import alike_at, differences
 from trueup.engine.evaluation.frame import Frame
 from trueup.engine.evaluation.subject import Subject
 from trueup.engine.shapes import mark_sensitive, without_write_only
@@ -37,9 +37,9 @@ class SurveyOptions:
     excludes: tuple[Target, ...] = ()
     unmanaged: bool = False
     elsewhere: tuple[State, ...] = ()
-    """The states of sibling roots. What they manage is not reported as unmanaged."""
+    """The states of the other roots. What they manage is not drift."""
     read_elsewhere: Callable[[Root], tuple[State, ...]] | None = None
-    """Gives `elsewhere` afresh for each search for unmanaged objects."""
+    """Gives more of them, afresh for each survey that needs them."""
 
 
 @dataclass(eq=False)
@@ -142,6 +142,12 @@ class Survey:
     """False if something could not be read, so that an absence of findings says nothing."""
     planning: Planning | None = None
     """The plan that was walked. Its providers still take questions, until the session applies anything."""
+    read_elsewhere: Callable[[], tuple[State, ...]] = tuple
+
+    @cached_property
+    def elsewhere(self) -> tuple[State, ...]:
+        """The states of the other roots. Reading them is slow, so ask only about what would be reported."""
+        return (*self.options.elsewhere, *self.read_elsewhere())
 
     @property
     def checked(self) -> int:

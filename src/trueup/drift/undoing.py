@@ -1,7 +1,7 @@
 """Whether an ordinary plan is about to undo a change that was made by hand."""
 
-from trueup.drift.compare import alike_at, differences
 from trueup.engine.changes import Action, Plan, PlanMode
+from trueup.engine.compare import alike_at, differences
 from trueup.knowledge.table import knowledge_of
 
 

@@ -29,12 +29,14 @@ def project_top(root: Root) -> Path:
     return next((each for each in reversed(above) if each in known), folder)
 
 
-def neighbours(root: Root) -> tuple[Checkout, list[Unit]]:
+def neighbours(root: Root, stack_top: Path | None = None) -> tuple[Checkout, list[Unit]]:
     """The units of every other folder. Each is in its selected workspace, or in those that it lists."""
     env = {name: text for name, text in root.workdir.env.items() if name != "TF_WORKSPACE"}
     if os.path.isabs(env.get("TF_DATA_DIR", "")):
         del env["TF_DATA_DIR"]
     top = project_top(root)
+    if stack_top and top.is_relative_to(stack_top):
+        top = stack_top
     try:
         units = find_units(replace(root.workdir, root=top, env=env)) if top != root.workdir.root else []
     except TrueupError as problem:
@@ -43,14 +45,18 @@ def neighbours(root: Root) -> tuple[Checkout, list[Unit]]:
     return Checkout(top, env), [unit for unit in units if top / unit.folder != root.workdir.root]
 
 
-def states_elsewhere(root: Root) -> tuple[State, ...]:
+def states_elsewhere(
+    root: Root, stack_top: Path | None = None, request: Request | None = None
+) -> tuple[State, ...]:
     """Those of the other roots and of the other workspaces. Nothing is installed or written."""
-    checkout, units = neighbours(root)
+    checkout, units = neighbours(root, stack_top)
     states: dict[str, State] = {}
     unread = {}
     for name, unit in {"this root": None, **{unit.folder: unit for unit in units}}.items():
         try:
-            other = unit and _with_any_backend(unit_root(unit, Request(), checkout, lambda event: None))
+            other = unit and _with_any_backend(
+                unit_root(unit, request or Request(), checkout, lambda event: None)
+            )
             with other or nullcontext(root) as opened:
                 states |= workspace_states(opened)
         except TrueupError as problem:
@@ -58,7 +64,7 @@ def states_elsewhere(root: Root) -> tuple[State, ...]:
     states.pop(root.store.state_file.identity(), None)
     if unread:
         lines = "".join(f"\n  - {folder}: {summary}" for folder, summary in unread.items())
-        detail = f"What these roots manage may be reported as unmanaged:{lines}"
+        detail = f"What these roots manage may be reported as drift:{lines}"
         root.warn(warning("Some other states could not be read", detail))
     return tuple(states.values())
 

@@ -30,6 +30,7 @@ if TYPE_CHECKING:
     from trueup.drift.findings import Finding, Refusal
     from trueup.drift.reports.listing import Notes
     from trueup.drift.survey import Survey, SurveyOptions
+    from trueup.state.format.model import State
 
 SURVEYING = (
     switch("unmanaged", "Also look for objects that no state has."),
@@ -47,11 +48,15 @@ def survey_options(terminal: Terminal, args: Arguments) -> SurveyOptions:
     from trueup.drift.survey import SurveyOptions
 
     options = plan_options(terminal, args)
-    if not args["unmanaged"]:
-        return SurveyOptions(options.targets, options.excludes)
+    return SurveyOptions(
+        options.targets, options.excludes, bool(args["unmanaged"]), read_elsewhere=_states_elsewhere
+    )
+
+
+def _states_elsewhere(root: Root) -> tuple[State, ...]:
     from trueup.stacks.neighbours import states_elsewhere
 
-    return SurveyOptions(options.targets, options.excludes, True, read_elsewhere=states_elsewhere)
+    return states_elsewhere(root)
 
 
 @asynccontextmanager

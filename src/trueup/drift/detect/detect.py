@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import replace
+from functools import cache, partial
 from typing import TYPE_CHECKING
 
 from trueup.base.addresses import Instance, ObjectAddress
@@ -30,8 +31,6 @@ if TYPE_CHECKING:
 async def detect(session: Session, options: SurveyOptions | None = None) -> Survey:
     """Survey the session's root. Raises `SurveyFailed` if anything could not be read."""
     options, root = options or SurveyOptions(), session.root
-    if options.unmanaged and options.read_elsewhere:
-        options = replace(options, elsewhere=options.read_elsewhere(session.root))
     rules = root.settings.drift.rules
     problems = Problems()
     surveyor = Surveyor()
@@ -45,6 +44,8 @@ async def detect(session: Session, options: SurveyOptions | None = None) -> Surv
         options, walk.plan, walk.root, surveyor.observations, connections, Gate(walk.run), walk.variables
     )
     survey.planning = walk
+    if options.read_elsewhere:
+        survey.read_elsewhere = partial(options.read_elsewhere, root)
     addresses = Addresses({*walk.graph.resources, *(each.instance.block for each in survey.stored.objects)})
     found = _classified(survey, addresses)
     if options.unmanaged and not problems.diagnostics:
@@ -69,11 +70,18 @@ async def detect(session: Session, options: SurveyOptions | None = None) -> Surv
 
 
 def _classified(survey: Survey, addresses: Addresses) -> list[Finding]:
-    siblings = Siblings([survey.stored, survey.refreshed, *survey.options.elsewhere])
+    own = Siblings([survey.stored, survey.refreshed])
+    of_all_roots = cache(lambda: Siblings([survey.stored, survey.refreshed, *survey.elsewhere]))
     found: list[Finding] = []
     for address in sorted(survey.observations, key=Instance.sort_key):
         seen, stored = survey.observations[address], survey.stored.objects.get(ObjectAddress(address))
         tainted = stored is not None and stored.tainted
         if tainted or not (seen.state is seen.live is seen.from_state):
-            found += Classifier(seen, tainted, siblings, addresses).findings()
+            findings = list(Classifier(seen, tainted, own, addresses).findings())
+            filled = seen.knowledge.filled_in(address.resource.type)
+            if any(
+                finding.kind.is_drift and finding.path and finding.path[0] in filled for finding in findings
+            ):
+                findings = list(Classifier(seen, tainted, of_all_roots(), addresses).findings())
+            found += findings
     return found

@@ -94,7 +94,7 @@ def _types(survey: Survey, connection: Connection) -> list[str]:
 
 class _Search:
     def __init__(self, survey: Survey, problems: Problems) -> None:
-        self._states = [survey.stored, survey.refreshed], survey.options.elsewhere
+        self._states = [survey.stored, survey.refreshed], survey.elsewhere
         self._problems = problems
         self._gate = survey.gate
         self._managed: dict[int, _Managed] = {}

@@ -8,12 +8,12 @@ from dataclasses import replace
 
 from trueup.base.addresses import Instance, Mode, ObjectAddress
 from trueup.base.diagnostics import TrueupError
-from trueup.drift.compare import alike_at
 from trueup.drift.findings import Finding, Refusal
 from trueup.drift.revert.safeguard import Safeguard
 from trueup.drift.settle import is_covered
 from trueup.drift.survey import Observation, Survey
 from trueup.engine.changes import Action, Change
+from trueup.engine.compare import alike_at
 from trueup.engine.evaluation.subject import Subject
 from trueup.engine.objects import decode_object
 from trueup.engine.planning.hooks import Hooks

@@ -8,7 +8,6 @@ from typing import TYPE_CHECKING
 
 from trueup.base.addresses import ObjectAddress, Target
 from trueup.base.diagnostics import TrueupError
-from trueup.drift.compare import alike_at
 from trueup.drift.detect.importable import read_importable
 from trueup.drift.findings import Finding, Kind, Refusal
 from trueup.drift.revert.planner import NOT_DESTRUCTIVE, Reverter
@@ -16,6 +15,7 @@ from trueup.drift.revert.safeguard import Safeguard
 from trueup.drift.settle import by_address, settled_object
 from trueup.drift.survey import Survey
 from trueup.engine.changes import Action, Change, Plan, PlanOptions
+from trueup.engine.compare import alike_at
 from trueup.engine.objects import decode_object, encode_object
 from trueup.state.format.model import State
 from trueup.values.value import null

@@ -3,7 +3,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tests.drift.reports.documents import finding
-from trueup.drift.watch.chat import chat_text
+from trueup.drift.watch.chat import slack_text
 from trueup.drift.watch.record import Memory, Watch
 
 checks = st.lists(st.tuples(st.dictionaries(st.sampled_from("abc"), st.integers(2, 3)), *[st.booleans()] * 3))
@@ -36,12 +36,12 @@ def test_a_crowded_message_leads_with_what_widens_access():
     memory = Memory(Watch(), "now", True)
     tags = [finding(f"sky_box.b{n}", live="&" * 500) for n in range(40)]
     memory.saw([*tags, finding("sky_box.z", risk="high")], True)
-    text = chat_text("app", memory.events)
+    text = slack_text("app", memory.events)
     assert len(text) <= 2000 and "sky_box.z" in text.split("\n")[1] and text.endswith(" more.")
 
 
 def test_one_alert_is_told_however_much_its_text_swells():
     memory = Memory(Watch(), "now", True)
     memory.saw([finding("sky_box.a", "&" * 500, state="&" * 500, live="&" * 500)], True)
-    text = chat_text("&" * 500, memory.events)
+    text = slack_text("&" * 500, memory.events)
     assert len(text) <= 2000 and "sky_box.a" in text

@@ -17,7 +17,7 @@ from trueup.drift.findings import Kind
 from trueup.drift.reports.listing import error_texts
 from trueup.drift.watch.text import check_text
 from trueup.drift.watch.watcher import Check, Watcher, WatchOptions
-from trueup.drift.watch.webhook import Webhook
+from trueup.drift.watch.webhook import FORMATS, Webhook
 from trueup.run.failures import explain
 from trueup.secrets.known import own_secrets
 
@@ -26,6 +26,12 @@ def _interval(text: str) -> float:
     if (seconds := parse_seconds(text)) < 1:
         raise ValueError("a second or more")
     return seconds
+
+
+def _format(text: str) -> str:
+    if text not in FORMATS:
+        raise ValueError(f"one of {', '.join(FORMATS)}")
+    return text
 
 
 async def _watch(terminal: Terminal, args: Arguments) -> int:
@@ -56,7 +62,7 @@ def _options(terminal: Terminal, args: Arguments) -> WatchOptions:
     return WatchOptions(
         survey_options(terminal, args),
         args["name"] or folder.name,
-        None if url is None else Webhook(url, terminal.env),
+        None if url is None else Webhook(url, terminal.env, args["webhook-format"] or None),
         folder / args["record"] if args["record"] else None,
         folder / args["metrics"] if args["metrics"] else None,
         args["who"],
@@ -89,6 +95,7 @@ WATCH = Command(
         option("every", "DURATION", "Check this often, such as 1h.", None, _interval),
         switch("once", "Check once, for cron and CI."),
         option("webhook", "URL", "Post alerts here. TRUEUP_WEBHOOK does too, and stays out of ps."),
+        option("webhook-format", "NAME", "slack, teams or google-chat (by the URL's host).", None, _format),
         option("metrics", "FILE", "Write Prometheus's text format here after each check."),
         option("record", "FILE", "Keep the record here, and not beside the state."),
         option("name", "NAME", "Call the root this in alerts and metrics (its folder's name)."),

@@ -12,10 +12,11 @@ def answers(finding: Mapping[str, Any]) -> list[Advice]:
     if not Kind(finding["kind"]).is_drift:
         return []
     possible = [Advice.REVERT]
-    if not (finding["sensitive"] and finding["path"]):
+    if finding["advice"] == Advice.ADOPT or not (finding["sensitive"] and finding["path"]):
         possible.append(Advice.ADOPT)
     if finding["path"]:
         possible.append(Advice.IGNORE)
+    possible = [answer for answer in possible if answer not in finding.get("obstacles", ())]
     return sorted(possible, key=lambda answer: answer != finding["advice"])
 
 
@@ -34,7 +35,8 @@ def answer_command(finding: Mapping[str, Any], answer: str, rerun: Mapping[str, 
     words += rerun.get("flags", ())
     if finding["kind"] == Kind.UNMANAGED:
         words.append("-unmanaged")
-    return shlex.join([*words, own_selector(finding)])
+    others = finding.get("revert_with", ()) if answer == Advice.REVERT else ()
+    return shlex.join([*words, own_selector(finding), *others])
 
 
 def omitted_note(rerun: Mapping[str, Any]) -> str:

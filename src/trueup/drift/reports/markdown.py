@@ -57,6 +57,7 @@ def _row(entry: Entry) -> str:
     # A reason is trueup's own phrase, and quotes no value.
     reason = f": {entry.finding['reason']}" if entry.finding["reason"] else ""
     advice = f". Advice: {entry.finding['advice']}" if entry.finding["advice"] else ""
+    advice += ". It must be answered by hand" if entry.finding.get("by_hand") else ""
     name = code_span(entry.selector[:_MOST_COLUMNS])
     return f"- **{entry.kind}** {in_root(entry.root)}{name}{reason}{advice}.\n"
 

@@ -1,8 +1,12 @@
-"""Alerts as a message for Slack and its kin, in which nobody's text can mention, link or format."""
+"""Alerts as a chat message, in which nobody's text can mention, link or format.
 
-from collections.abc import Mapping, Sequence
+A message is worded once, as lines in which other people's text is set apart. Each service then gets those
+lines in its own markup and within its own limit.
+"""
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from itertools import accumulate
-from typing import Any
+from typing import Any, TypeAlias
 
 from trueup.drift.reports.commands import selector_of
 from trueup.drift.reports.lines import inline
@@ -10,26 +14,101 @@ from trueup.drift.reports.remarks import remarks
 from trueup.drift.watch.record import Event
 from trueup.knowledge.model import Risk
 from trueup.render.style import one_line
-from trueup.values.json import from_plain
+from trueup.secrets.known import current
+from trueup.values.json import dumps, from_plain
 
-# Discord's limit, which is the lowest.
-_LIMIT = 2_000
-_LONGEST_SPAN = 160
-# Slack reads the first three as markup even in code. Others find mentions by the "@" alone, so a space of no
-# width follows it. A backtick can't be escaped at all.
-_INERT = str.maketrans({"&": "&amp;", "<": "&lt;", ">": "&gt;", "@": "@\u200b", "`": "\u02cb"})
+# In characters. It is Discord's limit, the lowest of those that take Slack's body.
+_SLACK_LIMIT = 2_000
+# In bytes. Google Chat takes 32,000 and Teams 28 KB, and Teams counts its own wrapping too.
+_GOOGLE_CHAT_LIMIT = _TEAMS_LIMIT = 20_000
+_LONGEST_QUOTE = 160
+
+# Some services find mentions by the "@" alone, so a space of no width follows it. A backtick has no escape.
+_IN_CODE = {"@": "@\u200b", "`": "\u02cb"}
+# Slack reads these three as markup even in code.
+_FOR_SLACK = str.maketrans(_IN_CODE | {"&": "&amp;", "<": "&lt;", ">": "&gt;"})
+# Google Chat documents no escape for the bracket that opens a mention or a link, so a lookalike stands in.
+_FOR_GOOGLE_CHAT = str.maketrans(_IN_CODE | {"<": "\u2039", ">": "\u203a"})
+# A text run takes no Markdown, but a card still expands {{DATE(…)}}, and Teams reads <at> as a mention.
+_FOR_TEAMS = str.maketrans({"{": "{\u200b", "<": "<\u200b"})
 
 
-def chat_text(place: str, events: Sequence[Event]) -> str:
-    lines = [f"Drift in {_span(place)}"]
-    room = _LIMIT - len(lines[0]) - 30
+class _Quote(str):
+    """Text that trueup did not word."""
+
+
+_Line: TypeAlias = list[str]
+
+
+def slack_text(place: str, events: Sequence[Event]) -> str:
+    def written(line: _Line) -> str:
+        return _marked_up(line, _FOR_SLACK)
+
+    return "\n".join(map(written, _lines(place, events, _SLACK_LIMIT, lambda line: len(written(line)) + 1)))
+
+
+def google_chat_message(place: str, events: Sequence[Event]) -> dict[str, Any]:
+    """It has no other key, since Google Chat refuses a body with one that it doesn't know."""
+
+    def written(line: _Line) -> str:
+        return _marked_up(line, _FOR_GOOGLE_CHAT)
+
+    lines = _lines(place, events, _GOOGLE_CHAT_LIMIT, lambda line: len(dumps(written(line))))
+    return {"text": "\n".join(map(written, lines))}
+
+
+def teams_message(place: str, events: Sequence[Event]) -> dict[str, Any]:
+    """An Adaptive Card, which both a workflow and the older connectors take."""
+    lines = _lines(place, events, _TEAMS_LIMIT, lambda line: len(dumps(_card_paragraph(line))) + 1)
+    card = {
+        "$schema": "http://adaptivecards.io/schemas/adaptive-card.json",
+        "type": "AdaptiveCard",
+        "version": "1.2",
+        "body": list(map(_card_paragraph, lines)),
+    }
+    attachment = {
+        "contentType": "application/vnd.microsoft.card.adaptive",
+        "contentUrl": None,
+        "content": card,
+    }
+    return {"type": "message", "attachments": [attachment]}
+
+
+def _card_paragraph(line: _Line) -> dict[str, Any]:
+    runs = [
+        {"type": "TextRun", "text": _escaped(part, _FOR_TEAMS), "fontType": "Monospace"}
+        if isinstance(part, _Quote)
+        else {"type": "TextRun", "text": part}
+        for part in line
+        if part
+    ]
+    return {"type": "RichTextBlock", "inlines": runs}
+
+
+def _marked_up(line: _Line, escapes: Mapping[int, str]) -> str:
+    return "".join(f"`{_escaped(part, escapes)}`" if isinstance(part, _Quote) else part for part in line)
+
+
+def _escaped(text: str, escapes: Mapping[int, str]) -> str:
+    """It is cut by its escaped length, and between escapes. A secret is hidden first, while it is whole."""
+    whole = one_line(current().hide(str(text)))
+    pieces = [character.translate(escapes) for character in whole[:_LONGEST_QUOTE]]
+    kept = sum(length <= _LONGEST_QUOTE for length in accumulate(map(len, pieces)))
+    return f"{''.join(pieces[:kept])}{'…' if kept < len(whole) else ''}"
+
+
+def _lines(place: str, events: Sequence[Event], limit: int, size: Callable[[_Line], int]) -> Iterable[_Line]:
+    """The heading, and the most urgent events that fit."""
+    heading = ["Drift in ", _Quote(place)]
+    yield heading
+    room = limit - size(heading) - size([f"…and {len(events)} more."])
     for index, event in enumerate(sorted(events, key=_urgency)):
         line = _line(event)
-        room -= len(line) + 1
+        room -= size(line)
         if room < 0:
-            return "\n".join([*lines, f"…and {len(events) - index} more."])
-        lines.append(line)
-    return "\n".join(lines)
+            yield [f"…and {len(events) - index} more."]
+            return
+        yield line
 
 
 def _urgency(event: Event) -> int:
@@ -38,33 +117,29 @@ def _urgency(event: Event) -> int:
     return -Risk[finding["risk"].upper()] if finding else -len(Risk)
 
 
-def _line(event: Event) -> str:
+def _line(event: Event) -> _Line:
     finding = event.plain_finding()
     if finding is None:
         if event.type == "failed":
-            return f"• The check failed, so drift may go unnoticed: {_span(event.detail)}"
-        return "• The check works again."
-    line = f"• {event.type.capitalize()}: {_span(selector_of(finding))}"
+            return ["• The check failed, so drift may go unnoticed: ", _Quote(event.detail)]
+        return ["• The check works again."]
+    line = [f"• {event.type.capitalize()}: ", _Quote(selector_of(finding))]
     if event.type in ("appeared", "updated"):
-        return f"{line} {_description(finding)}"
+        return [*line, *_description(finding)]
     if event.type == "adopted":
-        return f"{line} on the branch {_span(event.detail)}, which is yet to be merged"
-    return f"{line}: {_span(event.detail)}" if event.detail else line
+        return [*line, " on the branch ", _Quote(event.detail), ", which is yet to be merged"]
+    return [*line, ": ", _Quote(event.detail)] if event.detail else line
 
 
-def _description(finding: Mapping[str, Any]) -> str:
-    text = str(finding["kind"])
+def _description(finding: Mapping[str, Any]) -> _Line:
+    line = [f" {finding['kind']}"]
     if finding["path"] and not finding["sensitive"] and not finding.get("values_omitted"):
-        state, live = (_span(inline(from_plain(finding[side]))) for side in ("state", "live"))
-        text = f"gained {live}" if finding["import"] else f"{text} from {state} to {live}"
-    parts = [text, finding["reason"], finding["risk"] != "normal" and f"{finding['risk']} risk"]
-    parts += [f"{label}: {_span(said)}" for label, said in remarks(finding) if label == "who"]
-    return f"{', '.join(filter(None, parts))}. Advice: {finding['advice']}."
-
-
-def _span(text: str) -> str:
-    """It is cut by its escaped length, and between escapes."""
-    whole = one_line(text)
-    pieces = [character.translate(_INERT) for character in whole[:_LONGEST_SPAN]]
-    kept = sum(length <= _LONGEST_SPAN for length in accumulate(map(len, pieces)))
-    return f"`{''.join(pieces[:kept])}{'…' if kept < len(whole) else ''}`"
+        state, live = (_Quote(inline(from_plain(finding[side]))) for side in ("state", "live"))
+        line = [" gained ", live] if finding["import"] else [f" {finding['kind']} from ", state, " to ", live]
+    if finding["reason"]:
+        line.append(f", {finding['reason']}")
+    if finding["risk"] != "normal":
+        line.append(f", {finding['risk']} risk")
+    if who := dict(remarks(finding)).get("who"):
+        line += [", who: ", _Quote(who)]
+    return [*line, f". Advice: {finding['advice'] or 'answer it by hand'}."]

@@ -19,7 +19,8 @@ pytestmark = pytest.mark.real_parts
 # As ssh and sudo do, it turns the echo off, and reads a byte at a time.
 ASK = "stty -echo </dev/tty; printf 'Code: ' >/dev/tty; read code </dev/tty; stty echo </dev/tty; "
 ASK += "echo $code >>answers; echo {}"
-PLUGIN = f'data "external" "it" {{ program = ["sh", "-c", "{ASK}"] }}\n'
+EXTERNAL = 'data "external" "it" { program = ["sh", "-c", "%s"] }\n'
+PLUGIN = EXTERNAL % ASK
 PROVISIONER = 'resource "terraform_data" "it" {\n provisioner "local-exec" { command = "%s" }\n}\n'
 SLEEP = """
 resource "terraform_data" "first" {}
@@ -182,3 +183,20 @@ def test_what_a_finished_provisioner_left_in_the_background_goes_on(folder):
     pid = (folder.path / "pid").read_text().strip()
     assert is_running(pid)
     os.kill(int(pid), signal.SIGKILL)
+
+
+def test_a_tunnel_that_a_data_source_opens_outlasts_the_plan(folder):
+    with_plugins(folder, EXTERNAL % "sleep 600 >/dev/null 2>&1 & echo $! >pid; echo {}")
+    folder("plan -out=saved")
+    pid = (folder.path / "pid").read_text().strip()
+    assert is_running(pid)
+    os.kill(int(pid), signal.SIGKILL)
+
+
+def test_what_an_interrupted_data_source_started_ends_with_the_run(folder):
+    with_plugins(folder, EXTERNAL % "sleep 600 >/dev/null 2>&1 & echo $! >pid; echo begun >/dev/tty; wait")
+    with on_terminal(folder, "trueup", "plan") as screen:
+        screen.until("begun")
+        screen.process.terminate()
+        screen.until("cancelled")
+        assert eventually(lambda: not is_running((folder.path / "pid").read_text().strip()))

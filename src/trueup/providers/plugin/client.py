@@ -271,7 +271,7 @@ class PluginProvider:
 
     async def stop(self) -> None:
         with suppress(TrueupError):  # a plugin that is gone has stopped, and its calls report that
-            await self._call("StopProvider", wire.Empty(), wire.StopReply)
+            await self._link.stop()
 
     def _shape(self, mode: Mode, type: str) -> Type:
         return self._schema.types[mode][type].block.type

@@ -56,7 +56,7 @@ class PluginFamily:
         return PluginProvider(link, schema)
 
     async def retire(self, replacements: int) -> None:
-        """Ask the instances to exit. What they started, such as a tunnel, lasts until `close`."""
+        """Ask the instances to exit. What they started, such as a tunnel, goes on."""
         links, self._links = self._links, []
         self._retired = len(self._processes) - len(self._spares)
         self.prestart(replacements)

@@ -89,11 +89,18 @@ class Link:
             log.traffic = traffic
         return log is not None
 
+    async def stop(self) -> None:
+        """Ask the plugin to give up the calls that it is working on."""
+        if self._process:
+            self._process.was_interrupted = True
+        await self.call("StopProvider", wire.Empty(), wire.StopReply)
+
     async def close(self) -> None:
         """Ask a plugin of our own to exit, so that it can tidy up. One that we attached to stays."""
         self._output_reader.cancel()
         try:
             if self._process and not self._fate:
+                self._process.was_interrupted |= self._calls_in_flight > 0
                 with suppress(Disconnected):
                     self._channel.send(SHUTDOWN, b"")
                     await self._process.wait()
@@ -115,6 +122,10 @@ class Link:
             yield
         except _FAILURES as problem:
             raise self._failure(name, problem) from None
+        except asyncio.CancelledError:
+            if self._process:
+                self._process.was_interrupted = True
+            raise
         finally:
             self._calls_in_flight -= 1
             if self._process and not self._calls_in_flight:

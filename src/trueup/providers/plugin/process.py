@@ -36,6 +36,9 @@ class PluginProcess:
 
     def __init__(self, workdir: Workdir, source: ProviderSource, executable: Path) -> None:
         self.log = PluginLog(workdir, source)
+        self.was_interrupted = False
+        """Whether it was asked to stop, or left with a call unanswered."""
+        self._has_left_in_order = False
         self._source = source
         self._loop = asyncio.get_running_loop()
         self._first_line: asyncio.Future[bytes] = self._loop.create_future()
@@ -118,10 +121,18 @@ class PluginProcess:
     async def wait(self) -> None:
         """Give a plugin that was asked to exit the time to do so."""
         await asyncio.wait([self._exited], timeout=_EXIT_SECONDS)
+        self._has_left_in_order = self._exited.done() and not self.was_interrupted
 
     def kill(self) -> None:
-        """End the plugin, whatever it started, and the guard."""
-        self.group.kill()
+        """End the plugin, the guard, and whatever the plugin started for work that it did not finish.
+
+        What a finished call left in the background goes on, as with the peers: a saved plan's apply may need
+        the tunnel that one of its data sources opened.
+        """
+        if self._has_left_in_order:
+            self.group.release()
+        else:
+            self.group.kill()
         self._plugin.wait()
         shutil.rmtree(self._folder, ignore_errors=True)
 

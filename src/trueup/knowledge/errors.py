@@ -36,6 +36,19 @@ REFUSED_IN_WORDS = (
 )
 """How providers that give no status say the same, or that the request never left."""
 
+BAD_REQUEST = (
+    r"(?i)\b(?:invalid|not (?:a )?valid|malformed|syntax error|unsupported|not (?:supported|allowed|found)"
+    r"|does not exist|no such|is required|must (?:be|not|have)|forbidden|unauthorized|access denied"
+    r"|already (?:taken|in use)|is taken|quota)\b"
+)
+"""Everyday words for a wrong request. They show a refusal unless the error tells of a `LATER_STEP`."""
+
+LATER_STEP = (
+    r"(?i)\b(?:attach|tagg|read|updat|sett|enabl|configur|start|pars|decod|unmarshal+)ing\b"
+    r"|\b(?:created|made|after|response|reply|read|parse|decode|attach|unmarshal|invalid character)\b"
+)
+"""What a provider does once the object exists."""
+
 ROLE_TOO_NEW = r"(?i)\brole\b.* (?:cannot|can't|could not) be assumed"
 """Any type may fail like this, but some do so only after their object has been made."""
 

@@ -96,9 +96,21 @@ def test_a_destroy_deletes_it_though_a_deposed_object_shares_it(cloud):
     assert not cloud.objects and not cloud.stored()
 
 
-def test_an_equal_id_draws_a_warning_if_the_provider_cannot_read(workdir):
-    cloud = NamedCloud(workdir)
-    cloud.run(in_zone("old"))
+def test_an_interrupt_during_the_delete_draws_a_warning(cloud):
+    apply = cloud.apply
+
+    def interrupt_the_delete(type, prior, planned, config, meta):
+        if planned.value.is_null:
+            cloud.interrupt()
+        return apply(type, prior, planned, config, meta)
+
+    cloud.unread, cloud.apply = ("zone",), interrupt_the_delete
+    with pytest.raises(TrueupError, match="cancelled"):
+        cloud.run(in_zone("new"))
+    assert cloud.warnings() == ["The new object may have been deleted"]
+
+
+def test_there_is_a_warning_if_the_provider_cannot_read(cloud):
     cloud.is_readable = False
     cloud.run(in_zone("new"), refresh=False)
     assert cloud.warnings() == ["The new object may have been deleted"]

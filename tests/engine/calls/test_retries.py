@@ -213,6 +213,23 @@ def test_any_other_create_that_gives_no_object_is_in_doubt_and_not_repeated(clou
     assert len(cloud.times("apply")) == 1
 
 
+@pytest.mark.parametrize(
+    ("text", "doubts"),
+    [
+        ('namespaces "shop" not found', 0),
+        ('pq: role "app" does not exist', 0),
+        ("size must be at most 8", 0),
+        ("Invalid image name", 0),
+        ("reading the VM: not found", 1),
+        ('Attaching the role failed: role "app" does not exist', 1),
+        ("invalid character '<' looking for beginning of value", 1),
+        ("invalid state: timeout", 1),
+    ],
+)
+def test_everyday_words_for_a_bad_request_leave_no_doubt_unless_a_later_step_failed(cloud, text, doubts):
+    assert doubts_after(cloud, iter([refusal(text)])) == doubts
+
+
 def test_a_create_that_fails_once_the_run_is_cancelled_is_in_doubt_whatever_it_says(cloud):
     def replies():
         cloud.interrupt()
@@ -297,8 +314,8 @@ def test_a_rule_serves_reads_too(built):
     assert not built.go(thing("a"), 'retry {\n  match = "warming"\n}\n').has_changes
 
 
-@pytest.mark.parametrize(("latency", "stopped_after"), [(1, []), (60, [4])])
-def test_a_create_that_was_just_sent_is_given_time_before_its_provider_is_stopped(
+@pytest.mark.parametrize(("latency", "stopped_after"), [(1, []), (60, [4, 5])])
+def test_a_create_that_was_just_sent_is_given_time_and_then_its_provider_is_stopped_until_it_ends(
     cloud, latency, stopped_after
 ):
     stops = []
@@ -309,4 +326,4 @@ def test_a_create_that_was_just_sent_is_given_time_before_its_provider_is_stoppe
     cloud.stop, cloud.latency = stop, lambda name: cloud.interrupt() or latency
     with pytest.raises(TrueupError, match="cancelled"):
         cloud.go(thing("a"))
-    assert (stops, list(cloud.stored())) == (stopped_after, ["fake_thing.a"])
+    assert (stops[:2], list(cloud.stored())) == (stopped_after, ["fake_thing.a"])

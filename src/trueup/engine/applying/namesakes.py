@@ -17,7 +17,8 @@ from typing import NamedTuple
 from trueup.base.addresses import Instance, Mode, ObjectAddress
 from trueup.base.diagnostics import TrueupError, error, warning
 from trueup.engine.calls.gate import Connection
-from trueup.engine.calls.retries import keeps_objects_in_state_only
+from trueup.engine.calls.retries import keeps_objects_in_state_only, makes_local_files
+from trueup.engine.calls.tasks import Skipped
 from trueup.engine.changes import Action, Change, Plan
 from trueup.engine.evaluation.walk import Walk
 from trueup.engine.objects import decode_object
@@ -106,20 +107,20 @@ class Namesakes:
                 "create_before_destroy there and from its dependents, and apply to create it again."
             )
             raise error("Deleting the old object deleted the new one", detail)
-        if after is None and _text(new.value, "id"):
+        if after is None:
             detail = (
-                f"The new object of {address} has the ID of the old one that was just deleted, and it could "
-                'not be read. Run "trueup plan" to see whether it is still there.'
+                f"No ID tells the new object of {address} from the old one that was just deleted, and it "
+                'could not be read. Run "trueup plan" to see whether it is still there.'
             )
             self._walk.report([warning("The new object may have been deleted", detail)])
 
     async def _read(self, connection: Connection, address: Instance, known: Remote) -> Remote | None:
-        """None if the provider can't tell."""
-        async with self._walk.turn(connection, address, "refresh") as turn:
-            try:
+        """None if the provider can't tell, or if the run has been stopped."""
+        try:
+            async with self._walk.turn(connection, address, "refresh") as turn:
                 return await turn.read(known)
-            except TrueupError:
-                return None
+        except (TrueupError, Skipped):
+            return None
 
 
 def _are_one(change: Change, old: Remote, new: Remote) -> bool | None:
@@ -127,7 +128,7 @@ def _are_one(change: Change, old: Remote, new: Remote) -> bool | None:
     name = _name(change, old.value)
     if name != _name(change, new.value):
         return False
-    if name and _is_file(change):
+    if name and makes_local_files(change.provider.source):
         return True
     if old.identity and new.identity and old.identity.is_present and new.identity.is_present:
         return same(old.identity, new.identity)
@@ -141,13 +142,9 @@ def _are_one(change: Change, old: Remote, new: Remote) -> bool | None:
 
 def _name(change: Change, value: Value) -> str | None:
     """An object's ID. That of a local file is only a digest of its content, so its path stands in."""
-    if _is_file(change) and (path := _text(value, "filename")):
+    if makes_local_files(change.provider.source) and (path := _text(value, "filename")):
         return posixpath.normpath(path)
     return _text(value, "id")
-
-
-def _is_file(change: Change) -> bool:
-    return change.provider.source.short in ("hashicorp/local", "opentofu/local")
 
 
 def _text(value: Value, attribute: str) -> str | None:

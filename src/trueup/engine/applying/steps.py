@@ -11,7 +11,7 @@ from trueup.base.addresses import Instance, Mode, ObjectAddress
 from trueup.base.diagnostics import Diagnostic, Severity, TrueupError
 from trueup.engine.applying.provisioning import provision
 from trueup.engine.calls.gate import Connection, Turn
-from trueup.engine.calls.retries import keeps_objects_in_state_only, was_refused
+from trueup.engine.calls.retries import keeps_objects_in_state_only, makes_local_files, was_refused
 from trueup.engine.calls.tasks import Skipped
 from trueup.engine.changes import Action, Change
 from trueup.engine.contract import departures, enforce, without_stand_ins, write_only_breaches
@@ -204,7 +204,7 @@ class Steps:
             if old and creating:
                 self._deposed[change.address] = secrets.token_hex(4)
                 changes[ObjectAddress(change.address, self._deposed[change.address])] = old
-        if creating and failed and self._may_have_made_object(type, result, value):
+        if creating and failed and self._may_have_made_object(change, result, value):
             self._recorder.doubt(address)
         recorded = self._recorder.commit(changes, address)
         if failed or calls:
@@ -217,12 +217,14 @@ class Steps:
             recorded = self._recorder.commit({address: new})
         return value, recorded
 
-    def _may_have_made_object(self, type: str, reply: Applied, value: Value) -> bool:
+    def _may_have_made_object(self, change: Change, reply: Applied, value: Value) -> bool:
         """Whether a create that failed may have left an object that its reply does not name."""
         if not (value.is_null or ("id" in value.data and value.data["id"].is_null)):
             return False
+        if makes_local_files(change.provider.source):
+            return False
         # A provider that is asked to stop drops a request that has landed, whatever it then reports.
-        was_stopped = self._walk.run.stop.is_set()
+        was_stopped, type = self._walk.run.stop.is_set(), change.address.resource.type
         return was_stopped or reply.identity is not None or not was_refused(type, reply.diagnostics)
 
     def _encode(self, subject: Subject, connection: Connection, remote: Remote) -> StoredObject:

@@ -13,7 +13,9 @@ from trueup.base.backoff import pauses
 from trueup.base.diagnostics import Diagnostic, Severity, TrueupError
 from trueup.engine.events import Listener, Notice
 from trueup.knowledge.errors import (
+    BAD_REQUEST,
     GAVE_UP,
+    LATER_STEP,
     MAY_HAVE_LANDED,
     NOT_YET_VISIBLE,
     PASSING,
@@ -45,6 +47,11 @@ def keeps_objects_in_state_only(source: ProviderSource) -> bool:
     return source.namespace in ("builtin", "hashicorp", "opentofu") and source.type in _IN_STATE_ONLY
 
 
+def makes_local_files(source: ProviderSource) -> bool:
+    """Whether a provider's objects are files at paths that the code gives, so that none is made twice."""
+    return source.short in ("hashicorp/local", "opentofu/local")
+
+
 def was_refused(type: str, diagnostics: Iterable[Diagnostic], repeated: bool = False) -> bool:
     """Whether the errors of a create that gave no object show that it made none.
 
@@ -52,7 +59,7 @@ def was_refused(type: str, diagnostics: Iterable[Diagnostic], repeated: bool = F
     """
     errors = [problem for problem in diagnostics if problem.severity is Severity.ERROR]
     for problem, text in zip(errors, _errors(errors), strict=True):
-        in_words = not repeated and (problem.path or re.search(REFUSED_IN_WORDS, text))
+        in_words = not repeated and (problem.path or _refuses_in_words(text))
         if _may_have_landed(text) or not (
             in_words or re.search(REFUSED_STATUS, text) or _is_not_yet_visible(type, text)
         ):
@@ -193,6 +200,11 @@ class _Backoff:
 
 def _may_have_landed(text: str) -> bool:
     return bool(re.search(PASSING, text) or re.search(MAY_HAVE_LANDED, text))
+
+
+def _refuses_in_words(text: str) -> bool:
+    is_bad_request = re.search(BAD_REQUEST, text) and not re.search(LATER_STEP, text)
+    return bool(is_bad_request or re.search(REFUSED_IN_WORDS, text))
 
 
 def _is_not_yet_visible(type: str, text: str) -> bool:

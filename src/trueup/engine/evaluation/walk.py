@@ -46,6 +46,8 @@ from trueup.providers.protocol import Provider
 from trueup.schema import ProviderSchema
 from trueup.values.value import ANYTHING, EPHEMERAL, NULL, SENSITIVE, Value, boolean, object_of, string
 
+_SECONDS_BETWEEN_STOPS = 1.0
+
 
 class Walk(ABC):
     """Validate, plan, apply and console differ mainly in `instance`: the value of a resource instance."""
@@ -420,9 +422,12 @@ class Walk(ABC):
     async def _stop_when_asked(self) -> None:
         await self.run.stop.wait()
         await asyncio.sleep(self.undisturbed_until - asyncio.get_running_loop().time())
-        for connection in self.providers.open():
-            with suppress(TrueupError):
-                await self.gate.stop(connection)
+        # A plugin gives up only the calls that it has when asked, so one that was on its way needs another.
+        while True:
+            for connection in self.providers.open():
+                with suppress(TrueupError):
+                    await self.gate.stop(connection)
+            await asyncio.sleep(_SECONDS_BETWEEN_STOPS)
 
 
 async def _all(cells: Iterable[asyncio.Future[bool]]) -> bool:

@@ -1,7 +1,9 @@
 """`trueup test` as its users run it. The recorded scenarios compare it with the peers."""
 
 import json
+import shutil
 import signal
+from pathlib import Path
 from xml.etree import ElementTree
 
 import pytest
@@ -284,3 +286,14 @@ data "local_command" "probe" {
     (folder.path / "warm").unlink()
     folder.write('retry { match = "warming up" }\n', "trueup.hcl")
     assert "1 passed, 0 failed" in folder("test").out
+
+
+def test_the_record_of_a_killed_test_opens_in_its_first_format(folder):
+    left = folder.path / ".trueup/unfinished-test-0"
+    left.mkdir(parents=True)
+    shutil.copy(Path(__file__).parents[1] / "formats/unfinished-test-1.json", left / "record.json")
+    (left / "terraform.tfstate").write_text('{"version": 4, "serial": 1, "lineage": "a"}')
+    (left / "running").touch()
+    folder.write("")
+    result = folder("test")
+    assert "cloud_vm.web" in result.out + result.err

@@ -34,6 +34,8 @@ class RunHarness:
         """The root module, in the latest plan or apply."""
         self.chose_timing = False
         """Whether `known_early` has been used."""
+        self.mocked: set[Instance] = set()
+        """The instances that a mock or an override has answered for."""
         self._known_early = known_early
         self._scope = scope
         self._seed = f"{file.name} {run.name}"
@@ -61,6 +63,7 @@ class RunHarness:
             canned = mock.defaults.get(user.resource[:2], fallback)
         if canned is None:
             return await self._configured(run, address, supplied) if supplied else None
+        self.mocked.add(user)
         self.chose_timing |= canned.during is None and user.resource.mode is Mode.MANAGED
         early = self._known_early if canned.during is None else canned.during == "plan"
         schema, real = (

@@ -6,6 +6,7 @@ import asyncio
 import posixpath
 import time
 import uuid
+from collections import defaultdict
 from collections.abc import Sequence
 from contextlib import nullcontext
 from dataclasses import replace
@@ -29,6 +30,7 @@ from trueup.state.format.file import encode_state
 from trueup.state.format.model import State
 from trueup.testing.harness import missing_targets, under_test
 from trueup.testing.judging import has_errors
+from trueup.testing.leftovers import RealObjects, leftover_warnings
 from trueup.testing.order import awaited_runs
 from trueup.testing.results import Cleanup, FileResult, Reporter, RunResult, Verdict
 from trueup.testing.scopes import Variables
@@ -43,6 +45,8 @@ async def run_suite(
     files = _chosen_files(root, only)
     Plugins(root).require(root.code.suite.requirements())
     reporter.found(files)
+    for diagnostic in leftover_warnings(root):
+        root.warn(diagnostic)
     pacing = Pacing(root.settings.limits, root.emit)
     results = [await _FileRun(root, file, reporter, stop, pacing).run() for file in files]
     passed = not stop.is_set() and all(result.verdict <= Verdict.PASS for result in results)
@@ -83,6 +87,8 @@ class _FileRun:
         self._outputs: dict[str, Value] = {}
         self._applied: dict[str, tuple[Trial, Cleanup]] = {}
         """By state key, the last run that applied."""
+        self._real_objects = defaultdict[str, RealObjects](lambda: RealObjects(root, file.name))
+        """By state key."""
         self._halted = False
         self._inputs = _inputs(root, file)
 
@@ -142,7 +148,7 @@ class _FileRun:
         if block.applies and result.plan and result.verdict is Verdict.PASS:
             cleanup = Cleanup(block.name, result.plan.prior_state.copy())
             self._applied[block.state_key] = trial, cleanup
-            await trial.apply(cleanup)
+            await trial.apply(cleanup, self._real_objects[block.state_key])
         if result.verdict is not Verdict.ERROR:
             self._outputs[block.name] = trial.outputs
         result.diagnostics = list(dict.fromkeys(result.diagnostics))
@@ -178,11 +184,13 @@ class _FileRun:
             if not cleanup.left:
                 continue
             self._reporter.tearing_down(self._file.name, cleanup.run)
-            await trial.destroy(cleanup, plugins)
+            await trial.destroy(cleanup, self._real_objects[trial.block.state_key], plugins)
             if cleanup.left or has_errors(cleanup.diagnostics):
                 self._save(cleanup)
                 self._result.failed_cleanups.append(cleanup)
                 self._reporter.not_cleaned(self._file.name, cleanup)
+        for real in self._real_objects.values():
+            self._result.diagnostics += real.close()
 
     def _save(self, cleanup: Cleanup) -> None:
         """Keep the state of what is left, under a name that no earlier one has."""

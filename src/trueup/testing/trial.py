@@ -17,9 +17,9 @@ from trueup.engine.events import Event, ProvisionerFinished, ProvisionerOutput, 
 from trueup.engine.plan import PlanFailed, plan
 from trueup.providers.protocol import Providers
 from trueup.state.format.model import State
-from trueup.state.journal.recorder import Recorder
 from trueup.testing.harness import RunHarness, missing_targets, under_test, unprotected
 from trueup.testing.judging import against_expectations, before_apply, check_assertions, has_errors
+from trueup.testing.leftovers import RealObjectRecorder, RealObjects
 from trueup.testing.results import Cleanup, RunResult, Verdict
 from trueup.testing.scopes import AssertionScope, Variables, root_outputs
 from trueup.values.value import Value
@@ -59,21 +59,21 @@ class Trial:
         else:
             self._judge(found)
 
-    async def apply(self, cleanup: Cleanup) -> None:
+    async def apply(self, cleanup: Cleanup, real: RealObjects) -> None:
         """`cleanup.state` follows each change as it is made."""
         planned = self.result.plan
         assert planned
-        recorder = Recorder(cleanup.state)
+        recorder = RealObjectRecorder(cleanup.state, real, self.harness.mocked)
         self.result.state = cleanup.state
         self._judge(await _diagnosed(self._run, lambda run: apply(run, planned, recorder)))
 
-    async def destroy(self, cleanup: Cleanup, providers: Providers) -> None:
+    async def destroy(self, cleanup: Cleanup, real: RealObjects, providers: Providers) -> None:
         async def work(run: Run) -> None:
             await disconnect(run.providers)
             options = PlanOptions(PlanMode.DESTROY)
             planned = await plan(run, cleanup.state, self._variables.for_module(), options)
             cleanup.state = planned.prior_state.copy()
-            await apply(run, planned, Recorder(cleanup.state))
+            await apply(run, planned, RealObjectRecorder(cleanup.state, real, self.harness.mocked))
 
         # It has a stop of its own, since an interrupt must not keep it from its work.
         run = replace(

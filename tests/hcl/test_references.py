@@ -2,8 +2,9 @@ import pytest
 
 from tests.hcl.samples import expression
 from trueup.base.diagnostics import TrueupError
-from trueup.hcl.syntax.references import calls, references
+from trueup.hcl.syntax.references import references, subexpressions
 from trueup.hcl.syntax.static import as_keyword, as_list, as_map, as_reference
+from trueup.hcl.syntax.tree import Call
 
 
 @pytest.mark.parametrize(
@@ -23,7 +24,8 @@ def test_references_are_the_free_names(text, found):
 
 
 def test_calls_are_found_at_any_depth():
-    assert [call.name for call in calls(expression('f([for v in g() : "${p::q::h()}"])'))] == [
+    parts = subexpressions(expression('f([for v in g() : "${p::q::h()}"])'))
+    assert [part.name for part in parts if isinstance(part, Call)] == [
         "f",
         "g",
         "p::q::h",

@@ -12,7 +12,7 @@ import pytest
 from tests.support.servers import free_port, serving
 from trueup.provisioners.connection import CONNECTION
 from trueup.provisioners.protocol import Invocation
-from trueup.provisioners.table import find_provisioner
+from trueup.provisioners.table import PROVISIONERS
 from trueup.values.json import from_plain
 
 # The SHA-512 crypt of "open-sesame".
@@ -31,7 +31,7 @@ def provision(workdir):
     workdir.env.pop("SSH_AUTH_SOCK", None)
 
     def run(name, connection=None, stop_at=None, **arguments):
-        provisioner, lines, stop = find_provisioner(name), [], asyncio.Event()
+        provisioner, lines, stop = PROVISIONERS[name], [], asyncio.Event()
 
         def output(line):
             lines.append(line)

@@ -15,7 +15,8 @@ from trueup.config.loading.load import load_module
 from trueup.state.backends.choice import BackendChoice
 from trueup.state.encryption.cipher import Encryption
 from trueup.state.locks.lease import LockOptions
-from trueup.state.setup.init import BackendOptions, Dialog, current_backend, init_backend
+from trueup.state.setup.init import BackendOptions, current_backend, init_backend
+from trueup.state.setup.migration import Dialog
 from trueup.state.setup.remote_state import read_remote_state
 from trueup.state.setup.saved_backend import read_saved
 from trueup.state.setup.storage import OpenBackend

@@ -95,7 +95,7 @@ def open_root(terminal: Terminal, args: Arguments, listen: Listener | None = Non
     from trueup.base.addresses import Target
     from trueup.run.request import RunRequest
     from trueup.run.root import Root
-    from trueup.state.setup.storage import LocalPaths
+    from trueup.state.backends.local import LocalPaths
 
     def ask(variable: Variable) -> str | None:
         return terminal.prompt(f"var.{variable.name}", variable.description, variable.is_secret)

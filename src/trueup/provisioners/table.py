@@ -10,7 +10,3 @@ PROVISIONERS: dict[str, Provisioner] = {
     "local-exec": LocalExec(),
     "remote-exec": RemoteExec(),
 }
-
-
-def find_provisioner(type: str) -> Provisioner | None:
-    return PROVISIONERS.get(type)

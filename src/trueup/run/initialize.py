@@ -15,7 +15,8 @@ from trueup.install.providers.installer import InstallOptions, install_providers
 from trueup.run.plugins import state_requirements
 from trueup.run.root import Root
 from trueup.state.format.model import State
-from trueup.state.setup.init import BackendOptions, Dialog, init_backend
+from trueup.state.setup.init import BackendOptions, init_backend
+from trueup.state.setup.migration import Dialog
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from trueup.base.addresses import Target
 from trueup.config.loading.inputs import VariableFlag
 from trueup.state.backends.choice import BackendChoice
-from trueup.state.setup.storage import LocalPaths
+from trueup.state.backends.local import LocalPaths
 from trueup.values.value import Value
 
 

@@ -23,7 +23,8 @@ from trueup.stacks.jobs import Checkout, Request
 from trueup.stacks.units import Unit
 from trueup.state.backend import DEFAULT_WORKSPACE
 from trueup.state.format.model import State
-from trueup.state.setup.init import BackendOptions, Dialog, init_backend
+from trueup.state.setup.init import BackendOptions, init_backend
+from trueup.state.setup.migration import Dialog
 
 # These have no default workspace, so `init` selects one of their own.
 _NAMED_WORKSPACES = ("cloud", "remote")

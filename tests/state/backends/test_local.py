@@ -12,8 +12,9 @@ from tests.state import contract
 from tests.state.samples import at, create, names_in, state_of, thing
 from trueup.base.diagnostics import TrueupError
 from trueup.state.backends.choice import BackendChoice
+from trueup.state.backends.local import LocalPaths
 from trueup.state.format.file import decode_state, encode_state
-from trueup.state.setup.storage import LocalPaths, OpenBackend
+from trueup.state.setup.storage import OpenBackend
 
 pytestmark = pytest.mark.real_parts
 

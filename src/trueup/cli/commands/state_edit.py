@@ -16,7 +16,7 @@ from trueup.run import state_edits as edits
 from trueup.run.root import Root
 from trueup.state.backend import DEFAULT_WORKSPACE
 from trueup.state.backends.choice import BackendChoice
-from trueup.state.setup.storage import LocalPaths
+from trueup.state.backends.local import LocalPaths
 from trueup.values.quoting import quoted
 
 _IN_PLACE = [flag for flag in STATE_WRITES if flag.name != "state-out"]

@@ -8,7 +8,6 @@ from dataclasses import dataclass, field
 from trueup.base.diagnostics import Problems, Span, TrueupError, error, suggestion
 from trueup.config.blocks.merge import without
 from trueup.hcl.evaluation.evaluate import evaluate
-from trueup.hcl.evaluation.scope import Scope
 from trueup.hcl.syntax.tree import Attribute, Block, Body, Expr
 from trueup.values.convert import ConversionError, convert
 from trueup.values.types import BOOL, STRING, Type, list_type
@@ -86,7 +85,7 @@ class Shape:
 
 @dataclass(frozen=True)
 class Parts:
-    """A body's contents, checked against a `Shape`. The typed getters take constants unless given a scope."""
+    """A body's contents, checked against a `Shape`. The typed getters take only constants."""
 
     attributes: Mapping[str, Attribute]
     blocks: list[Block]
@@ -100,16 +99,16 @@ class Parts:
     def expr(self, name: str) -> Expr | None:
         return self[name].expr if name in self else None
 
-    def text(self, name: str, default: str = "", scope: Scope | None = None) -> str:
-        return str(constant(self[name], STRING, scope).data) if name in self else default
+    def text(self, name: str, default: str = "") -> str:
+        return str(constant(self[name], STRING).data) if name in self else default
 
-    def flag(self, name: str, default: bool = False, scope: Scope | None = None) -> bool:
-        return bool(constant(self[name], BOOL, scope).data) if name in self else default
+    def flag(self, name: str, default: bool = False) -> bool:
+        return bool(constant(self[name], BOOL).data) if name in self else default
 
-    def texts(self, name: str, scope: Scope | None = None) -> tuple[str, ...]:
+    def texts(self, name: str) -> tuple[str, ...]:
         if name not in self:
             return ()
-        items = constant(self[name], list_type(STRING), scope).data
+        items = constant(self[name], list_type(STRING)).data
         if not all(item.is_present for item in items):
             raise _unsuitable(self[name], "its elements must not be null")
         return tuple(item.data for item in items)
@@ -128,9 +127,9 @@ class Parts:
         return found[0] if found else None
 
 
-def constant(attribute: Attribute, type: Type, scope: Scope | None = None) -> Value:
+def constant(attribute: Attribute, type: Type) -> Value:
     """An argument's value, which must be known, not null, and convertible to the type."""
-    value = evaluate(attribute.expr, scope)
+    value = evaluate(attribute.expr, None)
     try:
         value = convert(value, type)
     except ConversionError as problem:

@@ -147,10 +147,10 @@ def provisioner_calls(blocks: Iterable[ProvisionerBlock]) -> list[ProvisionerCal
     calls = []
     for block in blocks:
         from trueup.provisioners.connection import CONNECTION
-        from trueup.provisioners.table import find_provisioner
+        from trueup.provisioners.table import PROVISIONERS
 
         header = block.block.header
-        provisioner = find_provisioner(block.type)
+        provisioner = PROVISIONERS.get(block.type)
         if provisioner is None:
             detail = f'There is no provisioner "{block.type}". Use local-exec, remote-exec or file.'
             raise error("Unknown provisioner", detail, header)

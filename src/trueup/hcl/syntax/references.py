@@ -55,10 +55,6 @@ def subexpressions(expr: Expr) -> Iterable[Expr]:
         pending.extend(reversed(children(node)))
 
 
-def calls(expr: Expr) -> Sequence[Call]:
-    return [node for node in subexpressions(expr) if isinstance(node, Call)]
-
-
 def references(expr: Expr) -> Sequence[Reference]:
     """The references in the order written, without those to the variables of the expression's own loops."""
     found = []

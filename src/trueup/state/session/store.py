@@ -66,10 +66,6 @@ class StateStore:
         blob = self._clock.retry(self.state_file.read)
         return blob is not None and is_encrypted(blob.data)
 
-    def clear_serials(self) -> list[int]:
-        """The versions in the history that are not encrypted, as when another tool turned encryption on."""
-        return [version.serial for version in self.history.versions() if not version.encrypted]
-
     def read(self, warn: Callable[[Diagnostic], None] | None = None) -> State:
         """The state with its journal, without the lock. It has no lineage if there is none.
 

@@ -18,8 +18,6 @@ from trueup.state.setup.saved_backend import SavedBackend, clear_saved, read_sav
 from trueup.state.setup.storage import OpenBackend
 from trueup.state.setup.workspaces import select_workspace, selected_workspace
 
-__all__ = ["BackendOptions", "Declaration", "Dialog", "current_backend", "init_backend"]
-
 
 class Declaration(Protocol):
     """A root module's `backend` or `cloud` block."""

@@ -14,15 +14,13 @@ from trueup.state.backend import DEFAULT_WORKSPACE, Backend, Denied
 from trueup.state.backends import local
 from trueup.state.backends.choice import BackendChoice, backend_module
 from trueup.state.backends.local import LocalPaths
-from trueup.state.encryption.cipher import NO_CIPHER, Cipher, Encryption
+from trueup.state.encryption.cipher import NO_CIPHER, Encryption
 from trueup.state.format.model import State
 from trueup.state.history import abandoned, last_accepted
 from trueup.state.locks.lease import LockOptions
 from trueup.state.session.session import StateSession
 from trueup.state.session.store import StateStore
 from trueup.state.setup.workspaces import check_workspace_name
-
-__all__ = ["LocalPaths", "OpenBackend", "file_store"]
 
 
 class OpenBackend:
@@ -117,14 +115,6 @@ class OpenBackend:
         # Some backends can't remove a state while it is locked.
         if name in self.workspaces():
             self._clock.retry(lambda: self.backend.delete_workspace(name))
-
-
-def file_store(
-    workdir: Workdir, path: str, backup: str | None = None, cipher: Cipher = NO_CIPHER
-) -> StateStore:
-    """The state in one file, whatever the backend."""
-    backend = local.connect({}, workdir, LocalPaths(path, backup=backup))
-    return StateStore(backend.state_file(DEFAULT_WORKSPACE), workdir, cipher)
 
 
 def _check_empty(name: str, state: State, force: bool, warn: Callable[[Diagnostic], None]) -> None:

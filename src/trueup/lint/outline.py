@@ -12,6 +12,7 @@ from typing import NamedTuple
 from trueup.base.addresses import Mode
 from trueup.base.diagnostics import Span, TrueupError
 from trueup.config.model import Module, Repetition, ResourceBlock
+from trueup.engine.graph.digraph import reachable
 from trueup.hcl.syntax import tree
 from trueup.hcl.syntax.json_strings import string_template
 from trueup.hcl.syntax.references import children, references
@@ -105,14 +106,7 @@ class Outline:
 
     def reached(self, start: Iterable[Part], passes: Callable[[Part], bool] = lambda _: True) -> set[Part]:
         """These parts and all that they depend on, going on only from those that `passes` lets through."""
-        found = set(start)
-        pending = list(found)
-        while pending:
-            if passes(part := pending.pop()):
-                more = [each for each in self._edges[part] if each not in found]
-                found.update(more)
-                pending += more
-        return found
+        return reachable(start, lambda part: self._edges[part] if passes(part) else ())
 
     def are_ordered(self, one: Part, other: Part) -> bool:
         """Whether either depends on the other. Where the wrong one does, a fix would make a cycle."""

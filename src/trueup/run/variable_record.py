@@ -23,6 +23,7 @@ from trueup.base.diagnostics import TrueupError
 from trueup.config.loading.inputs import prepare_variable
 from trueup.config.model import Config, Variable
 from trueup.engine.changes import Action, Plan
+from trueup.engine.graph.digraph import reachable
 from trueup.engine.graph.loading import Graph
 from trueup.engine.graph.nodes import Node, ResourceNode, TriggerNode, ValidationNode, VariableNode
 from trueup.hcl.syntax.references import references
@@ -152,14 +153,13 @@ def provisioner_variables(node: ResourceNode) -> tuple[str, ...]:
 
 
 def _root_variables(nodes: Iterable[Node]) -> list[Variable]:
-    """Those that these nodes need. The search stops at a managed object, whose value the state gives."""
-    reached, waiting = set[Node](), list(nodes)
-    while waiting:
-        node = waiting.pop()
+    """The root's variables that these nodes need, short of managed objects, whose values the state gives."""
+
+    def needs(node: Node) -> Iterable[Node]:
         is_managed = isinstance(node, ResourceNode) and node.address.resource.mode is Mode.MANAGED
-        if not (node in reached or is_managed or isinstance(node, ValidationNode)):
-            reached.add(node)
-            waiting += node.needs
+        return () if is_managed or isinstance(node, ValidationNode) else node.needs
+
+    reached = reachable(nodes, needs)
     return [node.variable for node in reached if isinstance(node, VariableNode) and not node.config.path]
 
 

@@ -2,12 +2,11 @@
 
 from __future__ import annotations
 
-from collections import deque
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from itertools import pairwise
 
 from trueup.base.diagnostics import Problems, error
-from trueup.engine.graph.digraph import components, reachable
+from trueup.engine.graph.digraph import components, reachable, shortest_path
 from trueup.stacks.jobs import Outcome
 from trueup.stacks.units import Unit
 
@@ -84,26 +83,15 @@ class Order:
         problems = Problems()
         for group in components(self.after, self.after.__getitem__):
             if len(group) > 1 or group[0] in self.after[group[0]]:
-                ring = self._ring(min(group), set(group))
+                ring = self._ring(min(group))
                 steps = "".join(f"  - {a} {self.after[a][b]} {b}\n" for a, b in pairwise(ring))
                 detail = f"None of these can go first:\n{steps}\nRemove one of those dependencies."
                 problems.add(error(f"Cycle between roots: {' -> '.join(ring)}", detail))
         problems.raise_if_any()
 
-    def _ring(self, start: str, group: Collection[str]) -> list[str]:
+    def _ring(self, start: str) -> list[str]:
         """The shortest way from a unit back to itself."""
-        came_from: dict[str, str] = {}
-        pending = deque([start])
-        while start not in came_from:
-            name = pending.popleft()
-            for other in self.after[name]:
-                if other in group and other not in came_from:
-                    came_from[other] = name
-                    pending.append(other)
-        ring = [start, came_from[start]]
-        while ring[-1] != start:
-            ring.append(came_from[ring[-1]])
-        return ring[::-1]
+        return [start, *shortest_path(self.after[start], self.after.__getitem__, lambda name: name == start)]
 
 
 def state_owners(inspected: Mapping[str, Outcome]) -> dict[str, str]:

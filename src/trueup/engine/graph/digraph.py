@@ -1,5 +1,6 @@
 """Graph algorithms that don't recurse, since a chain of dependencies can be any length."""
 
+from collections import deque
 from collections.abc import Callable, Container, Hashable, Iterable, Sequence
 from typing import TypeVar
 
@@ -48,6 +49,23 @@ def reachable(starts: Iterable[T], edges: Callable[[T], Iterable[T]]) -> set[T]:
                 seen.add(other)
                 pending.append(other)
     return seen
+
+
+def shortest_path(
+    starts: Iterable[T], edges: Callable[[T], Iterable[T]], is_end: Callable[[T], bool]
+) -> list[T]:
+    """The nodes from one of the starts to the nearest end, or none if no end can be reached."""
+    paths = {start: [start] for start in starts}
+    pending = deque(paths)
+    while pending:
+        node = pending.popleft()
+        if is_end(node):
+            return paths[node]
+        for other in edges(node):
+            if other not in paths:
+                paths[other] = [*paths[node], other]
+                pending.append(other)
+    return []
 
 
 def nearest(order: Sequence[T], edges: Callable[[T], Iterable[T]], kept: Container[T]) -> dict[T, list[T]]:

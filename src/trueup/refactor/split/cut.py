@@ -2,14 +2,13 @@
 
 from __future__ import annotations
 
-from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
 from trueup.base.addresses import Mode, Target
 from trueup.base.diagnostics import TrueupError, error, suggestion
 from trueup.config.model import Moved
-from trueup.engine.graph.digraph import reachable
+from trueup.engine.graph.digraph import reachable, shortest_path
 from trueup.refactor.split.items import REFACTORING_KINDS, SETTINGS, Inventory, Item, item_of
 
 
@@ -134,20 +133,8 @@ class _Cutter:
 
     def _chain(self, side: bool) -> list[Item]:
         """A shortest line of needs from one side to an anchor of the other, if there is any."""
-        users: dict[Item, Item | None] = dict.fromkeys(self.starts[side])
-        pending = deque(users)
-        while pending:
-            item = pending.popleft()
-            if self._is_foreign(item, side):
-                chain = [item]
-                while user := users[chain[0]]:
-                    chain.insert(0, user)
-                return chain
-            for needed in self._inventory.needs[item]:
-                if needed not in users:
-                    users[needed] = item
-                    pending.append(needed)
-        return []
+        needs = self._inventory.needs
+        return shortest_path(self.starts[side], needs.__getitem__, lambda item: self._is_foreign(item, side))
 
 
 def _overlap(one: Target, other: Target) -> bool:

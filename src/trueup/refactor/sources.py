@@ -43,9 +43,9 @@ class SourceFinder:
             if attribute := node.decoder.attributes.get(name):
                 written += references(attribute.expr)
             for nested in node.decoder.blocks[name][1] if name in node.decoder.blocks else ():
-                written += [*nested.decoder.references(), *_within(nested.for_each)]
+                written += [*nested.decoder.references(), *references(nested.for_each)]
             if any(reference.root == "each" for reference in written):
-                written += _within(node.block.repetition.for_each)
+                written += references(node.block.repetition.for_each)
             self._traces[node, name] = self._trace(node, written)
         return self._traces[node, name]
 
@@ -54,7 +54,7 @@ class SourceFinder:
 
     def of_triggers(self, node: ResourceNode) -> list[Source]:
         triggers = map(as_native, node.block.replace_triggered_by)
-        return self._trace(node, [reference for expr in triggers for reference in references(expr)]).sources
+        return self._trace(node, references(*triggers)).sources
 
     def _trace(self, node: ResourceNode, written: Iterable[Reference]) -> Trace:
         known = self._graph.modules[node.config.path].known
@@ -84,7 +84,7 @@ def _read_by(node: Node) -> list[Node]:
         return []
     found = [used for used, _ in node.uses]
     # `each.value` in a module's argument stands for a part of the call's for_each.
-    if isinstance(node, VariableNode) and any(each.root == "each" for each in _within(_argument(node))):
+    if isinstance(node, VariableNode) and any(each.root == "each" for each in references(_argument(node))):
         found += [used for need in node.needs if isinstance(need, ExpansionNode) for used, _ in need.uses]
     return found
 
@@ -106,7 +106,3 @@ def _input(node: Node) -> str | None:
         else None
     )
     return f"{expr.span.source.name}:{expr.span.line}" if expr and not references(expr) else None
-
-
-def _within(expr: Expr | None) -> list[Reference]:
-    return list(references(expr)) if expr else []

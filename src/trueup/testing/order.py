@@ -29,8 +29,8 @@ def awaited_runs(file: RunFile) -> dict[RunBlock, list[RunBlock]]:
 
 
 def _named_runs(exprs: Iterable[Expr]) -> set[str]:
-    found = (reference for expr in exprs for reference in references(expr))
-    return {str(step_key(each.steps[0].key)) for each in found if each.root == "run" and each.steps}
+    runs = (reference for reference in references(*exprs) if reference.root == "run" and reference.steps)
+    return {str(step_key(run.steps[0].key)) for run in runs}
 
 
 def _own_expressions(run: RunBlock) -> Iterator[Expr]:

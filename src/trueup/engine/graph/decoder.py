@@ -61,7 +61,7 @@ class Decoder:
                     self._add_block(block)
         for name, declared in shape.attributes.items():
             if declared.required and name not in self.attributes and name not in self.blocks:
-                problems.add(self._missing(name))
+                problems.add(_missing(name, self.header))
         problems.raise_if_any()
         for name, nested in shape.blocks.items():
             if nested.min_items or nested.nesting is Nesting.GROUP:
@@ -76,9 +76,8 @@ class Decoder:
             yield from references(attribute.expr)
         for _, written in self.blocks.values():
             for child in written:
-                if child.for_each is not None:
-                    yield from references(child.for_each)
-                inner = [*child.decoder.references(), *(references(child.label) if child.label else ())]
+                yield from references(child.for_each)
+                inner = [*child.decoder.references(), *references(child.label)]
                 yield from (reference for reference in inner if reference.root != child.iterator)
 
     def decode(self, scope: Scope, marks: int = 0) -> Value:
@@ -122,10 +121,6 @@ class Decoder:
         if isinstance(index, int) and index < len(written) and not any(child.for_each for child in written):
             return written[index].decoder.span_of(path[2:])
         return self.header
-
-    def _missing(self, name: str) -> TrueupError:
-        detail = f'The argument "{name}" is required, but no definition was found.'
-        return error("Missing required argument", detail, self.header)
 
     def _add_attribute(self, attribute: Attribute) -> None:
         name = attribute.name
@@ -189,7 +184,7 @@ class Decoder:
         if not made and (attribute := self.shape.attributes.get(name)):
             # No blocks leave the argument unset. An empty list would tell the provider to remove them all.
             if attribute.required:
-                raise self._missing(name)
+                raise _missing(name, self.header)
             return null(attribute.type)
         self._check_count(name, nested, made)
         if nested.nesting is Nesting.MAP:
@@ -213,6 +208,11 @@ class Decoder:
         if 0 < nested.max_items < len(made):
             detail = f'No more than {nested.max_items} "{name}" blocks are allowed.'
             raise error(f"Too many {name} blocks", detail, made[nested.max_items][0].block.header)
+
+
+def _missing(name: str, header: Span | None) -> TrueupError:
+    detail = f'The argument "{name}" is required, but no definition was found.'
+    return error("Missing required argument", detail, header)
 
 
 def _written_type(attribute: schema.Attribute) -> Type:
@@ -246,8 +246,7 @@ def _dynamic(block: Block, nested: Nested) -> Child:
             raise error("Unsupported argument", detail, attribute.name_span)
     for name in ("for_each", "labels")[: 1 + has_label]:
         if name not in attributes:
-            detail = f'The argument "{name}" is required, but no definition was found.'
-            raise error("Missing required argument", detail, block.header)
+            raise _missing(name, block.header)
     if [each.type for each in blocks] != ["content"]:
         detail = "A dynamic block must hold exactly one block, of type content."
         raise error("Invalid dynamic content block", detail, blocks[-1].header if blocks else block.header)

@@ -24,7 +24,7 @@ from trueup.engine.graph.nodes import (
 )
 from trueup.hcl.syntax.references import references
 from trueup.hcl.syntax.static import as_native
-from trueup.hcl.syntax.tree import Expr, Reference
+from trueup.hcl.syntax.tree import Reference
 from trueup.values.paths import step_key
 
 
@@ -40,31 +40,31 @@ class Linker:
         match node:
             case VariableNode():
                 if config.call and (argument := config.call.arguments.get(node.variable.name)):
-                    self._use(node, _within(argument.expr), config.path[:-1])
+                    self._use(node, references(argument.expr), config.path[:-1])
             case ValidationNode():
                 node.needs[node.subject] = None
                 self._use(node, _conditions(node.subject.variable.validations))
             case LocalNode():
-                self._use(node, _within(node.local.expr))
+                self._use(node, references(node.local.expr))
             case OutputNode():
-                self._use(node, [*_within(node.output.expr), *_conditions(node.output.preconditions)])
+                self._use(node, [*references(node.output.expr), *_conditions(node.output.preconditions)])
                 self._depend(node, node.output.depends_on)
             case ExpansionNode():
                 self._use(node, _repetition(node.call.repetition))
-                self._use(node, _within(*(choice.key for choice in node.call.providers.values())))
+                self._use(node, references(*(choice.key for choice in node.call.providers.values())))
                 node.depends_on = self._depend(node, node.call.depends_on)
             case ModuleNode():
                 self._link_module(node)
             case ProviderNode():
                 self._use(node, node.decoder.references() if node.decoder else ())
-                self._use(node, _within(node.block.for_each if node.block else None))
+                self._use(node, references(node.block.for_each if node.block else None))
             case ResourceNode():
                 self._link_resource(node)
             case TriggerNode():
                 node.needs[node.subject] = None
                 for trigger in node.subject.block.action_triggers:
                     self._use(
-                        node, _within(trigger.condition, *map(as_native, trigger.actions)), actions=True
+                        node, references(trigger.condition, *map(as_native, trigger.actions)), actions=True
                     )
             case CheckNode():
                 self._use(node, _conditions(node.check.assertions))
@@ -91,7 +91,7 @@ class Linker:
                 self._refuse_own_name(node, reference)
         self._use(node, written)
         self._use(node, node.meta.references() if node.meta else ())
-        self._use(node, _within(block.provider.key, block.include_resource, block.limit))
+        self._use(node, references(block.provider.key, block.include_resource, block.limit))
         self._use(node, _conditions(block.postconditions))
         for call in node.provisioners:
             self._use(
@@ -104,8 +104,8 @@ class Linker:
                 node.own_keys.add(str(step_key(steps[0].key)) if is_indexed else None)
         for trigger in block.action_triggers:
             if any(event.startswith("before_") for event in trigger.events):
-                self._use(node, _within(*map(as_native, trigger.actions)), actions=True)
-        self._depend(node, _within(*block.replace_triggered_by), whole=False)
+                self._use(node, references(*map(as_native, trigger.actions)), actions=True)
+        self._depend(node, references(*block.replace_triggered_by), whole=False)
         node.depends_on = self._depend(node, block.depends_on)
         # Provisioners may name their own resource. Whether that is a cycle depends on what a plan changes.
         node.needs.pop(node, None)
@@ -113,7 +113,7 @@ class Linker:
     def _link_import(self, node: ImportNode) -> None:
         block = node.block
         keys = (key for _, key in block.module)
-        self._use(node, _within(block.id, block.identity, block.for_each, block.key, *keys))
+        self._use(node, references(block.id, block.identity, block.for_each, block.key, *keys))
         names = self.modules.get((*node.config.path, *(name for name, _ in block.module)))
         if names and block.resource in names.resources:
             names.resources[block.resource].needs[node] = None
@@ -178,16 +178,10 @@ def _check_visible(user: Node, resource: ResourceNode, reference: Reference, act
         raise error("Reference to scoped resource", detail, reference.span)
 
 
-def _within(*exprs: Expr | None) -> Iterator[Reference]:
-    for expr in exprs:
-        if expr is not None:
-            yield from references(expr)
-
-
 def _conditions(conditions: Iterable[Condition]) -> Iterator[Reference]:
-    for each in conditions:
-        yield from _within(each.condition, each.message)
+    for rule in conditions:
+        yield from references(rule.condition, rule.message)
 
 
-def _repetition(repetition: Repetition) -> Iterator[Reference]:
-    return _within(repetition.count, repetition.for_each, repetition.enabled)
+def _repetition(repetition: Repetition) -> Iterable[Reference]:
+    return references(repetition.count, repetition.for_each, repetition.enabled)

@@ -55,15 +55,15 @@ def subexpressions(expr: Expr) -> Iterable[Expr]:
         pending.extend(reversed(children(node)))
 
 
-def references(expr: Expr) -> Sequence[Reference]:
-    """The references in the order written, without those to the variables of the expression's own loops."""
-    found = []
-    pending: list[tuple[Expr, tuple[str | None, ...]]] = [(expr, ())]
+def references(*exprs: Expr | None) -> Sequence[Reference]:
+    """The references in the order written, without those to the variables of the expressions' own loops."""
+    written = []
+    pending: list[tuple[Expr, tuple[str | None, ...]]] = [(expr, ()) for expr in reversed(exprs) if expr]
     while pending:
         node, bound = pending.pop()
         if isinstance(node, Reference):
             if node.root not in bound:
-                found.append(node)
+                written.append(node)
         elif isinstance(node, tree.For):
             inside = (*bound, node.key_name, node.value_name)
             pending.extend([(part, inside) for part in reversed(children(node)[1:])])
@@ -72,4 +72,4 @@ def references(expr: Expr) -> Sequence[Reference]:
             pending.extend([(part, bound) for part in node.arguments[:1]])
         else:
             pending.extend([(part, bound) for part in reversed(children(node))])
-    return found
+    return written

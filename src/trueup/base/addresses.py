@@ -110,8 +110,8 @@ class Target(NamedTuple):
         if not steps:
             return cls(tuple(module))
         mode = Mode.MANAGED
-        if len(steps) == 3 and steps[0][1] is None and steps[0][0] in _MODE_PREFIXES:
-            mode = _MODE_PREFIXES[steps.pop(0)[0]]
+        if len(steps) == 3 and steps[0][1] is None and steps[0][0] in MODE_PREFIXES:
+            mode = MODE_PREFIXES[steps.pop(0)[0]]
         if len(steps) != 2 or steps[0][1] is not None or steps[0][0] == "data":
             raise _invalid(text)
         return cls(tuple(module), Resource(mode, steps[0][0], steps[1][0]), steps[1][1])
@@ -246,7 +246,7 @@ def key_text(key: Key) -> str:
     return f'["{key}"]'
 
 
-_MODE_PREFIXES = {"resource": Mode.MANAGED} | {mode.value: mode for mode in Mode if mode is not Mode.MANAGED}
+MODE_PREFIXES = {"resource": Mode.MANAGED} | {mode.value: mode for mode in Mode if mode is not Mode.MANAGED}
 _STEP = re.compile(
     r'\s*([^\W\d][\w-]*)\s*(?:\[\s*(?:([0-9]{1,18})|"((?:[^"\\\n]|\\.)*)")\s*\])?\s*(\.(?!\Z)|\Z)'
 )

@@ -13,6 +13,7 @@ from trueup.base.workdir import Workdir
 from trueup.config.files import Files
 from trueup.config.loading.inputs import automatic_files
 from trueup.config.settings.file import FILE_NAME
+from trueup.install.packages.hashes import file_digest
 from trueup.install.packages.lockfile import LOCK_FILE, read_locks
 from trueup.stacks.folders import Folders
 from trueup.stacks.units import Unit
@@ -48,10 +49,9 @@ def differing_reads(top: Path, unit: Unit, hashes: Mapping[str, str]) -> Iterato
     """The files that a plan's functions read elsewhere, and that this checkout has with other content."""
     for name, digest in hashes.items():
         place = unit.place(name)
-        if not os.path.isabs(name) and not name.startswith("~") and (top / place).is_file():
-            with (top / place).open("rb") as file:
-                if hashlib.file_digest(file, "sha256").hexdigest() != digest:
-                    yield place
+        is_here = not os.path.isabs(name) and not name.startswith("~") and (top / place).is_file()
+        if is_here and file_digest(top / place) != digest:
+            yield place
 
 
 def _files(top: Path, unit: Unit, root: Workdir) -> Iterator[Path]:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
-from trueup.base.addresses import Mode, Resource
+from trueup.base.addresses import MODE_PREFIXES, Mode, Resource
 from trueup.base.diagnostics import (
     Diagnostic,
     DiagnosticCode,
@@ -35,7 +35,6 @@ CONTEXTUAL = {
     "terraform": ("workspace", "applying"),
     "tofu": ("workspace", "applying"),
 }
-_PREFIXES = {"resource": Mode.MANAGED} | {mode.value: mode for mode in Mode if mode is not Mode.MANAGED}
 _NOUNS = {
     Mode.MANAGED: "managed resource",
     Mode.DATA: "data resource",
@@ -118,8 +117,8 @@ class Names:
                 return Referent(self.locals[name], 1)
             case "module":
                 return Referent(self._module(reference), 1)
-            case root if root in _PREFIXES:
-                address = Resource(_PREFIXES[root], _name(reference, 0), _name(reference, 1))
+            case root if root in MODE_PREFIXES:
+                address = Resource(MODE_PREFIXES[root], _name(reference, 0), _name(reference, 1))
                 return Referent(self._resource(address, reference), 2)
         return Referent(
             self._resource(Resource(Mode.MANAGED, reference.root, _name(reference, 0)), reference), 1

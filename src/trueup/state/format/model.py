@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
@@ -46,6 +47,14 @@ class State:
     @property
     def managed_count(self) -> int:
         return sum(address.instance.resource.mode is Mode.MANAGED for address in self.objects)
+
+    def update(self, changes: Mapping[ObjectAddress, StoredObject | None]) -> None:
+        """Store these objects, and drop those that are given as None."""
+        for address, stored in changes.items():
+            if stored is None:
+                self.objects.pop(address, None)
+            else:
+                self.objects[address] = stored
 
     def copy(self) -> State:
         return replace(self, objects=dict(self.objects), outputs=dict(self.outputs))

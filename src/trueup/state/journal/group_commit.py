@@ -118,7 +118,7 @@ class JournalRecorder(Recorder):
             stored and (old := self.state.objects.get(address)) and old.tainted and not stored.tainted
             for address, stored in changes.items()
         )
-        self._take(changes)
+        self.state.update(changes)
         return self._durably(Commit(dict(changes), ends, provisioned=provisioned), needs_saving=True)
 
     async def close(self) -> None:

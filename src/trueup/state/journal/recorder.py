@@ -42,15 +42,8 @@ class Recorder:
 
         `state` holds the changes even if the wait fails.
         """
-        self._take(changes)
+        self.state.update(changes)
         return _done()
-
-    def _take(self, changes: Mapping[ObjectAddress, StoredObject | None]) -> None:
-        for address, stored in changes.items():
-            if stored is None:
-                self.state.objects.pop(address, None)
-            else:
-                self.state.objects[address] = stored
 
 
 async def _done() -> None:

@@ -142,11 +142,7 @@ class Replay:
 
     def onto(self, state: State) -> State:
         result = state.copy()
-        for address, stored in self.changes.items():
-            if stored is None:
-                result.objects.pop(address, None)
-            else:
-                result.objects[address] = stored
+        result.update(self.changes)
         return result
 
 

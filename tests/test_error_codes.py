@@ -1,6 +1,6 @@
 """No code branches on the wording of trueup's own errors, so that any message can be reworded.
 
-To tell an error apart, give it a `diagnostics.Code` or an exception class of its own.
+To tell an error apart, give it a `DiagnosticCode` or an exception class of its own.
 """
 
 import ast

@@ -93,7 +93,7 @@ class Lease:
 
     @property
     def heartbeat(self) -> str | None:
-        """Its name on the sidecar, if this run could write one."""
+        """Its name in the sidecar, if this run could write one."""
         return heartbeat_name(self.info.id) if self._pulse.sidecar else None
 
     def acquire(self, options: LockOptions) -> None:

@@ -247,6 +247,7 @@ def key_text(key: Key) -> str:
 
 
 MODE_PREFIXES = {"resource": Mode.MANAGED} | {mode.value: mode for mode in Mode if mode is not Mode.MANAGED}
+"""By the type of block, which may also start an address."""
 _STEP = re.compile(
     r'\s*([^\W\d][\w-]*)\s*(?:\[\s*(?:([0-9]{1,18})|"((?:[^"\\\n]|\\.)*)")\s*\])?\s*(\.(?!\Z)|\Z)'
 )

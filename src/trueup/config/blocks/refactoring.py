@@ -4,13 +4,12 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
-from trueup.base.addresses import Key, Mode, Resource, Target
+from trueup.base.addresses import MODE_PREFIXES, Key, Mode, Resource, Target
 from trueup.base.diagnostics import Span, TrueupError, error, warning
 from trueup.config.blocks.body import Shape
 from trueup.config.blocks.meta import Warn, static_reference
 from trueup.config.blocks.providers import read_choice
 from trueup.config.blocks.provisioning import connect, read_connection, read_provisioner
-from trueup.config.blocks.resources import MODES
 from trueup.config.model import Import, Moved, Removed
 from trueup.hcl.syntax.static import as_native
 from trueup.hcl.syntax.tree import Block, Expr, Index, Literal, Reference, Traversal
@@ -113,8 +112,8 @@ def _read_address(expr: Expr) -> _Address:
     if not steps:
         return _Address(tuple(module), None, None)
     mode = Mode.MANAGED
-    if steps[0][0] in MODES and steps[0][1] is None and (len(steps) == 3 or steps[0][0] == "data"):
-        mode = MODES[steps.pop(0)[0]]
+    if steps[0][0] in MODE_PREFIXES and steps[0][1] is None and (len(steps) == 3 or steps[0][0] == "data"):
+        mode = MODE_PREFIXES[steps.pop(0)[0]]
     if len(steps) != 2 or steps[0][1] is not None:
         raise _invalid_address(expr.span)
     return _Address(tuple(module), Resource(mode, steps[0][0], steps[1][0]), steps[1][1])

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from trueup.base.addresses import Mode, Resource
+from trueup.base.addresses import MODE_PREFIXES, Mode, Resource
 from trueup.base.diagnostics import error
 from trueup.config.blocks.body import Parts, Shape
 from trueup.config.blocks.lifecycle import fill_lifecycle
@@ -22,9 +22,6 @@ from trueup.config.blocks.provisioning import read_connection, read_provisioner
 from trueup.config.model import Check, ResourceBlock
 from trueup.hcl.syntax.tree import Block, Body
 
-MODES = {"resource": Mode.MANAGED} | {mode.value: mode for mode in Mode if mode is not Mode.MANAGED}
-"""By the type of block."""
-
 _META = ("count", "for_each", "provider", "depends_on")
 _BLOCKS = {"lifecycle": 0, "locals": 0, "_": 0}
 _PROVISIONED = Shape(_META, blocks=_BLOCKS | {"connection": 0, "provisioner": 1})
@@ -42,7 +39,7 @@ _CHECK = Shape(blocks={"data": 2, "assert": 0})
 
 
 def resource_address(block: Block) -> Resource:
-    return Resource(MODES[block.type], *block.labels)
+    return Resource(MODE_PREFIXES[block.type], *block.labels)
 
 
 def read_resource(block: Block, warn: Warn) -> ResourceBlock:
@@ -95,7 +92,7 @@ def _check_scoped(block: Block) -> None:
 
 def _split(block: Block) -> tuple[Parts, Body]:
     """The meta-arguments, and the body that belongs to the provider."""
-    shape = _SHAPES[MODES[block.type]]
+    shape = _SHAPES[MODE_PREFIXES[block.type]]
     if "config" in shape.blocks:
         parts = shape.read(block.body)
         config = parts.one("config")

@@ -55,15 +55,18 @@ def shortest_path(
     starts: Iterable[T], edges: Callable[[T], Iterable[T]], is_end: Callable[[T], bool]
 ) -> list[T]:
     """The nodes from one of the starts to the nearest end, or none if no end can be reached."""
-    paths = {start: [start] for start in starts}
-    pending = deque(paths)
+    came_from: dict[T, T | None] = dict.fromkeys(starts)
+    pending = deque(came_from)
     while pending:
         node = pending.popleft()
         if is_end(node):
-            return paths[node]
+            path = [node]
+            while (previous := came_from[path[-1]]) is not None:
+                path.append(previous)
+            return path[::-1]
         for other in edges(node):
-            if other not in paths:
-                paths[other] = [*paths[node], other]
+            if other not in came_from:
+                came_from[other] = node
                 pending.append(other)
     return []
 

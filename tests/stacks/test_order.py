@@ -106,3 +106,12 @@ def test_a_root_that_does_not_parse_holds_up_only_what_may_depend_on_it(tree):
 
 def test_no_roots(tree):
     assert "No roots" in tree("stack plan", code=1).err
+
+
+def test_of_what_installing_reports_only_the_fetching_is_shown(tree):
+    tree.add(**{".shared": NOTHING})
+    source = tree.path / ".shared"
+    tree.add(app=f'module "far" {{ source = "{source}" }}\nmodule "near" {{ source = "../m" }}', m=NOTHING)
+    printed = tree("stack list").err
+    assert f"[app] Downloading file://{source} for far..." in printed
+    assert "near" not in printed

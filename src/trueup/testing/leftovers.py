@@ -126,7 +126,7 @@ class RealObjectRecorder(Recorder):
         objects = self._real.state.objects
         if ends not in self._creating and objects.keys().isdisjoint(changes):
             return super().commit(changes, ends)
-        self._take(changes)
+        self.state.update(changes)
         for address, stored in changes.items():
             if stored:
                 objects[address] = stored

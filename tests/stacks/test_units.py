@@ -49,6 +49,7 @@ def test_where_roots_are_not_looked_for(tree):
 
 PROVIDER = 'provider "random" {}\n'
 BACKEND = 'terraform {\n  backend "s3" { key = "k" }\n}\n'
+CALLS_PARENT = {"m/m.tf": "", "m/try/m.tf": PROVIDER + 'module "m" { source = "../" }'}
 READS = 'data "terraform_remote_state" "it" { config = { path = "../modules/x/terraform.tfstate" } }\n'
 
 
@@ -64,6 +65,12 @@ READS = 'data "terraform_remote_state" "it" { config = { path = "../modules/x/te
         ("test/x", {"test/x/p.tf": PROVIDER}, "test is for tests"),
         ("lib/x", {"app/m.tf": 'module "m" { source = "../lib/m" }', "lib/m/m.tf": ""}, "beside the module"),
         ("m/x", {"app/m.tf": 'module "m" { source = "../m" }', "m/m.tf": ""}, "in the module m"),
+        ("lib/x", {}, "named like lib seldom"),
+        ("vpc-example", {}, "named like vpc-example seldom"),
+        ("components/x", {"components/x/p.tf": PROVIDER}, None),
+        ("m/x", {"m/m.tf": "", "m/examples/a/m.tf": 'module "m" { source = "../.." }'}, "in the module m"),
+        ("m/try", {"app/m.tf": 'module "m" { source = "../m" }', **CALLS_PARENT}, "and calls it"),
+        ("m/try", CALLS_PARENT, None),
         ("x", {"app/b.tf": BACKEND}, "app keeps its state in a backend"),
         ("x", {"x/variables.tf": "", "x/outputs.tf": ""}, "a module's variables.tf"),
         ("x", {"x/variables.tf": "", "x/outputs.tf": PROVIDER}, None),

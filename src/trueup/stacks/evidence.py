@@ -22,6 +22,11 @@ from trueup.config.files import parse_file
 from trueup.stacks.folders import Folders
 
 _SAMPLES = re.compile(r"_*(examples?|samples?|(test[-_]?)?fixtures?|test[-_]?data|tests)_*", re.I)
+_NAMED_AS_SAMPLE = re.compile(r"(.*[-_])?(example|sample)s?([-_].*)?", re.I)
+_COLLECTIONS = re.compile(
+    r"_*(archived?|blueprints|components|demos?|deprecated|docs?|libs?|library|snippets|templates|vendor)",
+    re.I,
+)
 _MODULES = re.compile(r"(.*[-_])?modules|module", re.I)
 _ENVIRONMENTS = re.compile(r"dev(elopment)?|stag(e|ing)|pro?d(uction)?|live|qa|uat|sandbox", re.I)
 _ROOT_FILES = re.compile(r"\.terraform\.lock\.hcl|.*\.tfvars(\.json)?|.*\.tfbackend")
@@ -48,6 +53,19 @@ class Evidence:
         self._callers = {
             module: root for root in likely for module in folders.with_modules(root) if module != root
         }
+        self._used_from_outside = {
+            module
+            for root in likely
+            for module in folders.with_modules(root)
+            if not root.is_relative_to(module)
+        }
+        self._shown_by_examples = {
+            module
+            for example in candidates
+            if example not in likely
+            for module in folders.with_modules(example)
+            if module != example and example.is_relative_to(module)
+        }
 
     def doubt(self, folder: Path) -> str | None:
         """Why a candidate is not taken for a root, as a clause, or None if it is one."""
@@ -55,7 +73,7 @@ class Evidence:
         return reason if reason and not _has_objects(folder) else None
 
     def _doubt_from_code(self, folder: Path) -> str | None:
-        if (reason := self._misplaced(folder)) or self._signs[folder]:
+        if (reason := self._misplaced(folder) or self._shows_its_module(folder)) or self._signs[folder]:
             return reason
         lack = "it has no backend, state, provider block, lock file or variables file"
         if {"variables", "outputs"} <= {file.stem for file in self._folders.code_files(folder)}:
@@ -64,8 +82,23 @@ class Evidence:
             is_beside = module.parent == folder.parent and not caller.is_relative_to(module.parent)
             if is_beside or (folder.is_relative_to(module) and not caller.is_relative_to(module)):
                 return f"{lack}, and lies {'beside' if is_beside else 'in'} the module {self._name(module)}"
+        for place in (folder, *folder.parents):
+            if place in self._shown_by_examples:
+                return f"{lack}, and lies in the module {self._name(place)}"
+            is_collection = place != folder and _COLLECTIONS.fullmatch(place.name)
+            if self._top in place.parents and (is_collection or _NAMED_AS_SAMPLE.fullmatch(place.name)):
+                return f"{lack}, and folders named like {self._name(place)} seldom hold roots"
         if self._remote:
             return f"{lack}, while {self._name(self._remote)} keeps its state in a backend"
+        return None
+
+    def _shows_its_module(self, folder: Path) -> str | None:
+        """Why a folder is an example by another name: it calls the module around it, which others use."""
+        if "backend" in self._signs[folder]:
+            return None
+        for module in self._folders.with_modules(folder):
+            if module in folder.parents and module in self._used_from_outside:
+                return f"it lies in the module {self._name(module)} and calls it, and has no backend or state"
         return None
 
     def _misplaced(self, folder: Path) -> str | None:

@@ -53,6 +53,15 @@ def test_such_a_name_is_refused_where_it_would_give_a_wrong_result(argument, sit
     assert "UTF-8" in said and "main.tf line 2" in said and site("state pull").out == ""
 
 
+def test_a_saved_plan_and_a_stack_keep_the_hash_of_such_a_file(site):
+    digests = '[for name in fileset("site", "*") : filesha1("site/${name}")]'
+    site.write(f'resource "terraform_data" "site" {{ input = {digests} }}')
+    site("plan -out=saved")
+    site.write("edited", f"site/caf{ACUTE}.txt")
+    assert "changed" in site("apply saved", code=1).err
+    assert "1 added" in site("stack apply -auto-approve").out
+
+
 def test_a_folder_or_a_commands_output_in_latin_1_loses_no_object(folder):
     provisioner = 'provisioner "local-exec" { command = "pwd" }'
     text = f'resource "terraform_data" "a" {{\n {provisioner}\n}}\noutput "here" {{ value = abspath(".") }}'

@@ -196,6 +196,8 @@ class Plan:
     """What the file functions read, so that an apply can refuse files that have changed since."""
     generated: dict[Instance, str] = field(default_factory=dict)
     """The block written for each import that had none, even where it then failed to plan."""
+    unsettled: list[str] = field(default_factory=list)
+    """The addresses at which an earlier run may have left objects that the state lacks."""
     errored: bool = False
     config: Config | None = None
     """The code that it was made from, which an apply evaluates. A saved plan loads it from its own files."""

@@ -35,6 +35,7 @@ class Review(NamedTuple):
     entries: list[str]
     """The first of the differences, enough to fill a comment."""
     entry_count: int
+    unsettled: list[str]
 
     @classmethod
     def of(cls, plan: Plan, limit: int = GITHUB_LIMIT) -> Review:
@@ -49,7 +50,7 @@ class Review(NamedTuple):
                 break
             entries.append(entry)
         count = len(changes) + len(others)
-        return cls(Tally.of([plan]), plan.has_changes, plan.errored, losses, entries, count)
+        return cls(Tally.of([plan]), plan.has_changes, plan.errored, losses, entries, count, plan.unsettled)
 
 
 def plan_markdown(
@@ -77,6 +78,16 @@ def plan_markdown(
         comment.add("\n> [!WARNING]\n> **This plan is incomplete, and may do more than is shown.**\n\n")
         rows = [f"- {in_root(root)}{code_span(why[:_MAX_NOTE])}\n" for root, why in failures.items()]
         comment.add_rows(rows, share=0.4)
+    if unsettled := [
+        f"- {in_root(root)}{code_span(address)}\n"
+        for root, plan in roots.items()
+        for address in plan.unsettled
+    ]:
+        comment.add(
+            "\n> [!WARNING]\n> **An earlier run may have created objects that the state does not know.** "
+            "`trueup plan` says what to do about each.\n\n"
+        )
+        comment.add_rows(unsettled, share=0.3)
     if len(roots) > 1:
         comment.add("\n| Root | Destroy | Change | Add | Import |\n| --- | --: | --: | --: | --: |\n")
         busy_first = sorted(roots.items(), key=lambda item: not item[1].has_changes)

@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Mapping
 from datetime import datetime
 from typing import Any
 
 from trueup.base.addresses import Instance, Mode, ProviderConfig, Resource, Target
+from trueup.base.utf8 import is_utf8
 from trueup.engine.changes import (
     Action,
     Change,
@@ -53,7 +55,10 @@ def encode_plan(plan: Plan) -> dict[str, Any]:
         "invocations": [writer.invocation(invocation) for invocation in plan.invocations],
         "checks": plan.checks,
         "relevant": [[address, writer.path(path)] for address, path in plan.relevant],
-        "file_hashes": plan.file_hashes,
+        "file_hashes": {
+            name if is_utf8(name) else os.fsencode(name): digest for name, digest in plan.file_hashes.items()
+        },
+        "unsettled": plan.unsettled,
         "generated": list(plan.generated.items()),
         "errored": plan.errored,
         "types": [dumps(type_to_json(type)) for type in writer.types],
@@ -95,7 +100,8 @@ def decode_plan(data: Mapping[str, Any]) -> Plan:
             for kind, block, status, objects in data["checks"]
         ],
         relevant=[(_instance(address), reader.path(path)) for address, path in data["relevant"]],
-        file_hashes=data["file_hashes"],
+        file_hashes={os.fsdecode(name): digest for name, digest in data["file_hashes"].items()},
+        unsettled=list(data.get("unsettled", ())),
         generated={_instance(address): text for address, text in data["generated"]},
         errored=data["errored"],
     )

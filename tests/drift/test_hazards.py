@@ -1,11 +1,12 @@
-"""Which changes to AWS objects count as risky."""
+"""Which changes to objects count as risky."""
 
 import json
-from fnmatch import fnmatchcase
 
 import pytest
 
-from trueup.knowledge.aws.hazards import HAZARDS
+from trueup.base.addresses import ProviderSource
+from trueup.knowledge.aws.drift import AWS
+from trueup.knowledge.table import knowledge_of
 
 
 def policy(**statement):
@@ -27,8 +28,76 @@ def policy(**statement):
     ],
 )
 def test_a_change_is_risky_in_one_direction(name, safer, riskier, reason):
-    def reason_for(state, live):
-        found = (each for each in HAZARDS if fnmatchcase(name, each.pattern) and each.applies(state, live))
-        return next((each.reason for each in found), "")
+    assert (reason_for(AWS, name, safer, riskier), reason_for(AWS, name, riskier, safer)) == (reason, "")
 
-    assert (reason_for(safer, riskier), reason_for(riskier, safer)) == (reason, "")
+
+def rules(path, *capabilities):
+    comment = '# path "*" { capabilities = ["sudo"] }'
+    return f'{comment}\npath "{path}" {{\n  capabilities = {json.dumps(capabilities)}\n}}'
+
+
+READER = rules("secret/data/app", "read")
+POD = "kubernetes_deployment_v1.spec[0].template[0].spec[0]"
+ADMIN = "grants an administrator's role"
+CLUSTER_ADMIN = {"kind": "ClusterRole", "name": "cluster-admin"}
+DEBUGGER = {"name": "debug", "securityContext": {"privileged": True}}
+NO_HOST_PATH = {"name": "cache", "hostPath": {"path": None, "type": None}}
+SSH = {"access": "Allow", "direction": "Inbound", "source_address_prefix": "*"}
+
+
+@pytest.mark.parametrize(
+    ("name", "safer", "riskier", "reason"),
+    [
+        ("postgresql_role.superuser", False, True, "makes the role a superuser"),
+        ("postgresql_role.roles", None, ["pg_read_all_data"], "grants broad access"),
+        ("postgresql_grant.privileges", ["USAGE"], ["CREATE", "USAGE"], "grants more privileges"),
+        ("vault_policy.policy", READER, rules("secret/data/app", "read", "sudo"), "grants sudo"),
+        ("vault_policy.policy", "", '{"path": {"a/b": {"capabilities": ["sudo"]}}}', "grants sudo"),
+        (
+            "vault_policy.policy",
+            "",
+            rules("secret/data/*", "read"),
+            "allows every path of a mount, or of all",
+        ),
+        ("vault_policy.policy", READER, rules("secret/data/app", "read", "update"), "allows more"),
+        ("vault_policy.policy", rules("*", "deny"), "", "denies less"),
+        ("vault_policy", None, {"policy": rules("sys/*", "sudo")}, "grants sudo"),
+        ("vault_approle_auth_backend_role.token_policies", ["a"], ["a", "b"], "grants more policies"),
+        ("vault_approle_auth_backend_role.token_bound_cidrs", ["10.0.0.0/8"], [], "lets more callers log in"),
+        ("vault_approle_auth_backend_role.token_ttl", 60, 3600, "lets credentials last longer"),
+        ("kubernetes_cluster_role_binding_v1", None, {"role_ref": [CLUSTER_ADMIN]}, ADMIN),
+        ("kubernetes_manifest", None, {"object": {"roleRef": CLUSTER_ADMIN}}, ADMIN),
+        ("kubernetes_role_binding_v1.role_ref[0].name", "view", "cluster-admin", ADMIN),
+        ("kubernetes_role_v1.rule[0].verbs", ["get"], ["get", "*"], "allows actions by wildcard"),
+        ("kubernetes_role_v1.rule[0].verbs", ["get"], ["get", "delete"], "allows more"),
+        ("kubernetes_manifest.object.spec.containers", [], [DEBUGGER], "runs a privileged container"),
+        ("kubernetes_manifest.object.spec.volumes", [], [NO_HOST_PATH], ""),
+        (f"{POD}.host_network", False, True, "shares the node's network or processes"),
+        (f"{POD}.container[0].image", "shop:1", "shop:2", ""),
+        (
+            "kubernetes_service_v1.spec[0].type",
+            "ClusterIP",
+            "NodePort",
+            "opens a service outside the cluster",
+        ),
+        (
+            'kubernetes_namespace_v1.metadata[0].labels["pod-security.kubernetes.io/enforce"]',
+            *("baseline", None, "relaxes pod security"),
+        ),
+        ("helm_release.status", "deployed", "failed", "is not deployed"),
+        ("local_file.file_permission", "0600", "0644", "opens the file to other users"),
+        ("google_storage_bucket_iam_binding.members", [], ["allUsers"], "allows anyone"),
+        ("azurerm_network_security_group.security_rule", [], [SSH], "opens a port to the internet"),
+    ],
+)
+def test_a_change_on_another_provider_is_risky_in_one_direction(name, safer, riskier, reason):
+    knowledge = knowledge_of(ProviderSource.parse(f"hashicorp/{name.partition('_')[0]}"))
+    assert [reason_for(knowledge, name, safer, riskier), reason_for(knowledge, name, riskier, safer)] == [
+        reason,
+        "",
+    ]
+
+
+def reason_for(knowledge, name, state, live):
+    hazard = knowledge.hazard_for(name, state, live)
+    return hazard.reason if hazard else ""

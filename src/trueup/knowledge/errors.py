@@ -1,6 +1,9 @@
 """Providers' errors that pass by themselves. The patterns are text, so that only a failure compiles them."""
 
 from trueup.clouds.aws_errors import THROTTLING_CODES
+from trueup.knowledge.aws import errors as aws
+from trueup.knowledge.azure import errors as azure
+from trueup.knowledge.google import errors as google
 
 THROTTLED = (
     rf"\b(?:{'|'.join(THROTTLING_CODES)}|TooManyRequests|failed to get rate limit token"
@@ -52,18 +55,5 @@ LATER_STEP = (
 ROLE_TOO_NEW = r"(?i)\brole\b.* (?:cannot|can't|could not) be assumed"
 """Any type may fail like this, but some do so only after their object has been made."""
 
-NOT_YET_VISIBLE = (
-    ("aws_lambda_*", r"cannot be assumed by Lambda|The provided execution role does not have permissions"),
-    ("aws_ecs_service", r"(?i)unable to assume (?:the )?role"),
-    ("aws_kinesis_firehose_delivery_stream", r"Firehose is unable to assume role"),
-    ("aws_sfn_state_machine", r"is authorized to assume the provided role"),
-    ("aws_codebuild_project", r"not authorized to perform: sts:AssumeRole"),
-    ("aws_instance", r"Invalid IAM Instance Profile"),
-    ("aws_autoscaling_group", r"Invalid IAM Instance Profile"),
-    ("aws_iam_role", r"Invalid principal in policy"),
-    ("aws_s3_bucket_policy", r"Invalid principal in policy"),
-    ("aws_kms_key", r"one or more invalid principals"),
-    ("google_*_iam_*", r"Service account \S+ does not exist"),
-    ("azurerm_role_assignment", r"\bPrincipalNotFound\b"),
-)
+NOT_YET_VISIBLE = (*aws.NOT_YET_VISIBLE, *azure.NOT_YET_VISIBLE, *google.NOT_YET_VISIBLE)
 """Types, and how a cloud refuses to create one while something that it names is too new to be seen."""

@@ -8,11 +8,15 @@ from __future__ import annotations
 from collections.abc import Callable, Collection, Hashable, Iterable, Mapping
 from dataclasses import dataclass, field
 from enum import IntEnum
+from fnmatch import fnmatchcase
 from typing import Any, NamedTuple, TypeAlias
 
 from trueup.knowledge.parts import Part
+from trueup.values.paths import Keys, Path, path_keys
 
 Plain: TypeAlias = Mapping[str, Any]
+Condition: TypeAlias = Callable[[Any, Any], bool]
+"""Given the value in the state and the live one."""
 Location: TypeAlias = Mapping[str, str]
 """Where an object is: its `account` and its `region`, as far as either is known."""
 
@@ -60,14 +64,34 @@ class Filled:
     """Given the parent, and one element or the whole value."""
     split: tuple[str, ...] = ()
     """An element stands for one thing for each item of these fields, as a rule does for each source."""
+    starts_empty: bool = False
+    """Whether the cloud puts nothing in it, so that whatever no sibling accounts for was added by hand."""
 
 
 class Hazard(NamedTuple):
     pattern: str
-    applies: Callable[[Any, Any], bool]
-    """Given the value in the state and the live one."""
+    applies: Condition
     risk: Risk
     reason: str
+
+
+class Telltale(NamedTuple):
+    """The computed attributes that give away a write to an object whose settings can't be read back."""
+
+    reason: str
+    shown: tuple[Keys, ...] = ()
+    """A change to any of these is a finding."""
+    counter: Keys = ()
+    """Every write changes this, a revert's too. So it is a finding only if nothing else is."""
+    rewrite: tuple[str, ...] = ()
+    """Arguments that make the provider write the object again, if it is told that they were unset."""
+    repeats: tuple[str, ...] = ()
+    """Arguments that `shown` repeats. If one of them holds a secret, so does what is shown."""
+    applies: Callable[[Plain], object] = lambda attributes: True
+
+    def tells(self, path: Path) -> bool:
+        """Whether a path leads to one of these attributes."""
+        return bool(path) and path_keys(path) in (*self.shown, self.counter)
 
 
 class LocalFile(NamedTuple):
@@ -79,6 +103,23 @@ class LocalFile(NamedTuple):
     digests: Callable[[bytes], Mapping[str, str]]
     fingerprint: str
     """The digest to report an edit on, if no attribute can hold the content."""
+    mode: str
+    """Holds the permissions in octal, before the umask."""
+
+
+class Need(NamedTuple):
+    """A `type` whose `argument` leads to a `shared` object must wait for the `needs` on that same object."""
+
+    type: str
+    argument: str
+    shared: str
+    needs: tuple[str, ...]
+    otherwise: str
+    through: tuple[str, ...] = ()
+    """Types that may lie between the argument and the shared object."""
+    one_will_do: bool = False
+    unless: tuple[str, str] | None = None
+    """An argument, and the value with which there is no such need."""
 
 
 @dataclass(frozen=True)
@@ -89,6 +130,16 @@ class Knowledge:
     """By type, or `*`: attributes that change when another does. Between maps this goes key by key."""
     volatile: Collection[str] = ()
     """Patterns of what the cloud changes by itself. It is noise where the code leaves it unset."""
+    volatile_if: Mapping[str, Callable[[Plain], object]] = field(default_factory=dict)
+    """The same, for only those objects that pass a test."""
+    consequences: Mapping[str, Collection[str]] = field(default_factory=dict)
+    """By the pattern of a change: patterns of what the cloud changes along with it, at any depth."""
+    mirrors: Mapping[str, Mapping[str, str]] = field(default_factory=dict)
+    """By type: an attribute that holds the real object, and the argument in which the code describes it."""
+    identities: Mapping[str, Collection[str]] = field(default_factory=dict)
+    """By the name of a list, at any depth: the fields that tell its elements apart."""
+    telltales: Mapping[str, Telltale] = field(default_factory=dict)
+    """By type."""
     delegated: Collection[str] = ()
     """Patterns of what another system usually owns, so that the advice is to ignore it."""
     hazards: Collection[Hazard] = ()
@@ -119,6 +170,11 @@ class Knowledge:
     """Where an object's attributes say that it is. Two objects may have one name if they are apart."""
     id_in_region: str = ""
     """The import ID for an `id` and a `region`, where a block may choose another region than its provider."""
+
+    def hazard_for(self, name: str, state: Any, live: Any) -> Hazard | None:
+        """The first that applies to a change at a `type.attribute`, or to a whole object of a `type`."""
+        matching = (hazard for hazard in self.hazards if fnmatchcase(name, hazard.pattern))
+        return next((hazard for hazard in matching if hazard.applies(state, live)), None)
 
     def filled_in(self, type: str) -> Mapping[str, Filled]:
         return {**self.filled.get("*", {}), **self.filled.get(type, {})}

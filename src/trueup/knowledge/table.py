@@ -4,16 +4,29 @@ from functools import cache
 from importlib import import_module
 
 from trueup.base.addresses import ProviderSource
+from trueup.config.settings.file import Drift
+from trueup.knowledge.extending import extended
 from trueup.knowledge.model import Knowledge
 
-_PLACES = {"aws": "aws.drift:AWS", "local": "hashicorp:LOCAL", "time": "hashicorp:TIME"}
+_FOLDERS = {
+    "aws": "aws",
+    "azurerm": "azure",
+    "google": "google",
+    "google-beta": "google",
+    "helm": "helm",
+    "kubernetes": "kubernetes",
+    "local": "local",
+    "postgresql": "postgresql",
+    "time": "time",
+    "vault": "vault",
+}
+"""By the provider's own name, so that forks and mirrors are known too."""
 
 
 @cache
-def knowledge_of(source: ProviderSource) -> Knowledge:
-    """By the provider's own name, so that forks and mirrors are known too."""
-    if source.type not in _PLACES:
-        return Knowledge()
-    module, name = _PLACES[source.type].split(":")
-    found: Knowledge = getattr(import_module(f"trueup.knowledge.{module}"), name)
-    return found
+def knowledge_of(source: ProviderSource, settings: Drift | None = None) -> Knowledge:
+    """What trueup knows of a provider, with what these settings add."""
+    knowledge = Knowledge()
+    if folder := _FOLDERS.get(source.type):
+        knowledge = getattr(import_module(f"trueup.knowledge.{folder}.drift"), folder.upper())
+    return extended(knowledge, source.type, settings) if settings else knowledge

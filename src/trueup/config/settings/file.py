@@ -5,7 +5,7 @@ Several files may hold for one root, and `Settings` says how they combine.
 """
 
 import re
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields
 from datetime import timedelta
 from os.path import relpath
 from pathlib import Path
@@ -60,8 +60,57 @@ class DriftRule:
 
 
 @dataclass(frozen=True)
+class DriftRisk:
+    match: str
+    level: Literal["normal", "elevated", "high"]
+    reason: str
+    gains: re.Pattern[str] | None = None
+    """If given, it counts only where this is found in something new in the live value."""
+
+
+@dataclass(frozen=True)
+class DriftIdentity:
+    """The fields that tell apart the elements of the lists of one name."""
+
+    provider: str
+    list: str
+    keys: tuple[str, ...]
+
+    def __post_init__(self) -> None:
+        if not self.keys:
+            raise ValueError(
+                'With no "keys", no element could be told from another. Name one, such as "name".'
+            )
+
+
+@dataclass(frozen=True)
+class DriftPart:
+    """Objects of `type`, whose `link` names a `parent`, fill that parent's `attribute`."""
+
+    parent: str
+    attribute: str
+    type: str
+    link: str
+    member: str | None = None
+    """The argument that holds the strings or map keys that one object adds. None if it fills it whole."""
+
+
+@dataclass(frozen=True)
+class DriftBlindSpot:
+    type: str
+    what: str
+
+
+@dataclass(frozen=True)
 class Drift:
+    """The rules, and facts to add to what `trueup.knowledge` has."""
+
     rules: Annotated[tuple[DriftRule, ...], Key("rule")] = ()
+    noise: tuple[str, ...] = ()
+    risks: Annotated[tuple[DriftRisk, ...], Key("risk")] = ()
+    identities: Annotated[tuple[DriftIdentity, ...], Key("identity")] = ()
+    parts: Annotated[tuple[DriftPart, ...], Key("part")] = ()
+    blind_spots: Annotated[tuple[DriftBlindSpot, ...], Key("blind_spot")] = ()
 
 
 @dataclass(frozen=True)
@@ -140,7 +189,10 @@ class Settings:
 
     @property
     def drift(self) -> Drift:
-        return Drift(tuple(rule for file in self.files for rule in file.drift.rules))
+        names = [key.name for key in fields(Drift)]
+        return Drift(
+            *(tuple(entry for file in self.files for entry in getattr(file.drift, name)) for name in names)
+        )
 
     @property
     def history(self) -> History:

@@ -24,8 +24,11 @@ def advised(finding: Finding, knowledge: Knowledge, rules: Sequence[DriftRule]) 
     name = f"{finding.address.resource.type}{path_text(finding.path or ())}"
     risk, reason = _risk(finding, name, knowledge)
     echoes = knowledge.echoes_in(finding.address.resource.type)
+    telltale = knowledge.telltales.get(finding.address.resource.type)
     if rule and rule.action != "alert":
         advice = Advice(rule.action)
+    elif telltale and telltale.tells(finding.path or ()):
+        advice, reason = Advice.REVERT, reason or telltale.reason  # No code can set what is computed.
     elif risk or finding.kind is Kind.CONFLICT or (finding.sensitive and finding.path):
         advice = Advice.REVERT
     elif any(fnmatchcase(name, pattern) for pattern in knowledge.delegated):
@@ -38,12 +41,11 @@ def advised(finding: Finding, knowledge: Knowledge, rules: Sequence[DriftRule]) 
 
 
 def _risk(finding: Finding, name: str, knowledge: Knowledge) -> tuple[Risk, str]:
-    if finding.kind is Kind.UNMANAGED:
-        return Risk.NORMAL, ""
     # A reason would say something of a secret's value.
     if not (finding.is_hidden and finding.path):
         state, live = (to_plain(each.deeply_unmarked()) for each in (finding.state, finding.live))
-        for hazard in knowledge.hazards:
-            if fnmatchcase(name, hazard.pattern) and hazard.applies(state, live):
-                return hazard.risk, hazard.reason
+        hazard = knowledge.hazard_for(name, state, live)
+        # Any new policy "allows more". That is no reason to advise deleting what someone made.
+        if hazard and (finding.kind is not Kind.UNMANAGED or hazard.risk is Risk.HIGH):
+            return hazard.risk, hazard.reason
     return Risk.ELEVATED if finding.kind is Kind.DELETED else Risk.NORMAL, ""

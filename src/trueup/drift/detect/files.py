@@ -1,5 +1,7 @@
-"""Local files. Their provider reports an edited one as gone, so trueup looks for itself."""
+"""Local files. Their provider reports an edited one as gone and reads no mode, so trueup looks itself."""
 
+import os
+import stat
 from base64 import b64encode
 from contextlib import suppress
 
@@ -32,3 +34,22 @@ def edited_file(workdir: Workdir, file: LocalFile, state: Value) -> tuple[str, V
         if each in state.data
     }
     return shown, object_of(state.data | changed)
+
+
+def with_real_mode(workdir: Workdir, file: LocalFile, stored: Value, code: Value) -> Value:
+    """The object with the permissions that its file has, unless a umask can explain them."""
+    written = stored.data[file.mode]
+    if os.name == "nt" or not written.is_present:
+        return stored
+    try:
+        wanted, actual = (
+            int(written.data, 8),
+            (workdir.root / stored.data[file.name].data).stat().st_mode & 0o777,
+        )
+    except (OSError, ValueError):
+        return stored
+    # The default is 0777, which a file from a checkout lacks, so the owner's rights count only if asked for.
+    lost = wanted & ~actual & stat.S_IRWXU if code.data[file.mode].is_present else 0
+    if not (actual & ~wanted or lost):
+        return stored
+    return object_of(stored.data | {file.mode: string(f"{actual:04o}").marked(written.marks)})

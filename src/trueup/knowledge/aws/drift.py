@@ -4,7 +4,7 @@ import re
 
 from trueup.knowledge.aws.hazards import HAZARDS
 from trueup.knowledge.aws.siblings import FILLED
-from trueup.knowledge.model import Knowledge, Location, Plain
+from trueup.knowledge.model import Knowledge, Location, Plain, Telltale
 
 _ARN = re.compile(r"arn:[^:]*:[^:]*:([^:]*):([0-9]{12})?")
 
@@ -33,6 +33,14 @@ AWS = Knowledge(
         },
         "aws_kms_key": {"rotation_period_in_days": "enable_key_rotation"},
         "aws_ssm_parameter": {"insecure_value": "value"},
+    },
+    telltales={
+        "aws_ssm_parameter": Telltale(
+            reason="was overwritten, and its write-only value can't be compared",
+            counter=("version",),
+            rewrite=("value_wo_version",),
+            applies=lambda parameter: parameter.get("value_wo_version"),
+        )
     },
     volatile=(
         "*.region",

@@ -6,7 +6,8 @@ from collections import defaultdict
 from collections.abc import Collection, Iterator
 
 from trueup.hcl.syntax.references import references
-from trueup.knowledge.lint import JOINED_BY, NEEDS, Need
+from trueup.knowledge.lint import JOINED_BY, NEEDS
+from trueup.knowledge.model import Need
 from trueup.lint.findings import Finding, Rule
 from trueup.lint.outline import Outline, Part, fixed_text
 

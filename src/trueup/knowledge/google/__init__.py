@@ -1,0 +1,1 @@
+"""What the Google provider's documentation says. None of it has been tried against the cloud."""

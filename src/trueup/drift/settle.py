@@ -42,9 +42,10 @@ def settled_object(
 ) -> StoredObject:
     """`stored`, whose value is `value`, with the surveyed state put back everywhere but at these paths."""
     marked = [*marked_paths(value), *marked_paths(seen.state)]
-    for path in seen.differences(seen.state, value):
+    before = seen.stored if seen.stored.is_present else seen.state
+    for path in seen.differences(before, value):
         if not is_covered(seen, path, paths) and not (seen.edited and path == ("id",)):
-            value = put_or_drop(value, path, find(seen.state, path))
+            value = put_or_drop(value, path, find(before, path))
     encoded = encode_object(Remote(mark_paths(value, marked)), seen.schema, stored.provider)
     return stored._replace(attributes=encoded.attributes, sensitive_paths=encoded.sensitive_paths)
 

@@ -19,6 +19,8 @@ from trueup.engine.evaluation.subject import Subject
 from trueup.engine.shapes import mark_sensitive, without_write_only
 from trueup.knowledge.model import Knowledge, Location
 from trueup.knowledge.table import knowledge_of
+from trueup.run.baseline.departures import Departure, is_reshuffled
+from trueup.run.baseline.record import Departures, Entries
 from trueup.schema import ResourceSchema
 from trueup.state.format.model import State
 from trueup.values.json import to_plain
@@ -40,6 +42,10 @@ class SurveyOptions:
     """The states of the other roots. What they manage is not drift."""
     read_elsewhere: Callable[[Root], tuple[State, ...]] | None = None
     """Gives more of them, afresh for each survey that needs them."""
+    watched: Entries = field(default_factory=dict)
+    """The hand changes that a watch has seen, if it keeps them apart from the state."""
+    own_targets: bool = False
+    """Whether trueup chose the targets, so that nobody is warned of them."""
 
 
 @dataclass(eq=False)
@@ -52,6 +58,7 @@ class Observation:
     subject: Subject | None
     """Its block, scope, frame and evaluated configuration. None if the code no longer has it."""
     state: Value
+    """Its baseline: what the state holds, with the hand changes undone that a refresh has put there."""
     live: Value
     from_state: Value
     """What the provider would make of the code if the object were as the state has it."""
@@ -60,6 +67,10 @@ class Observation:
     edited: str | None = None
     """For a local file that was edited, the attribute that shows it."""
     identity: Value | None = None
+    stored: Value = NULL
+    """What the state really holds."""
+    departures: list[Departure] = field(default_factory=list)
+    """Those that lead from `state` to `stored`."""
 
     @cached_property
     def code(self) -> Value:
@@ -92,6 +103,13 @@ class Observation:
     def differences(self, old: Value, new: Value) -> list[Path]:
         """Between two values of this object. An echo is among them, since it may be the only sign."""
         return differences(self.schema.block, old, new, self.echoes)
+
+    def hand_changes(self) -> list[Path]:
+        """Where the object differs from its baseline, other than through its provider's settings."""
+        type, paths = self.address.resource.type, self.differences(self.state, self.live)
+        return [
+            path for path in paths if not is_reshuffled(self.knowledge, type, self.state, self.live, path)
+        ]
 
     def echoed(self, path: Path) -> Path | None:
         """What this path changes with, such as `tags["a"]` for `tags_all["a"]`, at any depth."""
@@ -143,6 +161,8 @@ class Survey:
     planning: Planning | None = None
     """The plan that was walked. Its providers still take questions, until the session applies anything."""
     read_elsewhere: Callable[[], tuple[State, ...]] = tuple
+    departures: Departures = field(default_factory=dict)
+    """All that the record of hand changes has, whether or not they still count."""
 
     @cached_property
     def elsewhere(self) -> tuple[State, ...]:

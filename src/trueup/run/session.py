@@ -32,7 +32,10 @@ from trueup.state.session.session import StateSession
 if TYPE_CHECKING:
     from trueup.engine.planning.hooks import Hooks
     from trueup.engine.trial import Memory, Terms, Trial
+    from trueup.run.baseline.record import BaselineRecord
     from trueup.run.variable_record import VariableRecord
+    from trueup.state.session.bundle import StateBundle
+    from trueup.values.value import Value
 
 
 @asynccontextmanager
@@ -178,6 +181,7 @@ class Session:
         """Carry out a plan of this state, with its own code. What finished is saved, even if this raises."""
         from trueup.engine.apply import apply
         from trueup.engine.graph.loading import load_graph
+        from trueup.run.baseline.applying import BaselineKeeper
         from trueup.run.variable_record import may_need_record
 
         assert plan.config, "a saved plan gets its code from `to_apply`"
@@ -188,6 +192,9 @@ class Session:
         graph = await load_graph(run, plan.prior_state, quiet=True) if may_need_record(plan.config) else None
         imported = [change.address for change in plan.changes if change.importing is not None]
         locked.note_imports(plan.prior_state, imported)
+        baselines = BaselineKeeper(self.baseline_record(), plan, self.root.warn)
+        baselines.begin()
+        before = locked.state
         try:
             async with locked.journal(plan.prior_state.copy()) as recorder:
                 with self.pacing.phase("apply"):
@@ -195,16 +202,30 @@ class Session:
             finished = True
         finally:
             self.state = locked.state
+            # If the state could not be stored, what the record says of the old one must stand.
+            if finished or self.state is not before:
+                baselines.end(self.state, finished)
             if graph:
                 self.variable_record(plan).note_apply(graph, self.state, finished)
         self._record_versions(plan.options)
         return self.state
 
+    def baseline_record(self) -> BaselineRecord:
+        """The record of hand changes, as it is stored now."""
+        from trueup.run.baseline.record import BaselineRecord
+
+        return BaselineRecord(self._bundle(), self.state.lineage)
+
+    def baselines(self, plan: Plan) -> dict[Instance, Value]:
+        """The objects as the code last accounted for them, where a plan's previous state differs."""
+        from trueup.run.baseline.applying import baselines_in
+
+        return baselines_in(self.baseline_record(), plan)
+
     def variable_record(self, plan: Plan) -> VariableRecord:
         from trueup.run.variable_record import VariableRecord
 
-        bundle = self.locked.bundle if self.locked else self.root.store.bundle()
-        return VariableRecord(bundle, self.state.lineage, plan)
+        return VariableRecord(self._bundle(), self.state.lineage, plan)
 
     async def import_object(self, address: Instance, id: str) -> None:
         from trueup.engine.importing import import_object
@@ -229,6 +250,9 @@ class Session:
         versions = {source: self.plugins.versions[source] for source in state_requirements(self.state)}
         whole = options.mode is PlanMode.NORMAL and not partial
         record_provider_versions(self._writable().bundle.sidecar, versions, whole)
+
+    def _bundle(self) -> StateBundle:
+        return self.locked.bundle if self.locked else self.root.store.bundle()
 
     def _writable(self) -> StateSession:
         assert self.locked, "a read-only session can't write"

@@ -18,11 +18,12 @@ FORMAT_VERSION = 1
 
 # What is kept in a sidecar besides the journal, the history and the heartbeats. A sidecar is never listed,
 # so a record that is not named here would outlive its workspace.
-RECORDS = UNSETTLED, PROVIDER_VERSIONS, DRIFT_RECORD, VARIABLES = (
+RECORDS = UNSETTLED, PROVIDER_VERSIONS, DRIFT_RECORD, VARIABLES, BASELINE = (
     "unsettled",
     "providers",
     "drift",
     "variables",
+    "baseline",
 )
 
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Hashable, Iterator
+from dataclasses import replace
 from fnmatch import fnmatchcase
 from functools import cached_property
 from typing import Any
@@ -14,7 +15,7 @@ from trueup.drift.survey import Observation
 from trueup.engine.evaluation.ignoring import ignored_parts
 from trueup.knowledge.model import Filled, Plain
 from trueup.values.json import to_plain
-from trueup.values.likeness import is_blank, is_zero, missing
+from trueup.values.likeness import alike, is_blank, is_zero, missing
 from trueup.values.paths import Path, find, overlaps, path_text, step_key, within
 from trueup.values.types import Type
 from trueup.values.value import NULL, Value
@@ -34,7 +35,7 @@ class Classifier:
             yield whole
         if seen.state.is_null or seen.live.is_null:
             return
-        changed: list[Path] = [(seen.edited,)] if seen.edited else seen.differences(seen.state, seen.live)
+        changed: list[Path] = [(seen.edited,)] if seen.edited else seen.hand_changes()
         reported: list[Path] = []
         for path in self._without_echoes(changed):
             for finding in self._changed(path):
@@ -104,7 +105,8 @@ class Classifier:
         kind = Kind.IGNORED if self._is_ignored(path) else Kind.CHANGED
         if filled.identify is None:
             if not is_blank(live):
-                yield self._at(path, kind, self._importable(filled, live))
+                finding = self._at(path, kind, self._importable(filled, live))
+                yield replace(finding, state=NULL) if alike(finding.state, finding.live) else finding
             return
         added = missing(self._unclaimed(filled, live, claims), elements(filled, state))
         if added and filled.adopt is None:
@@ -152,8 +154,12 @@ class Classifier:
         seen = self._seen
         if self._is_ignored(path):
             return Kind.IGNORED
-        with_state = seen.agrees(seen.from_state, seen.state, path)
-        with_live = seen.agrees(seen.from_live, seen.live, path)
+        # A default tag is set through the echo alone.
+        echoes = [(echo, *path[1:]) for echo, source in seen.echoes.items() if source == path[0]]
+        is_default = len(path) == 2 and seen.code_at(path).is_null
+        places = [path, *(echo for echo in echoes if is_default and _has_key(seen.from_state, echo))]
+        with_state = all(seen.agrees(seen.from_state, seen.state, place) for place in places)
+        with_live = all(seen.agrees(seen.from_live, seen.live, place) for place in places)
         if not with_state:
             return Kind.SETTLED if with_live else Kind.CONFLICT
         code = seen.code_at(path)
@@ -162,7 +168,8 @@ class Classifier:
         return None if is_spelling and find(seen.from_live, path) == find(seen.live, path) else Kind.CHANGED
 
     def _is_ignored(self, path: Path) -> bool:
-        if self._seen.subject is None:
+        # The provider writes an edited file anew, whatever ignore_changes says.
+        if self._seen.subject is None or self._seen.edited:
             return False
         block, paths = self._seen.subject.node.block, (path, self._seen.echoed(path) or path)
         parts = (
@@ -187,6 +194,10 @@ class Classifier:
     def _parent(self) -> Plain:
         parent: Plain = _plain(self._seen.live)
         return parent
+
+
+def _has_key(value: Value, path: Path) -> bool:
+    return not isinstance(path[-1], str) and (find(value, path) or NULL).is_present
 
 
 def _plain(value: Value) -> Any:

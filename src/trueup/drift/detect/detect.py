@@ -33,9 +33,13 @@ async def detect(session: Session, options: SurveyOptions | None = None) -> Surv
     options, root = options or SurveyOptions(), session.root
     rules = root.settings.drift.rules
     problems = Problems()
-    surveyor = Surveyor()
+    record = session.baseline_record()
+    surveyor = Surveyor([options.watched, record.entries])
     try:
-        await session.plan(PlanOptions(targets=options.targets, excludes=options.excludes), hooks=surveyor)
+        await session.plan(
+            PlanOptions(targets=options.targets, excludes=options.excludes, own_targets=options.own_targets),
+            hooks=surveyor,
+        )
     except PlanFailed as problem:
         problems.add(problem)
     walk = surveyor.planning
@@ -43,7 +47,7 @@ async def detect(session: Session, options: SurveyOptions | None = None) -> Surv
     survey = Survey(
         options, walk.plan, walk.root, surveyor.observations, connections, Gate(walk.run), walk.variables
     )
-    survey.planning = walk
+    survey.planning, survey.departures = walk, surveyor.departures
     if options.read_elsewhere:
         survey.read_elsewhere = partial(options.read_elsewhere, root)
     addresses = Addresses({*walk.graph.resources, *(each.instance.block for each in survey.stored.objects)})
@@ -52,6 +56,8 @@ async def detect(session: Session, options: SurveyOptions | None = None) -> Surv
         from trueup.drift.detect.unmanaged import find_unmanaged
 
         found += await find_unmanaged(survey, addresses, problems)
+    if record.problem:
+        problems.add(record.problem)
     tracer = Tracer(survey.inputs)
     for finding in found:
         provider = (
@@ -76,9 +82,9 @@ def _classified(survey: Survey, addresses: Addresses) -> list[Finding]:
     for address in sorted(survey.observations, key=Instance.sort_key):
         seen, stored = survey.observations[address], survey.stored.objects.get(ObjectAddress(address))
         tainted = stored is not None and stored.tainted
+        filled = seen.knowledge.filled_in(address.resource.type)
         if tainted or not (seen.state is seen.live is seen.from_state):
             findings = list(Classifier(seen, tainted, own, addresses).findings())
-            filled = seen.knowledge.filled_in(address.resource.type)
             if any(
                 finding.kind.is_drift and finding.path and finding.path[0] in filled for finding in findings
             ):

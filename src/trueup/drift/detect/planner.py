@@ -2,20 +2,26 @@
 
 from __future__ import annotations
 
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Sequence
+from dataclasses import replace
+from functools import partial
 
 from trueup.base.addresses import Instance, Mode, ObjectAddress, ProviderConfig
 from trueup.base.diagnostics import TrueupError
+from trueup.drift.detect.baselines import go_back
 from trueup.drift.detect.files import edited_file
 from trueup.drift.survey import Observation
 from trueup.engine.changes import Action, Change
 from trueup.engine.evaluation.subject import Subject
 from trueup.engine.objects import decode_object, encode_object
-from trueup.engine.planning.hooks import Hooks
+from trueup.engine.planning.hooks import Hooks, Planning
 from trueup.engine.planning.proposal import propose
 from trueup.providers.protocol import Remote
+from trueup.run.baseline.record import Departures, Entries, located
 from trueup.schema import ResourceSchema
 from trueup.values.equality import same
+from trueup.values.paths import find, put_or_drop
+from trueup.values.types import STRING
 from trueup.values.value import NULL, Value
 
 
@@ -26,9 +32,18 @@ class Surveyor(Hooks):
     # A condition that drift has broken must not hide that drift.
     conditions_stop = False
 
-    def __init__(self) -> None:
+    def __init__(self, records: Sequence[Entries] = ()) -> None:
+        """`records` are those of hand changes, the oldest first."""
+        self._records = records
+        self.departures: Departures = {}
         self.observations: dict[Instance, Observation] = {}
         self._latest: dict[Instance, Change] = {}
+
+    def start(self, planning: Planning) -> None:
+        super().start(planning)
+        for entries in self._records:
+            for address, own in located(entries, planning.plan.previous_state, planning.run.config).items():
+                self.departures.setdefault(address, []).extend(own)
 
     def note_change(self, change: Change) -> bool:
         self._latest[change.address] = change
@@ -50,17 +65,20 @@ class Surveyor(Hooks):
         seen = self._observe(subject.address, change.provider, subject.node.schema, change.before)
         seen.subject, seen.from_state, seen.from_live = subject, planned, planned
         seen.identity = change.before_identity
+        await go_back(seen, self.departures.get(subject.address, ()), partial(self._plan_from, subject))
         type = subject.address.resource.type
         if seen.live.is_null and not seen.state.is_null and type not in seen.knowledge.expiring:
             self._look_for_file(seen, subject)
             seen.from_state = await self._plan_from(subject, seen.state)
-            value = seen.from_state
+            # The secrets of an object that has left the state are lost, so what refers to it can't be told.
+            value = planned if seen.stored.is_null and _lacks_secrets(seen) else seen.from_state
         elif seen.state.is_null or seen.live.is_null or not _needs_second_plan(seen, change):
             value = planned
             if change.action is Action.NOOP and not seen.state.is_null:
                 seen.from_state = seen.state
         else:
             seen.from_state = await self._plan_from(subject, seen.state)
+            await self._overlook_spellings(seen, subject)
             value = planned if change.action is Action.NOOP else seen.from_state
         self.observations[subject.address] = seen
         return value
@@ -86,24 +104,57 @@ class Surveyor(Hooks):
             state = live
         else:
             state = decode_object(stored, schema)
-        return Observation(address, provider, schema, None, state, live, NULL, NULL)
+        return Observation(address, provider, schema, None, state, live, NULL, NULL, stored=state)
+
+    async def _overlook_spellings(self, seen: Observation, subject: Subject) -> None:
+        """Take a value that the provider has only spelt anew into the baseline, where the code has an edit.
+
+        Usually the code's own plan shows that two spellings mean the same. It can't if it has a third value.
+        """
+        doubtful = {
+            path: old
+            for path in seen.hand_changes()
+            if (old := find(seen.state, path))
+            and old.type is STRING
+            and old.data
+            and not seen.echoed(path)
+            and not seen.agrees(seen.from_state, seen.state, path)
+            and not seen.agrees(seen.from_live, seen.live, path)
+        }
+        if not doubtful:
+            return
+        config = subject.config
+        for path, old in doubtful.items():
+            config = put_or_drop(config, path, old)
+        unedited = await self._plan_from(replace(subject, config=config), seen.live)
+        for path, old in doubtful.items():
+            live = find(seen.live, path)
+            if live and find(config, path) == old and find(unedited, path) == live:
+                seen.state = put_or_drop(seen.state, path, live)
 
     def _look_for_file(self, seen: Observation, subject: Subject) -> None:
         file = seen.knowledge.files.get(seen.address.resource.type)
         if found := file and edited_file(self.planning.run.workdir, file, seen.state):
+            if not seen.differences(seen.state, found[1]) and same(
+                seen.state.data["id"], found[1].data["id"]
+            ):
+                # It was put back after a refresh had taken it out of the state.
+                seen.state, seen.departures = seen.stored, []
+                return
             seen.edited, seen.live = found
             # The provider has no plan for an edited file but to write it anew.
             seen.from_live = _as_written(subject, seen.live)
             address = ObjectAddress(seen.address)
-            attributes = encode_object(Remote(seen.live), seen.schema, seen.provider).attributes
-            self.planning.plan.prior_state.objects[address] = self.planning.plan.previous_state.objects[
-                address
-            ]._replace(attributes=attributes)
+            edited = encode_object(Remote(seen.live), seen.schema, seen.provider)
+            stored = self.planning.plan.previous_state.objects.get(address, edited)
+            self.planning.plan.prior_state.objects[address] = stored._replace(attributes=edited.attributes)
 
     async def _plan_from(self, subject: Subject, value: Value) -> Value:
         """What the provider would make of the code if the object had this value."""
-        stored = self.planning.plan.previous_state.objects[ObjectAddress(subject.address)]
-        prior = Remote(value, stored.private, self._latest[subject.address].before_identity)
+        stored = self.planning.plan.previous_state.objects.get(ObjectAddress(subject.address))
+        prior = Remote(
+            value, stored.private if stored else b"", self._latest[subject.address].before_identity
+        )
         try:
             return (await self.planning.diff_from(subject, prior)).after
         except TrueupError:
@@ -113,6 +164,11 @@ class Surveyor(Hooks):
 
 def _as_written(subject: Subject, value: Value) -> Value:
     return propose(subject.node.schema.block, value.deeply_unmarked(), subject.config.deeply_unmarked())
+
+
+def _lacks_secrets(seen: Observation) -> bool:
+    places = (place for departure in seen.departures for place in departure.secret_paths)
+    return any((find(seen.state, place) or NULL).is_null for place in places)
 
 
 def _needs_second_plan(seen: Observation, change: Change) -> bool:

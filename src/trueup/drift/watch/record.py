@@ -9,6 +9,7 @@ from typing import Any
 
 import msgspec
 
+from trueup.run.baseline.record import Entries
 from trueup.secrets.known import current
 from trueup.values.json import dumps, loads
 
@@ -47,6 +48,8 @@ class Watch(msgspec.Struct, omit_defaults=True):
     """Stored before anything is posted or answered, and emptied as the webhook accepts it."""
     last_success: str = ""
     failure_announced: bool = False
+    hand_changes: Entries = {}
+    """Only in a record that has a file of its own. Otherwise they are beside the state, for every check."""
 
 
 class Memory:

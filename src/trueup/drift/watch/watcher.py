@@ -5,7 +5,7 @@ from __future__ import annotations
 import asyncio
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
@@ -14,6 +14,7 @@ from trueup.base.atomic import write_file
 from trueup.base.diagnostics import Diagnostic, disk_errors
 from trueup.drift.detect.detect import detect
 from trueup.drift.findings import Advice
+from trueup.drift.remembering import after_watching
 from trueup.drift.reports.listing import error_texts, failure_json, finding_json, survey_json, time_text
 from trueup.drift.survey import Survey, SurveyFailed, SurveyOptions
 from trueup.drift.watch.answering import adopt_on_branch, revert_safely, ruled
@@ -91,10 +92,12 @@ class Watcher:
 
     async def _look_and_answer(self, root: Root, check: Check, memory: Memory) -> None:
         async with open_session(root, "drift", self._stop, read_only=True) as session:
-            survey, failure = await self._look(session)
+            survey, failure = await self._look(session, memory)
             if self._stop.is_set():
                 return
             check.problems += failure
+            with self._surviving(check):
+                self._remember(session, survey, memory)
             notes = await self._notes(session, survey, memory)
             memory.saw([finding_json(each, notes) for each in survey.drift], survey.complete)
             for each in survey.drift:
@@ -108,11 +111,12 @@ class Watcher:
                 ]
             check.document = survey_json(survey, False, root, failure, notes)
 
-    async def _look(self, session: Session) -> tuple[Survey, Sequence[Diagnostic]]:
+    async def _look(self, session: Session, memory: Memory) -> tuple[Survey, Sequence[Diagnostic]]:
         """An apply that ran meanwhile would look like a change by hand, so then it looks again."""
+        options = replace(self._options.survey, watched=memory.watch.hand_changes)
         for looks_left in reversed(range(_LOOKS)):
             try:
-                survey = await detect(session, self._options.survey)
+                survey = await detect(session, options)
             except SurveyFailed as problem:
                 return problem.survey, problem.diagnostics
             if not (survey.drift and looks_left):
@@ -121,6 +125,19 @@ class Watcher:
                 break
             session.state = state
         return survey, ()
+
+    def _remember(self, session: Session, survey: Survey, memory: Memory) -> None:
+        """Keep the old values of what has drifted, since another tool's refresh may overwrite them."""
+        entries = after_watching(survey)
+        if self._options.record:
+            memory.watch.hand_changes = entries
+            return
+        record = session.baseline_record()
+        # There is no lock. An apply that ran meanwhile has the last word, and the next check tries again.
+        if not record.problem and (
+            entries == record.entries or same_content(session.root.store.read(), session.state)
+        ):
+            record.store(entries)
 
     async def _notes(self, session: Session, survey: Survey, memory: Memory) -> dict[str, dict[str, Any]]:
         """Who changed what. An answer is kept, and "not found" is asked again, since the log lags."""

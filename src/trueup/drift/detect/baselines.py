@@ -1,0 +1,43 @@
+"""From an object as the state has it, to the object as the code last accounted for it."""
+
+from __future__ import annotations
+
+from collections.abc import Awaitable, Callable, Sequence
+
+from trueup.drift.survey import Observation
+from trueup.engine.compare import alike_at
+from trueup.run.baseline.departures import Departure, Holds
+from trueup.values.likeness import is_zero
+from trueup.values.value import Value
+
+
+async def go_back(
+    seen: Observation, departures: Sequence[Departure], plan_from: Callable[[Value], Awaitable[Value]]
+) -> None:
+    """Undo in `seen.state` the departures that still count. `plan_from` applies the code to any value."""
+    for departure in reversed(departures):
+        if departure.is_deletion != seen.state.is_null or (departure.is_deletion and seen.live.is_present):
+            continue
+        older = departure.undone(seen.schema.block, seen.state, [seen.code, seen.from_live, seen.live])
+        if older is not seen.state and await _counts(seen, departure, older, plan_from):
+            seen.state = older
+            seen.departures.insert(0, departure)
+
+
+async def _counts(
+    seen: Observation, departure: Departure, older: Value, plan_from: Callable[[Value], Awaitable[Value]]
+) -> bool:
+    path, shape = departure.path, seen.schema.block
+    if departure.is_deletion:
+        return True
+    is_current = departure.is_current(seen.state)
+    if is_current and departure.holds is Holds.FIRMLY:
+        return True
+    attribute = shape.attributes.get(str(path[0]))
+    if attribute and not (is_current or attribute.optional or attribute.required or seen.echoed(path)):
+        return False  # Any tool's apply moves what only the provider sets, such as a revision.
+    if departure.holds is Holds.IF_UNSET:
+        code_has_it = not is_zero(seen.code_at(path)) and alike_at(shape, seen.code, seen.state, path)
+        if code_has_it or not seen.agrees(await plan_from(seen.state), seen.state, path):
+            return False
+    return seen.agrees(await plan_from(older), older, path)

@@ -1,0 +1,83 @@
+"""What a watch and an answer add to the record of hand changes, so that no later refresh hides one."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+
+from trueup.base.diagnostics import TrueupError
+from trueup.drift.findings import Finding, Kind
+from trueup.drift.settle import by_address, is_covered
+from trueup.drift.survey import Observation, Survey
+from trueup.run.baseline.departures import Departure, Holds
+from trueup.run.baseline.record import Departures, Entries, entries_of, unkept_warning
+from trueup.run.session import Session
+from trueup.state.format.model import State
+from trueup.values.paths import overlaps
+from trueup.values.value import NULL
+
+
+def after_watching(survey: Survey) -> Entries:
+    """The record with the drift that a survey found, and without what has ended."""
+    is_whole = survey.complete and not (survey.options.targets or survey.options.excludes)
+    departures: Departures = {} if is_whole else dict(survey.departures)
+    findings = by_address(survey.findings)
+    for address, seen in survey.observations.items():
+        if address in findings or address in survey.departures:
+            departures[address] = _watched(seen, findings.get(address, ()))
+    return entries_of(departures, survey.stored, survey.refreshed)
+
+
+def remember_answers(session: Session, survey: Survey, answered: Iterable[Finding], settled: State) -> None:
+    """Keep the old values of findings that edits answer, before `settled` is saved with the live ones.
+
+    Whoever checks code without those edits must still find them.
+    """
+    departures = dict(survey.departures)
+    for address, findings in by_address(one for one in answered if one.importable is None).items():
+        seen, paths = survey.observations[address], [finding.path for finding in findings if finding.path]
+        if seen.live.is_null:
+            departures[address] = [_deletion(seen)]
+            continue
+        others = [
+            departure
+            for departure in departures.get(address, ())
+            if not (departure.is_deletion or is_covered(seen, departure.path, paths))
+        ]
+        departures[address] = others + _departures(seen, findings, Holds.UNDER_OLD_CODE)
+    try:
+        session.baseline_record().store(entries_of(departures, survey.stored, settled))
+    except TrueupError as problem:
+        session.root.warn(unkept_warning(problem))
+
+
+def _watched(seen: Observation, findings: Sequence[Finding]) -> list[Departure]:
+    drift = [finding for finding in findings if finding.kind.is_drift]
+    settled = [finding.path or () for finding in findings if finding.kind is Kind.SETTLED]
+    # A refresh takes an edited file out of the state.
+    is_gone = any(finding.kind is Kind.DELETED or seen.edited for finding in drift)
+    fresh = [_deletion(seen)] if is_gone else _departures(seen, drift, Holds.FIRMLY)
+    replaced = [departure.path for departure in fresh if not departure.is_deletion]
+    # The state is still wrong about what was put back, and about what a rule ignores.
+    kept = [
+        departure
+        for departure in seen.departures
+        if not (
+            departure.is_deletion
+            or overlaps(departure.path, replaced)
+            or is_covered(seen, departure.path, settled)
+        )
+    ]
+    return kept + fresh
+
+
+def _departures(seen: Observation, findings: Iterable[Finding], holds: Holds) -> list[Departure]:
+    paths = [finding.path for finding in findings if finding.path]
+    return [
+        Departure.between(seen.schema.block, seen.state, seen.live, path, holds)
+        for path in (seen.hand_changes() if paths else ())
+        if is_covered(seen, path, paths)
+    ]
+
+
+def _deletion(seen: Observation) -> Departure:
+    return Departure.between(seen.schema.block, seen.state, NULL, (), Holds.FIRMLY)

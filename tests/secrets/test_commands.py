@@ -1,10 +1,17 @@
 """Hiding in whole runs: what must stay readable, and routes that the sweep doesn't take."""
 
+import json
 import shutil
+import socket
 
 import pytest
 
 import trueup
+from trueup.cli.command import Command
+from trueup.cli.main import main
+from trueup.cli.options import open_root
+from trueup.cli.table import COMMANDS
+from trueup.run import sensitivity
 
 UPSTREAM = """
 output "password" {
@@ -79,6 +86,10 @@ def test_the_python_interface_hides_the_same(reader):
     change = project.plan(replace=["terraform_data.login"]).changes[0]
     assert change.after["input"] == {"password": trueup.SENSITIVE, "region": "north"}
     assert change.reveal()[1]["input"]["password"] == "walnut-77"
+    reader.write('output "all" { value = terraform_data.login.output }', "outputs.tf")
+    hidden = {"all": {"password": trueup.SENSITIVE, "region": "north"}}
+    assert project.apply(project.plan()) == project.outputs() == hidden
+    assert project.outputs(reveal=True)["all"]["password"] == "walnut-77"
     reader.write("locals { n = tonumber(terraform_data.login.input.password) }", "fault.tf")
     with pytest.raises(trueup.TrueupError) as raised:
         project.plan()
@@ -99,6 +110,8 @@ import {
     shown = folder("plan -generate-config-out=new.tf -var pin=walnut-77").out
     assert "seed    = null # sensitive" in (folder.path / "new.tf").read_text()
     assert "walnut" not in shown + (folder.path / "new.tf").read_text()
+    for plan in shown, folder("plan -var pin=walnut-77").out:
+        assert "1 to import, 1 to add, 0 to change, 0 to destroy" in plan
 
 
 def test_state_secrets_counts_the_history_and_the_backups(folder):
@@ -125,3 +138,82 @@ def test_a_stack_quotes_no_secret_from_the_code(folder):
     folder.write('resource "terraform_data" "a" { input = tonumber(sensitive("walnut-77")) }', "app/main.tf")
     shown = folder("stack plan", code=1).err
     assert "tonumber(sensitive(" in shown and "walnut" not in shown
+
+
+@pytest.mark.parametrize("secret", ["k9x2", "4711", "walnut", "Quince", "wxyz", "two words"])
+def test_a_new_command_is_covered_without_masking_anything(folder, monkeypatch, capsys, secret):
+    def careless(terminal, args):
+        with open_root(terminal, args) as root:
+            text = root.store.read().outputs["pin"].data
+        terminal.say(f"The pin is {text} today.")
+        terminal.say_json({"pin": text})
+        terminal.write_file("report", f"pin={text}", "report")
+
+    folder.write('variable "pin" {}\noutput "pin" {\n value = var.pin\n sensitive = true\n}')
+    folder("apply -auto-approve", TF_VAR_pin=secret)
+    monkeypatch.setattr(type(COMMANDS["version"]), "load", lambda _: Command(careless, "", ""))
+    assert main([f"-chdir={folder.path}", "version"], folder.env) == 0
+    shown = capsys.readouterr().out + (folder.path / "report").read_text()
+    assert secret not in shown and shown.count("(sensitive value)") == 3
+
+
+@pytest.mark.parametrize("secret", ["create", "plan", "input"])
+def test_a_secret_that_is_one_of_trueups_words_garbles_nothing(folder, secret):
+    folder.write('variable "pin" { sensitive = true }\nresource "terraform_data" "a" { input = var.pin }')
+    assert folder(f"plan -var pin={secret}").out == folder("plan -var pin=walnut-77").out
+    assert '"action":"create"' in folder(f"plan -json -var pin={secret}").out
+
+
+@pytest.mark.parametrize("secret", ["q7z", "fig", "737"])
+def test_three_characters_are_hidden_inside_a_text(folder, secret):
+    folder.write(UPSTREAM.replace("walnut-77", secret), "db/main.tf")
+    folder.write(f"""{READER}
+resource "terraform_data" "url" {{
+  input = "pin=${{terraform_data.login.input.password}};"
+  provisioner "local-exec" {{ command = "echo '${{self.input}}'" }}
+}}""")
+    folder("-chdir=db apply -auto-approve")
+    for line in "apply -auto-approve", "show", "destroy -auto-approve":
+        assert f"{secret};" not in folder(line).out
+
+
+def test_a_secret_that_another_root_passes_on_unmarked_is_hidden(reader):
+    reader.write(
+        """
+resource "terraform_data" "own" { input = sensitive("medlar-88") }
+output "own" { value = "key=${terraform_data.own.output}" }
+output "passed_on" { value = data.terraform_remote_state.db.outputs }
+""",
+        "outputs.tf",
+    )
+    reader("apply -auto-approve")
+    reader.write(READER.replace("db/", "../"), "third/main.tf")
+    for line in "apply -auto-approve", "show":
+        shown = reader(f"-chdir=third {line}").out
+        assert "north" in shown and "walnut" not in shown and "medlar" not in shown
+
+
+def test_a_root_that_never_answers_holds_up_no_command(reader, monkeypatch, capsys):
+    monkeypatch.setattr(sensitivity, "UPSTREAM_SECONDS", 0.05)
+    state = reader.json("state pull")
+    with socket.create_server(("127.0.0.1", 0)) as silent:
+        stored = next(one for one in state["resources"] if one["mode"] == "data")["instances"][0]
+        config = {"address": f"http://127.0.0.1:{silent.getsockname()[1]}/"}
+        stored["attributes"] |= {
+            "backend": "http",
+            "config": {"value": config, "type": ["object", {"address": "string"}]},
+        }
+        reader.write(json.dumps(state), "terraform.tfstate")
+        assert main([f"-chdir={reader.path}", "show"], reader.env) == 0
+    shown = capsys.readouterr().out
+    assert "terraform_data.login" in shown and "walnut" not in shown
+
+
+def test_an_id_stays_readable_though_its_root_is_gone(folder):
+    folder.write(UPSTREAM.replace("north", "vpc-0123456789abcdef0"), "db/main.tf")
+    folder.write(READER)
+    folder("-chdir=db apply -auto-approve")
+    folder("apply -auto-approve")
+    shutil.rmtree(folder.path / "db")
+    shown = folder("show").out
+    assert "vpc-0123456789abcdef0" in shown and "walnut" not in shown

@@ -5,7 +5,10 @@ from base64 import b64encode
 
 import pytest
 
+from trueup.base.addresses import ProviderSource
 from trueup.base.diagnostics import Source
+from trueup.base.workdir import Workdir
+from trueup.providers.plugin.log import PluginLog
 from trueup.secrets.appearance import suspects
 from trueup.secrets.edits import adds_secret, masked_source
 from trueup.secrets.known import MASK, current, own_secrets
@@ -65,7 +68,7 @@ def test_base64_is_recognised_at_every_alignment(secrets, lead):
 
 def test_ordinary_secrets_are_hidden_as_values_and_garble_nothing(secrets):
     learn("true", "1", "admin", "password", "12345678")
-    text = 'random_password.admin[1]: "enabled" = true, 1 to add'
+    text = 'random_password.db[1]: "is_admin" = true, password, 1 to add'
     assert secrets.hide(text) == text
     assert all(map(secrets.holds, ["true", "1", "admin", "user=admin"]))
     assert not any(map(secrets.holds, ["10.0.1.0", "it is true", "administrator"]))
@@ -77,6 +80,15 @@ def test_thousands_of_secrets_with_one_prefix_are_all_found(secrets):
     tokens = [f"token-{number:05}" for number in range(5000)]
     learn(tokens)
     assert secrets.hide(" ".join([*tokens, "token-99999"])) == f"{MASK} " * 5000 + "token-99999"
+
+
+def test_a_plugins_log_has_no_secret_however_it_is_cut(tmp_path):
+    learn("hunter22")
+    env = {"TF_LOG": "debug", "TF_LOG_PATH": "log"}
+    log = PluginLog(Workdir(tmp_path, env, tmp_path), ProviderSource.implied("null"))
+    for output in b"one\nsent hunt", b"er22\nlast hunter22", b"":
+        log.add(output)
+    assert (tmp_path / "log").read_text() == f"one\nsent {MASK}\nlast {MASK}"
 
 
 def test_one_secret_does_not_hide_its_list():

@@ -5,6 +5,7 @@ from __future__ import annotations
 import asyncio
 import os
 from collections.abc import Awaitable, Callable, Iterable, Mapping
+from concurrent.futures import ThreadPoolExecutor
 from json import JSONEncoder
 from pathlib import Path
 from typing import Any, TypedDict, TypeVar, Unpack
@@ -22,8 +23,7 @@ from trueup.run.request import RunRequest
 from trueup.run.root import Root
 from trueup.run.session import open_session
 from trueup.secrets.known import Secrets, own_secrets
-from trueup.secrets.marking import hidden_diagnostic
-from trueup.state.format.model import State
+from trueup.secrets.marking import hidden_diagnostic, traced
 from trueup.values import json
 from trueup.values.value import Value
 
@@ -116,13 +116,14 @@ class Project:
         return asyncio.run(self.apply_async(plan))
 
     async def apply_async(self, plan: Plan) -> dict[str, Any]:
-        async def work(current: Root, stop: asyncio.Event) -> State:
+        async def work(current: Root, stop: asyncio.Event) -> dict[str, Any]:
             with plan._saved.root(current) as root:
                 async with open_session(root, "apply", stop) as session:
-                    return await session.apply(await plan._saved.to_apply(session, current))
+                    state = await session.apply(await plan._saved.to_apply(session, current))
+                    return {name: plain(traced(value)) for name, value in state.outputs.items()}
 
-        state, *_ = await self._run(work)
-        return {name: plain(value) for name, value in state.outputs.items()}
+        outputs, *_ = await self._run(work)
+        return outputs
 
     def drift(self, **request: Unpack[DriftRequest]) -> tuple[Finding, ...]:
         """The findings of every kind, the riskiest drift first. It takes no lock and writes nothing."""
@@ -154,9 +155,20 @@ class Project:
         write_plan(Root(self._workdir, self._request), os.fspath(file), plan._saved)
 
     def outputs(self, *, reveal: bool = False) -> dict[str, Any]:
-        with Root(self._workdir, self._request) as root:
-            outputs = root.store.read().outputs
-        return {name: plain(value.deeply_unmarked() if reveal else value) for name, value in outputs.items()}
+        """The outputs in the state, with `SENSITIVE` for each secret unless they are to be revealed."""
+        from trueup.run.sensitivity import learn_stored
+
+        async def read() -> dict[str, Any]:
+            with own_secrets(), Root(self._workdir, self._request) as root:
+                state = root.store.read()
+                if not reveal:
+                    await learn_stored(root, state)
+                shown = Value.deeply_unmarked if reveal else traced
+                return {name: plain(shown(value)) for name, value in state.outputs.items()}
+
+        # The caller's thread may be running a loop already.
+        with ThreadPoolExecutor(1) as thread:
+            return thread.submit(asyncio.run, read()).result()
 
     async def _run(
         self, work: Callable[[Root, asyncio.Event], Awaitable[T]]

@@ -208,23 +208,13 @@ class Terminal:
     async def unless_stopped(self, asking: Callable[[], str | None]) -> str | None:
         """The answer from a call that waits for the user, or None if the run is interrupted first."""
         import asyncio
-        from concurrent.futures import Future
-        from threading import Thread
 
-        answer: Future[str | None] = Future()
-
-        def ask() -> None:
-            try:
-                answer.set_result(asking())
-            except Exception as problem:
-                answer.set_exception(problem)
+        from trueup.base.threads import in_daemon_thread
 
         if self.stop.is_set():
             return None
         self.asks_in_thread = True
-        answered, stopped = asyncio.wrap_future(answer), asyncio.ensure_future(self.stop.wait())
-        # A daemon, unlike an executor's thread, doesn't keep the process waiting for a line that never comes.
-        Thread(target=ask, daemon=True).start()
+        answered, stopped = in_daemon_thread(asking), asyncio.ensure_future(self.stop.wait())
         either: list[asyncio.Future[Any]] = [answered, stopped]
         await asyncio.wait(either, return_when=asyncio.FIRST_COMPLETED)
         self.asks_in_thread = False

@@ -9,7 +9,7 @@ from functools import partial
 from itertools import starmap
 from typing import Any
 
-from trueup.base.addresses import Mode, ObjectAddress, ProviderSource
+from trueup.base.addresses import ObjectAddress, ProviderSource
 from trueup.base.diagnostics import TrueupError, warning
 from trueup.engine.changes import Plan
 from trueup.engine.objects import decode_object
@@ -23,16 +23,18 @@ from trueup.secrets.learning import (
     learn_marked,
     learn_output,
     learn_set_by_hand,
+    learn_texts,
     release_settings,
 )
-from trueup.secrets.texts import unmarked_texts
+from trueup.secrets.texts import texts_in, unmarked_texts
 from trueup.state.format.model import State, StoredObject
-from trueup.state.format.secrets import SchemaPaths, attributes_of, bare, learn_state
+from trueup.state.format.secrets import SchemaPaths, learn_state
 from trueup.values.json import from_plain
 from trueup.values.paths import Path, children, marked_paths
 from trueup.values.value import NULL
 
-_READER_ARGUMENTS = "backend", "config", "workspace"
+UPSTREAM_SECONDS = 10.0
+"""How long to wait for a state that is read only to learn what is secret in it."""
 
 
 async def learn_plan(root: Root, plan: Plan) -> None:
@@ -79,29 +81,31 @@ async def learn_upstream(root: Root, *states: State, is_trusted: bool = True) ->
     that can't be found there counts as a secret. A state that is not trusted may name only local files.
     """
     secrets = current()
-    readers = [
-        (str(address), attributes_of(stored))
+    secrets.keep_readable([root.workspace])
+    if not any(
+        address.instance.resource.type == "terraform_remote_state"
         for state in states
-        for address, stored in state.objects.items()
-        if address.instance.resource[:2] == (Mode.DATA, "terraform_remote_state") and stored.attributes
-    ]
+        for address in state.objects
+    ):
+        return
+    from trueup.state.setup.remote_state import read_remote_state, reader_config, stored_readers
 
     async def read(address: str, stored: dict[str, Any]) -> None:
-        from trueup.state.setup.remote_state import read_remote_state
-
         secrets.public_outputs[address] = set()
-        with suppress(TrueupError, ValueError):
+        with suppress(TrueupError, ValueError, TimeoutError):
             if is_trusted or stored.get("backend") == "local":
-                config = from_plain({name: bare(stored.get(name)) for name in _READER_ARGUMENTS})
-                await read_remote_state(root.workdir, root.encryption, config, address)
+                async with asyncio.timeout(UPSTREAM_SECONDS):
+                    await read_remote_state(root.workdir, root.encryption, reader_config(stored), address)
 
+    readers = [reader for state in states for reader in stored_readers(state)]
     unread = {address: stored for address, stored in readers if address not in secrets.public_outputs}
     await asyncio.gather(*starmap(read, unread.items()))
     for address, stored in readers:
-        outputs, defaults = (bare(stored.get(name)) or {} for name in ("outputs", "defaults"))
+        outputs, defaults = (stored.get(name) or {} for name in ("outputs", "defaults"))
         for name in outputs.keys() - secrets.public_outputs[address]:
             if outputs[name] != defaults.get(name):
-                learn_declared(from_plain(outputs[name]))
+                # Most of these were never secret, so one that only names something stays readable.
+                learn_texts(secrets, texts_in(from_plain(outputs[name])), with_pieces=True)
 
 
 async def learn_stored(root: Root, *states: State, is_trusted: bool = True) -> None:

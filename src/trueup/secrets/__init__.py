@@ -22,8 +22,8 @@ gives it away (`appearance`). It hides at two depths:
    then hidden whole, at any length, before anything escapes, wraps, cuts or compares it.
 2. The terminal, the report files and the webhook pass all text through `Secrets.hide`. This needs nobody's
    care, so it covers a command that was written without a thought for secrets. It can't tell a value from
-   prose, so it leaves alone a secret that is an ordinary word. Where the text is someone else's, such as a
-   provisioner's or a provider's, those are hidden too.
+   prose, so it leaves alone a word that trueup itself uses, or that is only a part of a sensitive object,
+   such as a user's name. Where the text is someone else's, such as a provider's, those are hidden too.
 
 Code is the third exit. `edits.adds_secret` stands before every edit, and an edit that fails it is not made.
 

@@ -23,7 +23,7 @@ class Secrets:
         """Whether the user has asked to see sensitive values. It has no say in what an edit may write."""
         self.texts: set[str] = set()
         self.singled_out: set[str] = set()
-        """Those that were declared secret alone, and not as one part of a sensitive object."""
+        """In lower case, those that were declared secret alone, and not as part of a sensitive object."""
         self.by_argument: dict[str, set[str]] = {}
         """What the arguments that a schema calls sensitive have held, by each argument's name."""
         self.public_outputs: dict[str, set[str]] = {}
@@ -127,7 +127,7 @@ class Secrets:
     def _matcher(self) -> Matcher:
         from trueup.secrets.matching import Matcher
 
-        return Matcher()
+        return Matcher(self.singled_out)
 
 
 _CURRENT: ContextVar[Secrets] = ContextVar("secrets")

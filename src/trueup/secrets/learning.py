@@ -15,7 +15,7 @@ def learn_declared(value: Value, argument: str = "") -> None:
     if not (texts := list(texts_in(value))):
         return
     secrets = current()
-    secrets.singled_out.update(texts if value.type.is_primitive else ())
+    secrets.singled_out.update(text.lower() for text in texts if value.type.is_primitive)
     if argument:
         held = secrets.by_argument.setdefault(argument, set())
         if held.issuperset(texts):
@@ -41,6 +41,7 @@ def learn_output(secrets: Secrets, value: Value) -> None:
     if value.deep_marks:
         texts = texts_in(value) if value.type.is_primitive else suspects(to_plain(value))
         learn_texts(secrets, texts)
+        secrets.singled_out.add(plain_text(value).lower())
 
 
 def learn_set_by_hand(secrets: Secrets, stored: Value, live: Value) -> None:

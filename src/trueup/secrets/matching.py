@@ -5,15 +5,17 @@ from __future__ import annotations
 import json
 import re
 from base64 import b64encode
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
+from functools import cache
 from html import escape
+from pathlib import Path
 from typing import NamedTuple
 from urllib.parse import quote, quote_plus
 
 from trueup.secrets.reach import SHORTEST_IN_TEXT, Reach
 from trueup.values.quoting import quoted
 
-_PREFIX = SHORTEST_IN_TEXT
+_PREFIX = 3
 """Secrets are indexed by this many first characters."""
 _SHORTEST_ENCODED = 6
 _KEYWORDS = {"true", "false", "null", "none"}
@@ -28,7 +30,8 @@ class Match(NamedTuple):
 
 
 class Matcher:
-    def __init__(self) -> None:
+    def __init__(self, singled_out: Collection[str]) -> None:
+        self._singled_out = singled_out
         self._exact: set[str] = set()
         self._reaches: dict[str, Reach] = {}
         """For each spelling in lower case, the least reach at which it counts."""
@@ -42,9 +45,10 @@ class Matcher:
         if len(secret) < _PREFIX:
             self._reaches[_fold(secret)] = Reach.SHORT
             return
-        for spelling in _spellings(secret):
+        is_short = len(secret) < SHORTEST_IN_TEXT
+        for spelling in [secret] if is_short else _spellings(secret):
             folded, is_word = _fold(spelling), spelling == secret and _ORDINARY.fullmatch(secret)
-            self._reaches[folded] = Reach.WORDS if is_word else Reach.DISTINCTIVE
+            self._reaches[folded] = Reach.SHORT if is_short else Reach.WORDS if is_word else Reach.DISTINCTIVE
             self._lengths.setdefault(folded[:_PREFIX], set()).add(len(folded))
 
     def whole(self, text: str) -> Match | None:
@@ -58,25 +62,40 @@ class Matcher:
             Match(at, spelling)
             for at in starts
             for length in lengths[folded[at : at + _PREFIX]]
-            if (needed := self._reaches.get(spelling := folded[at : at + length])) is not None
-            and needed <= reach
-            and (needed is Reach.DISTINCTIVE or _stands_alone(folded, at, at + len(spelling)))
+            if (spelling := folded[at : at + length]) in self._reaches
+            and self._counts(Match(at, spelling), folded, reach)
         }
         if reach is Reach.SHORT:
             words = (Match(word.start(), word[0]) for word in WORD.finditer(folded))
             matches.update(word for word in words if self._reaches.get(word.text) is Reach.SHORT)
         return sorted(matches)
 
+    def _counts(self, match: Match, text: str, reach: Reach) -> bool:
+        (start, word), end = match, match.start + len(match.text)
+        if (needed := self._reaches[word]) is Reach.DISTINCTIVE:
+            return True
+        # An escaped line break, as in JSON, ends in a letter.
+        before = "" if text.endswith(("\\n", "\\t"), 0, start) else text[start - 1 : start]
+        after = text[end : end + 1]
+        if before.isalnum() or after.isalnum():
+            return False
+        if needed <= reach or word not in self._singled_out or needed > reach + 1:
+            return needed <= reach
+        # trueup's own text has attributes' names and its own sentences, which a mask would garble.
+        return reach is Reach.WORDS or ("_" not in (before, after) and word not in _own_words())
+
+
+@cache
+def _own_words() -> set[str]:
+    """Every word that trueup could say of its own accord, and so every word of its files."""
+    files = Path(__file__).parents[1].rglob("*.*")
+    texts = (file.read_text("utf-8") for file in files if file.suffix in (".py", ".js", ".css", ".html"))
+    return set(re.findall(r"[a-z_]+|[0-9.]+", " ".join(texts).lower()))
+
 
 def _fold(text: str) -> str:
     """Lower case with the same offsets. Only the dotted capital I would become two characters."""
     return text.replace("İ", "i").lower()
-
-
-def _stands_alone(text: str, start: int, end: int) -> bool:
-    # An escaped line break, as in JSON, ends in a letter.
-    is_first = not text[start - 1 : start].isalnum() or text[max(start - 2, 0) : start] in ("\\n", "\\t")
-    return is_first and not text[end : end + 1].isalnum()
 
 
 def _spellings(secret: str) -> set[str]:

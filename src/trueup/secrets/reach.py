@@ -3,7 +3,7 @@
 from enum import IntEnum
 
 SHORTEST_IN_TEXT = 4
-"""A shorter secret is in too many texts by chance, so it counts only as a whole value."""
+"""A shorter secret is in many texts by chance, so it never counts inside a word."""
 SHORTEST_NUMBER = 3
 """Smaller numbers are counts and sizes everywhere, so one that equals a secret is no sign of a copy."""
 
@@ -12,8 +12,8 @@ class Reach(IntEnum):
     """Which secrets count inside a longer text. Each reach includes those before it."""
 
     DISTINCTIVE = 0
-    """Those that no text has by chance. This is safe for any output."""
+    """Those that no text has by chance, and words declared secret alone that trueup itself never says."""
     WORDS = 1
-    """Also those that are ordinary words or short numbers, where they stand as words."""
+    """Also all other words and short numbers that stand alone, and three characters declared secret alone."""
     SHORT = 2
-    """Also those of under four characters."""
+    """Also all of under four characters, where they stand alone."""

@@ -12,6 +12,7 @@ from trueup.hcl.evaluation.scope import Scope
 from trueup.provisioners.protocol import Invocation
 from trueup.secrets.known import current
 from trueup.secrets.learning import learn_marked
+from trueup.secrets.marking import traced
 from trueup.secrets.reach import Reach
 from trueup.values.value import NULL, SENSITIVE, Value
 
@@ -57,7 +58,8 @@ async def _run(
             "It depends on values that are not known. Apply without -target.",
         )
     plain = connection.deeply_unmarked() if connection else None
-    shown = (lambda line: None) if marks else lambda line: output(secrets.hide(line, Reach.WORDS))
+    reach = Reach.SHORT if traced(config).deep_marks else Reach.WORDS
+    shown = (lambda line: None) if marks else lambda line: output(secrets.hide(line, reach))
     await call.provisioner.run(
         Invocation(config.deeply_unmarked(), plain, walk.run.workdir, shown, walk.run.stop)
     )

@@ -13,17 +13,31 @@ from trueup.hcl.writing.write import quote, value_source
 from trueup.schema import Block, Nesting
 from trueup.secrets.marking import traced_live
 from trueup.values import json
-from trueup.values.paths import children, step_key
+from trueup.values.paths import children, marked_paths, step_key
 from trueup.values.types import STRING
 from trueup.values.value import ANY_SENSITIVE, Value
 
 
-def resource_source(address: Resource, provider: ProviderName | None, shape: Block, value: Value) -> str:
+def resource_source(
+    address: Resource, provider: ProviderName | None, shape: Block, value: Value, is_shown: bool = True
+) -> str:
+    """Unless `is_shown`, it has the secrets that the schema doesn't mark, and is only to be planned with."""
+    value = configurable(shape, value)
+    hidden = traced_live(value, for_code=True) if is_shown else value
     lines = [f"resource {quote(address.type)} {quote(address.name)} {{"]
     if provider:
         lines.append(f"provider = {provider}")
-    lines += [*_body(shape, traced_live(configurable(shape, value), for_code=True), top=True), "}", ""]
-    return format_source(Source("generated", "\n".join(lines)))
+    lines += _body(shape, hidden, top=True)
+    # An argument that is merely left out would be cleared by the next plan, or would replace the object.
+    required = {name for name, attribute in shape.attributes.items() if attribute.required}
+    if left_out := sorted(name for name in value.data.keys() - required if _hides_more(hidden, value, name)):
+        lines += ["", "lifecycle {", "# Remove each of these once it is set from a sensitive value."]
+        lines += [f"ignore_changes = [{', '.join(left_out)}]", "}"]
+    return format_source(Source("generated", "\n".join([*lines, "}", ""])))
+
+
+def _hides_more(hidden: Value, value: Value, name: str) -> bool:
+    return set(marked_paths(hidden.data[name])) != set(marked_paths(value.data[name]))
 
 
 def _body(shape: Block, value: Value, top: bool = False) -> Iterator[str]:

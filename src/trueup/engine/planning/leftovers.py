@@ -98,11 +98,10 @@ async def _import_without_block(planner: Planner, instance: Instance, request: I
         raise problem.at(span, str(instance)) from None
     from trueup.engine.planning.generate import resource_source
 
-    text = resource_source(
-        instance.resource, choice.name if request.block.provider else None, schema.block, found.value
-    )
+    header = instance.resource, choice.name if request.block.provider else None, schema.block
     # Stored before the block is tried: what was generated is worth having even if it needs mending by hand.
-    planner.plan.generated[instance] = text
+    planner.plan.generated[instance] = resource_source(*header, found.value)
+    text = resource_source(*header, found.value, is_shown=False)
     block = parse_body(Source(f"<generated for {instance}>", text)).blocks[0]
     if isinstance(block.body, NativeBody):
         block.body.attributes.pop("provider", None)

@@ -2,14 +2,17 @@
 
 from __future__ import annotations
 
+import operator
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from io import BufferedReader
 
 from trueup.base.addresses import ProviderSource
 from trueup.base.workdir import Workdir
 from trueup.providers.plugin.traffic import LOGS_TRAFFIC, TrafficLog
+from trueup.secrets.known import current
+from trueup.secrets.reach import Reach
 
 _LEVELS = ("TRACE", "DEBUG", "INFO", "WARN", "ERROR", "OFF")
 _SDK_LOGGERS = ("SDK", "SDK_PROTO", "SDK_FRAMEWORK", "SDK_HELPER_SCHEMA", "SDK_MUX")
@@ -21,13 +24,17 @@ _ENTRY = re.compile(r'\{"@level"|\d{4}[/-]\d\d[/-]\d\d[ T]|panic: |fatal error: 
 
 
 class PluginLog:
-    def __init__(self, workdir: Workdir, source: ProviderSource) -> None:
+    def __init__(
+        self, workdir: Workdir, source: ProviderSource, schedule: Callable[..., object] = operator.call
+    ) -> None:
+        """`schedule` makes a call in the run's own thread, the only one that may use its secrets."""
+        self._schedule, self._secrets = schedule, current()
         asked = (workdir.env.get("TF_LOG_PROVIDER") or workdir.env.get("TF_LOG") or "OFF").upper()
         self._level = asked if asked in _LEVELS else "TRACE"
         self._source = source
         path = workdir.env.get("TF_LOG_PATH")
         self._destination = workdir.cwd / path if path else _STANDARD_ERROR
-        self._kept = b""
+        self._kept = self._unfinished_line = b""
         self._own_logger = f"TF_LOG_PROVIDER_{source.type.upper().replace('-', '_')}"
         self._verbose = self._level in ("TRACE", "DEBUG")
         # The user's own setting for this logger wins, and below DEBUG it shows no requests.
@@ -48,14 +55,23 @@ class PluginLog:
                     self.requests.hold_back(pipe)
         if self.requests:
             self.add(self.requests.sift(b""))
+        self.add(b"")
 
     def add(self, output: bytes) -> None:
+        """Any thread may call this. An empty `output` ends the last line."""
         self._kept = (self._kept + output)[-_KEPT_BYTES:]
         if self._level != "OFF":
-            # A log that can't be written must not stop the plugin, whose pipe would fill.
-            to_file = self._destination != _STANDARD_ERROR
-            with suppress(OSError), open(self._destination, "ab", closefd=to_file) as log:
-                log.write(output)
+            with suppress(RuntimeError):  # The loop has closed, so the run is over.
+                self._schedule(self._write, output)
+
+    def _write(self, output: bytes) -> None:
+        """Write whole lines, so that no secret is cut in two."""
+        pending = self._unfinished_line + output
+        end = pending.rfind(b"\n") + 1 if output else len(pending)
+        text, self._unfinished_line = pending[:end].decode(errors="replace"), pending[end:]
+        to_file = self._destination != _STANDARD_ERROR
+        with suppress(OSError), open(self._destination, "ab", closefd=to_file) as log:
+            log.write(self._secrets.hide(text, Reach.WORDS).encode())
 
     def ending(self) -> str:
         """The start of a Go panic, or else the last lines."""

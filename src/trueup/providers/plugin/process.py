@@ -35,7 +35,7 @@ class PluginProcess:
     """Launched at once, in a process group of its own, which misses the signals that interrupt trueup."""
 
     def __init__(self, workdir: Workdir, source: ProviderSource, executable: Path) -> None:
-        self.log = PluginLog(workdir, source)
+        self.log = PluginLog(workdir, source, asyncio.get_running_loop().call_soon_threadsafe)
         self.was_interrupted = False
         """Whether it was asked to stop, or left with a call unanswered."""
         self._has_left_in_order = False

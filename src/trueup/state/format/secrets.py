@@ -40,6 +40,8 @@ def learn_state(secrets: Secrets, state: State, schema_paths: SchemaPaths = no_s
             if marked := sensitive_steps(address, stored, schema_paths):
                 for steps, data, is_marked in _parts(attributes_of(stored), marked):
                     learn_texts(secrets, strings_in(data) if is_marked else ())
+                    if is_marked and isinstance(data, str | int):
+                        secrets.singled_out.add(str(data).lower())
                     if is_marked and steps and schema_paths is not no_schemas:
                         secrets.by_argument.setdefault(str(steps[-1]), set()).update(strings_in(data))
 
@@ -76,6 +78,14 @@ def find_secrets(state: State, schema_paths: SchemaPaths = no_schemas) -> list[S
         if not value.is_null and (value.deep_marks or is_copy(typed_json.to_plain(value))):
             places.append(Secret(f"output.{name}", "", not value.deep_marks))
     return places
+
+
+def repeated_secrets(state: State) -> Iterator[Any]:
+    """The sensitive parts of the inputs that a `terraform_data` repeats without their marks."""
+    for address, stored in state.objects.items():
+        if stored.sensitive_paths and address.instance.resource.type == "terraform_data":
+            parts = _parts(attributes_of(stored), sensitive_steps(address, stored, no_schemas))
+            yield from (data for steps, data, is_marked in parts if is_marked and steps[:1] == ("input",))
 
 
 def sensitive_steps(address: ObjectAddress, stored: StoredObject, schema_paths: SchemaPaths) -> set[Keys]:

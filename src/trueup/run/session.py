@@ -128,6 +128,8 @@ class Session:
             await learn_plan(self.root, problem.plan)
             raise
         await learn_plan(self.root, made)
+        if self.locked:
+            made.unsettled = list(dict.fromkeys(str(item.address) for item in self.locked.unsettled))
         return made
 
     async def what_if(self, code: Code, state: State, terms: Terms, memory: Memory) -> Trial:

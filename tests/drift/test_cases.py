@@ -15,6 +15,7 @@ from pathlib import Path
 import pytest
 
 from tests.drift.world import World, reasons
+from trueup.drift.advising import check_drift
 
 
 @dataclass
@@ -87,6 +88,16 @@ def check(case, path, vary=lambda text: text):
 @pytest.mark.parametrize("name", CASES)
 def test_case(name, tmp_path):
     check(CASES[name], tmp_path)
+
+
+@pytest.mark.parametrize("name", [name for name, case in CASES.items() if case.refused])
+def test_what_would_be_refused_is_not_advised(name, tmp_path):
+    case, world = CASES[name], World(tmp_path / "root")
+    world.start(case.files("+"))
+    for change in case.changes:
+        world.change(*change)
+    advice = {finding.selector: finding.advice for finding in world.run(check_drift).drift}
+    assert case.answer[0] not in {advice[selector] for selector in case.refused}
 
 
 @pytest.mark.parametrize("variant", VARIANTS)

@@ -111,3 +111,13 @@ def test_what_fails_is_still_drift(world):
     with pytest.raises(TrueupError, match="Frozen"):
         world.revert()
     assert world.findings() == {"sky_box.a.note": "changed", "sky_box.a.size": "changed"}
+
+
+def test_a_change_that_the_provider_only_claims_is_not_reported_as_done(world, monkeypatch):
+    world.start(box("a", "size = 1"))
+    world.change("a.size", 2)
+    monkeypatch.setattr("tests.drift.sky.Box.save", lambda box, verb: None)
+    monkeypatch.setattr("trueup.drift.revert.confirming._SECONDS_TO_SETTLE", 0)
+    revert = world.revert()
+    assert not revert.findings and "still there" in reasons(revert)["sky_box.a.size"]
+    assert world.findings() == {"sky_box.a.size": "changed"}

@@ -92,14 +92,29 @@ def test_a_provider_is_used_only_with_the_values_that_it_had(world):
     assert not world.revert().refusals and world.findings() == {}
 
 
-def test_what_another_tool_applied_waits_for_an_apply(world):
+def test_what_another_tool_applied_is_reverted_where_the_objects_are_found(world):
+    world.start(PROVIDER + box("a", "size = 1") + box("b") + box("c"))
+    record(world).unlink()
+    world.change("a.size", 7)
+    world.change("b")
+    assert not world.revert().refusals and world.findings() == {}
+
+
+def test_what_another_tool_applied_is_not_reverted_among_namesakes(world):
     world.start(PROVIDER + box("a", "size = 1"))
     record(world).unlink()
     world.change("a.size", 7)
+    world.change("a.id", "another")
     assert "no record" in reasons(world.revert())["sky_box.a.size"]
-    world.apply()
-    world.change("a.size", 7)
-    assert not world.revert().refusals
+
+
+def test_objects_that_all_read_as_gone_are_created_only_by_name(world):
+    world.start(ENV + box("a") + box("b"))
+    world.change("a")
+    world.change("b")
+    assert "finds none of its objects" in reasons(world.revert())["sky_box.b"]
+    assert not list((world.path / ".sky").glob("*.json"))
+    assert not world.revert("sky_box.a", named=True).refusals and world.live("a")
 
 
 def test_the_record_says_nothing_of_an_object_that_has_been_replaced(world):

@@ -43,7 +43,7 @@ def amendment_json(answer: str, amendment: Amendment, done: bool) -> dict[str, A
 
 def revert_json(revert: Revert, done: bool) -> dict[str, Any]:
     document = answer_json("revert", done, revert.findings, revert.refusals)
-    return document | {"changes": _changes(revert.plan.changes)}
+    return document | {"changes": _changes(revert.plan.changes), "notes": revert.notes}
 
 
 def _changes(changes: Iterable[Change]) -> list[dict[str, Any]]:

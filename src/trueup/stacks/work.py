@@ -211,7 +211,7 @@ class _Work:
                 await session.apply(plan)
 
     async def _drift(self, root: Root) -> None:
-        from trueup.drift.detect.detect import detect
+        from trueup.drift.advising import check_drift
         from trueup.drift.findings import Kind
         from trueup.drift.reports.listing import shown, survey_json
         from trueup.drift.reports.text import finding_text, survey_text
@@ -231,7 +231,7 @@ class _Work:
             root, "drift", self.stop, read_only=True, read_remote_state=upstream.read
         ) as session:
             try:
-                survey = await detect(session, options)
+                survey = await check_drift(session, options)
             except SurveyFailed as problem:
                 survey, failure = problem.survey, list(problem.diagnostics)
         outcome.diagnostics += failure

@@ -27,11 +27,11 @@ async def _drift(terminal: Terminal, args: Arguments) -> int:
     options, failure = survey_options(terminal, args), None
     try:
         async with drift_session(terminal, args, "drift", read_only=True) as (session, _):
-            from trueup.drift.detect.detect import detect
+            from trueup.drift.advising import check_drift
             from trueup.drift.survey import SurveyFailed
 
             try:
-                survey = await detect(session, options)
+                survey = await check_drift(session, options)
             except SurveyFailed as problem:
                 survey, failure = problem.survey, problem
             notes = await who_notes(args, session, survey, survey.drift)

@@ -10,6 +10,7 @@ from trueup.drift.answer_json import revert_json
 from trueup.drift.detect.detect import detect
 from trueup.drift.revert.revert import apply_revert, plan_revert
 from trueup.drift.selectors import Selector, select
+from trueup.render.style import one_line
 from trueup.run.root import Root
 
 _QUESTION = "Do you want to revert this drift?", "trueup will make the changes shown above."
@@ -25,9 +26,11 @@ async def revert_drift(terminal: Terminal, args: Arguments, reviewed: Root | Non
         if not selected:
             say_nothing_to(terminal, args, "revert")
             return 0
-        revert = await plan_revert(session, survey, selected)
+        revert = await plan_revert(session, survey, selected, named=bool(selectors))
         if revert.findings and not args["json"]:
             view.planned(revert.plan)
+            for note in revert.notes:
+                terminal.say(f"\n{terminal.style.wrap(one_line(note))}")
         terminal.report()
         if not args["json"]:
             say_refusals(terminal, revert.refusals)

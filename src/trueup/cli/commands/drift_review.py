@@ -13,7 +13,7 @@ from trueup.cli.commands.drift_view import SURVEYING, WHO, drift_session, survey
 from trueup.cli.flags import Arguments
 from trueup.cli.options import ALLOW_DESTROY, LOCKING
 from trueup.cli.terminal import Terminal
-from trueup.drift.detect.detect import detect
+from trueup.drift.advising import check_drift
 from trueup.drift.findings import Advice, Finding, Kind
 from trueup.drift.reports.commands import answers, own_selector
 from trueup.drift.reports.listing import Notes, finding_json, rerun_json
@@ -34,7 +34,7 @@ async def _review(terminal: Terminal, args: Arguments) -> int:
     selectors, options = list(map(Selector.parse, args.operands)), survey_options(terminal, args)
     # Nobody should hold the lock while they think, so each answer reads the objects again under it.
     async with drift_session(terminal, args, "drift review", read_only=True) as (session, _):
-        survey = await detect(session, options)
+        survey = await check_drift(session, options)
         findings = select(survey.findings, selectors)
         notes = await who_notes(args, session, survey, findings)
     terminal.report()

@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import asyncio
 from collections.abc import Awaitable, Callable, Iterable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
-from functools import cache, cached_property
+from functools import cache, cached_property, partial
 
 from trueup.base.diagnostics import TrueupError, error
 from trueup.drift.adopt.candidate_queue import CandidateQueue
@@ -15,7 +16,7 @@ from trueup.drift.adopt.linking import Links
 from trueup.drift.adopt.search import Search, rewrite_with
 from trueup.drift.adopt.trial_runner import TrialRunner
 from trueup.drift.adopt.verdict import keys_of
-from trueup.drift.findings import Finding, Kind, Refusal
+from trueup.drift.findings import Advice, Finding, Kind, Refusal
 from trueup.drift.settle import settled_state
 from trueup.drift.survey import Survey
 from trueup.editing.origins.blocks import follow_instance
@@ -36,6 +37,7 @@ from trueup.values.likeness import is_empty
 from trueup.values.value import Value
 
 _Approaches = Iterable[Iterable[Iterator[EditCandidate]]]
+_Ways = Callable[[Finding], Awaitable[_Approaches]]
 
 
 @dataclass
@@ -60,7 +62,63 @@ class Amendment:
 
 async def plan_adopt(session: Session, survey: Survey, findings: Sequence[Finding]) -> Amendment:
     """The edits that make the code match the objects. `survey` must be of the session's own root."""
-    runner, tracer, links = TrialRunner(session, survey), Tracer(survey.inputs), Links(survey)
+    runner, tracer = TrialRunner(session, survey), Tracer(survey.inputs)
+    ways = _ways_to_adopt(runner, tracer, findings)
+    amendment = await _amend(runner, tracer, findings, ways, edits_values=True)
+    if any(finding.importable for finding in amendment.findings):
+        amendment.notes.append('The next "trueup apply" takes the imported objects into the state.')
+    return amendment
+
+
+async def plan_ignore(session: Session, survey: Survey, findings: Sequence[Finding]) -> Amendment:
+    """The edits that put the findings' paths in `ignore_changes`."""
+    ways = partial(_ways_to_ignore, survey)
+    amendment = await _amend(
+        TrialRunner(session, survey), Tracer(survey.inputs), findings, ways, edits_values=False
+    )
+    covered = dict.fromkeys((finding.address.block, finding.path_text) for finding in amendment.findings)
+    amendment.notes += [f"{path} will be ignored in every instance of {block}." for block, path in covered]
+    return amendment
+
+
+async def foresee_refusals(
+    session: Session, survey: Survey, findings: Sequence[Finding]
+) -> dict[Finding, str]:
+    """Why the advised adopt or ignore would be refused, for each finding if it were answered alone.
+
+    Only a few trials are made, to keep a check quick. The reason is empty where they did not settle it.
+    """
+    runner, tracer, rewrite = TrialRunner(session, survey), Tracer(survey.inputs), Rewrite(session.root)
+    adopted = [finding for finding in findings if finding.advice is Advice.ADOPT]
+    ignored = [finding for finding in findings if finding.advice is Advice.IGNORE]
+    adopting = await _queues(runner, rewrite, adopted, _ways_to_adopt(runner, tracer, ()), True)
+    ignoring = await _queues(runner, rewrite, ignored, partial(_ways_to_ignore, survey), False)
+    unproved = [queue for queue in adopting if queue.candidates and queue.finding.kind is not Kind.DELETED]
+    # A trial plans the whole root, of which such a check has read only a part.
+    if not survey.complete or survey.options.targets or survey.options.excludes:
+        unproved = []
+    if unproved:
+        with suppress(TrueupError):
+            unproved = await Search(runner, tracer, await _plan_unedited(runner), True).foresee(unproved)
+    return {queue.finding: "" for queue in unproved} | {
+        queue.finding: queue.dead_end().reason for queue in (*adopting, *ignoring) if not queue.candidates
+    }
+
+
+def apply_amendment(session: Session, survey: Survey, amendment: Amendment) -> list[str]:
+    """Write the files, then bring the state up to date at the settled paths. Gives the files' names."""
+    session.root.refuse_unnamed_workspace()
+    state = settled_state(survey, session.state, amendment.findings)
+    for name, value in amendment.outputs.items():
+        store_output(state, name, value)
+    names = amendment.rewrite.write()
+    session.save(state)
+    return names
+
+
+def _ways_to_adopt(runner: TrialRunner, tracer: Tracer, findings: Sequence[Finding]) -> _Ways:
+    """`findings` are all that are adopted together."""
+    survey, links = runner.survey, Links(runner.survey)
     gone = {finding.address for finding in findings if finding.kind is Kind.DELETED}
 
     async def ways(finding: Finding) -> _Approaches:
@@ -86,41 +144,38 @@ async def plan_adopt(session: Session, survey: Survey, findings: Sequence[Findin
             for goals in goal_lists
         )
 
-    amendment = await _amend(runner, tracer, findings, ways, edits_values=True)
-    if any(finding.importable for finding in amendment.findings):
-        amendment.notes.append('The next "trueup apply" takes the imported objects into the state.')
-    return amendment
+    return ways
 
 
-async def plan_ignore(session: Session, survey: Survey, findings: Sequence[Finding]) -> Amendment:
-    """The edits that put the findings' paths in `ignore_changes`."""
-
-    async def ways(finding: Finding) -> _Approaches:
-        if finding.kind is Kind.DELETED:
-            return _refused("ignore_changes can't cover a deleted object. Adopt or revert it.")
-        if finding.kind is Kind.UNMANAGED:
-            return _refused("It has no block to put ignore_changes in. Use a drift rule in trueup.hcl.")
-        if not (subject := survey.observations[finding.address].subject):
-            return _refused("The code no longer has this instance.")
-        return [[iter([ignoring_lead(finding, subject)])]]
-
-    amendment = await _amend(
-        TrialRunner(session, survey), Tracer(survey.inputs), findings, ways, edits_values=False
-    )
-    covered = dict.fromkeys((finding.address.block, finding.path_text) for finding in amendment.findings)
-    amendment.notes += [f"{path} will be ignored in every instance of {block}." for block, path in covered]
-    return amendment
+async def _ways_to_ignore(survey: Survey, finding: Finding) -> _Approaches:
+    if finding.kind is Kind.DELETED:
+        return _refused("ignore_changes can't cover a deleted object. Adopt or revert it.")
+    if finding.kind is Kind.UNMANAGED:
+        return _refused("It has no block to put ignore_changes in. Use a drift rule in trueup.hcl.")
+    if not (subject := survey.observations[finding.address].subject):
+        return _refused("The code no longer has this instance.")
+    if survey.observations[finding.address].edited:
+        return _refused(
+            "The provider writes an edited file anew whatever ignore_changes says. Adopt or revert the edit."
+        )
+    return [[iter([ignoring_lead(finding, subject)])]]
 
 
-def apply_amendment(session: Session, survey: Survey, amendment: Amendment) -> list[str]:
-    """Write the files, then bring the state up to date at the settled paths. Gives the files' names."""
-    session.root.refuse_unnamed_workspace()
-    state = settled_state(survey, session.state, amendment.findings)
-    for name, value in amendment.outputs.items():
-        store_output(state, name, value)
-    names = amendment.rewrite.write()
-    session.save(state)
-    return names
+async def _queues(
+    runner: TrialRunner, rewrite: Rewrite, findings: Sequence[Finding], ways: _Ways, edits_values: bool
+) -> list[CandidateQueue]:
+    root = runner.session.root
+
+    @cache
+    def obstacle(place: Place) -> str | None:
+        shared = _outside(root, runner.survey, place.file) if edits_values else None
+        return place.obstacle(rewrite) or shared
+
+    approach_lists = await asyncio.gather(*map(ways, findings))
+    return [
+        CandidateQueue(finding, choices, obstacle)
+        for finding, choices in zip(findings, approach_lists, strict=True)
+    ]
 
 
 def _refused(reason: str) -> _Approaches:
@@ -131,22 +186,12 @@ async def _amend(
     runner: TrialRunner,
     tracer: Tracer,
     findings: Sequence[Finding],
-    ways: Callable[[Finding], Awaitable[_Approaches]],
+    ways: _Ways,
     edits_values: bool,
 ) -> Amendment:
     root = runner.session.root
     amendment = Amendment(runner.survey, Rewrite(root))
-
-    @cache
-    def obstacle(place: Place) -> str | None:
-        shared = _outside(root, runner.survey, place.file) if edits_values else None
-        return place.obstacle(amendment.rewrite) or shared
-
-    approach_lists = await asyncio.gather(*map(ways, findings))
-    queues = [
-        CandidateQueue(finding, choices, obstacle)
-        for finding, choices in zip(findings, approach_lists, strict=True)
-    ]
+    queues = await _queues(runner, amendment.rewrite, findings, ways, edits_values)
     if any(queue.candidates for queue in queues):
         original = await _plan_unedited(runner)
         search = Search(runner, tracer, original, edits_values)

@@ -53,9 +53,14 @@ class CandidateQueue:
         else:
             self._next_approach()
 
+    def dead_end(self) -> EditCandidate:
+        """The best place that was tried, with the reason that it didn't do."""
+        nowhere = EditCandidate((), reason="No argument in the code sets this value.")
+        return (self._failures or self._dead_ends or [nowhere])[0]
+
     def refusal(self) -> Refusal:
         """With the chain that was followed to the best place, and why that didn't do."""
-        candidate = (self._failures or self._dead_ends)[0]
+        candidate = self.dead_end()
         return Refusal(self.finding, "\n    ".join([candidate.reason, *map(str, candidate.trail)]))
 
     def _next_approach(self) -> None:

@@ -29,6 +29,7 @@ from trueup.values.value import NULL, Value
 
 _NAMES_SHOWN = 5
 _CANDIDATES_CHECKED = 50
+_TRIALS_TO_FORESEE = 2
 
 
 @dataclass
@@ -69,6 +70,30 @@ class Search:
         standard = Verdict(self.latest, self.latest, selected, self._edits_values)
         await self._settle(queues, standard, len(self.proved))
         return replace(standard, after=self.latest)
+
+    async def foresee(self, queues: Sequence[CandidateQueue]) -> list[CandidateQueue]:
+        """Judge each finding as if it were answered alone, in a few trials. Gives those that did not pass.
+
+        One against which a trial holds nothing has passed, if all that went wrong is laid to others.
+        """
+        waiting, trials_left = list(queues), _TRIALS_TO_FORESEE
+        while trials_left and (batch := [queue for queue in waiting if queue.candidates]):
+            objections = _clashes(batch, apart=True)
+            if not objections:
+                trials_left -= 1
+                standard = Verdict(self.latest, self.latest, [queue.finding for queue in batch], True)
+                trial, faults = await self._try(batch, standard, 0)
+                objections = self._blame(batch, standard.before, trial, faults)
+                if faults and len(batch) == 1:
+                    objections = objections or {batch[0]: _Objection(faults[0].reason)}
+                is_explained = objections and all(fault.finding or fault.reconfigured for fault in faults)
+                if is_explained or not faults:
+                    waiting = [queue for queue in waiting if queue in objections or not queue.candidates]
+                elif not objections:
+                    break
+            for queue, objection in objections.items():
+                queue.fail(objection.text(), objection.culprits)
+        return waiting
 
     async def _settle(self, queues: Sequence[CandidateQueue], standard: Verdict, earlier: int) -> None:
         while queues := [queue for queue in queues if queue.candidates]:
@@ -223,12 +248,13 @@ def _failures(problem: TrueupError, root: Root) -> Iterator[Fault]:
             yield Fault(f"After the edit a plan would fail{place}: {diagnostic.summary}. {detail}".rstrip())
 
 
-def _clashes(queues: Sequence[CandidateQueue]) -> dict[CandidateQueue, _Objection]:
-    """Those that want different things of one place."""
-    wants: dict[object, dict[Goal, list[tuple[CandidateQueue, CodeEdit]]]] = {}
+def _clashes(queues: Sequence[CandidateQueue], apart: bool = False) -> dict[CandidateQueue, _Objection]:
+    """Those that want different things of one place. If they are to be answered `apart`, anything of it."""
+    wants: dict[object, dict[object, list[tuple[CandidateQueue, CodeEdit]]]] = {}
     for queue in queues:
         for edit in queue.edits:
-            wants.setdefault(edit.spot, {}).setdefault(edit.goal, []).append((queue, edit))
+            want = queue if apart else edit.goal
+            wants.setdefault(edit.spot, {}).setdefault(want, []).append((queue, edit))
     objections: dict[CandidateQueue, _Objection] = {}
     for goals in wants.values():
         rivals = [group[0][0].finding.selector for group in goals.values()]

@@ -2,21 +2,24 @@
 
 from __future__ import annotations
 
-from collections.abc import Container, Iterable, Iterator, Sequence
+from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
-from trueup.base.addresses import ObjectAddress, Target
+from trueup.base.addresses import Instance, ObjectAddress, Target
 from trueup.base.diagnostics import TrueupError
 from trueup.drift.detect.importable import read_importable
-from trueup.drift.findings import Finding, Kind, Refusal
-from trueup.drift.revert.planner import NOT_DESTRUCTIVE, Reverter
+from trueup.drift.findings import Finding, Refusal
+from trueup.drift.revert.confirming import STILL_THERE, unconfirmed
+from trueup.drift.revert.planner import Attempt, ObjectReverter, Reverter
 from trueup.drift.revert.safeguard import Safeguard
 from trueup.drift.settle import by_address, settled_object
 from trueup.drift.survey import Survey
 from trueup.engine.changes import Action, Change, Plan, PlanOptions
 from trueup.engine.compare import alike_at
 from trueup.engine.objects import decode_object, encode_object
+from trueup.knowledge.reverting import OVERRIDES
+from trueup.providers.protocol import Remote
 from trueup.state.format.model import State
 from trueup.values.value import null
 
@@ -32,32 +35,50 @@ class Revert:
     findings: list[Finding] = field(default_factory=list)
     """Those that the plan undoes."""
     refusals: list[Refusal] = field(default_factory=list)
+    attempts: Mapping[Instance, Attempt] = field(default_factory=dict)
+
+    @property
+    def notes(self) -> list[str]:
+        """What the plan does that an apply of the code would not."""
+        return [
+            f"{address}: this revert alone sets {override.block} {{ {override.switch} = true }}, which "
+            f"{override.effect}. An apply does that only if the code says so."
+            for address, attempt in self.attempts.items()
+            if attempt.overrides
+            for override in [OVERRIDES[address.resource.type]]
+        ]
 
 
 async def plan_revert(
-    session: Session, survey: Survey, findings: Sequence[Finding], destructive: bool = True
+    session: Session,
+    survey: Survey,
+    findings: Sequence[Finding],
+    destructive: bool = True,
+    named: bool = False,
 ) -> Revert:
-    """Unless `destructive`, whatever would need a delete or a replacement is refused."""
-    safeguard = Safeguard(survey, session.variable_record(survey.plan))
-    refusals = [
-        Refusal(finding, reason)
-        for finding in findings
-        if (reason := _obstacle(survey, finding, destructive) or _provider_doubt(safeguard, survey, finding))
-    ]
+    """Plan to undo these findings, and say why not for those that can't be.
+
+    Unless `destructive`, whatever would need a delete or a replacement is refused. `named` says that a person
+    chose the findings.
+    """
+    safeguard = Safeguard(survey, session.variable_record(survey.plan), named)
+    objects = ObjectReverter(survey, safeguard, destructive)
+    refusals = [Refusal(finding, reason) for finding in findings if (reason := objects.obstacle(finding))]
     refused = {each.finding for each in refusals}
     possible = [each for each in findings if each not in refused]
     own = by_address(each for each in possible if each.importable is None)
+    reverter = Reverter(objects, own)
     if own:
         options = PlanOptions(
             refresh=False, targets=tuple(Target(*address) for address in own), own_targets=True
         )
-        reverter = Reverter(survey, safeguard, own, destructive, refusals)
         plan = await session.plan(options, survey.stored, reverter)
+        refusals += [refusal for attempt in reverter.attempts.values() for refusal in attempt.refusals]
     else:
         plan = _empty_plan(survey, possible)
     for change in plan.changes:
         if change.action is Action.CREATE:
-            del plan.prior_state.objects[change.object]
+            plan.prior_state.objects.pop(change.object, None)
     if not any(change.action.creates for change in plan.changes):
         plan.outputs.clear()
     for finding in possible:
@@ -67,13 +88,15 @@ async def plan_revert(
             except TrueupError as problem:
                 refusals.append(Refusal(finding, f"it could not be read: {problem.diagnostics[0].summary}"))
     refused = {each.finding for each in refusals}
-    return Revert(survey, plan, [each for each in findings if each not in refused], refusals)
+    return Revert(
+        survey, plan, [each for each in findings if each not in refused], refusals, reverter.attempts
+    )
 
 
 async def apply_revert(session: Session, revert: Revert) -> None:
     """Whether or not this raises, the state takes only what was undone.
 
-    A finding that the provider left as it was, with no error, moves to the revert's refusals.
+    The objects are then read again, and a finding that is still there moves to the revert's refusals.
     """
     before, standing = session.state, list[Finding]()
     try:
@@ -82,27 +105,12 @@ async def apply_revert(session: Session, revert: Revert) -> None:
         if session.state is not before:
             standing = list(_standing(revert, session.state))
             session.save(_narrowed(revert, session.state, standing))
-    revert.findings = [each for each in revert.findings if each not in standing]
-    revert.refusals += [
-        Refusal(each, "the provider took the change, but the value is as it was") for each in standing
-    ]
-
-
-def _obstacle(survey: Survey, finding: Finding, destructive: bool) -> str | None:
-    if finding.importable:
-        return None if destructive else NOT_DESTRUCTIVE
-    if survey.observations[finding.address].subject is None:
-        return "the code no longer has this object, so there is nothing to go back to"
-    if finding.path and not finding.code.is_wholly_known:
-        return "the code's value depends on changes that are not yet applied"
-    return None
-
-
-def _provider_doubt(safeguard: Safeguard, survey: Survey, finding: Finding) -> str | None:
-    """An unmanaged object was made by no apply, and is deleted through the provider that found it."""
-    if finding.kind is Kind.UNMANAGED:
-        return None
-    return safeguard.provider_doubt(survey.observations[finding.address])
+    done = [finding for finding in revert.findings if finding not in standing]
+    refusals = [Refusal(finding, STILL_THERE) for finding in standing]
+    refusals += await unconfirmed(session, revert.survey, revert.plan, done)
+    refused = {refusal.finding for refusal in refusals}
+    revert.findings = [finding for finding in revert.findings if finding not in refused]
+    revert.refusals += refusals
 
 
 def _empty_plan(survey: Survey, findings: Iterable[Finding]) -> Plan:
@@ -158,9 +166,14 @@ def _narrowed(revert: Revert, applied: State, standing: Container[Finding]) -> S
             state.objects.pop(ObjectAddress(finding.importable.address), None)
     for change in revert.plan.changes:
         stored = state.objects.get(change.object)
-        if change.action is Action.CREATE and stored is None:
-            # It could not be created, so it is still an object that was deleted by hand.
-            state.objects[change.object] = survey.stored.objects[change.object]
+        if change.action is Action.CREATE and (stored is None or revert.attempts[change.address].completes):
+            # Either it is still an object that was deleted by hand, or what was created is only a part of it.
+            if earlier := survey.stored.objects.get(change.object):
+                state.objects[change.object] = earlier
+            elif stored:
+                seen = survey.observations[change.address]
+                whole = encode_object(Remote(seen.state), seen.schema, stored.provider)
+                state.objects[change.object] = stored._replace(attributes=whole.attributes)
         elif change.action is Action.UPDATE and stored:
             seen = survey.observations[change.address]
             value = decode_object(stored, seen.schema)

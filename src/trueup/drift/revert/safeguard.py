@@ -2,19 +2,26 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from functools import cached_property
 
 from trueup.base.addresses import Instance, ObjectAddress, ProviderConfig
+from trueup.drift.findings import Kind
 from trueup.drift.survey import Observation, Survey
 from trueup.knowledge.model import Location, are_apart
 from trueup.run.variable_record import Digests, VariableRecord, provider_variables, provisioner_variables
+from trueup.values.paths import part_at
+
+_IDENTIFIERS = ("id",), ("arn",), ("accessor",), ("metadata", 0, "uid")
 
 
 class Safeguard:
     """Each method gives the reason to refuse an object's findings, or None."""
 
-    def __init__(self, survey: Survey, record: VariableRecord) -> None:
+    def __init__(self, survey: Survey, record: VariableRecord, named: bool = False) -> None:
+        """`named` says that a person chose the findings."""
+        self._named = named or bool(survey.options.targets)
         self._survey = survey
         self._record = record
 
@@ -22,6 +29,16 @@ class Safeguard:
         """Why the object's provider may not be configured as it was."""
         if seen.provider in self._misplaced:
             return f"{seen.provider} finds its objects in another account or region than the state has them"
+        if reason := self._variable_doubt(seen):
+            return reason
+        if not self._named and self._finds_none(seen.provider):
+            return (
+                f"{seen.provider} finds none of its objects, so it may be reaching another account or "
+                'cluster. If they really are all gone, name them, or use "trueup apply"'
+            )
+        return None
+
+    def _variable_doubt(self, seen: Observation) -> str | None:
         if not (subject := seen.subject):
             return None
         if not (names := provider_variables(subject.node, subject.frame.module.nodes)):
@@ -30,11 +47,11 @@ class Safeguard:
             if recorded.provider == self._record.digest(names):
                 return None
             return f"its provider depends on {_listed(names)}, and its last apply had other values"
-        if self._is_placed(seen):
+        if self._is_placed(seen) or seen.provider in self._recognized:
             return None
         return (
-            f"its provider depends on {_listed(names)}, and trueup has no record of the values that it was "
-            'made with. "trueup apply" records them'
+            f"its provider depends on {_listed(names)}, and finds few of its objects as the state has them. "
+            'trueup has no record of the values that they were made with. Check those, or use "trueup apply"'
         )
 
     def provisioner_doubt(self, seen: Observation) -> str | None:
@@ -62,6 +79,35 @@ class Safeguard:
             any(live.get(part) == name for live in reached) for part, name in home.items()
         )
 
+    def _finds_none(self, provider: ProviderConfig) -> bool:
+        """Whether all of several objects are gone. A provider with no settings can't be pointed elsewhere."""
+        objects, settings = self._objects[provider], self._survey.plan.schemas[provider.source].provider
+        is_remote = bool(settings.attributes or settings.blocks)
+        return is_remote and len(objects) > 1 and all(seen.live.is_null for seen in objects)
+
+    @cached_property
+    def _objects(self) -> Mapping[ProviderConfig, Sequence[Observation]]:
+        """Those that each provider is to find."""
+        objects: defaultdict[ProviderConfig, list[Observation]] = defaultdict(list)
+        for seen in self._survey.observations.values():
+            if seen.state.is_present:
+                objects[seen.provider].append(seen)
+        return objects
+
+    @cached_property
+    def _recognized(self) -> set[ProviderConfig]:
+        """The providers that find at least half of their objects to be the very ones that the state has.
+
+        Where the code has moved too, the object may be a namesake in the environment that the code now means.
+        """
+        kinds = Kind.SETTLED, Kind.CONFLICT
+        doubtful = {finding.address for finding in self._survey.findings if finding.kind in kinds}
+        return {
+            provider
+            for provider, objects in self._objects.items()
+            if 2 * sum(_is_itself(seen) and seen.address not in doubtful for seen in objects) >= len(objects)
+        }
+
     @cached_property
     def _origins(self) -> Mapping[Instance, Instance]:
         changes = self._survey.plan.changes
@@ -81,6 +127,13 @@ class Safeguard:
         return {
             provider for provider, pairs in self._places.items() if any(are_apart(*pair) for pair in pairs)
         }
+
+
+def _is_itself(seen: Observation) -> bool:
+    """Whether the object is there, with the identifiers that the state has for it."""
+    return seen.live.is_present and all(
+        part_at(seen.state, keys).data == part_at(seen.live, keys).data for keys in _IDENTIFIERS
+    )
 
 
 def _listed(names: Sequence[str]) -> str:

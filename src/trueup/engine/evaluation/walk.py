@@ -108,6 +108,8 @@ class Walk(ABC):
                 await asyncio.wait(self._tasks)
             watcher.cancel()
             await self.cleanup.aclose()
+            # No task of the walk is left, and work that follows it may still put questions through it.
+            self.gate = Gate(self.run)
         if self.run.stop.is_set():
             self.problems.add(cancelled())
         self.problems.raise_if_any()

@@ -1,0 +1,108 @@
+"""The values that stand in for parts of an object's code, so that it differs only where drift is undone."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from trueup.drift.settle import is_covered
+from trueup.drift.survey import Observation, Survey
+from trueup.engine.shapes import configurable
+from trueup.knowledge.reverting import DIVISIBLE, OVERRIDES
+from trueup.providers.protocol import Remote
+from trueup.values.json import from_plain, to_plain
+from trueup.values.likeness import is_zero
+from trueup.values.paths import Path, Pin, find, overlaps, put_or_drop
+from trueup.values.types import BOOL
+from trueup.values.value import Value, list_of
+
+
+def pin_choices(seen: Observation, paths: Sequence[Path]) -> list[list[Pin]]:
+    """The ways to undo the drift at these paths, from the one that says most to the one that says least.
+
+    The last is what a plain apply would do, but for the changes that are held back.
+    """
+    held, unset, blocks = _held(seen, paths), _unset(seen, paths), _whole_blocks(seen, paths)
+    # A provider stores 0 and "" for what is unset, and may not take them back.
+    telling = [(path, value) for path, value in unset if value and not is_zero(value)]
+    choices: list[list[Pin]] = []
+    for pins in [*held, *unset, *blocks], [*held, *unset], [*held, *telling], held:
+        if pins not in choices:
+            choices.append(pins)
+    return choices
+
+
+def override_pins(seen: Observation) -> list[Pin]:
+    """Turns on the switch that overrides other writers, unless the code has set it either way."""
+    override = OVERRIDES.get(seen.address.resource.type)
+    if not override or seen.live.is_null or override.block not in seen.schema.block.blocks:
+        return []
+    written = seen.code_at((override.block,))
+    if not written.is_wholly_known:
+        return []
+    settings = (to_plain(written.deeply_unmarked()) or [{}])[0]
+    if settings.get(override.switch) is not None:
+        return []
+    type = seen.live.data[override.block].type
+    blank = dict.fromkeys(seen.schema.block.children[override.block].block.attributes)
+    return [((override.block,), from_plain([blank | settings | {override.switch: True}], type))]
+
+
+async def remainder_pins(survey: Survey, seen: Observation) -> list[Pin]:
+    """For an object that reads as gone though some of its items are left: only the items that are lost."""
+    names = DIVISIBLE.get(seen.address.resource.type, ()) if seen.live.is_null else ()
+    state = seen.state.deeply_unmarked()
+    items = [(name, item) for name in names for item in state.data[name].data or ()]
+    if len(items) < 2:
+        return []
+
+    def only(kept: Sequence[tuple[str, Value]]) -> list[Pin]:
+        lists = {name: [item for holder, item in kept if holder == name] for name in names}
+        return [((name,), list_of(own[0].type, own) if own else None) for name, own in lists.items()]
+
+    lost = []
+    for item in items:
+        alone = state
+        for pin in only([item]):
+            alone = put_or_drop(alone, *pin)
+        async with survey.gate.turn(survey.connections[seen.provider], seen.address, "refresh") as turn:
+            if (await turn.read(Remote(alone))).value.is_null:
+                lost.append(item)
+    return only(lost) if 0 < len(lost) < len(items) else []
+
+
+def _held(seen: Observation, paths: Sequence[Path]) -> list[Pin]:
+    """Keeps the other drift, and the code that is not yet applied. None takes a map's key out."""
+    planned, kept = (seen.from_state, seen.state) if _is_created(seen) else (seen.from_live, seen.live)
+    held = [path for path in seen.pending(planned, kept) if not is_covered(seen, path, paths)]
+    # An echo can't be set, so it is held through what it echoes, unless that is held anyway.
+    pins = [(seen.echoed(path) or path, _setting(seen, kept, path)) for path in held if seen.echoed(path)]
+    pins = [(path, value) for path, value in pins if not overlaps(path, held)]
+    return pins + [(path, _setting(seen, kept, path)) for path in held if not seen.echoed(path)]
+
+
+def _unset(seen: Observation, paths: Sequence[Path]) -> list[Pin]:
+    """Where the code leaves a setting to the provider, only saying the old value brings it back."""
+    unset = [path for path in paths if not _is_created(seen) and seen.agrees(seen.from_live, seen.live, path)]
+    return [(path, _setting(seen, seen.state, path)) for path in unset]
+
+
+def _whole_blocks(seen: Observation, paths: Sequence[Path]) -> list[Pin]:
+    """A block that the code leaves to the provider has to be said whole, to bring back any part of it."""
+    blocks: dict[Path, Value] = {}
+    for path in () if _is_created(seen) else paths:
+        name = path[:1]
+        if len(path) > 2 and path[0] in seen.schema.block.blocks and is_zero(seen.code_at(name)):
+            old = _setting(seen, seen.state, path)
+            old = None if old and old.type is not BOOL and is_zero(old) else old
+            if block := blocks.get(name) or _setting(seen, seen.live, name):
+                blocks[name] = put_or_drop(block, path[1:], old)
+    return list(blocks.items())
+
+
+def _is_created(seen: Observation) -> bool:
+    return seen.live.is_null or bool(seen.edited)
+
+
+def _setting(seen: Observation, value: Value, path: Path) -> Value | None:
+    """The part at a path, as code would set it."""
+    return find(value if seen.echoed(path) else configurable(seen.schema.block, value), path)

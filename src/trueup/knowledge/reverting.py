@@ -1,0 +1,29 @@
+"""What a revert must know of some resource types, where a plain apply of the code would fail."""
+
+from collections.abc import Mapping
+from typing import NamedTuple
+
+
+class Override(NamedTuple):
+    """A switch in a nested block, without which the provider leaves alone what someone else has set."""
+
+    block: str
+    switch: str
+    effect: str
+
+
+OVERRIDES: Mapping[str, Override] = {
+    "kubernetes_manifest": Override(
+        "field_manager",
+        "force_conflicts",
+        "takes the changed fields back from the field manager that set them, such as kubectl",
+    )
+}
+
+DIVISIBLE: Mapping[str, tuple[str, ...]] = {
+    "aws_security_group_rule": ("cidr_blocks", "ipv6_cidr_blocks", "prefix_list_ids")
+}
+"""By type, the lists of which each item is an object of its own in the cloud.
+
+Such a resource reads as gone when it has lost one item, and creating it again fails on those that are left.
+"""

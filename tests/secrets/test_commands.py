@@ -217,3 +217,32 @@ def test_an_id_stays_readable_though_its_root_is_gone(folder):
     shutil.rmtree(folder.path / "db")
     shown = folder("show").out
     assert "vpc-0123456789abcdef0" in shown and "walnut" not in shown
+
+
+def test_a_copy_stays_hidden_once_its_reader_has_left_the_state(reader):
+    reader.write('resource "terraform_data" "login" {}')
+    reader("apply -refresh-only -auto-approve")
+    assert reader.addresses() == ["terraform_data.login"]
+    for line in "show", "plan", "apply -auto-approve":
+        shown = reader(line).out
+        assert "north" in shown and "walnut" not in shown
+
+
+def test_nonsensitive_does_not_show_what_was_pasted_by_hand(folder):
+    folder.write("""
+variable "logins" {
+  type      = map(string)
+  sensitive = true
+}
+resource "local_file" "note" {
+  for_each = toset(keys(nonsensitive(var.logins)))
+  filename = each.key
+  content  = "none"
+}
+""")
+    folder.env["TF_VAR_logins"] = '{ note = "walnut-77" }'
+    folder("init")
+    folder("apply -auto-approve")
+    folder.write("see walnut-77", "note")
+    shown = folder("drift", code=2).out
+    assert "walnut" not in shown and "drift adopt" not in shown

@@ -47,6 +47,7 @@ def read_code(text, *secret_variables):
         (["a${b}c"], "a$${b}c", "#"),
         (["first line\nsecond line"], "has second line", "has #"),
         (['{"user": "al", "password": "correct-horse"}'], "al: correct-horse", "al: #"),
+        (["aHVudGVyMjI="], "decoded: hunter22", "decoded: #"),
         (["plum-quince", "quince-medlar"], "a plum-quince-medlar b", "a # b"),
         (["ab1ab"], "ab1ab1ab", "#"),
         (["straße", "STRASSE-1"], "İ straße STRASSE-1", "İ # #"),
@@ -195,3 +196,8 @@ def test_a_name_or_a_shape_gives_a_secret_away(data):
 )
 def test_settings_about_secrets_are_not_secrets(data):
     assert list(suspects(data)) == []
+
+
+def test_a_json_web_token_is_told_by_its_shape():
+    token = f"eyJ{'a' * 17}.eyJ{'b' * 15}.{'c' * 43}"
+    assert list(suspects({"note": f"use {token} today"})) == [token]

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import asyncio
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from functools import partial
 from itertools import starmap
@@ -33,6 +33,8 @@ from trueup.values.json import from_plain
 from trueup.values.paths import Path, children, marked_paths
 from trueup.values.value import NULL
 
+_READER = "terraform_remote_state"
+_VERSIONS_SEARCHED = 10
 UPSTREAM_SECONDS = 10.0
 """How long to wait for a state that is read only to learn what is secret in it."""
 
@@ -82,11 +84,9 @@ async def learn_upstream(root: Root, *states: State, is_trusted: bool = True) ->
     """
     secrets = current()
     secrets.keep_readable([root.workspace])
-    if not any(
-        address.instance.resource.type == "terraform_remote_state"
-        for state in states
-        for address in state.objects
-    ):
+    if is_trusted:
+        states = (*states, *_with_lost_readers(root, states))
+    if not any(map(_reader_names, states)):
         return
     from trueup.state.setup.remote_state import read_remote_state, reader_config, stored_readers
 
@@ -106,6 +106,30 @@ async def learn_upstream(root: Root, *states: State, is_trusted: bool = True) ->
             if outputs[name] != defaults.get(name):
                 # Most of these were never secret, so one that only names something stays readable.
                 learn_texts(secrets, texts_in(from_plain(outputs[name])), with_pieces=True)
+
+
+def _with_lost_readers(root: Root, states: Sequence[State]) -> Iterator[State]:
+    """Earlier states with the readers that have gone since, while what was made from them is still here.
+
+    An apply that removes a reader leaves that behind if it fails, is targeted, or only refreshes.
+    """
+    used = {name for state in states for stored in state.objects.values() for name in stored.dependencies}
+    lost = {name.rpartition(".")[2] for name in used if f"data.{_READER}." in name}
+    if not (lost := lost.difference(*map(_reader_names, states))):
+        return
+    with suppress(TrueupError):
+        # One with a count of 0 is in no state either.
+        declared = (resource for call in root.config.walk() for resource in call.module.resources)
+        lost -= {resource.name for resource in declared if resource.type == _READER}
+        for version in root.store.history.versions()[::-1][:_VERSIONS_SEARCHED] if lost else ():
+            if lost and (names := lost & _reader_names(earlier := root.store.history.load(version))):
+                lost -= names
+                yield earlier
+
+
+def _reader_names(state: State) -> set[str]:
+    resources = (address.instance.resource for address in state.objects)
+    return {resource.name for resource in resources if resource.type == _READER}
 
 
 async def learn_stored(root: Root, *states: State, is_trusted: bool = True) -> None:

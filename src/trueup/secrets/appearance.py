@@ -26,6 +26,7 @@ _SHAPES = {
     "a private key": r"-----BEGIN [A-Z ]{0,20}PRIVATE KEY( BLOCK)?-----\s+[A-Za-z0-9+/][\w+/=:,\s-]{19,}",
     "a GitHub token": r"\b(gh[pousr]_[A-Za-z0-9]{36}|github_pat_\w{40,})",
     "a GitLab token": r"\bglpat-[\w-]{20,}",
+    "a JSON Web Token": r"\beyJ[\w-]{10,500}\.eyJ[\w-]{10,}\.[\w-]{16,}",
     "a Slack token": r"\bxox[abprs]-[0-9]{8,}-[\w-]*",
     "a URL with a password": r"\w://[^\s:/@]{0,200}:(?P<password>[^\s/@$<{%*][^\s/@]{2,199})@\w",
 }
@@ -109,8 +110,8 @@ def suspects(data: Any, is_named: bool = False) -> Iterator[str]:
 
 
 def pieces(secret: str) -> Iterator[str]:
-    """The lines of a secret and the strings of its JSON, each of which may be shown without the rest."""
-    parts = [*map(str.strip, secret.splitlines()), *strings_in(_document(secret))]
+    """The lines of a secret, what its base64 says and the strings of its JSON. Each may be shown alone."""
+    parts = [*map(str.strip, f"{secret}\n{_decoded(secret)}".splitlines()), *strings_in(_document(secret))]
     return (part for part in parts if len(part) >= _SHORTEST_PIECE and not is_identifier(part))
 
 

@@ -11,8 +11,8 @@ from trueup.drift.survey import Observation
 from trueup.secrets.appearance import LABELS
 from trueup.secrets.known import current
 from trueup.secrets.learning import learn_texts
-from trueup.secrets.marking import live_tracer, traced
-from trueup.secrets.texts import plain_text, texts_in
+from trueup.secrets.marking import live_tracer, traced, traced_live
+from trueup.secrets.texts import plain_text, texts_in, unmarked_texts
 from trueup.values.paths import child
 from trueup.values.value import NULL, SENSITIVE, Value, tuple_of
 
@@ -35,6 +35,8 @@ def with_secrets_marked(
     marked = []
     for finding in findings:
         code, state, live = map(tracers[finding.address], (finding.code, finding.state, finding.live))
+        if not secrets.shows_all and _held(live) - _held(code) - _held(state):
+            live = traced_live(live, for_code=True)  # What was pasted by hand met no `nonsensitive()`.
         path = finding.path and tuple(
             step if isinstance(step, str) else traced(step) for step in finding.path
         )
@@ -45,6 +47,10 @@ def with_secrets_marked(
         is_unwritable = finding.advice is Advice.ADOPT and finding.path and finding.brings_secret
         marked.append(replace(finding, advice=Advice.REVERT) if is_unwritable else finding)
     return marked
+
+
+def _held(value: Value) -> set[str]:
+    return {match.text for text in unmarked_texts(value) for match in current().within(text)}
 
 
 def _successors(state: Value, live: Value) -> Iterator[str]:

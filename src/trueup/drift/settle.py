@@ -52,4 +52,4 @@ def settled_object(
 
 def is_covered(seen: Observation, path: Path, paths: Sequence[Path]) -> bool:
     """Whether a path is among these, or changes with one that is."""
-    return overlaps(path, paths) or overlaps(seen.echoed(path) or path, paths)
+    return overlaps(path, paths) or overlaps(seen.echoed(path) or path, paths) or seen.follows(path, paths)

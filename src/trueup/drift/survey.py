@@ -2,22 +2,24 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
+from fnmatch import fnmatchcase
 from functools import cached_property
 from typing import TYPE_CHECKING
 
 from trueup.base.addresses import Instance, ProviderConfig, Target
 from trueup.base.diagnostics import Diagnostic, TrueupError
 from trueup.config.loading.inputs import Input
+from trueup.config.settings.file import Drift
 from trueup.drift.findings import Finding
 from trueup.engine.calls.gate import Connection, Gate
 from trueup.engine.changes import Plan
-from trueup.engine.compare import alike_at, differences
+from trueup.engine.compare import alike_at, known_differences
 from trueup.engine.evaluation.frame import Frame
 from trueup.engine.evaluation.subject import Subject
 from trueup.engine.shapes import mark_sensitive, without_write_only
-from trueup.knowledge.model import Knowledge, Location
+from trueup.knowledge.model import Knowledge, Location, Telltale
 from trueup.knowledge.table import knowledge_of
 from trueup.run.baseline.departures import Departure, is_reshuffled
 from trueup.run.baseline.record import Departures, Entries
@@ -25,8 +27,8 @@ from trueup.schema import ResourceSchema
 from trueup.state.format.model import State
 from trueup.values.json import to_plain
 from trueup.values.likeness import is_zero
-from trueup.values.paths import Path, child, step_key
-from trueup.values.value import NULL, Value
+from trueup.values.paths import Path, child, path_keys, path_text, put_or_drop, step_key
+from trueup.values.value import NULL, Value, object_of
 
 if TYPE_CHECKING:
     from trueup.engine.planning.hooks import Planning
@@ -71,6 +73,10 @@ class Observation:
     """What the state really holds."""
     departures: list[Departure] = field(default_factory=list)
     """Those that lead from `state` to `stored`."""
+    settings: Drift | None = None
+    """What `trueup.hcl` adds to the knowledge of its provider."""
+    revealed: frozenset[str] = frozenset()
+    """Computed attributes that are compared too, since a plan would undo their change."""
 
     @cached_property
     def code(self) -> Value:
@@ -78,9 +84,46 @@ class Observation:
         shape = self.schema.block
         return mark_sensitive(shape, without_write_only(shape, self.subject.config)) if self.subject else NULL
 
+    @cached_property
+    def _mirrored_code(self) -> Value:
+        """The code, with each argument that describes the real object also in that object's place."""
+        if not self.mirrors or not self.code.is_present:
+            return self.code
+        described = {mirror: self.code.data[argument] for mirror, argument in self.mirrors.items()}
+        return object_of(self.code.data | described).marked(self.code.marks)
+
     @property
+    def mirrors(self) -> Mapping[str, str]:
+        return self.knowledge.mirrors.get(self.address.resource.type, {})
+
+    @cached_property
     def knowledge(self) -> Knowledge:
-        return knowledge_of(self.provider.source)
+        return knowledge_of(self.provider.source, self.settings)
+
+    def telltale_at(self, path: Path) -> Telltale | None:
+        """What is known of a computed attribute, if it is one that gives a write away."""
+        telltale = self.knowledge.telltales.get(self.address.resource.type)
+        return telltale if telltale and telltale.tells(path) else None
+
+    def due_for_rewrite(self, paths: Sequence[Path]) -> Value:
+        """The real object as the provider must be told of it, to plan a write that undoes these paths."""
+        value = self.live
+        for telltale in filter(None, map(self.telltale_at, paths)):
+            for name in telltale.rewrite:
+                value = put_or_drop(value, (name,), None)
+        return value
+
+    def follows(self, path: Path, causes: Sequence[Path]) -> bool:
+        """Whether a path changes by itself when one of the others is written."""
+        others, type = [cause for cause in causes if cause != path], self.address.resource.type
+        if (telltale := self.telltale_at(path)) and path_keys(path) == telltale.counter:
+            return bool(others)
+        return any(
+            fnmatchcase(f"{type}{path_text(path)}", effect)
+            for pattern, effects in self.knowledge.consequences.items()
+            if any(fnmatchcase(f"{type}{path_text(cause)}", pattern) for cause in others)
+            for effect in effects
+        )
 
     def place(self, value: Value) -> Location:
         """Where a value of this object says that it is."""
@@ -102,7 +145,8 @@ class Observation:
 
     def differences(self, old: Value, new: Value) -> list[Path]:
         """Between two values of this object. An echo is among them, since it may be the only sign."""
-        return differences(self.schema.block, old, new, self.echoes)
+        type, also = self.address.resource.type, (*self.echoes, *self.revealed)
+        return known_differences(self.schema.block, self.knowledge, type, old, new, also)
 
     def hand_changes(self) -> list[Path]:
         """Where the object differs from its baseline, other than through its provider's settings."""
@@ -121,7 +165,7 @@ class Observation:
 
     def code_at(self, path: Path) -> Value:
         """What the code sets there, or null. It is unknown if it lies within something unknown."""
-        value = self.code
+        value = self._mirrored_code if path else self.code
         for step in path:
             if value.is_known:
                 value = (child(value, step) or NULL).marked(value.marks)
@@ -131,12 +175,13 @@ class Observation:
         """Whether the code, of which the provider made `planned`, is content with `actual` at a path."""
         if self.subject is None or not (code := self.code_at(path)).is_wholly_known:
             return False
-        candidates = [planned] if is_zero(code) else [planned, self.code]
+        candidates = [planned] if is_zero(code) else [planned, self._mirrored_code]
         return any(alike_at(self.schema.block, each, actual, path) for each in candidates)
 
     def pending(self, planned: Value, actual: Value) -> list[Path]:
         """Where the code would change `actual`."""
-        return [path for path in self.differences(actual, planned) if not self.agrees(planned, actual, path)]
+        paths = (path for path in self.differences(actual, planned) if not self.telltale_at(path))
+        return [path for path in paths if not self.agrees(planned, actual, path)]
 
 
 @dataclass(eq=False)

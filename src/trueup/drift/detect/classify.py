@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Hashable, Iterator
 from dataclasses import replace
-from fnmatch import fnmatchcase
 from functools import cached_property
 from typing import Any
 
 from trueup.drift.detect.importable import Addresses
+from trueup.drift.detect.noise import is_noise
 from trueup.drift.detect.siblings import Siblings, elements
 from trueup.drift.findings import Finding, Importable, Kind
 from trueup.drift.survey import Observation
@@ -16,7 +16,7 @@ from trueup.engine.evaluation.ignoring import ignored_parts
 from trueup.knowledge.model import Filled, Plain
 from trueup.values.json import to_plain
 from trueup.values.likeness import alike, is_blank, is_zero, missing
-from trueup.values.paths import Path, find, overlaps, path_text, step_key, within
+from trueup.values.paths import Path, find, overlaps, path_keys, step_key, within
 from trueup.values.types import Type
 from trueup.values.value import NULL, Value
 
@@ -35,10 +35,13 @@ class Classifier:
             yield whole
         if seen.state.is_null or seen.live.is_null:
             return
-        changed: list[Path] = [(seen.edited,)] if seen.edited else seen.hand_changes()
+        changed = seen.hand_changes()
+        if seen.edited:
+            mode = (seen.knowledge.files[self._type].mode,)
+            changed = [(seen.edited,), *(path for path in changed if path == mode)]
         reported: list[Path] = []
         for path in self._without_echoes(changed):
-            for finding in self._changed(path):
+            for finding in () if is_noise(seen, path, changed) else self._changed(path):
                 reported.append(path)
                 yield finding
         if seen.subject:
@@ -75,10 +78,6 @@ class Classifier:
 
     def _changed(self, path: Path) -> Iterator[Finding]:
         seen = self._seen
-        is_unset = is_zero(seen.code_at(path))
-        name = f"{self._type}{path_text(path)}"
-        if is_unset and (path == ("id",) or any(fnmatchcase(name, each) for each in seen.knowledge.volatile)):
-            return
         filled = seen.knowledge.filled_in(self._type).get(str(path[0]))
         claims = self._siblings.claims(filled, self._parent, seen.knowledge) if filled else set()
         if filled and self._is_left_to_siblings(path[:1]):
@@ -164,7 +163,8 @@ class Classifier:
             return Kind.SETTLED if with_live else Kind.CONFLICT
         code = seen.code_at(path)
         # If the provider is content with both, they are two spellings of what the code says.
-        is_spelling = with_live and not is_zero(code) and _is_plain(code.type) and not seen.edited
+        is_respelt = not seen.edited and path[0] not in seen.mirrors
+        is_spelling = is_respelt and with_live and not is_zero(code) and _is_plain(code.type)
         return None if is_spelling and find(seen.from_live, path) == find(seen.live, path) else Kind.CHANGED
 
     def _is_ignored(self, path: Path) -> bool:
@@ -181,6 +181,9 @@ class Classifier:
         seen = self._seen
         state, live = (find(each, path) or NULL for each in (seen.state, seen.live))
         code = seen.code_at(path)
+        if telltale := seen.telltale_at(path):
+            for name in telltale.repeats if path_keys(path) in telltale.shown[:1] else ():
+                code = code.marked(seen.code_at((name,)).deep_marks)
         if source := seen.echoed(path):
             if kind is Kind.UNAPPLIED and code.is_null:
                 code = find(seen.from_state, path) or NULL  # As from the provider's default tags.

@@ -34,7 +34,7 @@ async def detect(session: Session, options: SurveyOptions | None = None) -> Surv
     rules = root.settings.drift.rules
     problems = Problems()
     record = session.baseline_record()
-    surveyor = Surveyor([options.watched, record.entries])
+    surveyor = Surveyor([options.watched, record.entries], root.settings.drift)
     try:
         await session.plan(
             PlanOptions(targets=options.targets, excludes=options.excludes, own_targets=options.own_targets),
@@ -65,7 +65,7 @@ async def detect(session: Session, options: SurveyOptions | None = None) -> Surv
             if finding.importable
             else survey.observations[finding.address].provider
         )
-        finding = advised(finding, knowledge_of(provider.source), rules)
+        finding = advised(finding, knowledge_of(provider.source, root.settings.drift), rules)
         survey.findings.append(replace(finding, source=source_of(survey, finding, tracer)))
     survey.findings = with_secrets_marked(survey.findings, survey.observations)
     survey.findings.sort(key=Finding.sort_key)

@@ -8,18 +8,22 @@ from functools import partial
 
 from trueup.base.addresses import Instance, Mode, ObjectAddress, ProviderConfig
 from trueup.base.diagnostics import TrueupError
+from trueup.config.settings.file import Drift
 from trueup.drift.detect.baselines import go_back
-from trueup.drift.detect.files import edited_file
+from trueup.drift.detect.files import edited_file, with_real_mode
 from trueup.drift.survey import Observation
-from trueup.engine.changes import Action, Change
+from trueup.engine.calls.gate import Connection
+from trueup.engine.changes import Action, Change, Reason
 from trueup.engine.evaluation.subject import Subject
 from trueup.engine.objects import decode_object, encode_object
+from trueup.engine.planning.diff import Diff
 from trueup.engine.planning.hooks import Hooks, Planning
 from trueup.engine.planning.proposal import propose
 from trueup.providers.protocol import Remote
 from trueup.run.baseline.record import Departures, Entries, located
 from trueup.schema import ResourceSchema
 from trueup.values.equality import same
+from trueup.values.likeness import alike
 from trueup.values.paths import find, put_or_drop
 from trueup.values.types import STRING
 from trueup.values.value import NULL, Value
@@ -32,12 +36,14 @@ class Surveyor(Hooks):
     # A condition that drift has broken must not hide that drift.
     conditions_stop = False
 
-    def __init__(self, records: Sequence[Entries] = ()) -> None:
+    def __init__(self, records: Sequence[Entries] = (), settings: Drift | None = None) -> None:
         """`records` are those of hand changes, the oldest first."""
         self._records = records
+        self._settings = settings
         self.departures: Departures = {}
         self.observations: dict[Instance, Observation] = {}
         self._latest: dict[Instance, Change] = {}
+        self._refused: dict[Instance, tuple[ProviderConfig, Remote]] = {}
 
     def start(self, planning: Planning) -> None:
         super().start(planning)
@@ -51,7 +57,13 @@ class Surveyor(Hooks):
         return change.action is not Action.UPDATE
 
     async def instance(self, subject: Subject, usual: Callable[[], Awaitable[Value]]) -> Value:
-        value = await usual()
+        try:
+            value = await usual()
+        except TrueupError:
+            stand_in = await self._despite_refusal(subject) if subject.address in self._refused else None
+            if stand_in is None:
+                raise
+            value = stand_in
         if subject.address.resource.mode is Mode.MANAGED:
             return await self._without_drift(subject, value)
         stored = self.planning.plan.previous_state.objects.get(ObjectAddress(subject.address))
@@ -59,6 +71,34 @@ class Surveyor(Hooks):
         if is_deferred and stored and subject.config.is_wholly_known:
             return decode_object(stored, subject.node.schema)
         return value
+
+    async def difference(
+        self,
+        subject: Subject,
+        connection: Connection,
+        prior: Remote,
+        force: Reason | None,
+        usual: Callable[[], Awaitable[Diff]],
+    ) -> Diff:
+        try:
+            return await usual()
+        except TrueupError:
+            self._refused[subject.address] = connection.address, prior
+            raise
+
+    async def _despite_refusal(self, subject: Subject) -> Value | None:
+        """If a hand change is why the provider refused to plan, the plan from the baseline stands in."""
+        provider, prior = self._refused[subject.address]
+        seen = self._observe(subject.address, provider, subject.node.schema, prior.value)
+        for departure in reversed(self.departures.get(subject.address, ())):
+            seen.state = departure.undone(seen.schema.block, seen.state)
+        if seen.state.is_null or seen.live.is_null or not seen.hand_changes():
+            return None
+        planned = (await self.planning.diff_from(subject, prior._replace(value=seen.state))).after
+        self._latest[subject.address] = Change(
+            subject.address, provider, Action.UPDATE, prior.value, planned, before_identity=prior.identity
+        )
+        return planned
 
     async def _without_drift(self, subject: Subject, planned: Value) -> Value:
         change = self._latest[subject.address]
@@ -78,8 +118,10 @@ class Surveyor(Hooks):
                 seen.from_state = seen.state
         else:
             seen.from_state = await self._plan_from(subject, seen.state)
+            seen.revealed = _revealed(seen)
             await self._overlook_spellings(seen, subject)
             value = planned if change.action is Action.NOOP else seen.from_state
+        self._look_at_mode(seen, subject)
         self.observations[subject.address] = seen
         return value
 
@@ -104,7 +146,9 @@ class Surveyor(Hooks):
             state = live
         else:
             state = decode_object(stored, schema)
-        return Observation(address, provider, schema, None, state, live, NULL, NULL, stored=state)
+        return Observation(
+            address, provider, schema, None, state, live, NULL, NULL, stored=state, settings=self._settings
+        )
 
     async def _overlook_spellings(self, seen: Observation, subject: Subject) -> None:
         """Take a value that the provider has only spelt anew into the baseline, where the code has an edit.
@@ -149,6 +193,11 @@ class Surveyor(Hooks):
             stored = self.planning.plan.previous_state.objects.get(address, edited)
             self.planning.plan.prior_state.objects[address] = stored._replace(attributes=edited.attributes)
 
+    def _look_at_mode(self, seen: Observation, subject: Subject) -> None:
+        file = seen.knowledge.files.get(seen.address.resource.type)
+        if file and seen.live.is_present and seen.state.is_present:
+            seen.live = with_real_mode(self.planning.run.workdir, file, seen.live, seen.code)
+
     async def _plan_from(self, subject: Subject, value: Value) -> Value:
         """What the provider would make of the code if the object had this value."""
         stored = self.planning.plan.previous_state.objects.get(ObjectAddress(subject.address))
@@ -175,7 +224,18 @@ def _needs_second_plan(seen: Observation, change: Change) -> bool:
     if same(seen.state, seen.live):
         return False
     filled = seen.knowledge.filled.get(seen.address.resource.type, {})
-    return any(
-        change.action is not Action.NOOP or path[0] not in filled or seen.code_at(path[:1]).data
+    return change.action is not Action.NOOP or any(
+        path[0] not in filled or seen.code_at(path[:1]).data
         for path in seen.differences(seen.state, seen.live)
+    )
+
+
+def _revealed(seen: Observation) -> frozenset[str]:
+    """The computed attributes that a plan would write over, where their change is its only cause."""
+    if seen.hand_changes() or not (seen.from_state.is_wholly_known and alike(seen.from_state, seen.state)):
+        return frozenset()
+    return frozenset(
+        name
+        for name, live in seen.live.data.items()
+        if not alike(seen.state.data[name], live) and not same(seen.from_live.data[name], live)
     )

@@ -9,7 +9,7 @@ from typing import TypeAlias
 
 import msgspec
 
-from trueup.engine.compare import differences
+from trueup.engine.compare import known_differences
 from trueup.engine.objects import without_unknown_attributes
 from trueup.engine.shapes import mark_sensitive
 from trueup.knowledge.model import Knowledge
@@ -108,7 +108,7 @@ class Departure(msgspec.Struct, frozen=True, omit_defaults=True):
 def hand_changes(shape: Block, knowledge: Knowledge, type: str, old: Value, live: Value) -> list[Path]:
     """Where an object has changed since it was stored, other than through its provider's settings."""
     echoes = knowledge.echoes_in(type)
-    paths = differences(shape, old, live, echoes)
+    paths = known_differences(shape, knowledge, type, old, live, echoes)
     return [path for path in paths if not is_reshuffled(knowledge, type, old, live, path)]
 
 

@@ -1,0 +1,71 @@
+"""Tells a difference that nobody made by hand: a controller's, a plugin's, or one that follows another."""
+
+from collections.abc import Sequence
+from fnmatch import fnmatchcase
+
+from trueup.drift.survey import Observation
+from trueup.schema import Attribute, Block
+from trueup.values.json import to_plain
+from trueup.values.likeness import is_blank, is_zero
+from trueup.values.paths import Path, find, path_text
+from trueup.values.value import NULL
+
+
+def is_noise(seen: Observation, path: Path, changed: Sequence[Path]) -> bool:
+    """Whether one of an object's `changed` paths is no hand change."""
+    if not is_zero(seen.code_at(path)):
+        return False
+    return (
+        path == ("id",)
+        or _is_volatile(seen, path)
+        or seen.follows(path, changed)
+        or _is_filled_in(seen, path)
+    )
+
+
+def _is_volatile(seen: Observation, path: Path) -> bool:
+    name = f"{seen.address.resource.type}{path_text(path)}"
+    # `replicas = 0` is a setting, though it is zero.
+    is_set = seen.code_at(path).is_present and seen.code_at(path).type.is_primitive
+    return not is_set and (
+        any(fnmatchcase(name, pattern) for pattern in seen.knowledge.volatile)
+        or any(
+            fnmatchcase(name, pattern) and applies(to_plain(seen.state.deeply_unmarked()))
+            for pattern, applies in seen.knowledge.volatile_if.items()
+        )
+    )
+
+
+def _is_filled_in(seen: Observation, path: Path) -> bool:
+    """Whether the plugin had said nothing of a setting before, and is content with what it says now.
+
+    An apply gives a value to all that is computed, unless the plugin didn't read it then or is older.
+    So a null there that becomes a value is the first read of a default. So is a block with nothing set.
+    """
+    state, live = (find(side, path) or NULL for side in (seen.state, seen.live))
+    if (
+        not is_zero(state)
+        or not isinstance(path[-1], str)
+        or not seen.agrees(seen.from_live, seen.live, path)
+    ):
+        return False
+    attribute = _attribute_at(seen.schema.block, path)
+    if attribute is None:
+        return is_blank(live)
+    is_default = attribute.optional and attribute.computed and attribute.type.is_primitive
+    return is_default and state.is_null and not _is_hazard(seen, path)
+
+
+def _attribute_at(shape: Block, path: Path) -> Attribute | None:
+    *holders, name = (step for step in path if isinstance(step, str))
+    for holder in holders:
+        if holder not in shape.children:
+            return None
+        shape = shape.children[holder].block
+    return shape.attributes.get(name)
+
+
+def _is_hazard(seen: Observation, path: Path) -> bool:
+    name = f"{seen.address.resource.type}{path_text(path)}"
+    live = to_plain((find(seen.live, path) or NULL).deeply_unmarked())
+    return seen.knowledge.hazard_for(name, None, live) is not None

@@ -1,0 +1,26 @@
+terraform {
+  backend "s3" {
+    bucket                      = "state"
+    key                         = "kubernetes/prod/foundation.tfstate"
+    region                      = "us-east-1"
+    use_path_style              = true
+    skip_credentials_validation = true
+    skip_requesting_account_id  = true
+    use_lockfile                = true
+  }
+}
+
+provider "kubernetes" {}
+
+provider "helm" {}
+
+module "foundation" {
+  source = "../../../modules/kubernetes-foundation"
+
+  environment = "prod"
+  addons      = { ingress = 2, metrics = 1, dns = 2, logs = 1, mesh = 2 }
+}
+
+output "shared" {
+  value = module.foundation.shared
+}

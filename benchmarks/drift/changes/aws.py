@@ -23,7 +23,7 @@ def _client(service, endpoint):
 
 
 def aws(call, query="@", **parameters):
-    """A step that makes one call, such as "ec2.create_tags". A parameter may be a step that looks up an ID."""
+    """A step that makes one call, such as "ec2.create_tags". A parameter may be a step that finds an ID."""
 
     def run(variables):
         service, operation = call.split(".")

@@ -111,7 +111,7 @@ WORKLOADS = [
             "add",
             "/spec/template/spec/containers/0/securityContext",
             {"privileged": True},
-            f"{MAIN}.securityContext.privileged",
+            f"{POD}.containers[?(@.securityContext.privileged==true)].name",
         ),
     ),
     Change(

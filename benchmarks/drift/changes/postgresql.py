@@ -26,7 +26,7 @@ def alter_role(name, clause, column):
 
 
 def set_for_role(name, setting, value):
-    probe = f"SELECT line FROM pg_roles, unnest(rolconfig) line WHERE rolname = 'prod_{name}' AND line = '{setting}={value}'"
+    probe = f"SELECT 1 FROM pg_roles WHERE rolname = 'prod_{name}' AND '{setting}={value}' = ANY(rolconfig)"
     return sql(f"ALTER ROLE prod_{name} SET {setting} = '{value}'"), sql(probe)
 
 
@@ -35,9 +35,7 @@ def of_database(name, column):
 
 
 def member(name, group):
-    return sql(
-        f"SELECT count(*) FROM pg_auth_members WHERE member = 'prod_{name}'::regrole AND roleid = '{group}'::regrole"
-    )
+    return sql(f"SELECT pg_has_role('prod_{name}', '{group}', 'MEMBER')")
 
 
 def may(role, kind, name, privilege):
@@ -150,7 +148,8 @@ CHANGES = [
         "widen default privileges",
         edited(f"{SERVICES}.postgresql_default_privileges.read", "privileges"),
         sql(
-            "ALTER DEFAULT PRIVILEGES FOR ROLE prod_owner IN SCHEMA public GRANT UPDATE ON TABLES TO prod_readers"
+            "ALTER DEFAULT PRIVILEGES FOR ROLE prod_owner IN SCHEMA public "
+            "GRANT UPDATE ON TABLES TO prod_readers"
         ),
         sql("SELECT defaclacl FROM pg_default_acl"),
     ),

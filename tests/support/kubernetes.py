@@ -15,7 +15,7 @@ from tests.support.servers import free_port, serving
 TOKEN = "admin-token"
 _CONTROLLERS = (
     "namespace,serviceaccount,serviceaccount-token,deployment,replicaset,garbagecollector,"
-    "root-ca-cert-publisher,clusterrole-aggregation"
+    "root-ca-cert-publisher,clusterrole-aggregation,resourcequota"
 )
 
 

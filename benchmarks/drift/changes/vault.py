@@ -1,5 +1,7 @@
 """Hand changes on Vault, made with its command."""
 
+import httpx
+
 from benchmarks.drift.change import Change, added, command, created, deleted, edited
 
 BASE, SERVICES = "module.foundation", "module.services"
@@ -9,7 +11,14 @@ SHORT_PASSWORDS = 'length = 8\nrule "charset" {\n  charset = "abcdefgh"\n}\n'
 
 
 def read(path, field):
-    return command(f"vault read -field={field} {path}")
+    """A probe. It asks the API, because the `vault` command is slow to start."""
+
+    def run(variables):
+        url, token = f"{variables['VAULT_ADDR']}/v1/{path}", {"X-Vault-Token": variables["VAULT_TOKEN"]}
+        reply = httpx.get(url, headers=token, trust_env=False)
+        return None if reply.status_code == 404 else reply.raise_for_status().json()["data"].get(field)
+
+    return run
 
 
 def write(path, field, value, *more):
@@ -21,8 +30,10 @@ def delete(path, field):
     return command(f"vault delete {path}"), read(path, field)
 
 
-def kv(action, path, *pairs):
-    return command(f"vault kv {action} {path}", *pairs), command(f"vault kv get -field=token {path}")
+def kv(action, name, *pairs):
+    return command(f"vault kv {action} prod-secrets/{name}", *pairs), read(
+        f"prod-secrets/data/{name}", "data"
+    )
 
 
 def of_service(kind, name):
@@ -92,20 +103,18 @@ CHANGES = [
     Change(
         "overwrite a secret",
         edited(of_service("kv_secret_v2", "api"), "data_json", "data", "metadata", "version"),
-        *kv("put", "prod-secrets/api", "token=set-by-hand"),
+        *kv("put", "api", "token=set-by-hand"),
     ),
-    Change(
-        "delete a secret", deleted(of_service("kv_secret_v2", "worker")), *kv("delete", "prod-secrets/worker")
-    ),
+    Change("delete a secret", deleted(of_service("kv_secret_v2", "worker")), *kv("delete", "worker")),
     Change(
         "overwrite a write-only secret",
         edited(f"{SERVICES}.vault_kv_secret_v2.signing", "data_json_wo", "metadata", "version"),
-        *kv("put", "prod-secrets/signing", "token=set-by-hand"),
+        *kv("put", "signing", "token=set-by-hand"),
     ),
     Change(
         "overwrite an unversioned secret",
         edited(f"{SERVICES}.vault_generic_secret.mail", "data_json", "data"),
-        *kv("put", "prod-kv/mail", "token=set-by-hand"),
+        *write("prod-kv/mail", "token", "set-by-hand"),
     ),
     Change(
         "let a key be deleted",

@@ -40,7 +40,7 @@ class Classifier:
             mode = (seen.knowledge.files[self._type].mode,)
             changed = [(seen.edited,), *(path for path in changed if path == mode)]
         reported: list[Path] = []
-        for path in self._without_echoes(changed):
+        for path in [*self._without_echoes(changed), *self._open_to_strays(changed)]:
             for finding in () if is_noise(seen, path, changed) else self._changed(path):
                 reported.append(path)
                 yield finding
@@ -49,6 +49,14 @@ class Classifier:
                 is_settled = overlaps(seen.echoed(path) or path, reported) or overlaps(path, reported)
                 if not is_settled and not self._is_ignored(path):
                     yield self._at(path, Kind.UNAPPLIED)
+
+    def _open_to_strays(self, changed: list[Path]) -> Iterator[Path]:
+        """The attributes that hold only what siblings put there. They are checked whatever the state says."""
+        seen, names = self._seen, {path[0] for path in changed}
+        for name, filled in seen.knowledge.filled_in(self._type).items():
+            is_candidate = filled.starts_empty and seen.subject and name not in names
+            if is_candidate and not is_zero(find(seen.live, (name,))) and self._is_left_to_siblings((name,)):
+                yield (name,)
 
     def _as_a_whole(self) -> Finding | None:
         seen = self._seen
@@ -107,7 +115,9 @@ class Classifier:
                 finding = self._at(path, kind, self._importable(filled, live))
                 yield replace(finding, state=NULL) if alike(finding.state, finding.live) else finding
             return
-        added = missing(self._unclaimed(filled, live, claims), elements(filled, state))
+        added = missing(
+            self._unclaimed(filled, live, claims), () if filled.starts_empty else elements(filled, state)
+        )
         if added and filled.adopt is None:
             yield self._at(path[:1], kind)
             return

@@ -83,7 +83,8 @@ def _classified(survey: Survey, addresses: Addresses) -> list[Finding]:
         seen, stored = survey.observations[address], survey.stored.objects.get(ObjectAddress(address))
         tainted = stored is not None and stored.tainted
         filled = seen.knowledge.filled_in(address.resource.type)
-        if tainted or not (seen.state is seen.live is seen.from_state):
+        may_hold_strays = any(attribute.starts_empty for attribute in filled.values())
+        if tainted or may_hold_strays or not (seen.state is seen.live is seen.from_state):
             findings = list(Classifier(seen, tainted, own, addresses).findings())
             if any(
                 finding.kind.is_drift and finding.path and finding.path[0] in filled for finding in findings

@@ -1,6 +1,7 @@
 """Which AWS resources fill which attributes of others, and how to import what a person put there."""
 
 from collections.abc import Callable, Hashable, Iterator
+from dataclasses import replace
 from typing import Any
 
 from trueup.knowledge.model import Adoption, Filled, Plain, Sibling
@@ -24,6 +25,10 @@ def _values(*names: str) -> Callable[[Plain], Iterator[Hashable]]:
 def _whole(type: str, link: str) -> Filled:
     """Filled by one sibling, which is imported by the parent's ID."""
     return Filled((Sibling(type, link),), adopt=lambda parent, _: Adoption(type, parent["id"]))
+
+
+def _empty_at_first(filled: Filled) -> Filled:
+    return replace(filled, starts_empty=True)
 
 
 def _owned(*siblings: tuple[str, str]) -> Filled:
@@ -90,7 +95,7 @@ def _group_rules(direction: str) -> Filled:
         Sibling("aws_security_group_rule", "security_group_id", classic),
         Sibling(f"aws_vpc_security_group_{direction}_rule", "security_group_id", single),
     )
-    return Filled(siblings, inline, adopt, _RULE_SOURCES)
+    return Filled(siblings, inline, adopt, _RULE_SOURCES, starts_empty=True)
 
 
 def _acl_rules(direction: str) -> Filled:
@@ -104,7 +109,7 @@ def _acl_rules(direction: str) -> Filled:
         return Adoption("aws_network_acl_rule", id, f"{direction}_{rule['rule_no']}")
 
     sibling = Sibling("aws_network_acl_rule", "network_acl_id", claims)
-    return Filled((sibling,), lambda _, rule: rule["rule_no"], adopt)
+    return Filled((sibling,), lambda _, rule: rule["rule_no"], adopt, starts_empty=True)
 
 
 def _destination(_: Plain, route: Plain) -> Any:
@@ -118,7 +123,9 @@ def _adopt_route(table: Plain, route: Plain) -> Adoption:
 
 _ROUTED = _values("destination_cidr_block", "destination_ipv6_cidr_block", "destination_prefix_list_id")
 _ROUTE_TABLE = {
-    "route": Filled((Sibling("aws_route", "route_table_id", _ROUTED),), _destination, _adopt_route),
+    "route": Filled(
+        (Sibling("aws_route", "route_table_id", _ROUTED),), _destination, _adopt_route, starts_empty=True
+    ),
     "propagating_vgws": _members("aws_vpn_gateway_route_propagation", "route_table_id", "vpn_gateway_id"),
 }
 _SECURITY_GROUP = {direction: _group_rules(direction) for direction in ("ingress", "egress")}
@@ -155,14 +162,16 @@ _TAGS = Filled(
     ),
     lambda _, key: key,
 )
-_BUCKET_PARTS = {
-    "acceleration_status": "accelerate_configuration",
+_BUCKET_RULES = {
     "cors_rule": "cors_configuration",
     "lifecycle_rule": "lifecycle_configuration",
-    "logging": "logging",
-    "object_lock_configuration": "object_lock_configuration",
     "policy": "policy",
     "replication_configuration": "replication_configuration",
+}
+_BUCKET_PARTS = {
+    "acceleration_status": "accelerate_configuration",
+    "logging": "logging",
+    "object_lock_configuration": "object_lock_configuration",
     "request_payer": "request_payment_configuration",
     "server_side_encryption_configuration": "server_side_encryption_configuration",
     "versioning": "versioning",
@@ -196,7 +205,9 @@ FILLED: dict[str, dict[str, Filled]] = {
         ),
     },
     "aws_ec2_managed_prefix_list": {
-        "entry": _named("cidr", "aws_ec2_managed_prefix_list_entry", "prefix_list_id", "cidr", "{},{}")
+        "entry": _empty_at_first(
+            _named("cidr", "aws_ec2_managed_prefix_list_entry", "prefix_list_id", "cidr", "{},{}")
+        )
     },
     "aws_eip": {"instance": _ADDRESS_USER, "network_interface": _ADDRESS_USER},
     "aws_elasticache_user_group": {
@@ -204,14 +215,16 @@ FILLED: dict[str, dict[str, Filled]] = {
     },
     "aws_elb": {"instances": _members("aws_elb_attachment", "elb", "instance")},
     "aws_iam_role": {
-        "inline_policy": _named("name", "aws_iam_role_policy", "role", "name", "{}:{}"),
-        "managed_policy_arns": _members(
-            "aws_iam_role_policy_attachment",
-            "role",
-            "policy_arn",
-            "{}/{}",
-            Sibling("aws_iam_policy_attachment", "roles", _values("policy_arn")),
-            Sibling("aws_iam_role_policy_attachments_exclusive", "role_name", _values("policy_arns")),
+        "inline_policy": _empty_at_first(_named("name", "aws_iam_role_policy", "role", "name", "{}:{}")),
+        "managed_policy_arns": _empty_at_first(
+            _members(
+                "aws_iam_role_policy_attachment",
+                "role",
+                "policy_arn",
+                "{}/{}",
+                Sibling("aws_iam_policy_attachment", "roles", _values("policy_arn")),
+                Sibling("aws_iam_role_policy_attachments_exclusive", "role_name", _values("policy_arns")),
+            )
         ),
     },
     "aws_instance": {
@@ -237,23 +250,29 @@ FILLED: dict[str, dict[str, Filled]] = {
     },
     "aws_rds_cluster": {
         "cluster_members": _members("aws_rds_cluster_instance", "cluster_identifier", "identifier", "{1}"),
-        "iam_roles": _members(
-            "aws_rds_cluster_role_association", "db_cluster_identifier", "role_arn", "{},{}"
+        "iam_roles": _empty_at_first(
+            _members("aws_rds_cluster_role_association", "db_cluster_identifier", "role_arn", "{},{}")
         ),
     },
     "aws_route53_zone": {"vpc": _named("vpc_id", "aws_route53_zone_association", "zone_id", "vpc_id")},
     "aws_route_table": _ROUTE_TABLE,
     "aws_s3_bucket": {
         **{name: _whole(f"aws_s3_bucket_{part}", "bucket") for name, part in _BUCKET_PARTS.items()},
+        **{
+            name: _empty_at_first(_whole(f"aws_s3_bucket_{part}", "bucket"))
+            for name, part in _BUCKET_RULES.items()
+        },
         "acl": _owned(("aws_s3_bucket_acl", "bucket")),
         "grant": _owned(("aws_s3_bucket_acl", "bucket")),
         "object_lock_enabled": _owned(("aws_s3_bucket_object_lock_configuration", "bucket")),
     },
-    "aws_secretsmanager_secret": {"policy": _whole("aws_secretsmanager_secret_policy", "secret_arn")},
+    "aws_secretsmanager_secret": {
+        "policy": _empty_at_first(_whole("aws_secretsmanager_secret_policy", "secret_arn"))
+    },
     "aws_security_group": _SECURITY_GROUP,
     "aws_sns_topic": {"policy": _whole("aws_sns_topic_policy", "arn")},
     "aws_sqs_queue": {
-        name: _whole(f"aws_sqs_queue_{name}", "queue_url")
+        name: _empty_at_first(_whole(f"aws_sqs_queue_{name}", "queue_url"))
         for name in ("policy", "redrive_policy", "redrive_allow_policy")
     },
     "aws_vpc": dict.fromkeys(

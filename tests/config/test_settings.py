@@ -115,6 +115,8 @@ def test_a_broken_link_is_not_taken_for_no_file(workdir, tmp_path):
         ("policy {}", "checks nothing"),
         ('drift {\nrule {\nmatch = "a"\naction = "ignor"\n}\n}', 'Did you mean "ignore"'),
         ('drift {\nrule { match = "a" }\n}', '"action" is required'),
+        ('drift {\nrisk {\nmatch = "a"\nlevel = "hihg"\nreason = "b"\n}\n}', 'Did you mean "high"'),
+        ('drift {\nidentity {\nprovider = "a"\nlist = "b"\nkeys = []\n}\n}', 'no "keys"'),
         ("history { keep = 0 }", "1 or more"),
         ("history { keep = 1.5 }", "whole number"),
         ("limit { concurrency = 1 }", "exactly one"),

@@ -44,7 +44,9 @@ def settled_object(
     marked = [*marked_paths(value), *marked_paths(seen.state)]
     before = seen.stored if seen.stored.is_present else seen.state
     for path in seen.differences(before, value):
-        if not is_covered(seen, path, paths) and not (seen.edited and path == ("id",)):
+        # Any write of a revert's own moves a version, whatever it was meant to undo.
+        is_rewritten = seen.telltale_at(path) and find(value, path) != find(seen.live, path)
+        if not is_covered(seen, path, paths) and not is_rewritten and not (seen.edited and path == ("id",)):
             value = put_or_drop(value, path, find(before, path))
     encoded = encode_object(Remote(mark_paths(value, marked)), seen.schema, stored.provider)
     return stored._replace(attributes=encoded.attributes, sensitive_paths=encoded.sensitive_paths)

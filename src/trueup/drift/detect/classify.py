@@ -182,9 +182,14 @@ class Classifier:
         if self._seen.subject is None or self._seen.edited:
             return False
         block, paths = self._seen.subject.node.block, (path, self._seen.echoed(path) or path)
-        parts = (
+        parts = [
             part for side in (self._seen.state, self._seen.live) for part in ignored_parts(block, side, side)
-        )
+        ]
+        if telltale := self._seen.telltale_at(path):
+            # Code that ignores a secret's data expects others to write it.
+            arguments = {*telltale.rewrite, *telltale.repeats}
+            if any(part and part[0] in arguments for part in parts):
+                return True
         return block.ignore_all or any(within(each, part) for part in parts for each in paths)
 
     def _at(self, path: Path, kind: Kind, importable: Importable | None = None) -> Finding:

@@ -21,7 +21,8 @@ def pin_choices(seen: Observation, paths: Sequence[Path]) -> list[list[Pin]]:
 
     The last is what a plain apply would do, but for the changes that are held back.
     """
-    held, unset, blocks = _held(seen, paths), _unset(seen, paths), _whole_blocks(seen, paths)
+    settable = [path for path in paths if not seen.telltale_at(path)]
+    held, unset, blocks = _held(seen, paths), _unset(seen, settable), _whole_blocks(seen, settable)
     # A provider stores 0 and "" for what is unset, and may not take them back.
     telling = [(path, value) for path, value in unset if value and not is_zero(value)]
     choices: list[list[Pin]] = []

@@ -91,9 +91,11 @@ class ObjectReverter:
         subject.configure()
         connection = await planning.providers.for_subject(subject)
         prior = Remote(null(seen.schema.block.type))
-        if not seen.live.is_null and not seen.edited:
+        paths = [finding.path for finding in findings if finding.path]
+        # An edited file is written anew, but only replacing it changes its mode.
+        if not seen.live.is_null and not (seen.edited and paths == [(seen.edited,)]):
             known = await planning.refresher.get(ObjectAddress(subject.address), connection.address)
-            prior = Remote(seen.live, known.private, seen.identity or known.identity)
+            prior = Remote(seen.due_for_rewrite(paths), known.private, seen.identity or known.identity)
         diff = await planning.diff_from(subject, prior)
         return Change(
             subject.address,
@@ -128,6 +130,10 @@ class ObjectReverter:
             reason = NOT_DESTRUCTIVE
         elif change.action.replaces and seen.subject.node.block.prevent_destroy:
             reason = "that takes a replacement, and the block has prevent_destroy"
+        elif edited := _edited_for_rewrite(seen, paths):
+            reason = (
+                f"the code has an edit to {edited[0]} that is not yet applied, and an apply writes it anew"
+            )
         elif besides:
             reason = f"the provider would also change {path_text(besides[0]).lstrip('.')}"
         for finding in findings:
@@ -165,11 +171,19 @@ class Reverter(Hooks):
         """What the code no longer has stays until an apply."""
 
 
+def _edited_for_rewrite(seen: Observation, paths: Sequence[Path]) -> list[str]:
+    """A rewrite sends the code's write-only values, so it can't hold back an edit to their version."""
+    names = (name for telltale in filter(None, map(seen.telltale_at, paths)) for name in telltale.rewrite)
+    return [name for name in names if not alike_at(seen.schema.block, seen.from_state, seen.state, (name,))]
+
+
 def _is_untouched(seen: Observation, change: Change, path: Path) -> bool:
     """What is unset in a block may follow from another change to it, as a node port does from a type.
 
     Only reading the object after the apply can tell.
     """
+    if seen.telltale_at(path):
+        return change.action is Action.NOOP
     follows = len(path) > 2 and is_zero(seen.code_at(path))
     return seen.agrees(change.after, seen.live, path) and (
         not follows or alike_at(seen.schema.block, change.after, seen.live, path[:1])

@@ -29,7 +29,7 @@ VAULT = Knowledge(
         "vault_kv_secret_v2": Telltale(
             reason="was overwritten, and the provider does not read its data back",
             shown=(("metadata", "version"), ("metadata", "deletion_time"), ("metadata", "destroyed")),
-            rewrite=("data_json", "data_json_wo_version"),
+            rewrite=("data_json", "data_json_wo", "data_json_wo_version"),
         )
     },
     blind_spots={

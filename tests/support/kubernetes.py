@@ -52,6 +52,7 @@ def kubernetes_server(folder):
         "--tls-cert-file=server.pem",
         "--tls-private-key-file=server.pem",
         "--token-auth-file=tokens.csv",
+        "--allow-privileged",
         "--authorization-mode=RBAC",
         "--service-cluster-ip-range=10.96.0.0/16",
         f"--service-account-issuer={url}",

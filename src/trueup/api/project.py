@@ -130,7 +130,7 @@ class Project:
         return asyncio.run(self.drift_async(**request))
 
     async def drift_async(self, **request: Unpack[DriftRequest]) -> tuple[Finding, ...]:
-        from trueup.drift.detect.detect import detect
+        from trueup.drift.advising import check_drift
         from trueup.drift.survey import SurveyOptions
         from trueup.stacks.neighbours import states_elsewhere
 
@@ -145,7 +145,7 @@ class Project:
         async def work(root: Root, stop: asyncio.Event) -> tuple[Finding, ...]:
             _refuse_undeclared(root)
             async with open_session(root, "drift", stop, read_only=True) as session:
-                return tuple(map(public_finding, (await detect(session, options)).findings))
+                return tuple(map(public_finding, (await check_drift(session, options)).findings))
 
         findings, *_ = await self._run(work)
         return findings

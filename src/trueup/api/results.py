@@ -117,6 +117,11 @@ class Plan:
         with own_secrets(self._secrets):
             return tuple(map(_change, self._saved.plan.drift))
 
+    @property
+    def undoes(self) -> tuple[str, ...]:
+        """The changes made by hand that applying it undoes, each as `Finding.selector` would name it."""
+        return tuple(self._saved.plan.undoes)
+
     @cached_property
     def outputs(self) -> dict[str, Change]:
         with own_secrets(self._secrets):

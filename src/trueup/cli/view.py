@@ -99,14 +99,6 @@ class View:
             from trueup.render.plan import plan_text
 
             self._terminal.write(plan_text(plan, self._terminal.style))
-            if plan.drift:
-                self._point_to_drift(plan)
-
-    def _point_to_drift(self, plan: Plan) -> None:
-        from trueup.drift.undoing import undoes_drift
-
-        if undoes_drift(plan):
-            self._terminal.say('\nThis plan undoes changes made by hand. To see them, run "trueup drift".')
 
     async def _explain(self, session: Session, plan: Plan) -> None:
         """Say why a plan destroys what it does."""

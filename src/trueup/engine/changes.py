@@ -198,6 +198,8 @@ class Plan:
     """The block written for each import that had none, even where it then failed to plan."""
     unsettled: list[str] = field(default_factory=list)
     """The addresses at which an earlier run may have left objects that the state lacks."""
+    undoes: list[str] = field(default_factory=list)
+    """The changes made by hand that it undoes, such as `aws_s3_bucket.logs.tags["Owner"]`."""
     errored: bool = False
     config: Config | None = None
     """The code that it was made from, which an apply evaluates. A saved plan loads it from its own files."""

@@ -11,7 +11,7 @@ from trueup.render.change import ChangePrinter, reasons
 from trueup.render.comment import GITHUB_LIMIT, Comment, in_root, size
 from trueup.render.diff.layout import Signs
 from trueup.render.markdown_escape import code_block, code_span, html_code
-from trueup.render.plan import drift_entries
+from trueup.render.plan import UNDOES, drift_entries
 from trueup.render.style import PLAIN, counted
 from trueup.render.tally import Tally, visible_changes
 from trueup.values.paths import path_text
@@ -36,6 +36,7 @@ class Review(NamedTuple):
     """The first of the differences, enough to fill a comment."""
     entry_count: int
     unsettled: list[str]
+    undoes: list[str]
 
     @classmethod
     def of(cls, plan: Plan, limit: int = GITHUB_LIMIT) -> Review:
@@ -50,7 +51,8 @@ class Review(NamedTuple):
                 break
             entries.append(entry)
         count = len(changes) + len(others)
-        return cls(Tally.of([plan]), plan.has_changes, plan.errored, losses, entries, count, plan.unsettled)
+        tally = Tally.of([plan])
+        return cls(tally, plan.has_changes, plan.errored, losses, entries, count, plan.unsettled, plan.undoes)
 
 
 def plan_markdown(
@@ -88,6 +90,13 @@ def plan_markdown(
             "`trueup plan` says what to do about each.\n\n"
         )
         comment.add_rows(unsettled, share=0.3)
+    if undone := [
+        f"- {in_root(root)}{code_span(name[:_MAX_NOTE])}\n"
+        for root, plan in roots.items()
+        for name in plan.undoes
+    ]:
+        comment.add(f"\n> [!WARNING]\n> **{UNDOES}.**\n\n")
+        comment.add_rows(undone, share=0.3)
     if len(roots) > 1:
         comment.add("\n| Root | Destroy | Change | Add | Import |\n| --- | --: | --: | --: | --: |\n")
         busy_first = sorted(roots.items(), key=lambda item: not item[1].has_changes)

@@ -10,10 +10,13 @@ from trueup.engine.changes import Action, Change, Plan, PlanMode
 from trueup.render.change import ChangePrinter
 from trueup.render.diff.layout import sign
 from trueup.render.diff.pair import routes
-from trueup.render.style import Ink, Style
+from trueup.render.style import Ink, Style, abridged, one_line
 from trueup.render.tally import Tally, visible_changes
 from trueup.values.paths import Path
 
+UNDOES = "This plan undoes changes made by hand"
+
+_MOST_UNDONE = 50
 _LEGEND = {
     Action.CREATE: "create",
     Action.UPDATE: "update in-place",
@@ -83,6 +86,9 @@ def _sections(plan: Plan, style: Style) -> Iterator[str]:
             yield _paragraph(
                 "Applying this plan saves these outputs in the state, and changes no real object.", style
             )
+    if plan.undoes:
+        yield f'\n{UNDOES}. To see them, run "trueup drift".\n'
+        yield from (f"  {one_line(name)}\n" for name in abridged(plan.undoes, _MOST_UNDONE))
 
 
 def _drift(entries: list[str], refresh_only: bool, style: Style) -> Iterator[str]:

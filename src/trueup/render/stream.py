@@ -14,6 +14,7 @@ from trueup.engine.changes import Action, Change, Invocation, Plan, Reason
 from trueup.engine.events import Activity, Event, Finished, Started
 from trueup.render.activity import WORDS, Running, duration, event_name, identifier
 from trueup.render.diagnostics import diagnostic_json
+from trueup.render.plan import UNDOES
 from trueup.render.tally import Tally, visible_changes
 from trueup.render.values import outputs_json
 from trueup.secrets.known import current
@@ -81,6 +82,8 @@ class JsonStream:
         for invocation in plan.invocations:
             text = f"planned action invocation: {invocation.address}"
             self.message("planned_action_invocation", text, invocation=_planned_invocation(invocation))
+        if plan.undoes:
+            self.log(f"{UNDOES}: {', '.join(plan.undoes)}")
         tally = Tally.of([plan])
         self._summary(f"Plan: {tally.planned()}", tally, "plan")
         if plan.outputs:

@@ -60,6 +60,7 @@ def encode_plan(plan: Plan) -> dict[str, Any]:
         },
         "unsettled": plan.unsettled,
         "generated": list(plan.generated.items()),
+        "undoes": plan.undoes,
         "errored": plan.errored,
         "types": [dumps(type_to_json(type)) for type in writer.types],
     }
@@ -103,6 +104,7 @@ def decode_plan(data: Mapping[str, Any]) -> Plan:
         file_hashes={os.fsdecode(name): digest for name, digest in data["file_hashes"].items()},
         unsettled=list(data.get("unsettled", ())),
         generated={_instance(address): text for address, text in data["generated"]},
+        undoes=list(data.get("undoes", ())),
         errored=data["errored"],
     )
 

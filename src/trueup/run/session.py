@@ -126,11 +126,24 @@ class Session:
                 made = await plan(self.run(), state or self.state, self.root.variables, options, hooks)
         except PlanFailed as problem:
             await learn_plan(self.root, problem.plan)
+            self._name_undone(problem.plan)
             raise
         await learn_plan(self.root, made)
+        self._name_undone(made)
         if self.locked:
             made.unsettled = list(dict.fromkeys(str(item.address) for item in self.locked.unsettled))
         return made
+
+    def _name_undone(self, plan: Plan) -> None:
+        options = plan.options
+        if options.mode is PlanMode.NORMAL and not options.own_targets and plan.config and plan.has_changes:
+            from trueup.run.baseline.undoing import undone_by
+
+            try:
+                baselines = self.baselines(plan)
+            except TrueupError:  # The apply warns of a record that can't be read, and no plan needs it.
+                baselines = {}
+            plan.undoes = undone_by(plan, baselines)
 
     async def what_if(self, code: Code, state: State, terms: Terms, memory: Memory) -> Trial:
         """Plan any code, such as from `Code.edited`, against any state. It emits no events."""

@@ -17,6 +17,7 @@ from trueup.drift.adopt.search import Search, rewrite_with
 from trueup.drift.adopt.trial_runner import TrialRunner
 from trueup.drift.adopt.verdict import keys_of
 from trueup.drift.findings import Advice, Finding, Kind, Refusal
+from trueup.drift.remembering import remember_answers
 from trueup.drift.settle import settled_state
 from trueup.drift.survey import Survey
 from trueup.editing.origins.blocks import follow_instance
@@ -111,6 +112,7 @@ def apply_amendment(session: Session, survey: Survey, amendment: Amendment) -> l
     state = settled_state(survey, session.state, amendment.findings)
     for name, value in amendment.outputs.items():
         store_output(state, name, value)
+    remember_answers(session, survey, amendment.findings, state)
     names = amendment.rewrite.write()
     session.save(state)
     return names

@@ -40,7 +40,7 @@ async def _standing(session: Session, survey: Survey, plan: Plan, done: Sequence
     managed = dict.fromkeys(
         Target(*finding.address) for finding in done if finding.kind is not Kind.UNMANAGED
     )
-    options = replace(survey.options, targets=tuple(managed), excludes=(), unmanaged=False)
+    options = replace(survey.options, targets=tuple(managed), excludes=(), unmanaged=False, own_targets=True)
     left = (await detect(session, options)).drift if managed else []
     return [
         finding

@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Awaitable, Callable, Sequence
+from dataclasses import replace
 
+from trueup.drift.detect.noise import is_noise
 from trueup.drift.survey import Observation
 from trueup.engine.compare import alike_at
 from trueup.run.baseline.departures import Departure, Holds
@@ -30,6 +32,9 @@ async def _counts(
     path, shape = departure.path, seen.schema.block
     if departure.is_deletion:
         return True
+    # A default that was filled in stays in the baseline, or a later change to it would pass for one.
+    if is_noise(replace(seen, state=older, live=seen.state, from_live=seen.state), path, [path]):
+        return False
     is_current = departure.is_current(seen.state)
     if is_current and departure.holds is Holds.FIRMLY:
         return True

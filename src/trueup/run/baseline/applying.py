@@ -204,8 +204,10 @@ def _continues(shape: Block, first: Departure, second: Departure, result: Value)
         return False
     if (first.old, first.secrets) == (second.old, second.secrets):
         return first.holds in (Holds.FIRMLY, second.holds)
-    whole_secret = [hidden for steps, hidden in second.secrets if not steps]
-    between = whole_secret[0] if whole_secret else digest(find(second.undone(shape, result), second.path))
+    if first.old == "null" and not first.secrets:
+        return False  # It may be only a default that the provider filled in, which a check will overlook.
     if first.holds is second.holds is Holds.IF_UNSET:
         return True
+    whole_secret = [hidden for steps, hidden in second.secrets if not steps]
+    between = whole_secret[0] if whole_secret else digest(find(second.undone(shape, result), second.path))
     return first.seen == between and first.holds is Holds.FIRMLY

@@ -5,6 +5,7 @@ import json
 import pytest
 
 from tests.drift.boxes import BOXES, applied
+from tests.drift.world import SETTINGS
 from trueup import Project
 
 UNDONE = ["sky_box.a.size", 'sky_box.a.tags["Owner"]', "sky_box.b"]
@@ -29,4 +30,5 @@ def test_every_form_of_a_plan_names_them(folder, refreshed):
     messages = map(json.loads, folder("plan -json").out.splitlines())
     (log,) = (message["@message"] for message in messages if message["type"] == "log")
     assert log.endswith(f"by hand: {', '.join(UNDONE)}")
+    (folder.path / "trueup.hcl").write_text(SETTINGS.format("tests.drift.sky"))
     assert list(Project(folder.path, env=world.env).plan().undoes) == UNDONE

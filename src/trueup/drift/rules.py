@@ -6,6 +6,7 @@ from functools import cache
 
 from trueup.config.settings.file import DriftRule
 from trueup.drift.findings import Finding
+from trueup.values.json import dumps, to_plain
 from trueup.values.paths import path_text
 
 _STEP = r'\.[\w-]++|\[[0-9]++\]|\["(?:[^"\\]|\\.)*+"\]'
@@ -25,7 +26,17 @@ def rule_for(rules: Iterable[DriftRule], finding: Finding) -> DriftRule | None:
         for inner in [address._replace(module=address.module[depth:])]
         for each in (inner, inner.owner, inner.block)
     ]
-    return next((rule for rule in rules if any(map(_pattern(rule.match).match, names))), None)
+    own = (
+        rule for rule in rules if rule.id is None or (finding.importable and rule.id == import_id(finding))
+    )
+    return next((rule for rule in own if any(map(_pattern(rule.match).match, names))), None)
+
+
+def import_id(finding: Finding) -> str:
+    """Of an object that no state has. Where only an identity is known, it is that as JSON."""
+    assert finding.importable
+    id = finding.importable.id
+    return id if isinstance(id, str) else dumps(to_plain(id.deeply_unmarked())).decode()
 
 
 @cache

@@ -76,6 +76,11 @@ class Rewrite:
 
     def append_block(self, name: str, code: str) -> None:
         """Add a block at the end of a file, which is created if there is none."""
+        source, body = self.parsed(name)
+        self.editor(source).append_block(body, code)
+
+    def parsed(self, name: str) -> tuple[Source, NativeBody]:
+        """A file to edit and its syntax tree, which are empty if there is no such file yet."""
         name = posixpath.normpath(name)
         if name in self._drafts:
             source = self._drafts[name].source
@@ -84,7 +89,7 @@ class Rewrite:
         else:
             source = Source(name, "")
             self._draft(source).is_new = True
-        self.editor(source).append_block(self._draft(source).body, code)
+        return source, self._draft(source).body
 
     def remove_block(self, block: Block) -> None:
         """Take out a block at the top of a file."""

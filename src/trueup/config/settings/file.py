@@ -57,6 +57,8 @@ class Policy:
 class DriftRule:
     match: str
     action: Literal["ignore", "revert", "adopt", "alert"]
+    id: str | None = None
+    """Narrows it to the one object that has this import ID."""
 
 
 @dataclass(frozen=True)

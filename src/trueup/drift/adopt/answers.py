@@ -10,6 +10,7 @@ from functools import cache, cached_property, partial
 
 from trueup.base.diagnostics import TrueupError, error
 from trueup.drift.adopt.candidate_queue import CandidateQueue
+from trueup.drift.adopt.ignore_rules import add_rules, needs_rule, rule_obstacle
 from trueup.drift.adopt.ignoring import ignoring_lead
 from trueup.drift.adopt.importing import import_leads
 from trueup.drift.adopt.linking import Links
@@ -72,13 +73,20 @@ async def plan_adopt(session: Session, survey: Survey, findings: Sequence[Findin
 
 
 async def plan_ignore(session: Session, survey: Survey, findings: Sequence[Finding]) -> Amendment:
-    """The edits that put the findings' paths in `ignore_changes`."""
+    """The edits that put the findings' paths in `ignore_changes`, or write drift rules for them."""
+    ruled = [finding for finding in findings if needs_rule(survey, finding)]
+    findings = [finding for finding in findings if not needs_rule(survey, finding)]
     ways = partial(_ways_to_ignore, survey)
     amendment = await _amend(
         TrialRunner(session, survey), Tracer(survey.inputs), findings, ways, edits_values=False
     )
     covered = dict.fromkeys((finding.address.block, finding.path_text) for finding in amendment.findings)
     amendment.notes += [f"{path} will be ignored in every instance of {block}." for block, path in covered]
+    obstacles = {finding: rule_obstacle(amendment.rewrite, finding) for finding in ruled}
+    amendment.refusals += [Refusal(finding, reason) for finding, reason in obstacles.items() if reason]
+    if ruled := [finding for finding in ruled if not obstacles[finding]]:
+        add_rules(amendment.rewrite, ruled)
+        amendment.findings += ruled
     return amendment
 
 
@@ -91,7 +99,9 @@ async def foresee_refusals(
     """
     runner, tracer, rewrite = TrialRunner(session, survey), Tracer(survey.inputs), Rewrite(session.root)
     adopted = [finding for finding in findings if finding.advice is Advice.ADOPT]
-    ignored = [finding for finding in findings if finding.advice is Advice.IGNORE]
+    ignored = [
+        finding for finding in findings if finding.advice is Advice.IGNORE and not needs_rule(survey, finding)
+    ]
     adopting = await _queues(runner, rewrite, adopted, _ways_to_adopt(runner, tracer, ()), True)
     ignoring = await _queues(runner, rewrite, ignored, partial(_ways_to_ignore, survey), False)
     unproved = [queue for queue in adopting if queue.candidates and queue.finding.kind is not Kind.DELETED]
@@ -152,8 +162,6 @@ def _ways_to_adopt(runner: TrialRunner, tracer: Tracer, findings: Sequence[Findi
 async def _ways_to_ignore(survey: Survey, finding: Finding) -> _Approaches:
     if finding.kind is Kind.DELETED:
         return _refused("ignore_changes can't cover a deleted object. Adopt or revert it.")
-    if finding.kind is Kind.UNMANAGED:
-        return _refused("It has no block to put ignore_changes in. Use a drift rule in trueup.hcl.")
     if not (subject := survey.observations[finding.address].subject):
         return _refused("The code no longer has this instance.")
     if survey.observations[finding.address].edited:

@@ -14,7 +14,7 @@ def answers(finding: Mapping[str, Any]) -> list[Advice]:
     possible = [Advice.REVERT]
     if finding["advice"] == Advice.ADOPT or not (finding["sensitive"] and finding["path"]):
         possible.append(Advice.ADOPT)
-    if finding["path"]:
+    if finding["path"] or finding["import"]:
         possible.append(Advice.IGNORE)
     possible = [answer for answer in possible if answer not in finding.get("obstacles", ())]
     return sorted(possible, key=lambda answer: answer != finding["advice"])

@@ -79,10 +79,12 @@ class Matcher:
         after = text[end : end + 1]
         if before.isalnum() or after.isalnum():
             return False
-        if needed <= reach or word not in self._singled_out or needed > reach + 1:
+        if needed <= reach or word not in self._singled_out:
             return needed <= reach
+        if needed is Reach.SHORT:
+            return reach is Reach.WORDS
         # trueup's own text has attributes' names and its own sentences, which a mask would garble.
-        return reach is Reach.WORDS or ("_" not in (before, after) and word not in _own_words())
+        return "_" not in (before, after) and word not in _own_words()
 
 
 @cache

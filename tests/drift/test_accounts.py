@@ -70,7 +70,14 @@ def test_a_managed_namesake_in_another_account_hides_nothing(folder, client):
         iam.create_role(RoleName=name, AssumeRolePolicyDocument=TRUST)
 
     selectors = "aws_iam_role.prod aws_iam_role.audit_2 aws_iam_role.extra aws_iam_role.extra_2"
-    assert len(folder.json(f"drift revert -unmanaged -auto-approve -json {selectors}")["findings"]) == 4
+    assert (
+        len(
+            folder.json(f"drift revert -unmanaged-type=aws_iam_role -auto-approve -json {selectors}")[
+                "findings"
+            ]
+        )
+        == 4
+    )
     names = [{role["RoleName"] for role in iam.list_roles()["Roles"]} for iam in (staging, prod)]
     assert names == [{"deploy", "audit"}, {"deploy"}]
     assert [iam.list_role_policies(RoleName="deploy")["PolicyNames"] for iam in (staging, prod)] == [

@@ -115,5 +115,7 @@ def test_a_search_keeps_to_s3s_limit_and_leaves_out_what_aws_made(folder, moto):
             EvaluationPeriods=1,
             ComparisonOperator="GreaterThanThreshold",
         )
-        found = folder.json("drift -unmanaged -json", code=2)["findings"]
+        found = folder.json(
+            "drift -unmanaged-type=aws_s3_bucket -unmanaged-type=*_metric_alarm -json", code=2
+        )["findings"]
     assert [each["address"] for each in found] == ["aws_s3_bucket.stray"]

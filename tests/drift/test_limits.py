@@ -11,7 +11,10 @@ from trueup.base.diagnostics import Problems, error
 from trueup.drift.adopt.describing import describe
 from trueup.drift.detect.detect import detect
 from trueup.drift.detect.importable import Addresses, read_object
+from trueup.drift.detect.lookups import Lookups
+from trueup.drift.detect.parts import PartSearch
 from trueup.drift.detect.unmanaged import find_unmanaged
+from trueup.drift.survey import SurveyOptions
 from trueup.providers import sdk
 from trueup.providers.protocol import Listed
 from trueup.schema import Block, ResourceSchema
@@ -78,13 +81,16 @@ def test_the_search_for_unmanaged_objects_is_limited_and_retried(world, monkeypa
 
     async def work(session):
         survey, problems = await detect(session), Problems()
+        survey.options = SurveyOptions(unmanaged=True)
         (connection,) = survey.connections.values()
         # A provider in Python can't list, so this one is taught to.
         monkeypatch.setitem(connection.schema.types[Mode.LIST], "sky_box", ResourceSchema(block=Block()))
         monkeypatch.setattr(connection._provider, "list_objects", list_objects)
         monkeypatch.setattr(Box, "read", read)
         crowd = Crowd(monkeypatch, connection, "import_object")
-        findings = await find_unmanaged(survey, Addresses(set()), problems)
+        findings = await find_unmanaged(
+            survey, PartSearch(survey, Lookups(survey.gate)), Addresses(set()), problems
+        )
         assert problems.diagnostics == []
         assert [finding.address.resource.name for finding in findings] == STRAYS
         assert (crowd.most, failures) == (2, [])

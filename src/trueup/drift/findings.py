@@ -48,6 +48,8 @@ class Importable(NamedTuple):
     """An import ID, or an identity where no ID is known."""
     remote: Remote | None = None
     """The object, if it has been read. `detect.importable.read_importable` gives it either way."""
+    restore: Mapping[str, Any] | None = None
+    """The arguments that a revert gives it, where deleting it would not undo the change."""
 
 
 @dataclass(frozen=True, eq=False)

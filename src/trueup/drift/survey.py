@@ -12,6 +12,7 @@ from trueup.base.addresses import Instance, ProviderConfig, Target
 from trueup.base.diagnostics import Diagnostic, TrueupError
 from trueup.config.loading.inputs import Input
 from trueup.config.settings.file import Drift
+from trueup.drift.coverage import Coverage
 from trueup.drift.findings import Finding
 from trueup.engine.calls.gate import Connection, Gate
 from trueup.engine.changes import Plan
@@ -48,6 +49,12 @@ class SurveyOptions:
     """The hand changes that a watch has seen, if it keeps them apart from the state."""
     own_targets: bool = False
     """Whether trueup chose the targets, so that nobody is warned of them."""
+    types: tuple[str, ...] = ()
+    """Globs that narrow the search for unmanaged objects."""
+
+    def searches(self, type: str) -> bool:
+        """Whether unmanaged objects of a type are asked for."""
+        return self.unmanaged and (not self.types or any(fnmatchcase(type, glob) for glob in self.types))
 
 
 @dataclass(eq=False)
@@ -201,6 +208,7 @@ class Survey:
     """Of every kind, in the order of `Finding.sort_key`."""
     listed_types: list[str] = field(default_factory=list)
     """The resource types that were searched for unmanaged objects."""
+    coverage: Coverage = field(default_factory=Coverage)
     complete: bool = True
     """False if something could not be read, so that an absence of findings says nothing."""
     planning: Planning | None = None

@@ -63,6 +63,7 @@ async def _plan_changes(planner: Planner) -> None:
         planner.refresher.start(address for stored in planner.stored.values() for address in stored)
         if await planner.everywhere(planner.selection.roots(planner.all_nodes())):
             await settle_leftovers(planner)
+        await planner.hooks.finish()
 
 
 def _check_options(run: Run, options: PlanOptions) -> None:

@@ -153,7 +153,7 @@ class Knowledge:
     blind_spots: Mapping[str, Collection[str]] = field(default_factory=dict)
     """By a glob of types: what can be changed by hand unseen, each as a phrase such as "its password"."""
     listed: Collection[str] = ()
-    """Types to search for unmanaged objects, besides those in the state."""
+    """Types in common use. A search waits for their lists however long they take."""
     unlisted: Collection[str] = ()
     """Globs of types not to search, since their objects are parts of others."""
     list_limits: Mapping[str, int] = field(default_factory=dict)

@@ -28,6 +28,8 @@ class ListCall(NamedTuple):
 
     type: str
     arguments: Callable[[_Object], _Object] = lambda parent: {}
+    with_attributes: bool = False
+    """Whether a reply has the object's attributes too, which may cost a read of each."""
 
 
 class DataCall(NamedTuple):
@@ -35,6 +37,8 @@ class DataCall(NamedTuple):
 
     type: str
     arguments: Callable[[_Object], _Object] = lambda parent: {}
+    when_empty: str = ""
+    """A pattern of the error that the provider gives in place of an empty list."""
 
 
 class ImportCall(NamedTuple):
@@ -42,6 +46,8 @@ class ImportCall(NamedTuple):
 
     type: str
     id: Callable[[_Object], str]
+    held_in: tuple[str, ...] = ()
+    """If given, the ID is put in these attributes and read with no import, which the provider may refuse."""
 
 
 Lookup: TypeAlias = ListCall | DataCall | ImportCall
@@ -56,6 +62,16 @@ class Member(NamedTuple):
     """Goes into the name of its block."""
     type: str = ""
     """Its resource type, if that is not the part's."""
+    aliases: tuple[str, ...] = ()
+    """Other names by which `managed_by` may account for it."""
+
+
+class Scopes(NamedTuple):
+    """A call that says where to look, such as the one that gives a cluster's namespaces."""
+
+    lookup: Lookup
+    places: Callable[[_Object], Iterable[_Object]]
+    """Given one reply. The part is looked up once for each, with its attributes added to the parent's."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -77,7 +93,12 @@ class Part:
     """By resource type: the import IDs that one object accounts for. An ID that ends in `*` is a prefix."""
     applies: Callable[[_Object], object] = lambda parent: True
     """Whether a parent can have such parts."""
-    is_automatic: Callable[[_Object], object] = lambda member: False
+    is_automatic: Callable[[_Object], object] | None = None
     """Whether the platform made a member, where only its attributes tell."""
     restore: _Object | None = None
     """The arguments that a revert gives a member, where deleting it would not undo the change."""
+    scopes: Scopes | None = None
+    by_identity: bool = False
+    """Whether a member is imported by the identity that a `ListCall` gave, so that its ID is only a name."""
+    on_request: bool = False
+    """Whether only a search for unmanaged objects looks for it. It is then reported as unmanaged."""

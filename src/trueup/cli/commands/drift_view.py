@@ -7,7 +7,7 @@ from contextlib import AbstractAsyncContextManager, asynccontextmanager
 from typing import TYPE_CHECKING
 
 from trueup.cli.approval import refuse_unapprovable
-from trueup.cli.flags import Arguments, switch
+from trueup.cli.flags import Arguments, repeated, switch
 from trueup.cli.options import (
     AUTO_APPROVE,
     DRY_RUN,
@@ -34,6 +34,7 @@ if TYPE_CHECKING:
 
 SURVEYING = (
     switch("unmanaged", "Also look for objects that no state has."),
+    repeated("unmanaged-type", "TYPE", "Like -unmanaged, but only for this type, in which * is any text."),
     *TARGETING,
     *STATE,
     INPUT,
@@ -47,9 +48,13 @@ WHO = switch("who", "Look up who made each change, in AWS CloudTrail.")
 def survey_options(terminal: Terminal, args: Arguments) -> SurveyOptions:
     from trueup.drift.survey import SurveyOptions
 
-    options = plan_options(terminal, args)
+    options, types = plan_options(terminal, args), tuple(args["unmanaged-type"])
     return SurveyOptions(
-        options.targets, options.excludes, bool(args["unmanaged"]), read_elsewhere=_states_elsewhere
+        options.targets,
+        options.excludes,
+        bool(args["unmanaged"] or types),
+        read_elsewhere=_states_elsewhere,
+        types=types,
     )
 
 

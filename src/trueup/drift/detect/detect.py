@@ -13,6 +13,7 @@ from trueup.drift.detect.causes import by_cause
 from trueup.drift.detect.classify import Classifier
 from trueup.drift.detect.hiding import with_secrets_marked
 from trueup.drift.detect.importable import Addresses
+from trueup.drift.detect.parts import PartSearch
 from trueup.drift.detect.planner import Surveyor
 from trueup.drift.detect.siblings import Siblings
 from trueup.drift.detect.sources import source_of
@@ -34,7 +35,7 @@ async def detect(session: Session, options: SurveyOptions | None = None) -> Surv
     rules = root.settings.drift.rules
     problems = Problems()
     record = session.baseline_record()
-    surveyor = Surveyor([options.watched, record.entries], root.settings.drift)
+    surveyor = Surveyor(options, [options.watched, record.entries], root.settings.drift)
     try:
         await session.plan(
             PlanOptions(targets=options.targets, excludes=options.excludes, own_targets=options.own_targets),
@@ -52,10 +53,13 @@ async def detect(session: Session, options: SurveyOptions | None = None) -> Surv
         survey.read_elsewhere = partial(options.read_elsewhere, root)
     addresses = Addresses({*walk.graph.resources, *(each.instance.block for each in survey.stored.objects)})
     found = _classified(survey, addresses)
+    parts = PartSearch(survey, surveyor.early.lookups)
+    if not walk.run.stop.is_set():
+        found += await parts.findings(addresses, rules)
     if options.unmanaged and not problems.diagnostics:
         from trueup.drift.detect.unmanaged import find_unmanaged
 
-        found += await find_unmanaged(survey, addresses, problems)
+        found += await find_unmanaged(survey, parts, addresses, problems)
     if record.problem:
         problems.add(record.problem)
     tracer = Tracer(survey.inputs)

@@ -8,10 +8,11 @@ from itertools import count
 from trueup.base.addresses import ConfigResource, Instance, Mode, ModuleInstance, Resource, module_path
 from trueup.base.diagnostics import error
 from trueup.drift.findings import Importable
-from trueup.drift.survey import Survey
-from trueup.engine.calls.gate import Connection, Gate
+from trueup.drift.survey import Observation, Survey
+from trueup.engine.calls.gate import Connection, Gate, Turn
 from trueup.engine.shapes import mark_sensitive, normalize_blocks
 from trueup.providers.protocol import Remote
+from trueup.values.paths import find
 from trueup.values.value import Value
 
 _LONGEST_NAME = 60
@@ -43,6 +44,13 @@ class Addresses:
         return self._given[type, id]
 
 
+def own_region(seen: Observation) -> str | None:
+    """The object's region, unless that is the one in which its provider would look."""
+    path = ("region",)
+    is_usual = seen.code_at(path).is_null and find(seen.from_live, path) == find(seen.live, path)
+    return None if is_usual else seen.place(seen.live).get("region")
+
+
 async def read_importable(survey: Survey, importable: Importable) -> Remote:
     """The object with its marks, as an import would take it. Raises if it is not there."""
     connection, type = survey.connections[importable.provider], importable.address.resource.type
@@ -52,9 +60,17 @@ async def read_importable(survey: Survey, importable: Importable) -> Remote:
 
 
 async def read_object(gate: Gate, connection: Connection, type: str, id: str | Value) -> Remote | None:
-    shape = connection.schema.types[Mode.MANAGED][type].block
     async with gate.turn(connection, type, "import") as turn:
         for stub in await turn.import_object(id):
-            if not stub.value.is_null and not (found := await turn.read(stub)).value.is_null:
-                return found._replace(value=mark_sensitive(shape, normalize_blocks(shape, found.value)))
+            if not stub.value.is_null and (remote := await read_stub(turn, stub)):
+                return remote
     return None
+
+
+async def read_stub(turn: Turn, stub: Remote) -> Remote | None:
+    """The whole object, with its marks, for one that has little but its ID."""
+    shape = turn.connection.schema.types[Mode.MANAGED][turn.type].block
+    remote = await turn.read(stub)
+    if remote.value.is_null:
+        return None
+    return remote._replace(value=mark_sensitive(shape, normalize_blocks(shape, remote.value)))

@@ -11,7 +11,8 @@ from trueup.base.diagnostics import TrueupError
 from trueup.config.settings.file import Drift
 from trueup.drift.detect.baselines import go_back
 from trueup.drift.detect.files import edited_file, with_real_mode
-from trueup.drift.survey import Observation
+from trueup.drift.detect.parts import EarlyLookups
+from trueup.drift.survey import Observation, SurveyOptions
 from trueup.engine.calls.gate import Connection
 from trueup.engine.changes import Action, Change, Reason
 from trueup.engine.evaluation.subject import Subject
@@ -36,20 +37,27 @@ class Surveyor(Hooks):
     # A condition that drift has broken must not hide that drift.
     conditions_stop = False
 
-    def __init__(self, records: Sequence[Entries] = (), settings: Drift | None = None) -> None:
+    def __init__(
+        self, options: SurveyOptions, records: Sequence[Entries] = (), settings: Drift | None = None
+    ) -> None:
         """`records` are those of hand changes, the oldest first."""
         self._records = records
         self._settings = settings
         self.departures: Departures = {}
+        self._options = options
         self.observations: dict[Instance, Observation] = {}
         self._latest: dict[Instance, Change] = {}
         self._refused: dict[Instance, tuple[ProviderConfig, Remote]] = {}
 
     def start(self, planning: Planning) -> None:
         super().start(planning)
+        self.early = EarlyLookups(planning, self._options)
         for entries in self._records:
             for address, own in located(entries, planning.plan.previous_state, planning.run.config).items():
                 self.departures.setdefault(address, []).extend(own)
+
+    async def finish(self) -> None:
+        await self.early.finish()
 
     def note_change(self, change: Change) -> bool:
         self._latest[change.address] = change
@@ -123,6 +131,7 @@ class Surveyor(Hooks):
             value = planned if change.action is Action.NOOP else seen.from_state
         self._look_at_mode(seen, subject)
         self.observations[subject.address] = seen
+        self.early.start(seen)
         return value
 
     async def surplus(self, address: ObjectAddress, usual: Callable[[], Awaitable[None]]) -> None:

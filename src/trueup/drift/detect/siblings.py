@@ -60,16 +60,9 @@ class Siblings:
         return are_apart(place, knowledge.place(parent))
 
     def _account_of(self, linked: _Linked, place_of: Callable[[Plain], Location]) -> Location:
-        """The account of a sibling's provider, if the objects that it manages agree on one."""
         key = linked.state, linked.provider
         if key not in self._accounts:
-            own = (
-                stored
-                for _, stored in managed_objects([self._states[linked.state]])
-                if stored.provider == linked.provider
-            )
-            accounts = {place_of(json.loads(stored.attributes)).get("account", "") for stored in own} - {""}
-            self._accounts[key] = {"account": accounts.pop()} if len(accounts) == 1 else {}
+            self._accounts[key] = account_of(self._states[linked.state], linked.provider, place_of)
         return self._accounts[key]
 
     @cached_property
@@ -90,6 +83,13 @@ class Siblings:
                 for parent in filter(None, link if isinstance(link, list) else [link]):
                     index.setdefault(parent, []).append(_Linked(attributes, number, stored.provider))
         return self._linked[key]
+
+
+def account_of(state: State, provider: ProviderConfig, place_of: Callable[[Plain], Location]) -> Location:
+    """The account of a provider configuration, if the objects that it manages agree on one."""
+    own = (stored for _, stored in managed_objects([state]) if stored.provider == provider)
+    accounts = {place_of(json.loads(stored.attributes)).get("account", "") for stored in own} - {""}
+    return {"account": accounts.pop()} if len(accounts) == 1 else {}
 
 
 def managed_objects(states: Iterable[State]) -> Iterator[tuple[str, StoredObject]]:

@@ -1,57 +1,241 @@
-"""Objects that exist and that no state has, found through the providers' own list calls."""
+"""Objects that exist and that no state has, found through the providers' own calls.
+
+Each type that can be listed by itself is listed. The rest are parts of other objects, and are looked up
+within each unmanaged parent that turns up, as `parts` does within each managed one.
+"""
 
 from __future__ import annotations
 
-import asyncio
-from collections.abc import Hashable, Iterator, Sequence
+from collections.abc import Hashable
 from fnmatch import fnmatchcase
-from typing import Any
+from typing import Any, NamedTuple
 
 from trueup.base.addresses import Mode
-from trueup.base.diagnostics import Problems, TrueupError, error
-from trueup.drift.detect.importable import Addresses, read_object
-from trueup.drift.detect.siblings import managed_objects
+from trueup.base.diagnostics import Problems, TrueupError, error, suggestion
+from trueup.drift.detect.importable import Addresses
+from trueup.drift.detect.lookups import PATIENCE_SECONDS, Parent, settled
+from trueup.drift.detect.managed import Managed
+from trueup.drift.detect.parts import PartSearch
 from trueup.drift.findings import Finding, Importable, Kind
 from trueup.drift.survey import Survey
 from trueup.engine.calls.gate import Connection
-from trueup.engine.shapes import empty_value
 from trueup.knowledge.model import Knowledge, Plain, are_apart
+from trueup.knowledge.parts import Part
 from trueup.knowledge.table import knowledge_of
 from trueup.providers.protocol import Listed, Remote
 from trueup.secrets.marking import traced
-from trueup.state.format.model import State, StoredObject
 from trueup.values import json
 from trueup.values.equality import same
 from trueup.values.types import STRING
 from trueup.values.value import Value
 
-_MOST_OBJECTS = 100_000
-"""Of one type, where no lower limit is known. A list call must be given one, and reaching it is an error."""
+
+class _Unmanaged(NamedTuple):
+    connection: Connection
+    type: str
+    import_id: str | Value
+    label: str
+    remote: Remote
 
 
-async def find_unmanaged(survey: Survey, addresses: Addresses, problems: Problems) -> list[Finding]:
-    """Also sets `survey.listed_types`. What can't be listed or read goes to `problems`."""
-    search = _Search(survey, problems)
-    wanted = [(each, type) for each in _connections(survey) for type in _types(survey, each)]
-    survey.listed_types = sorted({type for _, type in wanted})
-    lists = await asyncio.gather(*(search.unmanaged(*pair) for pair in wanted))
-    findings: list[Finding] = []
-    namesakes: dict[Hashable, list[Value]] = {}
-    for (connection, type), objects in zip(wanted, lists, strict=True):
-        knowledge = knowledge_of(connection.address.source)
-        for listed, remote in objects:
-            # Two configurations of a provider often see the same account.
-            earlier = namesakes.setdefault((type, listed.identity), [])
-            if any(_is_same_object(knowledge, remote.value, other) for other in earlier):
-                continue
-            earlier.append(remote.value)
-            label = _label(listed, remote.value)
-            address = addresses.free((), type, label, (connection.address, listed.identity))
-            importable = Importable(
-                address, connection.address, _import_id(connection, type, listed.identity), remote
-            )
+async def find_unmanaged(
+    survey: Survey, parts: PartSearch, addresses: Addresses, problems: Problems
+) -> list[Finding]:
+    """Also sets `survey.listed_types`. A search that can't count as one goes to `problems`."""
+    search, options, coverage = _Search(survey, parts), survey.options, survey.coverage
+    connections = _connections(survey)
+    findings = []
+    for connection, type, id, label, remote in await search.everything(connections):
+        if options.searches(type) and parts.is_first_report(connection, type, id):
+            address = addresses.free((), type, label, (connection.address, id))
+            importable = Importable(address, connection.address, id, remote)
             findings.append(Finding(address, Kind.UNMANAGED, live=remote.value, importable=importable))
+    survey.listed_types = sorted(filter(options.searches, coverage.searched))
+    coverage.managed = {key for key in coverage.managed if options.searches(key[0])}
+    coverage.unmanaged = len(findings) + sum(map(options.searches, parts.reported_types))
+    _check_extent(survey, connections, problems)
     return findings
+
+
+def _check_extent(survey: Survey, connections: list[Connection], problems: Problems) -> None:
+    """Having searched nothing, or not what was asked for by name, is never a pass."""
+    options, failures = survey.options, survey.coverage.failures
+    for pattern in options.types:
+        if not any(fnmatchcase(type, pattern) for type in (*survey.listed_types, *failures)):
+            known = [type for connection in connections for type in _searchable(connection)]
+            detail = f'No provider of this root can search for "{pattern}".{suggestion(pattern, known)}'
+            problems.add(error("No such type to search", detail))
+    for type in sorted(failures.keys() & set(options.types)):
+        problems.add(error(f"Failed to search for unmanaged {type}", failures[type]))
+    if not survey.listed_types and not problems.diagnostics:
+        advice = "No provider of this root can list its objects. Check without -unmanaged."
+        reason = f"Every call failed. For {min(failures)}: {failures[min(failures)]}" if failures else advice
+        problems.add(error("Nothing was searched for unmanaged objects", reason))
+
+
+def _connections(survey: Survey) -> list[Connection]:
+    """Default configurations first, so that an import names a provider only if it must."""
+    return sorted(
+        survey.connections.values(),
+        key=lambda each: (len(each.address.module), each.address.alias or "", str(each.address)),
+    )
+
+
+def _listable(connection: Connection) -> list[str]:
+    """The types that can be listed without being told where to look."""
+    return [
+        type
+        for type, schema in sorted(connection.schema.types[Mode.LIST].items())
+        if not any(attribute.required for attribute in schema.block.attributes.values())
+    ]
+
+
+def _searchable(connection: Connection) -> list[str]:
+    knowledge = knowledge_of(connection.address.source)
+    parts = [*knowledge.searches, *(part for parts in knowledge.parts.values() for part in parts)]
+    return [*_listable(connection), *(part.type for part in parts)]
+
+
+class _Search:
+    def __init__(self, survey: Survey, parts: PartSearch) -> None:
+        self._survey = survey
+        self._parts = parts
+        self._managed: dict[int, Managed] = {}
+        self._namesakes: dict[Hashable, list[Value]] = {}
+        self._own_types = {
+            seen.knowledge.aliases.get(address.resource.type, address.resource.type)
+            for address, seen in survey.observations.items()
+        }
+
+    async def everything(self, connections: list[Connection]) -> list[_Unmanaged]:
+        """Parents come before their parts."""
+        calls, unmanaged = [], list[_Unmanaged]()
+        for connection in connections:
+            knowledge = knowledge_of(connection.address.source)
+            calls += [self._listed(connection, type) for type in self._types_to_list(connection)]
+            calls += [
+                self._members(Parent(connection, {}), search)
+                for search in knowledge.searches
+                if self._is_wanted(knowledge, search.type) and self._is_within_targets(search.type)
+            ]
+        calls += [
+            self._members(parent, part)
+            for _, parent, part in self._parts.of_managed_parents()
+            if part.on_request and self._is_wanted(parent.knowledge, part.type)
+        ]
+        while calls:
+            generation = [stray for strays in await settled(calls) for stray in strays if self._is_new(stray)]
+            unmanaged += generation
+            calls = [
+                self._members(parent, part)
+                for stray in generation
+                for parent in [Parent(stray.connection, _plain(stray.remote.value))]
+                for part in parent.knowledge.parts.get(stray.type, ())
+                if self._is_wanted(parent.knowledge, part.type)
+                and not part.restore
+                and part.applies(parent.attributes)
+            ]
+        for connection in connections:
+            self._note_parts_searched(connection)
+        return unmanaged
+
+    def _note_parts_searched(self, connection: Connection) -> None:
+        """Where there is no parent there is no part, so searching for the one has searched for the other."""
+        coverage, parts = self._survey.coverage, knowledge_of(connection.address.source).parts
+        parents = list(coverage.searched)
+        while parents:
+            types = {part.type for part in parts.get(parents.pop(), ())} - coverage.searched
+            types -= coverage.failures.keys()
+            coverage.searched |= types
+            parents += types
+
+    def _types_to_list(self, connection: Connection) -> list[str]:
+        knowledge = knowledge_of(connection.address.source)
+        searched_otherwise = {search.type for search in knowledge.searches}
+        return [
+            type
+            for type in _listable(connection)
+            if type not in searched_otherwise
+            and self._is_wanted(knowledge, type)
+            and self._is_within_targets(type)
+            and (
+                type in self._survey.options.types
+                or not any(fnmatchcase(type, pattern) for pattern in knowledge.unlisted)
+            )
+        ]
+
+    def _is_wanted(self, knowledge: Knowledge, type: str, above: tuple[str, ...] = ()) -> bool:
+        """Whether the search is for this type, or for a part that can only be reached through it."""
+        return self._survey.options.searches(type) or any(
+            self._is_wanted(knowledge, part.type, (*above, type))
+            for part in knowledge.parts.get(type, ())
+            if part.type not in above
+        )
+
+    def _is_within_targets(self, type: str) -> bool:
+        options = self._survey.options
+        return not options.targets or bool(options.types) or type in self._own_types
+
+    def _is_new(self, stray: _Unmanaged) -> bool:
+        """Two configurations of a provider often see the same account."""
+        knowledge = knowledge_of(stray.connection.address.source)
+        earlier = self._namesakes.setdefault((stray.type, stray.import_id), [])
+        if any(_is_same_object(knowledge, stray.remote.value, other) for other in earlier):
+            return False
+        earlier.append(stray.remote.value)
+        return True
+
+    async def _members(self, parent: Parent, part: Part) -> list[_Unmanaged]:
+        prefix = _name(parent.attributes)
+        return [
+            _Unmanaged(parent.connection, type, id, f"{prefix} {member.label}", remote)
+            for (member, type, id), remote in await self._parts.strays(parent, part)
+            if remote
+        ]
+
+    async def _listed(self, connection: Connection, type: str) -> list[_Unmanaged]:
+        survey, lookups = self._survey, self._parts.lookups
+        knowledge = knowledge_of(connection.address.source)
+        is_expected = type in knowledge.listed or type in self._own_types or survey.options.types
+        patience = None if is_expected else PATIENCE_SECONDS
+        try:
+            listing = await lookups.listing(connection, type, patience=patience)
+            if listing and type in knowledge.automatic_lists:
+                automatic = await lookups.listing(connection, type, knowledge.automatic_lists[type])
+                identities = {listed.identity for listed in automatic}
+                listing = [listed for listed in listing if listed.identity not in identities]
+        except TrueupError as problem:
+            survey.coverage.note_failure(type, problem)
+            return []
+        survey.coverage.searched.add(type)
+        listing = sorted(listing, key=lambda listed: str(json.to_plain(listed.identity)))
+        strays = await settled(self._judge(connection, type, listed) for listed in listing)
+        return [stray for stray in strays if stray]
+
+    async def _judge(self, connection: Connection, type: str, listed: Listed) -> _Unmanaged | None:
+        survey, knowledge = self._survey, knowledge_of(connection.address.source)
+        if id(knowledge) not in self._managed:
+            self._managed[id(knowledge)] = Managed(
+                [survey.stored, survey.refreshed], survey.elsewhere, knowledge
+            )
+        managed, import_id = self._managed[id(knowledge)], _import_id(connection, type, listed.identity)
+        if not managed.surely_has(connection, type, listed):
+            try:
+                remote = await self._parts.lookups.read(connection, type, import_id)
+            except TrueupError as problem:
+                survey.coverage.note_failure(type, problem)
+                return None
+            is_automatic = knowledge.automatic.get(type)
+            if remote is None or (is_automatic and is_automatic(_plain(remote.value))):
+                return None
+            if not managed.has(type, listed, _plain(remote.value)):
+                return _Unmanaged(connection, type, import_id, _label(listed, remote.value), remote)
+        survey.coverage.managed.add((type, import_id))
+        return None
+
+
+def _name(attributes: Plain) -> str:
+    return next(filter(None, map(attributes.get, ("name", "function_name", "id"))), "")
 
 
 def _is_same_object(knowledge: Knowledge, one: Value, other: Value) -> bool:
@@ -63,149 +247,6 @@ def _is_same_object(knowledge: Knowledge, one: Value, other: Value) -> bool:
 
 def _plain(value: Value) -> Any:
     return json.to_plain(value.deeply_unmarked())
-
-
-def _connections(survey: Survey) -> list[Connection]:
-    """Default configurations first, so that an import names a provider only if it must."""
-    return sorted(
-        survey.connections.values(),
-        key=lambda each: (len(each.address.module), each.address.alias or "", str(each.address)),
-    )
-
-
-def _types(survey: Survey, connection: Connection) -> list[str]:
-    """Those in the state and the common ones, if they can be listed without being told where to look."""
-    knowledge, schemas = knowledge_of(connection.address.source), connection.schema.types[Mode.LIST]
-    types = {
-        knowledge.aliases.get(address.resource.type, address.resource.type)
-        for address, seen in survey.observations.items()
-        if seen.provider.source == connection.address.source
-    }
-    if not survey.options.targets:
-        types.update(knowledge.listed)
-    return [
-        type
-        for type in sorted(types)
-        if type in schemas
-        and not any(fnmatchcase(type, pattern) for pattern in knowledge.unlisted)
-        and not any(attribute.required for attribute in schemas[type].block.attributes.values())
-    ]
-
-
-class _Search:
-    def __init__(self, survey: Survey, problems: Problems) -> None:
-        self._states = [survey.stored, survey.refreshed], survey.elsewhere
-        self._problems = problems
-        self._gate = survey.gate
-        self._managed: dict[int, _Managed] = {}
-
-    async def unmanaged(self, connection: Connection, type: str) -> list[tuple[Listed, Remote]]:
-        knowledge = knowledge_of(connection.address.source)
-        if id(knowledge) not in self._managed:
-            self._managed[id(knowledge)] = _Managed(*self._states, knowledge)
-        managed, is_automatic = self._managed[id(knowledge)], knowledge.automatic.get(type)
-        try:
-            listing = await self._list(connection, type)
-            unknown = [listed for listed in listing if not managed.surely_has(connection, type, listed)]
-            if unknown and type in knowledge.automatic_lists:
-                made = {
-                    each.identity
-                    for each in await self._list(connection, type, knowledge.automatic_lists[type])
-                }
-                unknown = [each for each in unknown if each.identity not in made]
-            remotes = await asyncio.gather(*(self._read(connection, type, each) for each in unknown))
-        except TrueupError as problem:
-            summary, detail = f"Failed to search for unmanaged {type}", f"Through {connection.address}."
-            self._problems.add(error(summary, detail))
-            self._problems.add(problem)
-            return []
-        pairs = [
-            (listed, remote)
-            for listed, remote in zip(unknown, remotes, strict=True)
-            if remote
-            and not managed.has(type, listed, attributes := _plain(remote.value))
-            and not (is_automatic and is_automatic(attributes))
-        ]
-        return sorted(pairs, key=lambda pair: str(json.to_plain(pair[0].identity)))
-
-    async def _list(self, connection: Connection, type: str, arguments: Plain | None = None) -> list[Listed]:
-        empty = empty_value(connection.schema.types[Mode.LIST][type].block)
-        config = json.from_plain({**json.to_plain(empty), **(arguments or {})}, empty.type)
-        limit = knowledge_of(connection.address.source).list_limits.get(type, _MOST_OBJECTS)
-        async with self._gate.turn(connection, type, "list") as turn:
-            found = await turn.list_objects(config, False, limit)
-        if len(found) >= limit:
-            raise error("Too many objects", f"trueup can search fewer than {limit:,} of this type.")
-        return found
-
-    async def _read(self, connection: Connection, type: str, listed: Listed) -> Remote | None:
-        return await read_object(self._gate, connection, type, _import_id(connection, type, listed.identity))
-
-
-class _Managed:
-    """What some states manage, or own by managing something else."""
-
-    def __init__(self, own: Sequence[State], elsewhere: Sequence[State], knowledge: Knowledge) -> None:
-        self._place = knowledge.place
-        self._identities: dict[tuple[str, frozenset[tuple[str, str]]], list[StoredObject]] = {}
-        self._names: dict[tuple[str, str], list[StoredObject]] = {}
-        self._owned: dict[str, list[StoredObject]] = {}
-        self._own = {stored.attributes for _, stored in managed_objects(own)}
-        for type, stored in managed_objects([*own, *elsewhere]):
-            family = knowledge.aliases.get(type, type)
-            if stored.identity:
-                key = family, _identity_key(json.loads(stored.identity))
-                self._identities.setdefault(key, []).append(stored)
-            if not stored.identity or family != type or type in knowledge.owns:
-                attributes = json.loads(stored.attributes)
-                for path in knowledge.owns.get(type, ()):
-                    for name in _at(attributes, path):
-                        self._owned.setdefault(name, []).append(stored)
-                for attribute in ("id", "arn", "name") if not stored.identity or family != type else ():
-                    for name in _at(attributes, attribute):
-                        self._names.setdefault((family, name), []).append(stored)
-
-    def surely_has(self, connection: Connection, type: str, listed: Listed) -> bool:
-        """Whether the object is managed, where its identity shows that without its being read."""
-        identity = json.to_plain(listed.identity)
-        key = _identity_key(identity)
-        if len(key) == len(identity) and (type, key) in self._identities:
-            return True
-        return any(
-            self._place is None or (stored.provider == connection.address and stored.attributes in self._own)
-            for stored in self._namesakes(type, listed)
-        )
-
-    def has(self, type: str, listed: Listed, attributes: Plain) -> bool:
-        """Whether a managed object has this one's name, and is not known to be in another place."""
-        return any(
-            self._place is None
-            or not are_apart(self._place(attributes), self._place(json.loads(stored.attributes)))
-            for stored in self._namesakes(type, listed)
-        )
-
-    def _namesakes(self, type: str, listed: Listed) -> Iterator[StoredObject]:
-        key = _identity_key(json.to_plain(listed.identity))
-        yield from self._identities.get((type, key), ())
-        for _, text in key:
-            yield from self._names.get((type, text), ())
-            yield from self._owned.get(text, ())
-
-
-def _identity_key(identity: dict[str, Any]) -> frozenset[tuple[str, str]]:
-    return frozenset((name, str(value)) for name, value in identity.items() if value not in (None, ""))
-
-
-def _at(data: Any, path: str) -> Iterator[str]:
-    """The strings at a dotted path, which goes through every element of a list."""
-    if isinstance(data, list):
-        for item in data:
-            yield from _at(item, path)
-    elif isinstance(data, dict):
-        name, _, rest = path.partition(".")
-        yield from _at(data.get(name), rest)
-    elif data and isinstance(data, str):
-        yield data
 
 
 def _import_id(connection: Connection, type: str, identity: Value) -> str | Value:

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 
 from trueup.base.diagnostics import Diagnostic, Severity
 from trueup.drift.findings import Finding, Kind
+from trueup.drift.reports.coverage import coverage_json
 from trueup.secrets.marking import hidden_diagnostic
 from trueup.state.backend import DEFAULT_WORKSPACE
 
@@ -41,7 +42,7 @@ def survey_json(
         "complete": survey.complete,
         "checked": survey.checked,
         "counts": {kind.value: counts[kind] for kind in Kind},
-        "listed_types": survey.listed_types,
+        **coverage_json(survey),
         "rerun": rerun_json(root),
         "findings": [finding_json(finding, notes) for finding in shown(survey, everything)],
     }
@@ -57,6 +58,8 @@ def failure_json(diagnostics: Iterable[Diagnostic]) -> dict[str, Any]:
         "checked": 0,
         "counts": {kind.value: 0 for kind in Kind},
         "listed_types": [],
+        "listed_objects": None,
+        "blind_spots": [],
         "rerun": rerun_json(None),
         "findings": [],
     }

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple, TypeAlias
 
 from trueup.drift.findings import Advice, Kind
 from trueup.drift.reports.commands import answer_command, answers, omitted_note, selector_of
+from trueup.drift.reports.coverage import coverage_notes
 from trueup.drift.reports.remarks import remarks
 from trueup.knowledge.model import Risk
 from trueup.render.style import counted
@@ -95,8 +96,7 @@ class Overview:
     @property
     def footnotes(self) -> list[str]:
         notes = [omitted_note(entry.rerun) for entry in self.drift]
-        if types := sorted({type for each in self.reports.values() for type in each.get("listed_types", ())}):
-            notes.append(f"Searched for unmanaged objects of: {', '.join(types)}.")
+        notes += coverage_notes(self.reports.values())
         return [note for note in dict.fromkeys(notes) if note]
 
 

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 from trueup.drift.findings import Finding, Kind
 from trueup.drift.reports.commands import answer_command, omitted_note
+from trueup.drift.reports.coverage import coverage_json, coverage_notes
 from trueup.drift.reports.lines import inline, value_lines
 from trueup.drift.reports.listing import Notes, finding_json, rerun_json, shown
 from trueup.drift.reports.remarks import remarks
@@ -49,9 +50,7 @@ def survey_text(
     for kind, heading in _HEADINGS.items():
         if alike_in_kind := [finding for finding in listed if finding.kind is kind]:
             parts.append(f"{style.paint(heading, Ink.BOLD)}\n{''.join(map(_brief, alike_in_kind))}")
-    if survey.options.unmanaged and survey.complete:
-        types = ", ".join(survey.listed_types) or "no type, since no provider here can list its objects"
-        parts.append(style.wrap(f"Searched for unmanaged objects of: {types}.") + "\n")
+    parts += [style.wrap(one_line(note)) + "\n" for note in coverage_notes([coverage_json(survey)])]
     return "\n".join([*parts, _summary(survey, style, everything)])
 
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING
 
 from trueup.base.addresses import Instance, ObjectAddress, Target
@@ -12,6 +12,7 @@ from trueup.drift.detect.importable import read_importable
 from trueup.drift.findings import Finding, Refusal
 from trueup.drift.revert.confirming import STILL_THERE, unconfirmed
 from trueup.drift.revert.planner import Attempt, ObjectReverter, Reverter
+from trueup.drift.revert.restoring import Restoration, plan_restoration, restore
 from trueup.drift.revert.safeguard import Safeguard
 from trueup.drift.settle import by_address, settled_object
 from trueup.drift.survey import Survey
@@ -35,6 +36,8 @@ class Revert:
     findings: list[Finding] = field(default_factory=list)
     """Those that the plan undoes."""
     refusals: list[Refusal] = field(default_factory=list)
+    restorations: list[Restoration] = field(default_factory=list, kw_only=True)
+    """The changes of the plan that are to objects with no block, which an apply can't make."""
     attempts: Mapping[Instance, Attempt] = field(default_factory=dict)
 
     @property
@@ -81,15 +84,25 @@ async def plan_revert(
             plan.prior_state.objects.pop(change.object, None)
     if not any(change.action.creates for change in plan.changes):
         plan.outputs.clear()
+    restorations = []
     for finding in possible:
         if finding.importable:
             try:
-                await _plan_removal(survey, plan, finding)
+                if finding.importable.restore:
+                    restorations.append(await plan_restoration(survey, finding.importable))
+                    plan.changes.append(restorations[-1].change)
+                else:
+                    await _plan_removal(survey, plan, finding)
             except TrueupError as problem:
                 refusals.append(Refusal(finding, f"it could not be read: {problem.diagnostics[0].summary}"))
     refused = {each.finding for each in refusals}
     return Revert(
-        survey, plan, [each for each in findings if each not in refused], refusals, reverter.attempts
+        survey,
+        plan,
+        [each for each in findings if each not in refused],
+        refusals,
+        reverter.attempts,
+        restorations=restorations,
     )
 
 
@@ -98,6 +111,9 @@ async def apply_revert(session: Session, revert: Revert) -> None:
 
     The objects are then read again, and a finding that is still there moves to the revert's refusals.
     """
+    restored = {restoration.change.address for restoration in revert.restorations}
+    changes = [change for change in revert.plan.changes if change.address not in restored]
+    revert.plan = replace(revert.plan, changes=changes)
     before, standing = session.state, list[Finding]()
     try:
         await session.apply(revert.plan)
@@ -105,6 +121,8 @@ async def apply_revert(session: Session, revert: Revert) -> None:
         if session.state is not before:
             standing = list(_standing(revert, session.state))
             session.save(_narrowed(revert, session.state, standing))
+    for restoration in revert.restorations:
+        await restore(revert.survey, restoration)
     done = [finding for finding in revert.findings if finding not in standing]
     refusals = [Refusal(finding, STILL_THERE) for finding in standing]
     refusals += await unconfirmed(session, revert.survey, revert.plan, done)

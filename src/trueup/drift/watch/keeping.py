@@ -81,6 +81,7 @@ class Keeper:
         options = self._options
         flags = [f"-target={each}" for each in options.targets]
         flags += [f"-exclude={each}" for each in options.excludes]
+        flags += [f"-unmanaged-type={glob}" for glob in options.types]
         return " ".join([root.workspace, *sorted(set(flags)), *(["-unmanaged"] if options.unmanaged else [])])
 
 

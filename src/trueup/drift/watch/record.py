@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from hashlib import sha256
 from typing import Any
 
@@ -66,13 +66,18 @@ class Memory:
         known = self.watch.known.get(finding["key"])
         return known is None or known.digest != digest_of(finding)
 
-    def saw(self, findings: Sequence[Mapping[str, Any]], complete: bool) -> None:
-        """Only a complete check can tell that a finding has cleared."""
+    def saw(
+        self,
+        findings: Sequence[Mapping[str, Any]],
+        complete: bool,
+        may_have_missed: Callable[[str], bool] = lambda key: False,
+    ) -> None:
+        """Only a complete check can tell that a finding has cleared, and not one in a blind spot."""
         for finding in findings:
             self._saw(finding)
         if complete:
             present = {finding["key"] for finding in findings}
-            for key in [key for key in self.watch.known if key not in present]:
+            for key in [key for key in self.watch.known if key not in present and not may_have_missed(key)]:
                 self.ended(key, "cleared")
             self.watch.last_success = self._now
             if self.watch.failure_announced:

@@ -12,7 +12,7 @@ from typing import Any
 
 from trueup.base.atomic import write_file
 from trueup.base.diagnostics import Diagnostic, disk_errors
-from trueup.drift.detect.detect import detect
+from trueup.drift.advising import check_drift
 from trueup.drift.findings import Advice
 from trueup.drift.remembering import after_watching
 from trueup.drift.reports.listing import error_texts, failure_json, finding_json, survey_json, time_text
@@ -99,7 +99,11 @@ class Watcher:
             with self._surviving(check):
                 self._remember(session, survey, memory)
             notes = await self._notes(session, survey, memory)
-            memory.saw([finding_json(each, notes) for each in survey.drift], survey.complete)
+            memory.saw(
+                [finding_json(each, notes) for each in survey.drift],
+                survey.complete,
+                survey.coverage.may_have_missed,
+            )
             for each in survey.drift:
                 notes.setdefault(each.key, {})["first_seen"] = memory.watch.known[each.key].first_seen
             if survey.complete:
@@ -116,7 +120,7 @@ class Watcher:
         options = replace(self._options.survey, watched=memory.watch.hand_changes)
         for looks_left in reversed(range(_LOOKS)):
             try:
-                survey = await detect(session, options)
+                survey = await check_drift(session, options)
             except SurveyFailed as problem:
                 return problem.survey, problem.diagnostics
             if not (survey.drift and looks_left):

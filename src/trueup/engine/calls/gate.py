@@ -168,9 +168,21 @@ class Turn:
     def import_object(self, id: str | Value) -> Awaitable[Sequence[Remote]]:
         return self._retried(partial(self._provider.import_object, self.type, id))
 
-    def list_objects(self, config: Value, with_values: bool, limit: int) -> Awaitable[list[Listed]]:
+    def list_objects(
+        self, config: Value, with_values: bool, limit: int, patience: float | None = None
+    ) -> Awaitable[list[Listed]]:
+        """With `patience`, it fails once that many seconds pass without an object or the list's end."""
+
         async def whole_list() -> list[Listed]:
-            return [item async for item in self._provider.list_objects(self.type, config, with_values, limit)]
+            objects, now = [], asyncio.get_running_loop().time
+            try:
+                async with asyncio.timeout(patience) as silence:
+                    async for listed in self._provider.list_objects(self.type, config, with_values, limit):
+                        objects.append(listed)
+                        silence.reschedule(patience and now() + patience)
+            except TimeoutError:
+                raise error(f"The provider gave no answer for {patience:g} seconds.") from None
+            return objects
 
         return self._retried(whole_list)
 

@@ -87,6 +87,17 @@ class Configurations:
         for address in users:
             self._walk.spawn(configure(address))
 
+    async def configure_unused(self, node: ProviderNode) -> None:
+        """Configure each instance of a provider block, whether or not anything uses it."""
+        await self._scope(node, None)
+        for key in self._keys.get(node, [None]):
+            address = node.address._replace(key=key)
+            if address not in self._started and (scope := await self._scope(node, key)):
+                self._started[address] = self._walk.spawn(
+                    self._walk.attempt(self._configure(node, address, scope))
+                )
+                await asyncio.shield(self._started[address])
+
     async def get(self, address: ProviderConfig, user: ObjectAddress) -> Connection:
         run = self._walk.run
         if run.harness and (supplied := await run.harness.connection(run, address, user.instance)):

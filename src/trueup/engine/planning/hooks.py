@@ -8,7 +8,7 @@ from typing import Protocol
 
 from trueup.base.addresses import Instance, ObjectAddress
 from trueup.config.loading.inputs import Input
-from trueup.engine.calls.gate import Connection
+from trueup.engine.calls.gate import Connection, Gate
 from trueup.engine.changes import Change, Plan, Reason
 from trueup.engine.evaluation.configuring import Configurations
 from trueup.engine.evaluation.frame import Frame
@@ -26,6 +26,7 @@ class Planning(Protocol):
     """What hooks may use of the plan that is under way."""
 
     run: Run
+    gate: Gate
     graph: Graph
     variables: Mapping[str, Input]
     root: Frame
@@ -57,6 +58,9 @@ class Hooks:
     def start(self, planning: Planning) -> None:
         """Called before anything is evaluated."""
         self.planning = planning
+
+    async def finish(self) -> None:
+        """Called when every block is planned or has failed, while the gate still gives turns."""
 
     def instance(self, subject: Subject, usual: Callable[[], Awaitable[Value]]) -> Awaitable[Value]:
         """Plan a selected instance of any mode, and give the value that references to it see."""

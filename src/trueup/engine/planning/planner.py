@@ -54,7 +54,7 @@ class Planner(Walk):
         options: PlanOptions,
         hooks: Hooks | None = None,
     ) -> None:
-        self._hooks = hooks = hooks or Hooks()
+        self.hooks = hooks = hooks or Hooks()
         context = FunctionContext(
             run.workdir, plan_time=hooks.time or datetime.now(UTC).replace(microsecond=0)
         )
@@ -95,7 +95,7 @@ class Planner(Walk):
 
     def add(self, change: Change) -> None:
         self.plan.changes.append(change)
-        if not self._hooks.note_change(change):
+        if not self.hooks.note_change(change):
             return
         if change.deposed is None:
             self._changes.setdefault(change.address.owner, {})[change.address.key] = change
@@ -199,7 +199,7 @@ class Planner(Walk):
                 self.add(change)
 
         def one(address: ObjectAddress) -> Awaitable[bool]:
-            work = self._hooks.surplus(address, partial(plan_end, address))
+            work = self.hooks.surplus(address, partial(plan_end, address))
             return self.attempt(work, partial(self.refresher.place, address))
 
         return await each(objects, one, self.run.parallelism)
@@ -208,7 +208,7 @@ class Planner(Walk):
         if not self.selection.includes(subject.address):
             stored = self.plan.prior_state.objects.get(ObjectAddress(subject.address))
             return decode_object(stored, subject.node.schema) if stored else ANYTHING
-        return await self._hooks.instance(subject, partial(self._selected_instance, subject))
+        return await self.hooks.instance(subject, partial(self._selected_instance, subject))
 
     async def _selected_instance(self, subject: Subject) -> Value:
         match subject.address.resource.mode:
@@ -227,7 +227,7 @@ class Planner(Walk):
         connection = await self.providers.for_subject(subject)
         request = self.imports.pop(subject.address, None)
         if request and not imported:
-            imported = self._hooks.known_import(subject.address)
+            imported = self.hooks.known_import(subject.address)
         if (
             request
             and not imported
@@ -253,7 +253,7 @@ class Planner(Walk):
             force = self._reason_to_replace(subject, tainted)
             async with self.turn(connection, subject.address, "plan") as turn:
                 ask = partial(diff, self, subject, turn, prior, force, tainted)
-                found = await self._hooks.difference(subject, connection, prior, force, ask)
+                found = await self.hooks.difference(subject, connection, prior, force, ask)
             action, value = found.action, found.after
             before = prior.value if stored else null(node.schema.block.type)
             change = Change(
@@ -316,7 +316,7 @@ class Planner(Walk):
             value = _unread(subject)
             self.plan.prior_state.objects.pop(address, None)
         else:
-            value = await self._hooks.read_data(
+            value = await self.hooks.read_data(
                 subject, connection, partial(read_data, self, subject, connection)
             )
             # Only another root's planned outputs can be unknown here, and such a plan is made again to apply.
@@ -357,10 +357,10 @@ class Planner(Walk):
         return value
 
     async def provider(self, frame: Frame, node: ProviderNode) -> None:
-        self._hooks.check_provider(frame, node)
+        self.hooks.check_provider(frame, node)
 
     def import_block(self, frame: Frame, node: ImportNode) -> None:
-        if not self._hooks.plans_imports:
+        if not self.hooks.plans_imports:
             return
         for instance, request in import_requests(node.block, frame):
             if other := self.imports.get(instance):
@@ -374,7 +374,7 @@ class Planner(Walk):
             self.imports[instance] = request
 
     async def trigger(self, frame: Frame, node: TriggerNode) -> None:
-        if not self._hooks.plans_actions:
+        if not self.hooks.plans_actions:
             return
         changes = self._changes.get(AbsResource(frame.address, node.subject.block.address), {})
         for key in frame.expansions[node.subject].items:

@@ -2,11 +2,15 @@
 
 import re
 
+from trueup.knowledge.aws.blind_spots import BLIND_SPOTS
 from trueup.knowledge.aws.hazards import HAZARDS
+from trueup.knowledge.aws.parts import PARTS
+from trueup.knowledge.aws.searches import SEARCHES
 from trueup.knowledge.aws.siblings import FILLED
 from trueup.knowledge.model import Knowledge, Location, Plain, Telltale
 
 _ARN = re.compile(r"arn:[^:]*:[^:]*:([^:]*):([0-9]{12})?")
+_SERVICES_RULE = re.compile(r"\w+ManagedRule|StepFunctionsGetEvents|DO-NOT-DELETE-")
 
 
 def _place(attributes: Plain) -> Location:
@@ -19,6 +23,9 @@ def _place(attributes: Plain) -> Location:
 AWS = Knowledge(
     filled=FILLED,
     hazards=HAZARDS,
+    parts=PARTS,
+    searches=SEARCHES,
+    blind_spots=BLIND_SPOTS,
     place=_place,
     id_in_region="{id}@{region}",
     echoes={
@@ -64,8 +71,11 @@ AWS = Knowledge(
     ),
     listed=(
         "aws_cloudfront_distribution",
+        "aws_cloudwatch_event_rule",
         "aws_cloudwatch_log_group",
+        "aws_cloudwatch_metric_alarm",
         "aws_dynamodb_table",
+        "aws_ebs_volume",
         "aws_ecr_repository",
         "aws_eip",
         "aws_eks_cluster",
@@ -73,24 +83,28 @@ AWS = Knowledge(
         "aws_iam_role",
         "aws_iam_user",
         "aws_instance",
+        "aws_kms_alias",
+        "aws_kms_key",
         "aws_lambda_function",
         "aws_lb",
+        "aws_lb_target_group",
         "aws_nat_gateway",
         "aws_route53_zone",
+        "aws_route_table",
         "aws_s3_bucket",
         "aws_secretsmanager_secret",
         "aws_security_group",
         "aws_sns_topic",
         "aws_sqs_queue",
+        "aws_ssm_parameter",
         "aws_subnet",
         "aws_vpc",
     ),
     unlisted=(
-        "aws_ebs_volume",
-        "aws_ecs_task_definition",
-        "aws_iam_role_policy_attachment",
+        "aws_ecr_repository_policy",
+        "aws_iam_*_policy_attachment",
+        "aws_iam_access_key",
         "aws_internet_gateway",
-        "aws_lambda_layer_version",
         "aws_s3_bucket_*",
         "aws_sns_topic_policy",
         "aws_sqs_queue_policy",
@@ -101,6 +115,7 @@ AWS = Knowledge(
     list_limits={"aws_s3_bucket": 10_000, "aws_s3_directory_bucket": 1_000, "aws_sqs_queue": 1_000},
     aliases={
         "aws_alb": "aws_lb",
+        "aws_alb_listener": "aws_lb_listener",
         "aws_alb_target_group": "aws_lb_target_group",
         "aws_default_route_table": "aws_route_table",
         "aws_default_security_group": "aws_security_group",
@@ -113,12 +128,19 @@ AWS = Knowledge(
     owns={
         "aws_db_instance": ("master_user_secret.secret_arn",),
         "aws_eks_cluster": ("vpc_config.cluster_security_group_id",),
+        "aws_eks_node_group": ("resources.remote_access_security_group_id",),
+        "aws_instance": ("root_block_device.volume_id", "ebs_block_device.volume_id"),
         "aws_lambda_function": ("logging_config.log_group",),
         "aws_rds_cluster": ("master_user_secret.secret_arn",),
         "aws_spot_instance_request": ("spot_instance_id",),
         "aws_vpc": ("default_route_table_id", "default_security_group_id", "main_route_table_id"),
     },
     automatic={
+        "aws_cloudwatch_event_rule": lambda rule: bool(_SERVICES_RULE.match(rule["name"])),
+        "aws_config_config_rule": lambda rule: rule["name"].startswith(("securityhub-", "OrgConfigRule-")),
+        "aws_glue_catalog": lambda catalog: catalog["name"].isdigit(),
+        "aws_launch_template": lambda template: "eks:nodegroup-name" in (template["tags"] or ()),
+        "aws_ssm_document": lambda document: document["owner"] == "Amazon",
         "aws_cloudwatch_log_group": lambda group: group["name"].startswith(("/aws/rds/", "RDSOSMetrics")),
         "aws_cloudwatch_metric_alarm": lambda alarm: alarm["alarm_name"].startswith("TargetTracking-"),
         "aws_db_subnet_group": lambda group: group["name"] == "default",
@@ -129,6 +151,7 @@ AWS = Knowledge(
         "aws_security_group": lambda group: group["name"] == "default",
     },
     automatic_lists={
+        "aws_ebs_volume": {"filter": [{"name": "attachment.delete-on-termination", "values": ["true"]}]},
         "aws_route_table": {"filter": [{"name": "association.main", "values": ["true"]}]},
     },
 )

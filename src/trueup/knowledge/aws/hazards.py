@@ -50,14 +50,76 @@ def _is_public_grant(grant: Any) -> bool:
     return any(word in str(grant) for word in ("public-read", "AllUsers", "AuthenticatedUsers"))
 
 
+def _has(name: str, test: Callable[[str], object]) -> Callable[[Any, Any], bool]:
+    """Applies to an added part whose attribute passes the test."""
+    return gains(lambda part: isinstance(part, dict) and test(part.get(name) or ""))
+
+
+def _lets_anyone_invoke(permission: Any) -> bool:
+    limits = ("source_arn", "source_account", "principal_org_id")
+    return (
+        isinstance(permission, dict)
+        and permission.get("principal") == "*"
+        and not any(map(permission.get, limits))
+    )
+
+
 _INGRESS = (
     "*.ingress",
     "aws_vpc_security_group_ingress_rule.cidr_ipv?",
     "aws_eks_cluster.*public_access_cidrs",
 )
 _ATTACHED = "aws_iam_role.managed_policy_arns"
+_ATTACHMENTS = ("aws_iam_*.attached_policies", "aws_iam_*_policy_attachment")
+_DEFAULT_INGRESS = "aws_vpc.default_security_group_ingress"
+
+_OF_PARTS = (
+    *hazards(Risk.HIGH, "opens a port to the internet", gains(_is_open), _DEFAULT_INGRESS),
+    *hazards(Risk.HIGH, "lets more traffic in", gains(), _DEFAULT_INGRESS),
+    *hazards(
+        Risk.HIGH,
+        "gives a new way to sign in",
+        gains(),
+        *("aws_iam_user.access_keys", "aws_iam_user.console_password"),
+    ),
+    *hazards(
+        Risk.HIGH,
+        "grants broad access",
+        _has("policy_arn", lambda arn: arn.endswith(_POWERFUL)),
+        *_ATTACHMENTS,
+    ),
+    *hazards(
+        Risk.HIGH,
+        "allows anyone",
+        gains(_lets_anyone_invoke),
+        "aws_lambda_*.permissions",
+        "aws_lambda_permission",
+    ),
+    *hazards(
+        Risk.HIGH,
+        "needs no authorization",
+        _has("authorization_type", "NONE".__eq__),
+        *("aws_lambda_function.url", "aws_lambda_function_url"),
+    ),
+    *hazards(Risk.HIGH, "lifts a block on public access", gains(), "aws_s3_bucket.public_access_block"),
+    *hazards(
+        Risk.ELEVATED,
+        "allows more",
+        gains(),
+        *(*_ATTACHMENTS, "aws_iam_user.groups", "aws_iam_group.users", "aws_lambda_*.permissions"),
+    ),
+    *hazards(Risk.ELEVATED, "turns ACLs on", gains(), "aws_s3_bucket.ownership_controls"),
+    *hazards(
+        Risk.ELEVATED,
+        "sends its data somewhere new",
+        gains(),
+        *("aws_sns_topic.subscriptions", "aws_cloudwatch_log_group.subscription_filters"),
+    ),
+    *hazards(Risk.ELEVATED, "was stopped", gains(), "aws_instance.power", "aws_db_instance.power"),
+)
 
 HAZARDS = (
+    *_OF_PARTS,
     *hazards(Risk.HIGH, "opens a port to the internet", gains(_is_open), *_INGRESS),
     *hazards(Risk.HIGH, "lets more traffic in", gains(), *_INGRESS),
     *hazards(

@@ -2,6 +2,7 @@
 
 from trueup.knowledge.conditions import fields_named
 from trueup.knowledge.kubernetes.hazards import HAZARDS
+from trueup.knowledge.kubernetes.searches import SEARCHES
 from trueup.knowledge.model import Filled, Knowledge, Plain, Sibling, Telltale
 
 _CONTROLLERS_KEYS = (
@@ -72,6 +73,7 @@ def _keys_from(type: str) -> dict[str, Filled]:
 
 
 KUBERNETES = Knowledge(
+    searches=SEARCHES,
     hazards=HAZARDS,
     mirrors={"kubernetes_manifest": {"object": "manifest"}},
     volatile=(

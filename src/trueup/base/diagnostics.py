@@ -178,6 +178,15 @@ def suggestion(name: str, known: Iterable[str]) -> str:
 
 
 @contextmanager
+def errors_at(span: Span | None, address: str | None = None) -> Iterator[None]:
+    """Give this place and address to the problems that the block raises without one."""
+    try:
+        yield
+    except TrueupError as problem:
+        raise problem.at(span, address) from None
+
+
+@contextmanager
 def disk_errors(summary: str) -> Iterator[None]:
     try:
         yield

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 
 from trueup.base.addresses import Mode
-from trueup.base.diagnostics import Span, TrueupError, error, suggestion, warning
+from trueup.base.diagnostics import Span, TrueupError, error, errors_at, suggestion, warning
 from trueup.config.loading.inputs import prepare_variable
 from trueup.config.model import Condition, Repetition
 from trueup.engine.evaluation.expansion import Expansion, UnknownExpansion, expand, stand_in
@@ -105,10 +105,8 @@ class _Validation(Walk):
         own = unknown(node.schema.block.type)
         self.check_after(subject, own)
         for call in node.provisioners:
-            try:
+            with errors_at(call.block.block.header):
                 call.provisioner.validate(call.decoder.decode(subject.with_self(own)).deeply_unmarked())
-            except TrueupError as problem:
-                raise problem.at(call.block.block.header) from None
             if call.connection:
                 call.connection.decode(subject.with_self(own))
         provider = await self.run.providers.instance(node.provider.node.address.source)

@@ -7,7 +7,7 @@ import posixpath
 from collections.abc import Callable, Collection, Iterator
 from dataclasses import replace
 
-from trueup.base.diagnostics import Diagnostic, Problems, TrueupError, error
+from trueup.base.diagnostics import Diagnostic, Problems, error, errors_at
 from trueup.base.workdir import Workdir
 from trueup.config.files import Files
 from trueup.config.loading.folder import module_file_names
@@ -94,12 +94,10 @@ class Survey:
     def _find_calls(self, folder: str) -> None:
         """Modules from elsewhere are their authors' to lint."""
         for call in self.modules[folder].calls.values():
-            try:
+            with errors_at(call.source.span):
                 if (text := fixed_text(call.source)) and isinstance(source := parse_source(text), LocalPath):
                     # Through links, a module that calls itself would have ever longer names.
                     place = os.path.realpath(self._workdir.root / folder / source.path)
                     called = os.path.relpath(place, os.path.realpath(self._workdir.root)).replace(os.sep, "/")
                     self._files.names(called)
                     self._calls[folder].append(called)
-            except TrueupError as problem:
-                raise problem.at(call.source.span) from None

@@ -3,7 +3,7 @@
 import re
 
 from trueup.base.addresses import Target
-from trueup.base.diagnostics import Span, TrueupError, error
+from trueup.base.diagnostics import Span, error, errors_at
 from trueup.base.workdir import Workdir
 from trueup.config.files import Files
 
@@ -15,10 +15,8 @@ def read_targets(workdir: Workdir, name: str) -> list[Target]:
     source = Files(workdir).read(name)
     targets = []
     for line in _ADDRESS_LINE.finditer(source.text):
-        try:
+        with errors_at(Span(source, *line.span(1))):
             targets.append(Target.parse(line[1].strip()))
-        except TrueupError as problem:
-            raise problem.at(Span(source, *line.span(1))) from None
     if not targets:
         raise error("No addresses given", f"{name} lists no address, which would put everything in the plan.")
     return targets

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 
 from trueup.base.addresses import ProviderSource
-from trueup.base.diagnostics import Problems, Span, TrueupError, error, suggestion, warning
+from trueup.base.diagnostics import Problems, Span, error, errors_at, suggestion, warning
 from trueup.config.blocks.body import Shape, only_arguments
 from trueup.config.blocks.meta import Warn, check_name, refuse_reserved, unquoted, with_escaped
 from trueup.config.model import ProviderBlock, ProviderChoice, ProviderName, ProviderRequirement
@@ -87,10 +87,8 @@ def read_version(expr: Expr) -> str:
     text: str = convert(value, STRING).data
     if not text.strip():
         raise error("Invalid version constraint", "It is empty. Give one, or remove the argument.", expr.span)
-    try:
+    with errors_at(expr.span):
         Constraints.parse(text)
-    except TrueupError as problem:
-        raise problem.at(expr.span) from None
     return text
 
 
@@ -132,10 +130,8 @@ def _read_source(expr: Expr) -> ProviderSource:
     value = evaluate(expr, None)
     if value.type is not STRING or value.is_null:
         raise error("Invalid source", 'Write it as a string, like "hashicorp/aws".', expr.span)
-    try:
+    with errors_at(expr.span):
         source = ProviderSource.parse(value.data)
-    except TrueupError as problem:
-        raise problem.at(expr.span) from None
     for what, part in (("namespace", source.namespace), ("type", source.type)):
         if not _NAME_PART.fullmatch(part):
             detail = f'"{part}" may only have letters and digits, with single dashes between them.'

@@ -5,7 +5,7 @@ from __future__ import annotations
 import posixpath
 from collections.abc import Callable
 
-from trueup.base.diagnostics import Diagnostic, Problems, TrueupError, error
+from trueup.base.diagnostics import Diagnostic, Problems, error, errors_at
 from trueup.config.blocks.meta import Warn
 from trueup.config.files import Files
 from trueup.config.loading.assembly import assemble
@@ -86,12 +86,10 @@ class _Loader:
         path = (*parent.path, call.name)
         source, version = _source_and_version(call, scope)
         request = ModuleRequest(path, source, version, parent.folder, call.block.header, call.source.span)
-        try:
+        with errors_at(call.block.header):
             folder = posixpath.normpath(self.locate(request))
             if folder not in self._modules:
                 self.files.names(folder)  # A folder that can't be read is the call's fault.
-        except TrueupError as problem:
-            raise problem.at(call.block.header) from None
         self.files.module_folders[".".join(path)] = folder
         if folder not in self._modules:
             self._modules[folder] = None
@@ -113,10 +111,8 @@ def _source_and_version(call: ModuleCall, scope: StaticScope) -> tuple[str, str]
     if call.version is None:
         return source, ""
     version = scope.text(call.version, "module version")
-    try:
+    with errors_at(call.version.span):
         Constraints.parse(version)
-    except TrueupError as problem:
-        raise problem.at(call.version.span) from None
     if version and source.startswith(("./", "../", ".\\", "..\\")):
         detail = "Only a module from a registry has versions. Remove the version argument."
         raise error("Invalid registry module source address", detail, call.source.span)

@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 
 from trueup.base.addresses import Mode, Target, key_text
-from trueup.base.diagnostics import Span, TrueupError, error
+from trueup.base.diagnostics import Span, error, errors_at
 from trueup.config.blocks.body import Parts, Shape
 from trueup.config.blocks.merge import without
 from trueup.config.blocks.meta import Warn, duplicate, read_keyword, static_reference
@@ -57,11 +57,9 @@ def read_mock_provider(block: Block, files: Files, warn: Warn) -> SuppliedProvid
     _add_mocks(mock, parts.blocks, warn)
     if "source" in parts:
         shared = Mock(mock.during)
-        try:
+        with errors_at(parts["source"].expr.span):
             for name in _mock_files(files, parts.text("source")):
                 _add_mocks(shared, _MOCK_FILE.read(parse_file(files.read(name))).blocks, warn)
-        except TrueupError as problem:
-            raise problem.at(parts["source"].expr.span) from None
         mock.defaults, mock.overrides = shared.defaults | mock.defaults, shared.overrides | mock.overrides
     naming = without(block.body, ("source",), _MOCK_BLOCKS)
     return SuppliedProvider(replace(read_provider(replace(block, body=naming), warn), block=block), mock)
@@ -91,10 +89,8 @@ def add_overrides(
 
 
 def read_target(expr: Expr) -> Target:
-    try:
+    with errors_at(expr.span):
         return Target.parse(address_text(expr))
-    except TrueupError as problem:
-        raise problem.at(expr.span) from None
 
 
 def address_text(expr: Expr) -> str:

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from trueup.base.addresses import Instance, Mode, ObjectAddress
-from trueup.base.diagnostics import Source, TrueupError, error, warning
+from trueup.base.diagnostics import Source, error, errors_at, warning
 from trueup.config.model import ProviderChoice, ProviderName, ResourceBlock
 from trueup.engine.calls.tasks import each
 from trueup.engine.evaluation.frame import Frame
@@ -92,10 +92,8 @@ async def _import_without_block(planner: Planner, instance: Instance, request: I
     connection = await planner.providers.get(provider, address)
     schema = find_schema(connection.schema, provider.source, Mode.MANAGED, instance.resource.type, span)
     id = import_id(request, schema)
-    try:
+    with errors_at(span, str(instance)):
         found = await fetch_import(planner, planner.refresher, address, connection, schema, id)
-    except TrueupError as problem:
-        raise problem.at(span, str(instance)) from None
     from trueup.engine.planning.generate import resource_source
 
     header = instance.resource, choice.name if request.block.provider else None, schema.block

@@ -5,7 +5,7 @@ from __future__ import annotations
 import posixpath
 from collections.abc import Callable, Mapping
 
-from trueup.base.diagnostics import DiagnosticCode, TrueupError, error
+from trueup.base.diagnostics import DiagnosticCode, error, errors_at
 from trueup.base.workdir import Workdir
 from trueup.config.model import ModuleRequest
 from trueup.install.modules.manifest import Record, module_key
@@ -34,9 +34,7 @@ def installed_modules(workdir: Workdir, records: Mapping[str, Record]) -> Callab
         return record.folder
 
     def locate(request: ModuleRequest) -> str:
-        try:
+        with errors_at(request.source_span or request.span):
             return find(request)
-        except TrueupError as problem:
-            raise problem.at(request.source_span or request.span) from None
 
     return locate

@@ -7,7 +7,7 @@ import shutil
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from trueup.base.diagnostics import TrueupError, disk_errors, error
+from trueup.base.diagnostics import disk_errors, error, errors_at
 from trueup.base.workdir import Workdir
 from trueup.config.model import ModuleRequest
 from trueup.config.versions import Constraints
@@ -44,11 +44,8 @@ class ModuleInstaller:
         self._fetcher: Fetcher | None = None
 
     def locate(self, request: ModuleRequest) -> str:
-        try:
-            with disk_errors("Failed to install module"):
-                return self._install(request).folder
-        except TrueupError as problem:
-            raise problem.at(request.span) from None
+        with errors_at(request.span), disk_errors("Failed to install module"):
+            return self._install(request).folder
 
     def save(self) -> None:
         if self._fetcher:
@@ -133,10 +130,8 @@ class ModuleInstaller:
 
 
 def _requested_source(request: ModuleRequest) -> ModuleSource:
-    try:
+    with errors_at(request.source_span):
         source = parse_source(request.source)
-    except TrueupError as problem:
-        raise problem.at(request.source_span) from None
     if request.version and not isinstance(source, RegistryModule):
         raise error(
             "Invalid registry module source address",

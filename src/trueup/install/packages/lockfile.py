@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from typing import NamedTuple, TypeAlias
 
 from trueup.base.addresses import DEFAULT_REGISTRY, OPENTOFU_REGISTRY, ProviderSource
-from trueup.base.diagnostics import Source, Span, TrueupError, disk_errors, error
+from trueup.base.diagnostics import Source, Span, TrueupError, disk_errors, error, errors_at
 from trueup.base.workdir import Workdir
 from trueup.config.versions import Constraints, Version
 from trueup.hcl.evaluation.evaluate import evaluate
@@ -115,10 +115,8 @@ def _invalid(detail: str, span: Span) -> TrueupError:
 def _address(block: Block) -> ProviderSource:
     if block.type != "provider" or len(block.labels) != 1 or block.labels[0].count("/") != 2:
         raise _invalid('Each block must start like provider "host/namespace/name".', block.header)
-    try:
+    with errors_at(block.header):
         source = ProviderSource.parse(block.labels[0])
-    except TrueupError as problem:
-        raise problem.at(block.header) from None
     return source._replace(host=block.labels[0].partition("/")[0].lower())
 
 
@@ -126,12 +124,10 @@ def _entry(block: Block) -> Entry:
     attributes, blocks = block.body.content({})
     if blocks or "version" not in attributes or attributes.keys() - {"version", "constraints", "hashes"}:
         raise _invalid("A provider has a version, and may have constraints and hashes.", block.header)
-    try:
+    with errors_at(block.header):
         version = Version.parse(_text(attributes["version"].expr))
         written = _text(attributes["constraints"].expr) if "constraints" in attributes else ""
         constraints = str(Constraints.parse(written))
-    except TrueupError as problem:
-        raise problem.at(block.header) from None
     hashes = as_list(attributes["hashes"].expr) if "hashes" in attributes else ()
     return Entry(version, constraints, frozenset(map(_hash, hashes)))
 

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple, cast
 import msgspec
 
 from trueup import schema
-from trueup.base.diagnostics import Span, TrueupError, error, suggestion
+from trueup.base.diagnostics import Span, TrueupError, error, errors_at, suggestion
 from trueup.base.workdir import Workdir
 from trueup.hcl.evaluation.evaluate import evaluate
 from trueup.hcl.evaluation.scope import NO_FUNCTIONS, Scope
@@ -120,10 +120,8 @@ class Keyring:
         settings = self.settings(block, module.SCHEMA, (ALIAS,))
         alias = {ALIAS: self.value(given)} if (given := self._declared.aliases.get(address)) else {}
         name = _plain(alias, _ALIAS_SCHEMA, block.header).get(ALIAS) or address
-        try:
+        with errors_at(block.header):
             return _Link(module.configure(settings, self._workdir), name, settings.get("chain"), block.header)
-        except TrueupError as problem:
-            raise problem.at(block.header) from None
 
     def _values(self, block: Block, shape: schema.Block, ignored: tuple[str, ...] = ()) -> dict[str, Value]:
         arguments, block_types = (*shape.attributes, *ignored), dict.fromkeys(shape.blocks, 0)

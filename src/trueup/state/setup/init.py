@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import NamedTuple, Protocol
 
-from trueup.base.diagnostics import TrueupError, error, warning
+from trueup.base.diagnostics import TrueupError, error, errors_at, warning
 from trueup.base.workdir import Workdir
 from trueup.hcl.evaluation.scope import Scope
 from trueup.hcl.syntax.tree import Block, Body
@@ -83,10 +83,8 @@ def init_backend(
     if saved and not unchanged:
         _check_consent(options, saved.type, declared.type)
     choice = BackendChoice(declared.type, plain_settings(settings, module.SCHEMA, declared.block.header))
-    try:
+    with errors_at(declared.block.header):
         storage = OpenBackend(workdir, choice, encryption)
-    except TrueupError as problem:
-        raise problem.at(declared.block.header) from None
     with storage:
         if not unchanged:
             _migrate(workdir, saved, storage, options, dialog, encryption)

@@ -1,16 +1,15 @@
 """Objects as state stores them, to and from typed values."""
 
-from typing import Any
-
 from trueup.base.addresses import ProviderConfig
 from trueup.base.diagnostics import error
 from trueup.engine.shapes import mark_sensitive
 from trueup.providers.protocol import RawObject, Remote
+from trueup.providers.stored import prune
 from trueup.schema import ResourceSchema
 from trueup.state.format.model import StoredObject
 from trueup.values import json
 from trueup.values.paths import mark_paths, marked_paths
-from trueup.values.types import Kind, Type
+from trueup.values.types import Type
 from trueup.values.value import Value
 
 
@@ -68,18 +67,6 @@ def raw_object(stored: StoredObject) -> RawObject:
 
 def without_unknown_attributes(attributes: bytes, type: Type) -> bytes:
     """Providers may drop an attribute without raising the schema's version."""
-    return json.dumps(_prune(json.loads(attributes), type))
-
-
-def _prune(data: Any, type: Type) -> Any:
-    if type.kind is Kind.OBJECT and isinstance(data, dict):
-        return {
-            name: _prune(item, type.attributes[name])
-            for name, item in data.items()
-            if name in type.attributes
-        }
-    if type.kind is Kind.MAP and isinstance(data, dict):
-        return {key: _prune(item, type.element) for key, item in data.items()}
-    if type.is_collection and isinstance(data, list):
-        return [_prune(item, type.element) for item in data]
-    return data
+    data = json.loads(attributes)
+    prune(data, type)
+    return json.dumps(data)

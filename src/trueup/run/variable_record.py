@@ -27,7 +27,7 @@ from trueup.engine.graph.digraph import reachable
 from trueup.engine.graph.loading import Graph
 from trueup.engine.graph.nodes import Node, ResourceNode, TriggerNode, ValidationNode, VariableNode
 from trueup.hcl.syntax.references import references
-from trueup.state.encryption.cipher import is_encrypted
+from trueup.state.encryption.cipher import unsealed
 from trueup.state.format.model import State, StoredObject
 from trueup.state.session.bundle import StateBundle
 from trueup.state.sidecars import FORMAT_VERSION, VARIABLES, decode_own
@@ -112,8 +112,7 @@ class VariableRecord:
         """A record that can't be read shows nothing."""
         with suppress(TrueupError):
             if data := self._sidecar.get(VARIABLES):
-                data = self._cipher.decrypt(data, _NAME).data if is_encrypted(data) else data
-                return decode_own(data, _Document, _NAME).objects
+                return decode_own(unsealed(self._cipher, data, _NAME).data, _Document, _NAME).objects
         return {}
 
 

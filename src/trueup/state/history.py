@@ -16,7 +16,7 @@ from msgspec import Struct
 
 from trueup.base.addresses import Mode
 from trueup.base.diagnostics import TrueupError, error
-from trueup.state.encryption.cipher import Cipher, is_encrypted
+from trueup.state.encryption.cipher import Cipher, is_encrypted, unsealed
 from trueup.state.format.file import decode_state, same_object
 from trueup.state.format.heading import read_heading
 from trueup.state.format.model import State
@@ -133,14 +133,10 @@ def seal(cipher: Cipher, plain: bytes, state: State) -> bytes:
 
 def resealed(cipher: Cipher, data: bytes) -> bytes | None:
     """The state under the method that is in use now, or None if its key has left the configuration."""
-    stale = cipher.encrypts
-    if is_encrypted(data):
-        try:
-            plain, stale = cipher.decrypt(data, "")
-        except TrueupError:
-            return None
-    else:
-        plain = data
+    try:
+        plain, stale = unsealed(cipher, data, "")
+    except TrueupError:
+        return None
     if not stale:
         return data
     heading = read_heading(plain)

@@ -23,6 +23,7 @@ from trueup.state.access.disk import FolderSidecar, replace_file, using
 from trueup.state.access.filelock import is_locked, try_lock
 from trueup.state.format.file import decode_state, encode_state
 from trueup.state.format.model import State, StoredObject
+from trueup.state.history import seal
 from trueup.state.journal.recorder import Operation, Recorder
 from trueup.state.journal.unsettled import object_id
 from trueup.state.sidecars import FORMAT_VERSION, decode_own
@@ -82,8 +83,7 @@ class RealObjects:
                 self._sidecar.make()
                 self._lock = os.open(folder / _LOCK, os.O_WRONLY | os.O_CREAT, 0o644)
                 try_lock(self._lock)
-        heading = {"serial": self.state.serial, "lineage": self.state.lineage}
-        replace_file(folder / _STATE, self._root.encryption.state.encrypt(encode_state(self.state), heading))
+        replace_file(folder / _STATE, seal(self._root.encryption.state, encode_state(self.state), self.state))
         record = _Record(FORMAT_VERSION, self._test, [str(address) for address in self.unanswered])
         replace_file(folder / _RECORD, msgspec.json.encode(record))
 

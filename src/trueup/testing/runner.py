@@ -28,6 +28,7 @@ from trueup.run.root import Root
 from trueup.state.access.disk import replace_file
 from trueup.state.format.file import encode_state
 from trueup.state.format.model import State
+from trueup.state.history import seal
 from trueup.testing.harness import missing_targets, under_test
 from trueup.testing.judging import has_errors
 from trueup.testing.leftovers import RealObjects, leftover_warnings
@@ -197,12 +198,10 @@ class _FileRun:
         folder = self._root.workdir.root
         names = (f"errored_test{f'.{number}' if number > 1 else ''}.tfstate" for number in count(1))
         name = next(name for name in names if not (folder / name).exists())
-        lineage = str(uuid.uuid4())
-        data = encode_state(replace(cleanup.state, lineage=lineage, serial=1))
+        state = replace(cleanup.state, lineage=str(uuid.uuid4()), serial=1)
+        data = encode_state(state)
         try:
-            replace_file(
-                folder / name, self._root.encryption.state.encrypt(data, {"serial": 1, "lineage": lineage})
-            )
+            replace_file(folder / name, seal(self._root.encryption.state, data, state))
             cleanup.saved_as = name
         except TrueupError as problem:
             cleanup.diagnostics += problem.diagnostics

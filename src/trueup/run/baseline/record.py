@@ -14,7 +14,7 @@ from trueup.config.model import Config
 from trueup.engine.planning.moves import move_statements, resolve_moves
 from trueup.run.baseline.departures import Departure
 from trueup.state.backend import BackendError
-from trueup.state.encryption.cipher import is_encrypted
+from trueup.state.encryption.cipher import unsealed
 from trueup.state.format.model import State, StoredObject
 from trueup.state.session.bundle import StateBundle
 from trueup.state.sidecars import BASELINE, FORMAT_VERSION, decode_own
@@ -69,10 +69,8 @@ class BaselineRecord:
         self.entries, self.problem, self._needs_rewriting = entries, None, False
 
     def _decode(self, data: bytes) -> None:
-        cipher, has_old_key = self._bundle.cipher, self._bundle.cipher.encrypts
         try:
-            if is_encrypted(data):
-                data, has_old_key = cipher.decrypt(data, self._name)
+            data, has_old_key = unsealed(self._bundle.cipher, data, self._name)
         except TrueupError as problem:
             raise self._damaged(problem.diagnostics[0].detail) from None
         try:

@@ -46,6 +46,11 @@ def is_encrypted(data: bytes) -> bool:
     return bytes(keys.get("encryption_version", b"null")) not in (b"null", b'""')
 
 
+def unsealed(cipher: Cipher, data: bytes, name: str) -> Decrypted:
+    """Like `decrypt`, for data that is accepted in the clear too. It is then stale if the cipher encrypts."""
+    return cipher.decrypt(data, name) if is_encrypted(data) else Decrypted(data, stale=cipher.encrypts)
+
+
 class NoCipher:
     encrypts = False
 

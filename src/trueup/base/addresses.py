@@ -8,6 +8,7 @@ from functools import cache
 from typing import NamedTuple, TypeAlias
 
 from trueup.base.diagnostics import TrueupError, error
+from trueup.base.quoting import ESCAPES, quote
 
 Key: TypeAlias = int | str | None
 """A `count` index, a `for_each` key, or None for a block that doesn't repeat."""
@@ -239,11 +240,7 @@ def key_order(key: Key) -> tuple[int, int | str]:
 def key_text(key: Key) -> str:
     if key is None:
         return ""
-    if isinstance(key, int):
-        return f"[{key}]"
-    if not key.isprintable() or _NEEDS_ESCAPE.search(key):
-        key = "".join(map(_escape, key)).replace("${", "$${").replace("%{", "%%{")
-    return f'["{key}"]'
+    return f"[{key if isinstance(key, int) else quote(key)}]"
 
 
 MODE_PREFIXES = {"resource": Mode.MANAGED} | {mode.value: mode for mode in Mode if mode is not Mode.MANAGED}
@@ -255,20 +252,12 @@ _PROVIDER_SOURCE = re.compile(r"(?:(?:([\w.-]+(?::\d+)?)/)?([\w-]+)/)?([^\W_](?:
 _PROVIDER_CONFIG = re.compile(r'((?:module\.[\w-]+\.)*)provider\["([^"]+)"\](?:\.(.+))?')
 # Terraform 0.12 wrote `provider.aws`, which later versions read as the provider `-/aws`.
 _LEGACY_PROVIDER = re.compile(r"^((?:module\.[\w-]+\.)*)provider\.([\w-]+)")
-_NEEDS_ESCAPE = re.compile(r'["\\]|[$%]\{')
 _ESCAPED = re.compile(r"\\(?:u[0-9a-fA-F]{4}|U00(?:0[0-9a-fA-F]|10)[0-9a-fA-F]{4}|.)|\$\$\{|%%\{")
-_ESCAPES = {"\n": "\\n", "\r": "\\r", "\t": "\\t", '"': '\\"', "\\": "\\\\"}
-_UNESCAPES = {escaped: plain for plain, escaped in _ESCAPES.items()} | {"$${": "${", "%%{": "%{"}
+_UNESCAPES = {escaped: plain for plain, escaped in ESCAPES.items()} | {"$${": "${", "%%{": "%{"}
 
 
 def _within(module: ModuleInstance, name: str) -> str:
     return f"{module_text(module)}.{name}" if module else name
-
-
-def _escape(character: str) -> str:
-    if character in _ESCAPES or character.isprintable():
-        return _ESCAPES.get(character, character)
-    return f"\\u{ord(character):04x}" if ord(character) < 0x10000 else f"\\U{ord(character):08x}"
 
 
 def _steps(text: str) -> list[tuple[str, Key]]:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import json
 from collections import defaultdict
 from collections.abc import Iterator
 
@@ -16,6 +15,7 @@ from trueup.render.style import Ink, Style, one_line
 from trueup.secrets.known import current
 from trueup.secrets.marking import traced, traced_change
 from trueup.secrets.reach import Reach
+from trueup.values.json import dumps
 from trueup.values.quoting import quoted
 from trueup.values.value import NULL, Value
 
@@ -86,16 +86,10 @@ def _removal_cause(change: Change) -> str | None:
         case Reason.COUNT_INDEX:
             return f"index {key_text(key)} is out of range for count"
         case Reason.EACH_KEY:
-            return f"key [{_json_string(str(key))}] is not in for_each map"
+            return f"key [{one_line(dumps(key).decode())}] is not in for_each map"
         case Reason.NOT_ENABLED:
             return "enabled is false"
     return None
-
-
-def _json_string(text: str) -> str:
-    """As Go writes it, with the characters of HTML escaped."""
-    escaped = json.dumps(text, ensure_ascii=False).translate({ord(c): f"\\u{ord(c):04x}" for c in "<>&"})
-    return one_line(escaped)
 
 
 class ChangePrinter:

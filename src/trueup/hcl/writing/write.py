@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from itertools import groupby
 
+from trueup.base.quoting import quote
 from trueup.hcl.syntax.lexer import is_identifier
 from trueup.hcl.syntax.width import width
 from trueup.values.numbers import number_text
@@ -12,21 +13,7 @@ from trueup.values.value import Value
 
 __all__ = ["is_identifier", "key_source", "quote", "value_source"]
 
-_ESCAPES = str.maketrans({"\\": "\\\\", '"': '\\"', "\n": "\\n", "\r": "\\r", "\t": "\\t"})
 _INFINITIES = {"+Inf": "(1 / 0)", "-Inf": "(-1 / 0)"}
-
-
-def quote(text: str) -> str:
-    """A quoted string that evaluates to the text, whatever it holds."""
-    text = text.translate(_ESCAPES).replace("${", "$${").replace("%{", "%%{")
-    if not text.isprintable():
-        text = "".join([character if character.isprintable() else _code(character) for character in text])
-    return f'"{text}"'
-
-
-def _code(character: str) -> str:
-    code = ord(character)
-    return f"\\u{code:04x}" if code <= 0xFFFF else f"\\U{code:08x}"
 
 
 def key_source(key: str, *, quoted: bool = False) -> str:

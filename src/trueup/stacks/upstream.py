@@ -45,9 +45,7 @@ class Upstream(Hooks):
         type, data, secrets, public = self._planned[identity]
         learn_texts(current(), secrets, with_pieces=True)
         current().public_outputs[str(DATA_SOURCE.get(""))] = set(public)
-        outputs = self.pending[DATA_SOURCE.get(None)] = msgpack.decode(
-            data, json.type_from_json(json.loads(type))
-        )
+        outputs = self.pending[DATA_SOURCE.get(None)] = msgpack.decode(data, json.decode_type(type))
         # A provider may answer only with known values. `read_data` puts the unknown ones back.
         return dict(unknown_as_null(outputs).data)
 
@@ -73,5 +71,4 @@ def planned_outputs(plan: Plan) -> Outputs:
         each for each in plan.outputs.values() if each.action is not Action.DELETE and not each.after.is_null
     )
     value = object_of({each.name: each.after for each in kept}).deeply_unmarked()
-    type = json.dumps(json.type_to_json(value.type))
-    return Outputs(type, msgpack.encode(value, value.type), secrets, public)
+    return Outputs(json.encode_type(value.type), msgpack.encode(value, value.type), secrets, public)

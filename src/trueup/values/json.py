@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from functools import cache, lru_cache
 from typing import Any
 
 import msgspec.json
@@ -124,6 +125,16 @@ def type_from_json(data: Any) -> Type:
         ):
             return object_type(type_from_json(data[:2]).attributes, frozenset(map(map_key, names)))
     raise ValueError("invalid type description")
+
+
+@cache
+def encode_type(type: Type) -> bytes:
+    return dumps(type_to_json(type))
+
+
+@lru_cache(maxsize=4096)
+def decode_type(data: bytes | str) -> Type:
+    return type_from_json(loads(data))
 
 
 def _refuse_unknown(value: Value) -> None:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import codecs
-from functools import cache, lru_cache
 from typing import Any, NamedTuple
 
 import msgpack
@@ -121,22 +120,12 @@ def _read_bound(data: Any) -> tuple[Number, bool] | None:
     raise ValueError("a number's bound must be a number and a bool")
 
 
-@cache
-def _write_type(type: Type) -> bytes:
-    return json.dumps(json.type_to_json(type))
-
-
-@lru_cache(maxsize=4096)
-def _read_type(data: bytes) -> Type:
-    return json.type_from_json(json.loads(data))
-
-
 def _read_with_type(data: Any) -> Value:
     match data:
         case [bytes() | str() as type, inner]:
-            return _decoder(inner, _read_type(type))
+            return _decoder(inner, json.decode_type(type))
     raise ValueError("a value of any type must be a pair of its type and itself")
 
 
-_encoder = Encoder(_write_number, _write_unknown, lambda type, data: [_write_type(type), data])
+_encoder = Encoder(_write_number, _write_unknown, lambda type, data: [json.encode_type(type), data])
 _decoder = Decoder(_read_with_type, refined)

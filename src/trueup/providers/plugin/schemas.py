@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from functools import cache
 
 from trueup.base.addresses import Mode
 from trueup.providers.plugin import wire_pb2 as wire
@@ -17,8 +16,7 @@ from trueup.schema import (
     ProviderSchema,
     ResourceSchema,
 )
-from trueup.values import json
-from trueup.values.types import Type
+from trueup.values.json import decode_type
 
 
 def read_schema(description: wire.Description) -> ProviderSchema:
@@ -78,11 +76,6 @@ class _LazySchemas(Mapping[str, ResourceSchema]):
         return len(self._encoded)
 
 
-@cache
-def _type(encoded: bytes) -> Type:
-    return json.type_from_json(json.loads(encoded))
-
-
 def _nesting(number: int) -> Nesting:
     return Nesting[wire.Nesting.Name(number)]
 
@@ -110,7 +103,7 @@ def _attributes(encoded: Iterable[bytes], protocol: int) -> dict[str, Attribute]
             inner = Block(_attributes(message.nested.attributes, protocol))
             nested = Nested(_nesting(message.nested.nesting), inner)
         attributes[message.name] = Attribute(
-            nested.attribute_type if nested else _type(message.type),
+            nested.attribute_type if nested else decode_type(message.type),
             required=message.required,
             optional=message.optional,
             computed=message.computed,
@@ -128,7 +121,9 @@ def _attributes(encoded: Iterable[bytes], protocol: int) -> dict[str, Attribute]
 def _identity(message: wire.IdentitySchema) -> Block:
     return Block(
         {
-            part.name: Attribute(_type(part.type), part.required, part.optional, description=part.description)
+            part.name: Attribute(
+                decode_type(part.type), part.required, part.optional, description=part.description
+            )
             for part in message.attributes
         }
     )
@@ -136,7 +131,11 @@ def _identity(message: wire.IdentitySchema) -> Block:
 
 def _parameter(message: wire.Parameter) -> Parameter:
     return Parameter(
-        message.name, _type(message.type), message.allow_null, message.allow_unknown, message.description
+        message.name,
+        decode_type(message.type),
+        message.allow_null,
+        message.allow_unknown,
+        message.description,
     )
 
 
@@ -144,7 +143,7 @@ def _function(message: wire.Function) -> FunctionSchema:
     return FunctionSchema(
         tuple(map(_parameter, message.parameters)),
         _parameter(message.variadic) if message.HasField("variadic") else None,
-        _type(message.returns.type),
+        decode_type(message.returns.type),
         message.summary,
         message.description,
         message.deprecation,

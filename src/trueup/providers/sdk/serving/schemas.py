@@ -5,8 +5,7 @@ from __future__ import annotations
 from trueup.base.addresses import Mode
 from trueup.providers.plugin import wire_pb2 as wire
 from trueup.schema import Block, FunctionSchema, Parameter, ProviderSchema
-from trueup.values import json
-from trueup.values.types import Type
+from trueup.values.json import encode_type
 
 
 def schema_reply(schema: ProviderSchema) -> wire.SchemaReply:
@@ -32,13 +31,9 @@ def identity_reply(schema: ProviderSchema) -> wire.IdentitySchemaReply:
     for type, resource in schema.types[Mode.MANAGED].items():
         for name, part in resource.identity.attributes.items() if resource.identity else ():
             reply.schemas[type].attributes.add(
-                name=name, type=_type(part.type), required=True, description=part.description
+                name=name, type=encode_type(part.type), required=True, description=part.description
             )
     return reply
-
-
-def _type(type: Type) -> bytes:
-    return json.dumps(json.type_to_json(type))
 
 
 def _block(block: Block) -> wire.Block:
@@ -60,7 +55,7 @@ def _attributes(block: Block) -> list[bytes]:
         nested = attribute.nested
         message = wire.Attribute(
             name=name,
-            type=None if nested else _type(attribute.type),
+            type=None if nested else encode_type(attribute.type),
             nested=wire.NestedAttributes(attributes=_attributes(nested.block), nesting=nested.nesting.name)
             if nested
             else None,
@@ -78,14 +73,16 @@ def _attributes(block: Block) -> list[bytes]:
 
 
 def _parameter(parameter: Parameter) -> wire.Parameter:
-    return wire.Parameter(name=parameter.name, type=_type(parameter.type), allow_null=parameter.allow_null)
+    return wire.Parameter(
+        name=parameter.name, type=encode_type(parameter.type), allow_null=parameter.allow_null
+    )
 
 
 def _function(function: FunctionSchema) -> wire.Function:
     return wire.Function(
         parameters=map(_parameter, function.parameters),
         variadic=_parameter(function.variadic) if function.variadic else None,
-        returns=wire.Returns(type=_type(function.returns)),
+        returns=wire.Returns(type=encode_type(function.returns)),
         summary=function.summary,
         description=function.description,
     )

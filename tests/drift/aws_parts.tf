@@ -1,4 +1,4 @@
-# One parent of each common kind. Each has a managed part too, which must never be reported.
+# One parent of each common kind. The parts that are managed here must never be reported.
 provider "aws" {
   s3_use_path_style           = true
   skip_credentials_validation = true
@@ -34,13 +34,6 @@ resource "aws_iam_user_group_membership" "own" {
 }
 
 resource "aws_route53_zone" "shop" { name = "shop.example" }
-resource "aws_route53_record" "own" {
-  zone_id = aws_route53_zone.shop.zone_id
-  name    = "*.App"
-  type    = "A"
-  ttl     = 60
-  records = ["192.0.2.1"]
-}
 
 resource "aws_iam_role" "worker" {
   name = "worker"

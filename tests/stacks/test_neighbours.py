@@ -42,6 +42,6 @@ def test_what_another_root_manages_is_not_unmanaged(tree, moto):
     keys = {"aws_access_key_id": "test", "aws_secret_access_key": "test", "region_name": "us-east-1"}
     boto3.client("s3", endpoint_url=moto["AWS_ENDPOINT_URL"], **keys).create_bucket(Bucket="by-hand")
     for command in "stack drift", "-chdir=a drift":
-        out = tree(f"{command} -unmanaged", code=2).out
+        out = tree(f"{command} -unmanaged-type=aws_s3_bucket", code=2).out
         assert out.count("advice") == 1
         assert "by-hand" in out and "bucket-" not in out

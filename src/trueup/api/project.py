@@ -45,6 +45,7 @@ class DriftRequest(TypedDict, total=False):
     targets: Iterable[str]
     excludes: Iterable[str]
     unmanaged: bool
+    unmanaged_types: Iterable[str]
 
 
 class Project:
@@ -135,11 +136,13 @@ class Project:
         from trueup.stacks.neighbours import states_elsewhere
 
         _check_request("drift", request, DriftRequest)
+        types = tuple(request.get("unmanaged_types", ()))
         options = SurveyOptions(
             tuple(map(Target.parse, request.get("targets", ()))),
             tuple(map(Target.parse, request.get("excludes", ()))),
-            request.get("unmanaged", False),
+            request.get("unmanaged", False) or bool(types),
             read_elsewhere=states_elsewhere,
+            types=types,
         )
 
         async def work(root: Root, stop: asyncio.Event) -> tuple[Finding, ...]:

@@ -51,6 +51,8 @@ class SurveyOptions:
     """Whether trueup chose the targets, so that nobody is warned of them."""
     types: tuple[str, ...] = ()
     """Globs that narrow the search for unmanaged objects."""
+    is_one_of_many: bool = False
+    """Whether other roots are searched too, so that this one need not have anything to search."""
 
     def searches(self, type: str) -> bool:
         """Whether unmanaged objects of a type are asked for."""

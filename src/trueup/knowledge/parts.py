@@ -97,6 +97,8 @@ class Part:
     """Whether the platform made a member, where only its attributes tell."""
     restore: _Object | None = None
     """The arguments that a revert gives a member, where deleting it would not undo the change."""
+    leaves_out: str = ""
+    """What a search of this kind can't see, for the report to name as a blind spot."""
     scopes: Scopes | None = None
     by_identity: bool = False
     """Whether a member is imported by the identity that a `ListCall` gave, so that its ID is only a name."""

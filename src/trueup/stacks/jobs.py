@@ -47,6 +47,7 @@ class Request:
     saves: bool = False
     markdown: bool = False
     unmanaged: bool = False
+    unmanaged_types: tuple[str, ...] = ()
     everything: bool = False
     style: Style = PLAIN
 

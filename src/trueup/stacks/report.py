@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
+from fnmatch import fnmatchcase
 from typing import Any
 
 from trueup.base.diagnostics import TrueupError, error
@@ -44,10 +45,21 @@ def checked(outcome: Outcome) -> str:
     return f"Drift: {counted(outcome.drifted, 'finding')}." if outcome.drifted else "No drift."
 
 
-def searched(results: Mapping[str, Result]) -> str:
+def coverage(results: Mapping[str, Result]) -> list[str]:
+    """What the roots' checks searched, and what they could not see."""
+    from trueup.drift.reports.coverage import coverage_notes
+
+    return coverage_notes([result.outcome.report for result in results.values() if result.outcome.report])
+
+
+def require_search(results: Mapping[str, Result], globs: Sequence[str]) -> None:
+    """Raise unless some root searched for unmanaged objects, and for each glob of types that was given."""
     reports = filter(None, (result.outcome.report for result in results.values()))
-    types = ", ".join(sorted({type for report in reports for type in report["listed_types"]}))
-    return f"Searched for unmanaged objects of: {types or 'no type, since no provider listed its objects'}."
+    types = {type for report in reports for type in report["listed_types"]}
+    for glob in globs or ["*"]:
+        if not any(fnmatchcase(type, glob) for type in types):
+            what = f'"{glob}"' if globs else "its objects"
+            raise error("Nothing was searched for unmanaged objects", f"No root's provider listed {what}.")
 
 
 def list_text(stack: Stack, results: Mapping[str, Result]) -> str:

@@ -212,6 +212,7 @@ class _Work:
 
     async def _drift(self, root: Root) -> None:
         from trueup.drift.advising import check_drift
+        from trueup.drift.coverage import Coverage
         from trueup.drift.findings import Kind
         from trueup.drift.reports.listing import shown, survey_json
         from trueup.drift.reports.text import finding_text, survey_text
@@ -219,7 +220,12 @@ class _Work:
 
         outcome, request = self.outcome, self.request
         elsewhere = tuple(decode_state(data, "another root's state") for data in self.job.elsewhere)
-        options = SurveyOptions(unmanaged=request.unmanaged, elsewhere=elsewhere)
+        options = SurveyOptions(
+            unmanaged=request.unmanaged,
+            types=request.unmanaged_types,
+            is_one_of_many=True,
+            elsewhere=elsewhere,
+        )
         if not request.unmanaged:
             # Only a search for unmanaged objects is sure to need the other states, and is handed them.
             settings = Request(backend_config=request.backend_config, workspace=request.workspace)
@@ -249,5 +255,6 @@ class _Work:
                 outcome.unmanaged[finding.key] = hashlib.sha256(mark.encode(errors="replace")).digest(), text
         own = replace(survey, findings=[each for each in survey.findings if each.kind is not Kind.UNMANAGED])
         if shown(own, request.everything):
-            own.options = replace(options, unmanaged=False)
+            # What was searched and what was not seen is said once, for all the roots.
+            own.listed_types, own.coverage = [], Coverage()
             outcome.text = survey_text(own, request.style, request.everything, seen_from_top)

@@ -25,7 +25,7 @@ from trueup.cli.options import (
     VARIABLES,
 )
 from trueup.cli.terminal import Terminal
-from trueup.render.style import counted
+from trueup.render.style import counted, one_line
 from trueup.stacks import report
 from trueup.stacks.schedule import Status
 from trueup.stacks.stack import Results
@@ -116,17 +116,19 @@ async def _approved(
 
 
 async def _drift(terminal: Terminal, args: Arguments) -> int:
-    view = StackView(terminal, _prints_text(args))
+    view, request = StackView(terminal, _prints_text(args)), stack_request(terminal, args)
     try:
-        async with open_stack(terminal, args, stack_request(terminal, args), view) as stack:
+        async with open_stack(terminal, args, request, view) as stack:
             results = await stack.drift()
+        if request.unmanaged and results and not _exit_code(results):
+            report.require_search(results, request.unmanaged_types)
     except TrueupError as problem:
         from trueup.drift.reports.listing import failure_json
 
         write_reports(terminal, args, {"": failure_json(problem.diagnostics)})
         raise
-    if args["unmanaged"]:
-        terminal.notice(f"\n{terminal.style.wrap(report.searched(results))}")
+    for note in report.coverage(results):
+        terminal.notice(f"\n{terminal.style.wrap(one_line(note))}")
     view.summarize(results, report.checked)
     document = report.stack_json(stack, results, report.drift_json)
     if args["json"]:
@@ -202,6 +204,9 @@ DRIFT = Command(
     flags=[
         ALL,
         switch("unmanaged", "Also look for objects that no root's state has."),
+        repeated(
+            "unmanaged-type", "TYPE", "Like -unmanaged, but only for this type, in which * is any text."
+        ),
         MARKDOWN,
         HTML,
         _CHANGED,

@@ -75,7 +75,8 @@ def stack_request(terminal: Terminal, args: Arguments) -> Request:
         lock_timeout=args.get("lock-timeout", 0.0),
         parallelism=args.get("parallelism", 10),
         markdown=args.get("markdown", False),
-        unmanaged=args.get("unmanaged", False),
+        unmanaged=bool(args.get("unmanaged") or args.get("unmanaged-type")),
+        unmanaged_types=tuple(args.get("unmanaged-type", ())),
         everything=args.get("all", False),
         style=terminal.style,
     )

@@ -7,7 +7,7 @@ from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
-from trueup.drift.detect.importable import Addresses
+from trueup.drift.detect.importable import Addresses, own_region
 from trueup.drift.detect.noise import is_noise
 from trueup.drift.detect.siblings import Siblings, elements
 from trueup.drift.findings import Finding, Importable, Kind
@@ -147,17 +147,11 @@ class Classifier:
         if filled.adopt is None:
             return None
         seen, (type, id, label) = self._seen, filled.adopt(self._parent, _plain(value))
-        if seen.knowledge.id_in_region and (region := self._own_region()):
+        if seen.knowledge.id_in_region and (region := own_region(seen)):
             id = seen.knowledge.id_in_region.format(id=id, region=region)
         label = "" if value.deep_marks else label
         address = self._addresses.beside(seen.address, type, label, (seen.provider, id))
         return Importable(address, seen.provider, id)
-
-    def _own_region(self) -> str | None:
-        """The object's region, unless that is the one in which its provider would look."""
-        seen, path = self._seen, ("region",)
-        is_usual = seen.code_at(path).is_null and find(seen.from_live, path) == find(seen.live, path)
-        return None if is_usual else seen.place(seen.live).get("region")
 
     def _kind(self, path: Path) -> Kind | None:
         seen = self._seen

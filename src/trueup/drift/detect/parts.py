@@ -136,6 +136,8 @@ class PartSearch:
             coverage.note_failure(part.type, problem)
             return []
         coverage.searched.add(part.type)
+        if part.leaves_out and part.leaves_out not in coverage.limits.setdefault(part.type, []):
+            coverage.limits[part.type].append(part.leaves_out)
 
         async def judge(sighting: Sighting) -> Stray | None:
             key, remote = (sighting.type, sighting.import_id), None

@@ -60,14 +60,14 @@ async def find_unmanaged(
 def _check_extent(survey: Survey, connections: list[Connection], problems: Problems) -> None:
     """Having searched nothing, or not what was asked for by name, is never a pass."""
     options, failures = survey.options, survey.coverage.failures
-    for pattern in options.types:
+    for pattern in () if options.is_one_of_many else options.types:
         if not any(fnmatchcase(type, pattern) for type in (*survey.listed_types, *failures)):
             known = [type for connection in connections for type in _searchable(connection)]
             detail = f'No provider of this root can search for "{pattern}".{suggestion(pattern, known)}'
             problems.add(error("No such type to search", detail))
     for type in sorted(failures.keys() & set(options.types)):
         problems.add(error(f"Failed to search for unmanaged {type}", failures[type]))
-    if not survey.listed_types and not problems.diagnostics:
+    if not (survey.listed_types or problems.diagnostics) and (failures or not options.is_one_of_many):
         advice = "No provider of this root can list its objects. Check without -unmanaged."
         reason = f"Every call failed. For {min(failures)}: {failures[min(failures)]}" if failures else advice
         problems.add(error("Nothing was searched for unmanaged objects", reason))

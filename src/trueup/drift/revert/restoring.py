@@ -15,6 +15,8 @@ from trueup.drift.findings import Importable
 from trueup.drift.survey import Survey
 from trueup.engine.calls.connections import connect
 from trueup.engine.changes import Action, Change
+from trueup.engine.evaluation.subject import announced
+from trueup.engine.events import Activity
 from trueup.engine.planning.proposal import propose
 from trueup.engine.shapes import configurable
 from trueup.providers.protocol import Planned
@@ -48,9 +50,11 @@ async def restore(survey: Survey, restoration: Restoration) -> None:
     """It configures the provider again, since an apply has ended those of the survey."""
     assert survey.planning
     change, planned, config = restoration
-    settings = survey.connections[change.provider].config
-    connection = await connect(survey.planning.run.providers, change.provider, settings, lambda _: None)
+    run, settings = survey.planning.run, survey.connections[change.provider].config
+    connection = await connect(run.providers, change.provider, settings, lambda _: None)
     async with survey.gate.turn(connection, change.address, "update") as turn:
-        result = await turn.apply(change.before, planned, config, connection.no_meta)
-    if any(diagnostic.severity is Severity.ERROR for diagnostic in result.diagnostics):
-        raise TrueupError(result.diagnostics)
+        with announced(run.emit, Activity.UPDATE, change.object, change.before) as outcome:
+            result = await turn.apply(change.before, planned, config, connection.no_meta)
+            if any(diagnostic.severity is Severity.ERROR for diagnostic in result.diagnostics):
+                raise TrueupError(result.diagnostics)
+            outcome.value = result.value

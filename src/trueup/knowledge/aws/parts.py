@@ -70,14 +70,16 @@ def _listed(
     )
 
 
-def _named(name: str, type: str, lookup: DataCall, plural: str, id: str, claim: str) -> Part:
+def _named(
+    name: str, type: str, lookup: DataCall, plural: str, id: str, claim: str, *other_types: str
+) -> Part:
     """What a data source gives as a list of names. In `id`, `{0}` is one and the rest are the parent's."""
     return Part(
         name,
         type,
         lookup,
         lambda parent, reply: [Member(id.format(item, **parent), item) for item in reply[plural] or ()],
-        {type: ids(claim)},
+        dict.fromkeys((type, *other_types), ids(claim)),
     )
 
 
@@ -167,7 +169,15 @@ _PERMISSIONS = Part(
     "aws_lambda_permission",
     ListCall("aws_lambda_permission", _arguments(function_name="function_name")),
     lambda _, permission: [Member(_permission_id(permission), permission["statement_id"])],
-    {"aws_lambda_permission": lambda permission: [_permission_id(permission)]},
+    {
+        "aws_lambda_permission": lambda permission: [_permission_id(permission)],
+        # The provider itself adds the statements that make an open URL work.
+        "aws_lambda_function_url": lambda url: [
+            f"{_function(url['function_name'], url['qualifier'])}/{statement}"
+            for statement in ("FunctionURLAllowPublicAccess", "FunctionURLAllowInvokeAction")
+            if url["authorization_type"] == "NONE"
+        ],
+    },
 )
 _ALIAS_PERMISSIONS = replace(
     _PERMISSIONS,
@@ -422,6 +432,7 @@ PARTS: dict[str, tuple[Part, ...]] = {
             "client_ids",
             "{id}/{0}",
             "{user_pool_id}/{id}",
+            "aws_cognito_managed_user_pool_client",
         ),
     ),
     "aws_config_config_rule": (

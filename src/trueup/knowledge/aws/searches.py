@@ -92,6 +92,7 @@ SEARCHES = (
         GROUPS_WITH_POLICIES,
         lambda _, attachment: [Member(attachment["group"], attachment["group"])],
         {"aws_iam_group": ids("{name}")},
+        leaves_out="unmanaged groups with no attached policy",
     ),
     _revisions("aws_ecs_task_definition", "family", "revision"),
     _revisions("aws_lambda_layer_version", "layer_name", "version"),

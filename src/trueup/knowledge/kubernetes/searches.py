@@ -18,6 +18,7 @@ _BUILT_IN = {
     *(("Namespace", name) for name in ("default", *_SYSTEM_NAMESPACES)),
 }
 _GENERATED_SECRETS = ("helm.sh/release.v1", "bootstrap.kubernetes.io/token")
+_LEFT_OUT = "unmanaged custom resources, and unmanaged objects in the kube-* namespaces"
 _RBAC = "rbac.authorization.k8s.io/v1"
 
 _NAMESPACES = Scopes(
@@ -86,6 +87,7 @@ def _search(api_version: str, kind: str, type: str, *other_types: str, namespace
             "kubectl_manifest": lambda resource: [own_id(resource)] if resource["kind"] == kind else [],
             "helm_release": of_release,
         },
+        leaves_out=_LEFT_OUT if kind == "Namespace" else "",
         scopes=_NAMESPACES if namespaced else None,
     )
 

@@ -2,6 +2,7 @@
 
 import os
 import re
+import signal
 import urllib.request
 from functools import partial
 from pathlib import Path
@@ -24,6 +25,11 @@ settings.load_profile("seeded")
 # Hypothesis also draws the constants of whichever modules happen to be loaded, which would undo the seed.
 providers._get_local_constants = lambda: providers._local_constants
 
+
+# A suite that was started in the background or under nohup ignores these, and would pass that on to trueup.
+for interrupt, handler in (signal.SIGINT, signal.default_int_handler), (signal.SIGHUP, signal.SIG_DFL):
+    if signal.getsignal(interrupt) == signal.SIG_IGN:
+        signal.signal(interrupt, handler)
 
 SERVER_FIXTURES = {"browse", "kubernetes", "moto", "plugin_mirror", "postgres", "vault"}
 

@@ -89,6 +89,7 @@ def test_an_expression_gives_what_a_peer_gave(case, local):
     assert json.dumps(outcome(case["expr"], local), sort_keys=True) in accepted, case["expr"]
 
 
+@pytest.mark.slow
 def test_a_module_takes_every_expression_that_a_peer_took(folder):
     """A plan also checks references and saves the values, which evaluating alone leaves out."""
     cases = [case for each in CASES for case in each.values if "value" in case["want"] and "or" not in case]

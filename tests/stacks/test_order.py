@@ -1,4 +1,8 @@
+import pytest
+
 from tests.stacks.roots import APP, NETWORK, NOTHING, reading, writing
+
+pytestmark = pytest.mark.slow
 
 
 def order(tree, flags="", **options):

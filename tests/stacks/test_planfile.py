@@ -21,6 +21,7 @@ terraform {
 """
 
 
+@pytest.mark.slow
 def test_a_saved_plan_is_applied_as_it_was_planned_and_only_once(tree):
     tree.add(network=NETWORK, app=APP + ENCRYPTED)
     tree("stack plan -var size=3 -out=plan")

@@ -7,6 +7,8 @@ from tests.cli.test_signals import interrupt_until_it_ends
 from tests.stacks.roots import APP, FAILING, NETWORK, NOTHING, reading, running, writing
 from tests.support.schemas import conforms
 
+pytestmark = pytest.mark.slow
+
 UP = "data.terraform_remote_state.up.outputs"
 
 

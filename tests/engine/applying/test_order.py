@@ -2,6 +2,7 @@
 
 from graphlib import TopologicalSorter
 
+import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -31,6 +32,7 @@ def step_sets(draw, consistent):
     return steps
 
 
+@pytest.mark.slow
 @settings(max_examples=300)
 @given(step_sets(consistent=False))
 def test_no_input_gives_a_cycle_or_loses_a_needed_value(steps):

@@ -132,6 +132,7 @@ def assert_is_split(app, network):
     assert network.is_settled() and app.is_settled()
 
 
+@pytest.mark.real_parts
 def test_on_gcs(app, network):
     app.env["GOOGLE_OAUTH_ACCESS_TOKEN"] = "token"
     with served(CloudStorage()) as service:
@@ -152,6 +153,7 @@ def test_on_postgres(app, network):
         assert_is_split(app, network)
 
 
+@pytest.mark.real_parts
 def test_on_http(app, network):
     with served(GitLab()) as old, served(GitLab()) as new:
         app.applied(on("http", old.settings()))

@@ -62,6 +62,7 @@ def code(root):
     return {path.name: path.read_text() for path in root.path.glob("[!.]*.tf*") if "tfstate" not in path.name}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("moving", "staying"), [("vpc", "web"), ("web", "vpc")])
 def test_no_kill_loses_an_object_or_allows_a_harmful_plan(app, network, kills, doomed, moving, staying):
     objects, results, stages = ids(app), [], set()

@@ -29,6 +29,17 @@ class Tent(sky.Box):
         await super().create()
 
 
+@Sky.register("sky_flock")
+class Flock(sky.Box):
+    """Its `size` is that of all its `ports`. A read gives the first that differs from the size it is told."""
+
+    async def read(self):
+        told = self.size
+        await super().read()
+        self.size = next((size for size in self.ports or () if size != told), told)
+        self.ports = None
+
+
 class Meadow(World):
     """A world with tents, a watch, and a way to apply as Terraform would."""
 

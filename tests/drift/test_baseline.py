@@ -114,6 +114,27 @@ def test_the_record_does_not_grow_with_each_apply(world):
     assert not world.record.exists()
 
 
+def test_it_is_still_found_where_a_read_depends_on_what_the_state_says(world):
+    world.start(box("a", "size = 1").replace("sky_box", "sky_flock"))
+    world.change("a.ports", [1, 2])
+    for _ in range(3):
+        assert world.drift() == {"sky_flock.a.size": "changed"}
+        refresh(world)
+    world.change("a.ports", [1, 1])
+    assert world.drift() == {}
+
+
+def test_a_watch_clears_nothing_when_the_block_is_renamed_or_removed(world):
+    refreshed(world)
+    assert watch(world) == ["appeared"]
+    moved = "moved {\n  from = sky_box.a\n  to = sky_box.b\n}\n"
+    world.write(box("a", "size = 1").replace('"a" {', '"b" {') + moved)
+    assert watch(world) == ["updated"]
+    refresh(world)
+    world.write("")
+    assert watch(world) == []
+
+
 def test_a_failed_apply_answers_nothing(world):
     world.start(box("a", "size = 1"))
     world.change("a.size", 2)

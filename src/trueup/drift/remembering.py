@@ -3,16 +3,17 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
+from hashlib import sha256
 
 from trueup.base.diagnostics import TrueupError
 from trueup.drift.findings import Finding, Kind
 from trueup.drift.settle import by_address, is_covered
 from trueup.drift.survey import Observation, Survey
 from trueup.run.baseline.departures import Departure, Holds
-from trueup.run.baseline.record import Departures, Entries, entries_of, unkept_warning
+from trueup.run.baseline.record import ID_ATTRIBUTES, Departures, Entries, entries_of, unkept_warning
 from trueup.run.session import Session
 from trueup.state.format.model import State
-from trueup.values.paths import overlaps
+from trueup.values.paths import find, overlaps
 from trueup.values.value import NULL
 
 
@@ -48,6 +49,18 @@ def remember_answers(session: Session, survey: Survey, answered: Iterable[Findin
         session.baseline_record().store(entries_of(departures, survey.stored, settled))
     except TrueupError as problem:
         session.root.warn(unkept_warning(problem))
+
+
+def lasting_keys(survey: Survey) -> dict[str, str]:
+    """By each drift's key, a digest that stays the same if its object moves. Empty if it has no ID."""
+    keys = {}
+    for finding in survey.drift:
+        seen = survey.observations.get(finding.address)
+        ids = (find(seen.state, (name,)) for name in ID_ATTRIBUTES) if seen else ()
+        id = next((value.data for value in ids if value and value.data and not value.marks), None)
+        text = f"{finding.address.resource.type} {id!r} {finding.path_text}"
+        keys[finding.key] = sha256(text.encode(errors="replace")).hexdigest()[:16] if id else ""
+    return keys
 
 
 def _watched(seen: Observation, findings: Sequence[Finding]) -> list[Departure]:

@@ -21,11 +21,12 @@ from trueup.engine.planning.diff import Diff
 from trueup.engine.planning.hooks import Hooks, Planning
 from trueup.engine.planning.proposal import propose
 from trueup.providers.protocol import Remote
+from trueup.run.baseline.departures import is_alike_at
 from trueup.run.baseline.record import Departures, Entries, located
 from trueup.schema import ResourceSchema
 from trueup.values.equality import same
 from trueup.values.likeness import alike
-from trueup.values.paths import find, put_or_drop
+from trueup.values.paths import find, marked_paths, put_or_drop
 from trueup.values.types import STRING
 from trueup.values.value import NULL, Value
 
@@ -114,6 +115,11 @@ class Surveyor(Hooks):
         seen.subject, seen.from_state, seen.from_live = subject, planned, planned
         seen.identity = change.before_identity
         await go_back(seen, self.departures.get(subject.address, ()), partial(self._plan_from, subject))
+        if seen.live.is_present and any(
+            not is_alike_at(seen.stored, seen.live, one.path) for one in seen.departures
+        ):
+            change = await self._read_from_baseline(seen, subject, change)
+            planned = seen.from_live
         type = subject.address.resource.type
         if seen.live.is_null and not seen.state.is_null and type not in seen.knowledge.expiring:
             self._look_for_file(seen, subject)
@@ -134,14 +140,39 @@ class Surveyor(Hooks):
         self.early.start(seen)
         return value
 
+    async def _read_from_baseline(self, seen: Observation, subject: Subject, change: Change) -> Change:
+        """Read an object again as if no refresh had touched its state, and give the change that follows.
+
+        What some providers report depends on what they are told was there, such as the first table whose
+        grants differ from it. Told the changed value, they would report the object as put back.
+        """
+        planning, address = self.planning, ObjectAddress(subject.address)
+        connection, stored = (
+            await planning.providers.for_subject(subject),
+            planning.plan.prior_state.objects[address],
+        )
+        known, meta = (
+            Remote(seen.state, stored.private, seen.identity),
+            planning.providers.meta(subject, connection),
+        )
+        async with planning.gate.turn(connection, subject.address, "refresh") as turn:
+            read = await planning.refresher.read(address, turn, known, marked_paths(seen.state), meta)
+        if read.value.is_null or not seen.differences(seen.live, read.value):
+            return change
+        seen.live = read.value
+        seen.from_live = await self._plan_from(subject, seen.live)
+        attributes = encode_object(read, seen.schema, seen.provider).attributes
+        planning.plan.prior_state.objects[address] = stored._replace(attributes=attributes)
+        return replace(change, action=Action.UPDATE)
+
     async def surplus(self, address: ObjectAddress, usual: Callable[[], Awaitable[None]]) -> None:
         if address.instance.resource.mode is Mode.MANAGED and address.deposed is None:
             provider = self.planning.refresher.provider_of(address)
             live = await self.planning.refresher.get(address, provider)
             schema = self.planning.plan.schema(provider, address.instance)
-            self.observations[address.instance] = self._observe(
-                address.instance, provider, schema, live.value
-            )
+            seen = self._observe(address.instance, provider, schema, live.value)
+            await go_back(seen, self.departures.get(address.instance, ()), _without_code)
+            self.observations[address.instance] = seen
 
     def _observe(
         self, address: Instance, provider: ProviderConfig, schema: ResourceSchema, live: Value
@@ -222,6 +253,10 @@ class Surveyor(Hooks):
 
 def _as_written(subject: Subject, value: Value) -> Value:
     return propose(subject.node.schema.block, value.deeply_unmarked(), subject.config.deeply_unmarked())
+
+
+async def _without_code(value: Value) -> Value:
+    return NULL
 
 
 def _lacks_secrets(seen: Observation) -> bool:

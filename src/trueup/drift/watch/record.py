@@ -40,6 +40,8 @@ class Known(msgspec.Struct, omit_defaults=True):
     """The digest with which it was last queued for the webhook."""
     branch: str = ""
     refusal: str = ""
+    lasting_key: str = ""
+    """Names the finding whatever its object's address is."""
 
 
 class Watch(msgspec.Struct, omit_defaults=True):
@@ -61,6 +63,20 @@ class Memory:
         """What happened in this check."""
         self._now = now
         self._has_webhook = has_webhook
+        self._lasting_keys: Mapping[str, str] = {}
+
+    def follow_moves(self, lasting_keys: Mapping[str, str]) -> None:
+        """Carry findings over to their objects' new addresses, so that a rename clears nothing.
+
+        `lasting_keys` has one for each finding of this check, by its key.
+        """
+        self._lasting_keys, known = lasting_keys, self.watch.known
+        missing = {
+            one.lasting_key: key for key, one in known.items() if one.lasting_key and key not in lasting_keys
+        }
+        for key, lasting_key in lasting_keys.items():
+            if key not in known and lasting_key in missing:
+                known[key] = known.pop(missing.pop(lasting_key))
 
     def is_news(self, finding: Mapping[str, Any]) -> bool:
         known = self.watch.known.get(finding["key"])
@@ -118,6 +134,7 @@ class Memory:
         else:
             known = Known(first_seen, digest_of(finding), text, before.announced if before else "")
             self.watch.known[finding["key"]] = known
+        known.lasting_key = self._lasting_keys.get(finding["key"], "")
         is_due = self._has_webhook and known.announced != known.digest
         if is_news or is_due:
             is_update = known.announced if self._has_webhook else before

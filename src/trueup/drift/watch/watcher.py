@@ -14,7 +14,7 @@ from trueup.base.atomic import write_file
 from trueup.base.diagnostics import Diagnostic, disk_errors
 from trueup.drift.advising import check_drift
 from trueup.drift.findings import Advice
-from trueup.drift.remembering import after_watching
+from trueup.drift.remembering import after_watching, lasting_keys
 from trueup.drift.reports.listing import error_texts, failure_json, finding_json, survey_json, time_text
 from trueup.drift.survey import Survey, SurveyFailed, SurveyOptions
 from trueup.drift.watch.answering import adopt_on_branch, revert_safely, ruled
@@ -98,6 +98,7 @@ class Watcher:
             check.problems += failure
             with self._surviving(check):
                 self._remember(session, survey, memory)
+            memory.follow_moves(lasting_keys(survey))
             notes = await self._notes(session, survey, memory)
             memory.saw(
                 [finding_json(each, notes) for each in survey.drift],

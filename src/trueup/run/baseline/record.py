@@ -20,6 +20,9 @@ from trueup.state.session.bundle import StateBundle
 from trueup.state.sidecars import BASELINE, FORMAT_VERSION, decode_own
 from trueup.values import json
 
+ID_ATTRIBUTES = ("arn", "id", "name")
+"""The first of these that an object has identifies it. The ARN tells namesakes in two accounts apart."""
+
 
 class Entry(msgspec.Struct, frozen=True):
     ids: list[str]
@@ -152,8 +155,8 @@ def _by_id(state: State, types: set[str], taken: Iterable[Instance]) -> dict[tup
 
 
 def _id_digest(stored: StoredObject) -> str:
-    """Empty if nothing identifies the object. The ARN tells namesakes in two accounts apart."""
+    """Empty if nothing identifies the object."""
     attributes = stored.flat or json.loads(stored.attributes or b"{}")
-    id = attributes.get("arn") or attributes.get("id") or attributes.get("name")
+    id = next(filter(None, map(attributes.get, ID_ATTRIBUTES)), None)
     text = json.dumps(id) if id else stored.identity
     return sha256(text).hexdigest()[:12] if text else ""

@@ -28,6 +28,10 @@ class Tent(sky.Box):
         self.colour = self.colour or "green"
         await super().create()
 
+    def plan(self, prior, config):
+        if prior and prior.colour and config.colour and prior.colour.lower() == config.colour.lower():
+            self.colour = prior.colour
+
 
 @Sky.register("sky_flock")
 class Flock(sky.Box):

@@ -135,6 +135,19 @@ def test_a_watch_clears_nothing_when_the_block_is_renamed_or_removed(world):
     assert watch(world) == []
 
 
+@pytest.mark.parametrize("edit", ['"blue"', "sky_box.new.id"])
+def test_an_edit_to_a_value_that_the_cloud_spells_otherwise_is_only_an_edit(world, edit):
+    def tent(colour):
+        return box("a", f"colour = {colour}").replace("sky_box", "sky_tent", 1)
+
+    world.start(tent('"red"'))
+    world.change("a.colour", "RED")
+    world.write(tent(edit) + box("new"))
+    assert world.findings() == {"sky_tent.a.colour": "unapplied", "sky_box.new": "unapplied"}
+    world.change("a.colour", "pink")
+    assert world.drift() == {"sky_tent.a.colour": "conflict"}
+
+
 def test_a_failed_apply_answers_nothing(world):
     world.start(box("a", "size = 1"))
     world.change("a.size", 2)

@@ -1,9 +1,15 @@
 """A revert undoes the selected drift and nothing else."""
 
+import json
+
 import pytest
 
 from tests.drift.world import World, box, reasons
+from trueup.base.addresses import Instance
 from trueup.base.diagnostics import TrueupError
+from trueup.drift.detect.detect import detect
+from trueup.drift.findings import Finding, Importable, Kind
+from trueup.drift.revert.revert import apply_revert, plan_revert
 
 
 @pytest.fixture
@@ -121,3 +127,21 @@ def test_a_change_that_the_provider_only_claims_is_not_reported_as_done(world, m
     revert = world.revert()
     assert not revert.findings and "still there" in reasons(revert)["sky_box.a.size"]
     assert world.findings() == {"sky_box.a.size": "changed"}
+
+
+def test_an_unmanaged_object_is_deleted_and_read_again(world):
+    world.start(box("a"))
+    stray = world.path / ".sky/stray.json"
+    stray.write_text(json.dumps(world.live("a") | {"name": "stray", "id": "box-stray"}))
+
+    async def work(session):
+        survey = await detect(session)
+        (seen,) = survey.observations.values()
+        address = Instance((), seen.address.resource._replace(name="stray"))
+        finding = Finding(address, Kind.UNMANAGED, importable=Importable(address, seen.provider, "stray"))
+        revert = await plan_revert(session, survey, [finding])
+        await apply_revert(session, revert)
+        return revert
+
+    assert not world.run(work).refusals and not stray.exists()
+    assert world.calls()[-2:] == ["delete stray", "read stray"]

@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 
 from tests.drift.world import World, box, reasons
+from trueup.engine.changes import PlanMode, PlanOptions
 
 SEED = 'provisioner "local-exec" {{ command = "echo {} >>seeded" }}'
 ENV = 'variable "env" { default = "dev" }\nvariable "size" { default = 1 }\n'
@@ -55,6 +56,17 @@ def test_provisioners_run_again_only_with_the_values_that_they_had(world, files)
     assert not world.revert().refusals
     assert (world.path / "seeded").read_text() == "prod\nprod\n"
     assert b"prod" not in record(world).read_bytes()
+
+
+def test_the_record_outlives_a_refresh_that_drops_the_object(world):
+    async def refresh(session):
+        await session.apply(await session.plan(PlanOptions(PlanMode.REFRESH_ONLY)))
+
+    world.start(PROVIDER + box("a", SEED.format("${var.env}")))
+    world.change("a")
+    world.run(refresh)
+    assert not world.revert().refusals
+    assert (world.path / "seeded").read_text() == "prod\nprod\n"
 
 
 def test_a_later_apply_does_not_change_what_an_object_was_made_with(world):

@@ -100,7 +100,7 @@ class _Adviser:
         others: list[Finding] = []
         doomed: Instance | None
         if finding.importable:
-            doomed = finding.importable.address
+            doomed = None if finding.importable.restore else finding.importable.address
         else:
             attempt = await self._attempt([finding])
             if attempt.refusals and (others := self._neighbours(finding)):

@@ -77,10 +77,13 @@ class VariableRecord:
 
     def note_apply(self, graph: Graph, applied: State, finished: bool) -> None:
         """Record the plan's variables for the objects that its apply wrote, or had no need to change."""
+        # An object that was deleted by hand leaves the state with any refresh, and may yet be reverted.
+        present = {str(address.instance) for address in applied.objects}
+        ended = {str(address.instance) for address in self._plan.prior_state.objects} - present
         wanted = {
-            name: self._objects[name]
-            for address in applied.objects
-            if (name := str(address.instance)) in self._objects
+            name: digests
+            for name, digests in self._objects.items()
+            if name in present or (name not in ended and Instance.parse(name).block in graph.resources)
         }
         reaching: dict[ResourceNode, tuple[tuple[str, ...], tuple[str, ...]]] = {}
         for change in self._plan.changes:

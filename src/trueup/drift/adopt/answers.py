@@ -143,6 +143,8 @@ def _ways_to_adopt(runner: TrialRunner, tracer: Tracer, findings: Sequence[Findi
             return [[follow_removal(tracer, subject, gone)]]
         if finding.brings_secret:
             return _refused("The value is sensitive, and trueup never writes one into code.")
+        if keys and (argument := seen.mirrors.get(str(keys[0]))):
+            return _refused(f"The provider fills this in from {argument}. Change the value there by hand.")
         if (source := seen.echoed(finding.path or ())) and is_empty(finding.code):
             return _refused(f"The provider fills this in, from {source[0]} and its own settings.")
         live = configurable(seen.schema.block, seen.live)

@@ -12,6 +12,7 @@ from trueup.base.diagnostics import TrueupError
 from trueup.drift.detect.detect import detect
 from trueup.drift.findings import Finding, Kind, Refusal
 from trueup.drift.survey import Survey
+from trueup.engine.calls.connections import connect
 from trueup.engine.changes import Plan
 from trueup.providers.protocol import Remote
 from trueup.values.paths import overlaps
@@ -64,5 +65,9 @@ def _is_same(old: Finding, new: Finding) -> bool:
 async def _exists(survey: Survey, plan: Plan, finding: Finding) -> bool:
     change = next(change for change in plan.changes if change.address == finding.address)
     prior = Remote(change.before.deeply_unmarked(), change.private, change.before_identity)
-    async with survey.gate.turn(survey.connections[change.provider], change.address, "refresh") as turn:
+    assert survey.planning
+    # The apply has ended the survey's connections.
+    settings = survey.connections[change.provider].config
+    connection = await connect(survey.planning.run.providers, change.provider, settings, lambda _: None)
+    async with survey.gate.turn(connection, change.address, "refresh") as turn:
         return not (await turn.read(prior)).value.is_null

@@ -9,7 +9,9 @@ from functools import cached_property
 from trueup.base.addresses import Instance, ObjectAddress, ProviderConfig
 from trueup.drift.findings import Kind
 from trueup.drift.survey import Observation, Survey
+from trueup.engine.objects import encode_object
 from trueup.knowledge.model import Location, are_apart
+from trueup.providers.protocol import Remote
 from trueup.run.variable_record import Digests, VariableRecord, provider_variables, provisioner_variables
 from trueup.values.paths import part_at
 
@@ -69,6 +71,8 @@ class Safeguard:
 
     def _recorded(self, seen: Observation) -> Digests | None:
         stored = self._survey.stored.objects.get(ObjectAddress(seen.address))
+        if stored is None and seen.state.is_present:  # A refresh has dropped it.
+            stored = encode_object(Remote(seen.state), seen.schema, seen.provider)
         return self._record.recorded(self._origins.get(seen.address, seen.address), stored)
 
     def _is_placed(self, seen: Observation) -> bool:

@@ -10,6 +10,7 @@ from trueup.base.diagnostics import TrueupError
 from trueup.drift.detect.detect import detect
 from trueup.drift.findings import Finding, Importable, Kind
 from trueup.drift.revert.revert import apply_revert, plan_revert
+from trueup.run.session import Session
 
 
 @pytest.fixture
@@ -145,3 +146,20 @@ def test_an_unmanaged_object_is_deleted_and_read_again(world):
 
     assert not world.run(work).refusals and not stray.exists()
     assert world.calls()[-2:] == ["delete stray", "read stray"]
+
+
+def test_an_object_that_cannot_be_read_back_leaves_the_others_done(world, monkeypatch):
+    world.start(box("a", "size = 1") + box("b", "size = 1"))
+    world.change("a.size", 2)
+    world.change("b.size", 2)
+
+    async def apply_and_deny(session, plan):
+        await apply(session, plan)
+        world.change("a.denied", True)
+
+    apply = Session.apply
+    monkeypatch.setattr(Session, "apply", apply_and_deny)
+    monkeypatch.setattr("trueup.drift.revert.confirming._SECONDS_TO_SETTLE", 0)
+    revert = world.revert()
+    assert [finding.selector for finding in revert.findings] == ["sky_box.b.size"]
+    assert "reading it back failed" in reasons(revert)["sky_box.a.size"]

@@ -11,7 +11,7 @@ from trueup.base.addresses import Target
 from trueup.base.diagnostics import TrueupError
 from trueup.drift.detect.detect import detect
 from trueup.drift.findings import Finding, Kind, Refusal
-from trueup.drift.survey import Survey
+from trueup.drift.survey import Survey, SurveyFailed
 from trueup.engine.calls.connections import connect
 from trueup.engine.changes import Plan
 from trueup.providers.protocol import Remote
@@ -27,31 +27,51 @@ _SECONDS_TO_SETTLE = 2
 
 async def unconfirmed(session: Session, survey: Survey, plan: Plan, done: Sequence[Finding]) -> list[Refusal]:
     """Those of the findings that a fresh read does not show to be gone."""
+    refusals = await _read_back(session, survey, plan, done)
+    if refusals and not session.stop.is_set():
+        await asyncio.sleep(_SECONDS_TO_SETTLE)
+        refusals = await _read_back(session, survey, plan, [refusal.finding for refusal in refusals])
+    return refusals
+
+
+async def _read_back(session: Session, survey: Survey, plan: Plan, done: Sequence[Finding]) -> list[Refusal]:
+    managed = [finding for finding in done if finding.kind is not Kind.UNMANAGED]
+    refusals = await _surveyed_again(session, survey, managed) if managed else []
+    for finding in done:
+        try:
+            if finding.kind is Kind.UNMANAGED and await _exists(survey, plan, finding):
+                refusals.append(Refusal(finding, STILL_THERE))
+        except TrueupError as problem:
+            refusals.append(_unread(finding, problem))
+    return refusals
+
+
+async def _surveyed_again(session: Session, survey: Survey, done: Sequence[Finding]) -> list[Refusal]:
+    targets = tuple(dict.fromkeys(Target(*finding.address) for finding in done))
+    options = replace(survey.options, targets=targets, excludes=(), unmanaged=False, own_targets=True)
     try:
-        if standing := await _standing(session, survey, plan, done):
-            await asyncio.sleep(_SECONDS_TO_SETTLE)
-            standing = await _standing(session, survey, plan, standing)
+        fresh, unread = await detect(session, options), []
+    except SurveyFailed as problem:
+        fresh = problem.survey
+        # A part's absence shows nothing if any call failed, since that may have been its list call.
+        unread = [
+            _unread(finding, problem)
+            for finding in done
+            if finding.importable or finding.address not in fresh.observations
+        ]
     except TrueupError as problem:
-        reason = f"the change was made, but reading it back failed: {problem.diagnostics[0].summary}"
-        return [Refusal(finding, reason) for finding in done]
-    return [Refusal(finding, STILL_THERE) for finding in standing]
-
-
-async def _standing(session: Session, survey: Survey, plan: Plan, done: Sequence[Finding]) -> list[Finding]:
-    managed = dict.fromkeys(
-        Target(*finding.address) for finding in done if finding.kind is not Kind.UNMANAGED
-    )
-    options = replace(survey.options, targets=tuple(managed), excludes=(), unmanaged=False, own_targets=True)
-    left = (await detect(session, options)).drift if managed else []
-    return [
-        finding
+        return [_unread(finding, problem) for finding in done]
+    left, doubted = fresh.drift, {refusal.finding for refusal in unread}
+    return unread + [
+        Refusal(finding, STILL_THERE)
         for finding in done
-        if (
-            await _exists(survey, plan, finding)
-            if finding.kind is Kind.UNMANAGED
-            else any(_is_same(finding, other) for other in left)
-        )
+        if finding not in doubted and any(_is_same(finding, other) for other in left)
     ]
+
+
+def _unread(finding: Finding, problem: TrueupError) -> Refusal:
+    summary = problem.diagnostics[0].summary
+    return Refusal(finding, f"the change was made, but reading it back failed: {summary}")
 
 
 def _is_same(old: Finding, new: Finding) -> bool:

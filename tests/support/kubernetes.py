@@ -73,10 +73,11 @@ def kubernetes_server(folder):
         servers.enter_context(serving(etcd, store_port, cwd=folder))
         # A graceful stop takes many seconds, and there is nothing to keep.
         servers.callback(servers.enter_context(serving(api_server, port, cwd=folder)).kill)
-        _wait_for("namespaces/default", variables)
+        # The controllers give up on a server that is not ready within ten seconds.
+        _wait_for("/readyz", variables)
         quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
         servers.callback(servers.enter_context(subprocess.Popen(controllers, cwd=folder, **quiet)).kill)
-        _wait_for("namespaces/default/serviceaccounts/default", variables)
+        _wait_for("/api/v1/namespaces/default/serviceaccounts/default", variables)
         yield variables
 
 
@@ -108,10 +109,10 @@ def _write_credentials(folder, url):
 
 
 def _wait_for(path, variables):
-    command = ["kubectl", "get", "--raw", f"/api/v1/{path}"]
+    command = ["kubectl", "get", "--raw", path]
     for _ in range(600):
         reply = subprocess.run(command, env=os.environ | variables, capture_output=True, text=True)
         if reply.returncode == 0:
             return
         time.sleep(0.3)
-    raise AssertionError(f"The cluster never had {path}: {reply.stderr}")
+    raise AssertionError(f"The cluster never answered for {path}: {reply.stderr}")

@@ -136,6 +136,8 @@ class Knowledge:
     """By the pattern of a change: patterns of what the cloud changes along with it, at any depth."""
     mirrors: Mapping[str, Mapping[str, str]] = field(default_factory=dict)
     """By type: an attribute that holds the real object, and the argument in which the code describes it."""
+    waived: Mapping[str, Callable[[Plain], Iterable[str]]] = field(default_factory=dict)
+    """By type: the paths that an object's own arguments leave to others, even if the code sets them."""
     identities: Mapping[str, Collection[str]] = field(default_factory=dict)
     """By the name of a list, at any depth: the fields that tell its elements apart."""
     telltales: Mapping[str, Telltale] = field(default_factory=dict)
@@ -145,6 +147,8 @@ class Knowledge:
     hazards: Collection[Hazard] = ()
     expiring: Collection[str] = ()
     """Types whose objects report themselves gone when their time is up."""
+    gone_if: Mapping[str, Callable[[Plain], object]] = field(default_factory=dict)
+    """By type: whether an object is gone, where its provider still reads it as there."""
     files: Mapping[str, LocalFile] = field(default_factory=dict)
     parts: Mapping[str, Collection[Part]] = field(default_factory=dict)
     """By the parent's type: what belongs to it, and its own read leaves out."""

@@ -10,6 +10,8 @@ class Override(NamedTuple):
     block: str
     switch: str
     effect: str
+    removal: str
+    """Why even that doesn't remove what someone else added, and the step to take by hand."""
 
 
 OVERRIDES: Mapping[str, Override] = {
@@ -17,8 +19,12 @@ OVERRIDES: Mapping[str, Override] = {
         "field_manager",
         "force_conflicts",
         "takes the changed fields back from the field manager that set them, such as kubectl",
+        'server-side apply never removes what another field manager added. Take it out with "kubectl edit"',
     )
 }
+
+RESETS: Mapping[str, tuple[str, str]] = {"helm_release": ("reset_values", "reuse_values")}
+"""By type: the switch without which a rewrite may keep old values, and the one that asks to keep them."""
 
 DIVISIBLE: Mapping[str, tuple[str, ...]] = {
     "aws_security_group_rule": ("cidr_blocks", "ipv6_cidr_blocks", "prefix_list_ids")

@@ -13,6 +13,8 @@ from trueup.values.value import NULL
 
 def is_noise(seen: Observation, path: Path, changed: Sequence[Path]) -> bool:
     """Whether one of an object's `changed` paths is no hand change."""
+    if _is_waived(seen, path):
+        return True
     if not is_zero(seen.code_at(path)):
         return False
     return (
@@ -21,6 +23,12 @@ def is_noise(seen: Observation, path: Path, changed: Sequence[Path]) -> bool:
         or seen.follows(path, changed)
         or _is_filled_in(seen, path)
     )
+
+
+def _is_waived(seen: Observation, path: Path) -> bool:
+    waived = seen.knowledge.waived.get(seen.address.resource.type)
+    outers = waived(to_plain(seen.state.deeply_unmarked())) if waived else ()
+    return any(f"{path_text(path)}.".startswith((f".{outer}.", f".{outer}[")) for outer in outers)
 
 
 def _is_volatile(seen: Observation, path: Path) -> bool:

@@ -25,10 +25,11 @@ from trueup.run.baseline.departures import is_alike_at
 from trueup.run.baseline.record import Departures, Entries, located
 from trueup.schema import ResourceSchema
 from trueup.values.equality import same
+from trueup.values.json import to_plain
 from trueup.values.likeness import alike
 from trueup.values.paths import find, marked_paths, put_or_drop
 from trueup.values.types import STRING
-from trueup.values.value import NULL, Value
+from trueup.values.value import NULL, Value, null
 
 
 class Surveyor(Hooks):
@@ -121,6 +122,8 @@ class Surveyor(Hooks):
             change = await self._read_from_baseline(seen, subject, change)
             planned = seen.from_live
         type = subject.address.resource.type
+        if seen.state.is_present and _is_gone(seen):
+            seen.live = null(seen.live.type)
         if seen.live.is_null and not seen.state.is_null and type not in seen.knowledge.expiring:
             self._look_for_file(seen, subject)
             seen.from_state = await self._plan_from(subject, seen.state)
@@ -257,6 +260,11 @@ def _as_written(subject: Subject, value: Value) -> Value:
 
 async def _without_code(value: Value) -> Value:
     return NULL
+
+
+def _is_gone(seen: Observation) -> bool:
+    is_gone = seen.knowledge.gone_if.get(seen.address.resource.type)
+    return bool(is_gone and seen.live.is_present and is_gone(to_plain(seen.live.deeply_unmarked())))
 
 
 def _lacks_secrets(seen: Observation) -> bool:

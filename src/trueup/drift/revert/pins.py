@@ -4,16 +4,18 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
+from trueup.drift.detect.siblings import Siblings
 from trueup.drift.settle import is_covered
 from trueup.drift.survey import Observation, Survey
 from trueup.engine.shapes import configurable
-from trueup.knowledge.reverting import DIVISIBLE, OVERRIDES
+from trueup.knowledge.reverting import DIVISIBLE, OVERRIDES, RESETS
 from trueup.providers.protocol import Remote
 from trueup.values.json import from_plain, to_plain
 from trueup.values.likeness import is_zero
 from trueup.values.paths import Path, Pin, find, overlaps, put_or_drop
-from trueup.values.types import BOOL
-from trueup.values.value import Value, list_of
+from trueup.values.sets import set_of
+from trueup.values.types import BOOL, STRING, Kind
+from trueup.values.value import TRUE, Value, list_of
 
 
 def pin_choices(seen: Observation, paths: Sequence[Path]) -> list[list[Pin]]:
@@ -46,6 +48,33 @@ def override_pins(seen: Observation) -> list[Pin]:
     type = seen.live.data[override.block].type
     blank = dict.fromkeys(seen.schema.block.children[override.block].block.attributes)
     return [((override.block,), from_plain([blank | settings | {override.switch: True}], type))]
+
+
+def reset_pins(seen: Observation, paths: Sequence[Path]) -> list[Pin]:
+    """Makes a rewrite start afresh. Helm keeps a release's values if an upgrade gives it none."""
+    switches = RESETS.get(seen.address.resource.type)
+    if not switches or not any(map(seen.telltale_at, paths)):
+        return []
+    reset, keep = switches
+    return [((reset,), TRUE)] if is_zero(seen.code_at((keep,))) else []
+
+
+def sibling_pins(survey: Survey, seen: Observation, paths: Sequence[Path]) -> list[Pin]:
+    """Keeps in a set what separate resources put there, which a plain apply of the parent would take out."""
+    pins: list[Pin] = []
+    for name, filled in seen.knowledge.filled_in(seen.address.resource.type).items():
+        live, code = find(seen.live, (name,)), seen.code_at((name,))
+        if (name,) not in paths or not (filled.identify and live and live.data):
+            continue
+        if live.type.kind is not Kind.SET or live.type.element is not STRING:
+            continue
+        parent = to_plain(seen.live.deeply_unmarked())
+        siblings = Siblings([survey.stored, survey.refreshed, *survey.elsewhere])
+        claims = siblings.claims(filled, parent, seen.knowledge) or set()
+        if kept := [element for element in live.data if filled.identify(parent, element.data) in claims]:
+            own = seen.from_live.data[name] if code.is_present else seen.state.data[name]
+            pins.append(((name,), set_of(STRING, [*(own.data or ()), *kept]).marked(live.marks)))
+    return pins
 
 
 async def remainder_pins(survey: Survey, seen: Observation) -> list[Pin]:

@@ -8,7 +8,8 @@ from dataclasses import dataclass, field, replace
 from trueup.base.addresses import Instance, Mode, ObjectAddress
 from trueup.base.diagnostics import TrueupError
 from trueup.drift.findings import Finding, Refusal
-from trueup.drift.revert.pins import override_pins, pin_choices, remainder_pins
+from trueup.drift.revert.additions import step_to_remove
+from trueup.drift.revert.pins import override_pins, pin_choices, remainder_pins, reset_pins, sibling_pins
 from trueup.drift.revert.safeguard import Safeguard
 from trueup.drift.settle import is_covered
 from trueup.drift.survey import Observation, Survey
@@ -57,6 +58,8 @@ class ObjectReverter:
             return "the code no longer has this object, so there is nothing to go back to"
         elif finding.path and not finding.code.is_wholly_known:
             return "the code's value depends on changes that are not yet applied"
+        elif step := step_to_remove(seen, finding):
+            return step
         # An unmanaged object was made by no apply, and is deleted through the provider that found it.
         return self.safeguard.provider_doubt(seen) if seen else None
 
@@ -75,13 +78,15 @@ class ObjectReverter:
         seen = self.survey.observations[subject.address]
         try:
             override, remainder = override_pins(seen), await remainder_pins(self.survey, seen)
-            subject.pins = [*pins, *override, *remainder]
+            paths = [finding.path for finding in findings if finding.path]
+            switches = [*override, *reset_pins(seen, paths)]
+            subject.pins = [*pins, *sibling_pins(self.survey, seen, paths), *switches, *remainder]
             change = await self._planned(planning, subject, findings)
         except TrueupError as problem:
             reason = f"it could not be planned: {subject.place(problem.diagnostics)[0].summary}"
             return Attempt([Refusal(finding, reason) for finding in findings])
         amended = replace(seen, subject=subject)
-        refusals = list(self._refused(amended, findings, change, [path for path, _ in override]))
+        refusals = list(self._refused(amended, findings, change, [path for path, _ in switches]))
         if len(refusals) == len(findings):
             return Attempt(refusals)
         return Attempt(refusals, change, subject.pins, bool(override), bool(remainder))

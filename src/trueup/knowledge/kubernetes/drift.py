@@ -76,6 +76,11 @@ KUBERNETES = Knowledge(
     searches=SEARCHES,
     hazards=HAZARDS,
     mirrors={"kubernetes_manifest": {"object": "manifest"}},
+    waived={
+        "kubernetes_manifest": lambda manifest: [
+            f"object.{path}" for path in manifest["computed_fields"] or ()
+        ]
+    },
     volatile=(
         *_at_keys(_CONTROLLERS_KEYS),
         *(f"kubernetes_manifest.object.{field}" for field in _CONTROLLERS_FIELDS),
@@ -124,8 +129,12 @@ KUBERNETES = Knowledge(
         ),
     ),
     blind_spots={
+        "kubernetes_*_v1": ("new annotations and labels under kubernetes.io, which the plugin leaves out",),
         "kubernetes_daemon*": ("ephemeral containers, and changes to its running pods",),
-        "kubernetes_deployment*": ("ephemeral containers, and changes to its running pods",),
+        "kubernetes_deployment*": (
+            "whether its rollout is paused",
+            "ephemeral containers, and changes to its running pods",
+        ),
         "kubernetes_stateful_set*": ("ephemeral containers, and changes to its running pods",),
         "kubernetes_service_account*": ("the tokens issued for it",),
     },

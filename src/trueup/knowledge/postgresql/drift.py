@@ -60,8 +60,8 @@ POSTGRESQL = Knowledge(
     blind_spots={
         "postgresql_role": (
             "its password",
-            "privileges that no postgresql_grant covers",
-            "settings other than search_path, role and the two timeouts",
+            "grants that no postgresql_grant covers",
+            "most settings made with ALTER ROLE SET, such as work_mem",
             "roles that no root manages",
         ),
         "postgresql_database": (

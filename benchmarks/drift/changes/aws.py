@@ -292,7 +292,7 @@ NETWORK = [
 COMPUTE = [
     Change(
         "stop an instance",
-        edited(f'{BASE}.aws_instance.machine["runner"]', "instance_state"),
+        edited(f'{BASE}.aws_instance.machine["runner"]', "instance_state", "power"),
         aws("ec2.stop_instances", InstanceIds=[machine("runner")]),
         machine("runner", "State.Name"),
     ),
@@ -380,7 +380,8 @@ COMPUTE = [
         ),
     ),
     Change(
-        "throttle a function to zero",
+        # On call it would be to zero, which moto stores and doesn't show.
+        "throttle a function",
         edited(service("billing", "aws_lambda_function.this"), "reserved_concurrent_executions"),
         *pair(
             "lambda",
@@ -388,7 +389,7 @@ COMPUTE = [
             "get_function",
             "Concurrency.ReservedConcurrentExecutions",
             {"FunctionName": "prod-billing"},
-            ReservedConcurrentExecutions=0,
+            ReservedConcurrentExecutions=1,
         ),
     ),
     Change(

@@ -59,7 +59,7 @@ def test_a_finding_on_an_object_that_nobody_changed_is_a_false_alarm():
     ("type", "what", "counts"),
     [
         ("aws_iam_role", "passwords", True),
-        ("aws_iam_role", "its tags", False),
+        ("aws_iam_role", "a reset of its tags", False),
         ("aws_vpc", "passwords", False),
     ],
 )

@@ -36,6 +36,8 @@ class Change:
     target: Target
     make: Step
     probe: Step
+    # A blind spot names the change if it holds one of the target's words, or this text.
+    blind_spot: str | None = None
 
 
 def edited(address, *attributes, also=()):

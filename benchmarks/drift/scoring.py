@@ -38,12 +38,12 @@ def unexplained(findings, targets):
 
 
 def blind_spot_for(change, reports):
-    """A blind spot that a report names, of the change's type and with a word of the change in it."""
+    """A blind spot that a report names, if it is of the change's type and tells of the change."""
     target = change.target
-    wanted = _stems(" ".join((change.name, *target.words)))
+    wanted = [*target.words, *filter(None, [change.blind_spot])]
     for report in reports:
         for spot in report.get("blind_spots", ()):
-            if spot["type"] == resource_type(target.address) and wanted & _stems(spot["what"]):
+            if spot["type"] == resource_type(target.address) and _holds(spot["what"], wanted):
                 return spot["what"]
         # A search that can't be made is refused by the name of its type.
         for error in report["errors"] if target.kind == "created" else ():
@@ -78,7 +78,3 @@ def _differing_keys(before, after):
         if before.get(key) != after.get(key):
             yield key
             yield from _differing_keys(before.get(key), after.get(key))
-
-
-def _stems(text):
-    return {word[:5] for word in re.findall(r"[a-z]{4,}", text.lower())}

@@ -324,6 +324,7 @@ HELM = [
         edited(release("mesh"), "replicas", "manifest", "resources"),
         kubectl("scale deployment/mesh --replicas 0"),
         read("deployment/mesh", ".spec.replicas"),
+        blind_spot="kubectl",
     ),
 ]
 

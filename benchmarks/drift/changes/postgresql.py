@@ -83,6 +83,7 @@ CHANGES = [
     ),
     Change(
         "give a role more work_mem", edited(login("api"), "work_mem"), *set_for_role("api", "work_mem", "1GB")
+        blind_spot="settings other than",
     ),
     Change(
         "add a role to the writers",
@@ -143,6 +144,7 @@ CHANGES = [
         added(login("billing"), "customers", "postgresql_grant"),
         sql("GRANT UPDATE ON customers TO prod_billing"),
         may("prod_billing", "table", "customers", "UPDATE"),
+        blind_spot="privileges",
     ),
     Change(
         "widen default privileges",

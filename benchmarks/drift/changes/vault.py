@@ -89,6 +89,7 @@ CHANGES = [
         "add a role to an auth method",
         added(f"{BASE}.vault_auth_backend.approle", "debugging"),
         *write("auth/prod-approle/role/debugging", "token_policies", "prod-operators"),
+        blind_spot="roles",
     ),
     Change(
         "tune an auth method",

@@ -118,6 +118,10 @@ class Trial:
         report = self._document(reply)
         if report is None:
             raise StepFailed(f"trueup drift gave no report in {environment}/{layer}:\n{reply.stderr}")
+        # The bucket that holds the states really is in none of them, and is not to be answered.
+        report["findings"] = [
+            finding for finding in report["findings"] if selector(finding) != f"aws_s3_bucket.{STATE_BUCKET}"
+        ]
         if not may_fail:
             self.results.errors += [f"{environment}/{layer}: {error}" for error in report["errors"]]
         return report
@@ -157,9 +161,7 @@ class Trial:
 
     def _note_unexplained(self, findings, when):
         for layer in LAYERS:
-            # The bucket that holds the states really is in none of them.
-            suspects = [one for one in findings[layer] if (one["import"] or {}).get("id") != STATE_BUCKET]
-            alarms, further = unexplained(suspects, [change.target for change in self.changes])
+            alarms, further = unexplained(findings[layer], [change.target for change in self.changes])
             for finding in alarms:
                 self.results.false_alarms.setdefault(f"prod {selector(finding)}", when)
             for finding in further:

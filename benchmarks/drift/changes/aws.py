@@ -653,13 +653,13 @@ ACCESS = [
             "version_id",
             also=[service("api", "aws_secretsmanager_secret.token")],
         ),
-        *pair(
-            "secretsmanager",
-            "put_secret_value",
-            "get_secret_value",
+        aws("secretsmanager.put_secret_value", SecretId="prod-api-token", SecretString="set-by-hand"),
+        # Without the stage, moto gives the last version written.
+        aws(
+            "secretsmanager.get_secret_value",
             "SecretString",
-            {"SecretId": "prod-api-token"},
-            SecretString="set-by-hand",
+            SecretId="prod-api-token",
+            VersionStage="AWSCURRENT",
         ),
     ),
     Change(

@@ -82,7 +82,9 @@ CHANGES = [
         *set_for_role("etl", "statement_timeout", "0"),
     ),
     Change(
-        "give a role more work_mem", edited(login("api"), "work_mem"), *set_for_role("api", "work_mem", "1GB")
+        "give a role more work_mem",
+        edited(login("api"), "work_mem"),
+        *set_for_role("api", "work_mem", "1GB"),
         blind_spot="settings other than",
     ),
     Change(

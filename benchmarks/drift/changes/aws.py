@@ -314,8 +314,8 @@ COMPUTE = [
         "put an instance in another group",
         edited(f'{BASE}.aws_instance.machine["bastion"]', "vpc_security_group_ids"),
         aws(
-            "ec2.modify_instance_attribute",
-            InstanceId=machine("bastion"),
+            "ec2.modify_network_interface_attribute",
+            NetworkInterfaceId=machine("bastion", "NetworkInterfaces[0].NetworkInterfaceId"),
             Groups=[group("prod-bastion"), group("prod-edge")],
         ),
         machine("bastion", "SecurityGroups[?GroupName=='prod-edge'].GroupName"),

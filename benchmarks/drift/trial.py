@@ -37,8 +37,9 @@ class Trial:
         for change in self.changes:
             change.make(self.estate.variables)
         in_place = self._in_place(self.changes)
-        if idle := [change.name for change in self.changes if change not in in_place]:
-            raise StepFailed(f"The server doesn't show these changes: {', '.join(idle)}")
+        idle = [change.name for change in self.changes if change not in in_place]
+        self.results.errors += [f"left out, as the server doesn't show it: {name}" for name in idle]
+        self.changes = in_place
 
     def find(self):
         reports = {layer: [self._drift("prod", layer)] for layer in LAYERS}

@@ -311,11 +311,12 @@ COMPUTE = [
         machine("reports", "InstanceType"),
     ),
     Change(
+        # No revert can succeed on moto: the provider changes the interface, and moto's instance ignores that.
         "put an instance in another group",
         edited(f'{BASE}.aws_instance.machine["bastion"]', "vpc_security_group_ids"),
         aws(
-            "ec2.modify_network_interface_attribute",
-            NetworkInterfaceId=machine("bastion", "NetworkInterfaces[0].NetworkInterfaceId"),
+            "ec2.modify_instance_attribute",
+            InstanceId=machine("bastion"),
             Groups=[group("prod-bastion"), group("prod-edge")],
         ),
         machine("bastion", "SecurityGroups[?GroupName=='prod-edge'].GroupName"),

@@ -4,6 +4,7 @@ import json
 
 import pytest
 
+from tests.drift.boxes import applied
 from tests.drift.world import World, box, reasons
 from trueup.base.addresses import Instance
 from trueup.base.diagnostics import TrueupError
@@ -163,3 +164,12 @@ def test_an_object_that_cannot_be_read_back_leaves_the_others_done(world, monkey
     revert = world.revert()
     assert [finding.selector for finding in revert.findings] == ["sky_box.b.size"]
     assert "reading it back failed" in reasons(revert)["sky_box.a.size"]
+
+
+def test_a_revert_that_fails_in_part_says_what_it_did(folder):
+    world = applied(folder)
+    world.change("a.note", "frozen")
+    world.change("b.size", 7)
+    answer = json.loads(folder("drift revert -auto-approve -json", code=1).out)
+    assert [finding["key"] for finding in answer["findings"]] == ["sky_box.b.size"]
+    assert [refusal["finding"]["key"] for refusal in answer["refusals"]] == ["sky_box.a.note"]

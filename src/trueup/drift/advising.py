@@ -49,13 +49,18 @@ async def check_drift(session: Session, options: SurveyOptions | None = None) ->
 async def _vet(session: Session, survey: Survey) -> None:
     if not survey.drift:
         return
-    refused = await _refused_edits(session, survey)
     adviser = _Adviser(session, survey)
+    reverts = [finding for finding in survey.drift if finding.advice is Advice.REVERT]
+    # The providers plan the reverts while the edits are tried.
+    refused, reverted = await asyncio.gather(
+        _refused_edits(session, survey), asyncio.gather(*map(adviser.revert, reverts))
+    )
+    settled = dict(zip(reverts, reverted, strict=True))
 
     async def vetted(finding: Finding) -> Finding:
         if finding in refused:
             return await adviser.in_place_of_edit(finding, refused[finding])
-        return await adviser.revert(finding) if finding.advice is Advice.REVERT else finding
+        return settled.get(finding, finding)
 
     survey.findings = list(await asyncio.gather(*map(vetted, survey.findings)))
 

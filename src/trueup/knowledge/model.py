@@ -66,6 +66,8 @@ class Filled:
     """An element stands for one thing for each item of these fields, as a rule does for each source."""
     starts_empty: bool = False
     """Whether the cloud puts nothing in it, so that whatever no sibling accounts for was added by hand."""
+    is_default: Callable[[Plain], bool] = lambda parent: False
+    """Whether a parent has there what the cloud gives it when nobody has set anything."""
 
 
 class Hazard(NamedTuple):

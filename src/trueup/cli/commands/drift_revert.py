@@ -1,5 +1,6 @@
 """`trueup drift revert`."""
 
+from trueup.base.diagnostics import TrueupError
 from trueup.cli.approval import approved
 from trueup.cli.command import Command
 from trueup.cli.commands.drift_view import ANSWERING, answering, say_nothing_to, say_refusals, survey_options
@@ -42,7 +43,12 @@ async def revert_drift(terminal: Terminal, args: Arguments, reviewed: Root | Non
                 return 1
             view.applying()
             foreseen = len(revert.refusals)
-            await apply_revert(session, revert)
+            try:
+                await apply_revert(session, revert)
+            except TrueupError:
+                if args["json"]:
+                    terminal.say_json(revert_json(revert, done=True))
+                raise
             if not args["json"]:
                 view.applied(destroy=False)
                 say_refusals(terminal, revert.refusals[foreseen:])

@@ -111,7 +111,7 @@ class Classifier:
         state, live = (each.data[path[0]] for each in (self._seen.state, self._seen.live))
         kind = Kind.IGNORED if self._is_ignored(path) else Kind.CHANGED
         if filled.identify is None:
-            if not is_blank(live):
+            if not is_blank(live) and not filled.is_default(self._parent):
                 finding = self._at(path, kind, self._importable(filled, live))
                 yield replace(finding, state=NULL) if alike(finding.state, finding.live) else finding
             return

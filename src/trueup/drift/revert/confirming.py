@@ -27,14 +27,15 @@ _SECONDS_TO_SETTLE = 2
 
 async def unconfirmed(session: Session, survey: Survey, plan: Plan, done: Sequence[Finding]) -> list[Refusal]:
     """Those of the findings that a fresh read does not show to be gone."""
-    refusals = await _read_back(session, survey, plan, done)
+    refusals = await read_back(session, survey, plan, done)
     if refusals and not session.stop.is_set():
         await asyncio.sleep(_SECONDS_TO_SETTLE)
-        refusals = await _read_back(session, survey, plan, [refusal.finding for refusal in refusals])
+        refusals = await read_back(session, survey, plan, [refusal.finding for refusal in refusals])
     return refusals
 
 
-async def _read_back(session: Session, survey: Survey, plan: Plan, done: Sequence[Finding]) -> list[Refusal]:
+async def read_back(session: Session, survey: Survey, plan: Plan, done: Sequence[Finding]) -> list[Refusal]:
+    """Like `unconfirmed`, with no second look."""
     managed = [finding for finding in done if finding.kind is not Kind.UNMANAGED]
     refusals = await _surveyed_again(session, survey, managed) if managed else []
     for finding in done:

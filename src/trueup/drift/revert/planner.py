@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Awaitable, Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 
 from trueup.base.addresses import Instance, Mode, ObjectAddress
 from trueup.base.diagnostics import TrueupError
@@ -101,6 +102,10 @@ class ObjectReverter:
         if not seen.live.is_null and not (seen.edited and paths == [(seen.edited,)]):
             known = await planning.refresher.get(ObjectAddress(subject.address), connection.address)
             prior = Remote(seen.due_for_rewrite(paths), known.private, seen.identity or known.identity)
+        if planning is self.survey.planning and not subject.pins and not seen.edited:
+            surveyed = self._surveyed.get(subject.address)
+            if surveyed and surveyed.before == prior.value:
+                return surveyed  # The provider has just answered this very question.
         diff = await planning.diff_from(subject, prior)
         return Change(
             subject.address,
@@ -114,6 +119,11 @@ class ObjectReverter:
             before_identity=prior.identity,
             after_identity=diff.planned.identity,
         )
+
+    @cached_property
+    def _surveyed(self) -> Mapping[Instance, Change]:
+        changes = self.survey.plan.changes
+        return {change.address: change for change in changes if not (change.deposed or change.reason)}
 
     def _refused(
         self, seen: Observation, findings: Sequence[Finding], change: Change, switches: Sequence[Path]

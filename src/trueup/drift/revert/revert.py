@@ -10,7 +10,7 @@ from trueup.base.addresses import Instance, ObjectAddress, Target
 from trueup.base.diagnostics import TrueupError
 from trueup.drift.detect.importable import read_importable
 from trueup.drift.findings import Finding, Refusal
-from trueup.drift.revert.confirming import STILL_THERE, unconfirmed
+from trueup.drift.revert.confirming import STILL_THERE, read_back, unconfirmed
 from trueup.drift.revert.planner import Attempt, ObjectReverter, Reverter
 from trueup.drift.revert.restoring import Restoration, plan_restoration, restore
 from trueup.drift.revert.safeguard import Safeguard
@@ -116,16 +116,23 @@ async def apply_revert(session: Session, revert: Revert) -> None:
     revert.plan = replace(revert.plan, changes=changes)
     before, standing = session.state, list[Finding]()
     try:
-        await session.apply(revert.plan)
-    finally:
-        if session.state is not before:
-            standing = list(_standing(revert, session.state))
-            session.save(_narrowed(revert, session.state, standing))
-    for restoration in revert.restorations:
-        await restore(revert.survey, restoration)
-    done = [finding for finding in revert.findings if finding not in standing]
-    refusals = [Refusal(finding, STILL_THERE) for finding in standing]
-    refusals += await unconfirmed(session, revert.survey, revert.plan, done)
+        try:
+            await session.apply(revert.plan)
+        finally:
+            if session.state is not before:
+                standing = list(_standing(revert, session.state))
+                session.save(_narrowed(revert, session.state, standing))
+        for restoration in revert.restorations:
+            await restore(revert.survey, restoration)
+    except TrueupError:
+        left = await read_back(session, revert.survey, revert.plan, revert.findings)
+        _refuse(revert, [Refusal(finding, "the revert failed before this was undone") for finding, _ in left])
+        raise
+    _refuse(revert, [Refusal(finding, STILL_THERE) for finding in standing])
+    _refuse(revert, await unconfirmed(session, revert.survey, revert.plan, revert.findings))
+
+
+def _refuse(revert: Revert, refusals: Sequence[Refusal]) -> None:
     refused = {refusal.finding for refusal in refusals}
     revert.findings = [finding for finding in revert.findings if finding not in refused]
     revert.refusals += refusals

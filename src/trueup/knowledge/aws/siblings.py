@@ -1,5 +1,6 @@
 """Which AWS resources fill which attributes of others, and how to import what a person put there."""
 
+import json
 from collections.abc import Callable, Hashable, Iterator
 from dataclasses import replace
 from typing import Any
@@ -25,6 +26,15 @@ def _values(*names: str) -> Callable[[Plain], Iterator[Hashable]]:
 def _whole(type: str, link: str) -> Filled:
     """Filled by one sibling, which is imported by the parent's ID."""
     return Filled((Sibling(type, link),), adopt=lambda parent, _: Adoption(type, parent["id"]))
+
+
+def _has_default_topic_policy(topic: Plain) -> bool:
+    """A topic always has a policy. Deleting one writes a statement that admits only its own account."""
+    match json.loads(topic.get("policy") or "{}").get("Statement"):
+        case [{"Sid": "__default_statement_ID", "Effect": "Allow", "Condition": condition}]:
+            keys = "AWS:SourceOwner", "AWS:SourceAccount"
+            return any(condition == {"StringEquals": {key: topic.get("owner")}} for key in keys)
+    return False
 
 
 def _empty_at_first(filled: Filled) -> Filled:
@@ -270,7 +280,9 @@ FILLED: dict[str, dict[str, Filled]] = {
         "policy": _empty_at_first(_whole("aws_secretsmanager_secret_policy", "secret_arn"))
     },
     "aws_security_group": _SECURITY_GROUP,
-    "aws_sns_topic": {"policy": _whole("aws_sns_topic_policy", "arn")},
+    "aws_sns_topic": {
+        "policy": replace(_whole("aws_sns_topic_policy", "arn"), is_default=_has_default_topic_policy)
+    },
     "aws_sqs_queue": {
         name: _empty_at_first(_whole(f"aws_sqs_queue_{name}", "queue_url"))
         for name in ("policy", "redrive_policy", "redrive_allow_policy")

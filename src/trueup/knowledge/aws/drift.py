@@ -75,7 +75,6 @@ AWS = Knowledge(
         "aws_cloudwatch_log_group",
         "aws_cloudwatch_metric_alarm",
         "aws_dynamodb_table",
-        "aws_ebs_volume",
         "aws_ecr_repository",
         "aws_eip",
         "aws_eks_cluster",
@@ -129,7 +128,6 @@ AWS = Knowledge(
         "aws_db_instance": ("master_user_secret.secret_arn",),
         "aws_eks_cluster": ("vpc_config.cluster_security_group_id",),
         "aws_eks_node_group": ("resources.remote_access_security_group_id",),
-        "aws_instance": ("root_block_device.volume_id", "ebs_block_device.volume_id"),
         "aws_lambda_function": ("logging_config.log_group",),
         "aws_rds_cluster": ("master_user_secret.secret_arn",),
         "aws_spot_instance_request": ("spot_instance_id",),
@@ -151,7 +149,6 @@ AWS = Knowledge(
         "aws_security_group": lambda group: group["name"] == "default",
     },
     automatic_lists={
-        "aws_ebs_volume": {"filter": [{"name": "attachment.delete-on-termination", "values": ["true"]}]},
         "aws_route_table": {"filter": [{"name": "association.main", "values": ["true"]}]},
     },
 )

@@ -94,6 +94,14 @@ SEARCHES = (
         {"aws_iam_group": ids("{name}")},
         leaves_out="unmanaged groups with no attached policy",
     ),
+    # A volume that is attached shows on its instance.
+    Part(
+        "aws_ebs_volume",
+        "aws_ebs_volume",
+        ListCall("aws_ebs_volume", lambda _: {"filter": [{"name": "status", "values": ["available"]}]}),
+        lambda _, volume: [Member(volume["id"], volume["id"])],
+        {"aws_ebs_volume": ids("{id}")},
+    ),
     _revisions("aws_ecs_task_definition", "family", "revision"),
     _revisions("aws_lambda_layer_version", "layer_name", "version"),
 )

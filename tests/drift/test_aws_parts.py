@@ -152,3 +152,14 @@ def test_a_narrowed_search_in_a_new_root_reaches_parts_through_their_parents(fol
     assert report["listed_types"] == ["aws_ecs_cluster", "aws_iam_user_policy"]
     assert report["listed_objects"] == {"managed": 0, "unmanaged": 2}
     assert 'Did you mean "aws_s3_bucket"' in folder("drift -unmanaged-type=aws_s3_buckets", 1).out
+
+
+def test_the_bucket_that_holds_the_state_is_not_unmanaged(folder, client):
+    for name in "shop-state", "stray":
+        client("s3").create_bucket(Bucket=name)
+    settings = 'bucket = "shop-state"\nkey = "a"\nregion = "us-east-1"\nuse_path_style = true'
+    backend = f'backend "s3" {{\n{settings}\n}}'
+    folder.write(f"{PROVIDER}terraform {{\n{backend}\n}}\n")
+    folder("init")
+    report = folder.json("drift -unmanaged-type=aws_s3_*bucket -json", code=2)
+    assert [finding["address"] for finding in report["findings"]] == ["aws_s3_bucket.stray"]

@@ -30,6 +30,8 @@ class ListCall(NamedTuple):
     arguments: Callable[[_Object], _Object] = lambda parent: {}
     with_attributes: bool = False
     """Whether a reply has the object's attributes too, which may cost a read of each."""
+    when_empty: str = ""
+    """A pattern of the error that the provider gives in place of an empty list."""
 
 
 class DataCall(NamedTuple):

@@ -20,9 +20,10 @@ from trueup.drift.detect.sources import source_of
 from trueup.drift.findings import Finding
 from trueup.drift.survey import Survey, SurveyFailed, SurveyOptions
 from trueup.editing.origins.trace import Tracer
-from trueup.engine.calls.gate import Gate
+from trueup.engine.calls.gate import Gate, cancelled
 from trueup.engine.changes import PlanOptions
 from trueup.engine.plan import PlanFailed
+from trueup.knowledge.backends import backend_objects
 from trueup.knowledge.table import knowledge_of
 
 if TYPE_CHECKING:
@@ -59,7 +60,11 @@ async def detect(session: Session, options: SurveyOptions | None = None) -> Surv
     if options.unmanaged and not problems.diagnostics:
         from trueup.drift.detect.unmanaged import find_unmanaged
 
-        found += await find_unmanaged(survey, parts, addresses, problems)
+        spared = backend_objects(root.backend.type, root.backend.settings)
+        found += await find_unmanaged(survey, parts, addresses, problems, spared)
+    if walk.run.stop.is_set() and not problems.diagnostics:
+        # The lookups that were cut short must not pass for blind spots.
+        problems.add(cancelled())
     if record.problem:
         problems.add(record.problem)
     tracer = Tracer(survey.inputs)

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple, TypeVar
 from trueup.base.addresses import Mode
 from trueup.base.diagnostics import TrueupError, error
 from trueup.drift.detect.importable import read_object, read_stub
-from trueup.engine.calls.gate import Connection, Gate
+from trueup.engine.calls.gate import Connection, Gate, cancelled
 from trueup.engine.shapes import empty_value
 from trueup.knowledge.model import Knowledge, Plain
 from trueup.knowledge.parts import DataCall, ImportCall, ListCall, Lookup, Member, Part
@@ -118,6 +118,17 @@ class Lookups:
     async def _replies(
         self, parent: Parent, lookup: Lookup | None, patience: float | None = None
     ) -> list[_Reply]:
+        try:
+            return await self._ask(parent, lookup, patience)
+        except TrueupError as problem:
+            pattern = lookup.when_empty if isinstance(lookup, ListCall | DataCall) else ""
+            if pattern and re.search(pattern, str(problem)):
+                return []
+            raise
+
+    async def _ask(
+        self, parent: Parent, lookup: Lookup | None, patience: float | None = None
+    ) -> list[_Reply]:
         connection = parent.connection
         match lookup:
             case None:
@@ -152,19 +163,26 @@ class Lookups:
             return await read_stub(turn, stub)
 
     async def _data(self, connection: Connection, lookup: DataCall, config: Value) -> list[_Reply]:
-        try:
-            async with self.gate.turn(connection, lookup.type, "read") as turn:
-                remote = await turn.read_data(config, connection.no_meta)
-        except TrueupError as problem:
-            if lookup.when_empty and re.search(lookup.when_empty, str(problem)):
-                return []
-            raise
+        async with self.gate.turn(connection, lookup.type, "read") as turn:
+            remote = await turn.read_data(config, connection.no_meta)
         return [] if remote.value.is_null else [_Reply(json.to_plain(remote.value))]
 
     def _once(self, key: Hashable, call: Callable[[], Awaitable[T]]) -> Awaitable[T]:
         if key not in self._calls:
-            self._calls[key] = asyncio.ensure_future(call())
+            self._calls[key] = asyncio.ensure_future(self._until_stopped(call))
         return self._calls[key]
+
+    async def _until_stopped(self, call: Callable[[], Awaitable[T]]) -> T:
+        """A lookup only reads, so an interrupt need not wait for it."""
+        work, stop = asyncio.ensure_future(call()), asyncio.ensure_future(self.gate.slots.stop.wait())
+        try:
+            await asyncio.wait([work, stop], return_when=asyncio.FIRST_COMPLETED)
+            if not work.done():
+                raise cancelled()
+            return work.result()
+        finally:
+            work.cancel()
+            stop.cancel()
 
 
 async def settled(calls: Iterable[Awaitable[T]]) -> list[T]:

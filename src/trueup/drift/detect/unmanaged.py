@@ -6,7 +6,7 @@ within each unmanaged parent that turns up, as `parts` does within each managed 
 
 from __future__ import annotations
 
-from collections.abc import Hashable
+from collections.abc import Container, Hashable
 from fnmatch import fnmatchcase
 from typing import Any, NamedTuple
 
@@ -39,10 +39,17 @@ class _Unmanaged(NamedTuple):
 
 
 async def find_unmanaged(
-    survey: Survey, parts: PartSearch, addresses: Addresses, problems: Problems
+    survey: Survey,
+    parts: PartSearch,
+    addresses: Addresses,
+    problems: Problems,
+    spared: Container[tuple[str, object]] = (),
 ) -> list[Finding]:
-    """Also sets `survey.listed_types`. A search that can't count as one goes to `problems`."""
-    search, options, coverage = _Search(survey, parts), survey.options, survey.coverage
+    """Also sets `survey.listed_types`. A search that can't count as one goes to `problems`.
+
+    `spared` has the type and import ID of objects to leave out.
+    """
+    search, options, coverage = _Search(survey, parts, spared), survey.options, survey.coverage
     connections = _connections(survey)
     findings = []
     for connection, type, id, label, remote in await search.everything(connections):
@@ -97,7 +104,8 @@ def _searchable(connection: Connection) -> list[str]:
 
 
 class _Search:
-    def __init__(self, survey: Survey, parts: PartSearch) -> None:
+    def __init__(self, survey: Survey, parts: PartSearch, spared: Container[tuple[str, object]]) -> None:
+        self._spared = spared
         self._survey = survey
         self._parts = parts
         self._managed: dict[int, Managed] = {}
@@ -219,6 +227,8 @@ class _Search:
                 [survey.stored, survey.refreshed], survey.elsewhere, knowledge
             )
         managed, import_id = self._managed[id(knowledge)], _import_id(connection, type, listed.identity)
+        if (type, import_id) in self._spared:
+            return None
         if not managed.surely_has(connection, type, listed):
             try:
                 remote = await self._parts.lookups.read(connection, type, import_id)

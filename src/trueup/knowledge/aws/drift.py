@@ -146,6 +146,8 @@ AWS = Knowledge(
         "aws_kms_alias": lambda alias: alias["name"].startswith("alias/aws/"),
         "aws_route53_resolver_rule": lambda rule: rule["id"].startswith("rslvr-autodefined-"),
         "aws_route53_resolver_rule_association": lambda link: link["id"].startswith("rslvr-autodefined-"),
+        # Stand-ins for S3 answer this list with their ordinary buckets.
+        "aws_s3_directory_bucket": lambda bucket: not bucket["bucket"].endswith("--x-s3"),
         "aws_security_group": lambda group: group["name"] == "default",
     },
     automatic_lists={

@@ -50,6 +50,11 @@ def _is_public_grant(grant: Any) -> bool:
     return any(word in str(grant) for word in ("public-read", "AllUsers", "AuthenticatedUsers"))
 
 
+def _expires_sooner(state: Any, live: Any) -> bool:
+    """Zero days means for ever."""
+    return bool(live) and (not state or live < state)
+
+
 def _has(name: str, test: Callable[[str], object]) -> Callable[[Any, Any], bool]:
     """Applies to an added part whose attribute passes the test."""
     return gains(lambda part: isinstance(part, dict) and test(part.get(name) or ""))
@@ -157,6 +162,7 @@ HAZARDS = (
     *hazards(
         Risk.ELEVATED, "allows metadata calls without a token", gains("optional".__eq__), "*.http_tokens"
     ),
+    *hazards(Risk.ELEVATED, "keeps logs for less time", _expires_sooner, "*.retention_in_days"),
     *hazards(Risk.ELEVATED, "keeps backups for less time", lowered, "*.backup_retention_period"),
     *hazards(Risk.ELEVATED, "stops versioning", gains("Suspended".__eq__), "aws_s3_bucket_versioning.*"),
     *hazards(Risk.ELEVATED, "turns a protection off", gains(), "*.encryption_disabled"),

@@ -9,6 +9,7 @@ from typing import Any
 from trueup.knowledge.model import Plain
 from trueup.knowledge.parts import DataCall, ImportCall, ListCall, Member, Part, Scopes
 
+_NO_POLICY = "couldn't find resource"
 _BLOCKS = ("block_public_acls", "block_public_policy", "ignore_public_acls", "restrict_public_buckets")
 
 
@@ -167,7 +168,7 @@ def _function_setting(name: str, type: str) -> Part:
 _PERMISSIONS = Part(
     "permissions",
     "aws_lambda_permission",
-    ListCall("aws_lambda_permission", _arguments(function_name="function_name")),
+    ListCall("aws_lambda_permission", _arguments(function_name="function_name"), when_empty=_NO_POLICY),
     lambda _, permission: [Member(_permission_id(permission), permission["statement_id"])],
     {
         "aws_lambda_permission": lambda permission: [_permission_id(permission)],
@@ -187,6 +188,7 @@ _ALIAS_PERMISSIONS = replace(
     lookup=ListCall(
         "aws_lambda_permission",
         lambda alias: {"function_name": _function(alias["function_name"]), "qualifier": alias["name"]},
+        when_empty=_NO_POLICY,
     ),
 )
 _EVENT_SOURCES = Part(

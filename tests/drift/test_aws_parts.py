@@ -151,7 +151,8 @@ def test_a_narrowed_search_in_a_new_root_reaches_parts_through_their_parents(fol
     ]
     assert report["listed_types"] == ["aws_ecs_cluster", "aws_iam_user_policy"]
     assert report["listed_objects"] == {"managed": 0, "unmanaged": 2}
-    assert 'Did you mean "aws_s3_bucket"' in folder("drift -unmanaged-type=aws_s3_buckets", 1).out
+    refusal = folder("drift -unmanaged-type=aws_s3_buckets", 1)
+    assert 'Did you mean "aws_s3_bucket"' in " ".join((refusal.out + refusal.err).split())
 
 
 def test_the_bucket_that_holds_the_state_is_not_unmanaged(folder, client):

@@ -12,9 +12,8 @@ from __future__ import annotations
 
 import hashlib
 import json
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable
 from contextlib import suppress
-from functools import cached_property
 
 import msgspec
 
@@ -30,6 +29,7 @@ from trueup.hcl.syntax.references import references
 from trueup.state.encryption.cipher import unsealed
 from trueup.state.format.model import State, StoredObject
 from trueup.state.session.bundle import StateBundle
+from trueup.state.session.session import StateSession
 from trueup.state.sidecars import FORMAT_VERSION, VARIABLES, decode_own
 from trueup.values.json import to_plain
 
@@ -44,16 +44,20 @@ class Digests(msgspec.Struct, array_like=True):
     """Empty if no variable reaches them, or if trueup did not create the object."""
 
 
-class _Document(msgspec.Struct):
+class _Document(msgspec.Struct, omit_defaults=True):
     version: int
     objects: dict[str, Digests]
+    salt: str = ""
+    """The lineage of the state that this one was split from, whose digests it took. Empty for its own."""
 
 
 class VariableRecord:
     """What the applies to one state recorded, beside the variables that one plan has."""
 
     def __init__(self, bundle: StateBundle, lineage: str, plan: Plan) -> None:
-        self._sidecar, self._cipher, self._lineage, self._plan = bundle.sidecar, bundle.cipher, lineage, plan
+        self._bundle, self._lineage, self._plan = bundle, lineage, plan
+        self._document, self._has_old_key = _read(bundle)
+        self._objects = self._document.objects
         self._digests: dict[tuple[str, ...], str] = {(): ""}
 
     def recorded(self, address: Instance, stored: StoredObject | None) -> Digests | None:
@@ -71,7 +75,7 @@ class VariableRecord:
                 if not declared[name].ephemeral
             }
             text = json.dumps(values, sort_keys=True, default=str).encode()
-            salt = self._lineage.encode()
+            salt = (self._document.salt or self._lineage).encode()
             self._digests[names] = hashlib.scrypt(text, salt=salt, n=1 << 13, r=8, p=1, dklen=12).hex()
         return self._digests[names]
 
@@ -104,19 +108,30 @@ class VariableRecord:
                 wanted[str(change.address)] = Digests(_id_digest(stored), self.digest(provider), made_with)
         # Without the record a revert refuses, which is no reason for an apply to fail.
         with suppress(TrueupError):
-            if wanted and wanted != self._objects:
-                document = msgspec.json.encode(_Document(FORMAT_VERSION, wanted))
-                self._sidecar.put(VARIABLES, self._cipher.encrypt(document))
+            if wanted and (wanted != self._objects or self._has_old_key):
+                _write(self._bundle, _Document(FORMAT_VERSION, wanted, self._document.salt))
             elif self._objects and not wanted:
-                self._sidecar.delete(VARIABLES)
+                self._bundle.sidecar.delete(VARIABLES)
 
-    @cached_property
-    def _objects(self) -> Mapping[str, Digests]:
-        """A record that can't be read shows nothing."""
-        with suppress(TrueupError):
-            if data := self._sidecar.get(VARIABLES):
-                return decode_own(unsealed(self._cipher, data, _NAME).data, _Document, _NAME).objects
-        return {}
+
+def hand_over_variables(old: StateSession, new: StateSession, takes: Callable[[Instance], bool]) -> None:
+    """Give a state that is split from another the record of the objects that it takes."""
+    document, _ = _read(old.bundle)
+    if taken := {name: own for name, own in document.objects.items() if takes(Instance.parse(name))}:
+        _write(new.bundle, _Document(FORMAT_VERSION, taken, document.salt or old.state.lineage))
+
+
+def _read(bundle: StateBundle) -> tuple[_Document, bool]:
+    """The record, and whether it is due to be encrypted anew. One that can't be read shows nothing."""
+    with suppress(TrueupError):
+        if data := bundle.sidecar.get(VARIABLES):
+            data, has_old_key = unsealed(bundle.cipher, data, _NAME)
+            return decode_own(data, _Document, _NAME), has_old_key
+    return _Document(FORMAT_VERSION, {}), False
+
+
+def _write(bundle: StateBundle, document: _Document) -> None:
+    bundle.sidecar.put(VARIABLES, bundle.cipher.encrypt(msgspec.json.encode(document)))
 
 
 def may_need_record(config: Config) -> bool:

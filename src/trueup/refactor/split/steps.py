@@ -3,7 +3,7 @@
 1. The progress record, and the old root's fence.
 2. The outputs that the new root reads, into the old state.
 3. The new state. Before this, another run takes the split back and starts again. After it, it carries on.
-4. The new root's fence and files, then the old root's files.
+4. The new root's fence, records and files, then the old root's files.
 5. The old state, without what has moved.
 6. The new root's `init`. Then the fences go, and last the record.
 """
@@ -15,6 +15,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from trueup.base.addresses import Instance, ObjectAddress
 from trueup.base.atomic import sync_folder, write_file
 from trueup.base.diagnostics import TrueupError, disk_errors, error, warning
 from trueup.base.workdir import Workdir
@@ -29,9 +30,11 @@ from trueup.refactor.split.progress import (
     write_progress,
 )
 from trueup.refactor.split.values import flags_for
+from trueup.run.baseline.record import hand_over_baselines, unkept_warning
 from trueup.run.initialize import InitOptions, initialize
 from trueup.run.request import RunRequest
 from trueup.run.root import Root
+from trueup.run.variable_record import hand_over_variables
 from trueup.state.access.disk import replace_file
 from trueup.state.backend import DEFAULT_WORKSPACE
 from trueup.state.backends.choice import BackendChoice
@@ -159,9 +162,7 @@ class Steps:
         progress, there = self.progress, self._workdir.root
         self._refuse_edited_files()
         replace_file(there / FENCE, progress.fence, 0o666)
-        record_provider_versions(
-            new.bundle.sidecar, read_provider_versions(self.old.bundle.sidecar), whole=True
-        )
+        self._hand_over_records(new)
         folder.fill(self._here, there, progress.new_files, progress.copies)
         for name, file in progress.old_files.items():
             path = self._here / name
@@ -172,6 +173,21 @@ class Steps:
                     write_file(path, file.after.encode())
         sync_folder(self._here)
         self.old.save(progress.division.remainder(self.old.state))
+
+    def _hand_over_records(self, new: StateSession) -> None:
+        division = self.progress.division
+
+        def takes(instance: Instance) -> bool:
+            return division.holder(ObjectAddress(instance)) in division.taken
+
+        record_provider_versions(
+            new.bundle.sidecar, read_provider_versions(self.old.bundle.sidecar), whole=True
+        )
+        try:
+            hand_over_variables(self.old, new, takes)
+            hand_over_baselines(self.old, new, takes)
+        except TrueupError as problem:
+            self.root.warn(unkept_warning(problem))
 
     def _refuse_edited_files(self) -> None:
         for name, file in self.progress.old_files.items():

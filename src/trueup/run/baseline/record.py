@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from hashlib import sha256
 from typing import TypeAlias
 
@@ -17,6 +17,7 @@ from trueup.state.backend import BackendError
 from trueup.state.encryption.cipher import unsealed
 from trueup.state.format.model import State, StoredObject
 from trueup.state.session.bundle import StateBundle
+from trueup.state.session.session import StateSession
 from trueup.state.sidecars import BASELINE, FORMAT_VERSION, decode_own
 from trueup.values import json
 
@@ -96,6 +97,23 @@ class BaselineRecord:
             'starts it afresh, as does "trueup apply -refresh-only".'
         )
         return error("Failed to read the record of hand changes", f"{detail}\n\n{advice}")
+
+
+def hand_over_baselines(old: StateSession, new: StateSession, takes: Callable[[Instance], bool]) -> None:
+    """Give a state that is split from another the departures of the objects that it takes.
+
+    An entry may be under an address that its object has since left, so its IDs count as well.
+    """
+    record = BaselineRecord(old.bundle, old.state.lineage)
+    if record.problem:
+        raise record.problem
+    ids = {_id_digest(stored) for stored in new.state.objects.values()} - {""}
+    taken = {
+        name: entry
+        for name, entry in record.entries.items()
+        if takes(Instance.parse(name)) or not ids.isdisjoint(entry.ids)
+    }
+    BaselineRecord(new.bundle, new.state.lineage).store(taken)
 
 
 def unkept_warning(problem: TrueupError) -> Diagnostic:

@@ -10,13 +10,15 @@ from trueup.base.diagnostics import Diagnostic, TrueupError, error, warning
 from trueup.base.workdir import Workdir
 from trueup.state.backend import DEFAULT_WORKSPACE
 from trueup.state.backends.local import LocalStateFile
+from trueup.state.encryption.cipher import is_encrypted
 from trueup.state.format.file import same_content
 from trueup.state.format.model import State
 from trueup.state.locks.lease import LockOptions
-from trueup.state.session.bundle import with_advice
+from trueup.state.session.bundle import StateBundle, with_advice
 from trueup.state.session.store import StateStore
 from trueup.state.setup.storage import OpenBackend
 from trueup.state.setup.workspaces import select_workspace, selected_workspace
+from trueup.state.sidecars import BASELINE, DRIFT_RECORD, PROVIDER_VERSIONS, VARIABLES
 
 _SOURCE_ADVICE = (
     "This is the state to copy from, and nothing has been copied. Put the earlier backend back in the "
@@ -128,11 +130,31 @@ class Migration:
                     f"{copy.target.location} was empty when the copy was approved. Run init again.",
                 )
             target.unsettled += source.unsettled
+            # They go first, since a second run does nothing once the state is there.
+            self._copy_records(source.bundle, target.bundle)
             target.push(source.state, force=True)
             state_file = copy.source.state_file
             if self.first and isinstance(state_file, LocalStateFile) and source.found.blob:
                 state_file.back_up(source.found.blob.data)
                 state_file.remove()
+
+    def _copy_records(self, source: StateBundle, target: StateBundle) -> None:
+        """Replace what the target knows of its objects with what the source knows."""
+        for name in BASELINE, VARIABLES, DRIFT_RECORD, PROVIDER_VERSIONS:
+            try:
+                if data := source.sidecar.get(name):
+                    if name != PROVIDER_VERSIONS:
+                        if is_encrypted(data):
+                            data = source.cipher.decrypt(data, f'The record "{name}"').data
+                        data = target.cipher.encrypt(data)
+                    target.sidecar.put(name, data)
+                elif target.sidecar.get(name):
+                    target.sidecar.delete(name)
+            except TrueupError as problem:
+                detail = (
+                    f'{problem.diagnostics[0].detail}\n\nThe state is copied without its record "{name}".'
+                )
+                self.dialog.warn(warning("A record beside the state was not copied", detail))
 
 
 def _is_empty(state: State) -> bool:

@@ -18,6 +18,8 @@ MARKUP = "<users/all> <at>Ann</at> [x](http://example.com) `{{DATE(2020-01-01T00
         ("acme.webhook.office.com", "teams"),
         ("prod-1.westus.logic.azure.com:443", "teams"),
         ("a.b.environment.api.powerplatform.com", "teams"),
+        ("prod-1.usgovtexas.logic.azure.us", "teams"),
+        ("a.b.environment.api.gov.powerplatform.microsoft.us", "teams"),
         ("chat.googleapis.com.example.com", "slack"),
     ],
 )

@@ -25,7 +25,17 @@ _SECONDS_ALLOWED = 30
 _TRIES = 3
 # The ends of the host names at which each service gives out its webhooks.
 _HOSTS = {
-    "teams": (".webhook.office.com", ".logic.azure.com", ".api.powerplatform.com"),
+    "teams": (
+        ".webhook.office.com",
+        ".logic.azure.com",
+        ".api.powerplatform.com",
+        # The same, in the clouds for the US government and for China.
+        ".logic.azure.us",
+        ".powerplatform.microsoft.us",
+        ".api.appsplatform.us",
+        ".logic.azure.cn",
+        ".api.powerplatform.partner.microsoftonline.cn",
+    ),
     "google-chat": (".chat.googleapis.com",),
 }
 

@@ -7,14 +7,20 @@ from pathlib import Path
 import pytest
 
 from tests.drift.meadow import Meadow
-from tests.drift.world import box
+from tests.drift.world import box, reasons
 from trueup.base.addresses import Target
+from trueup.base.workdir import Workdir
 from trueup.drift.survey import SurveyFailed
 from trueup.engine.changes import PlanMode
+from trueup.run.initialize import InitOptions, initialize
+from trueup.run.request import RunRequest
+from trueup.run.root import Root
 from trueup.run.state_edits import move
+from trueup.state.setup.init import BackendOptions
 
 SAMPLE = Path(__file__).parents[1] / "formats/baseline-1.json"
 SIZE = {"sky_box.a.size": "changed"}
+REGIONAL = 'variable "region" { default = "east" }\nprovider "sky" { region = var.region }\n'
 FILE = 'resource "local_file" "a" {\n  filename = "a.txt"\n  content  = "old"\n}\n'
 
 
@@ -177,6 +183,65 @@ def test_a_deleted_object_is_made_again_as_it_was_after_it_has_left_the_state(wo
     assert world.findings() == world.pending() == {}
 
 
+def test_a_deleted_object_is_not_made_again_with_another_secret(world):
+    world.var("password=for-prod")
+    world.start('variable "password" { default = "for-dev" }\n' + box("a", "secret = var.password"))
+    world.change("a")
+    refresh(world)
+    given, world.flags = world.flags, []
+    assert watch(world) == ["appeared"]
+    assert "another value for the secret" in reasons(world.revert())["sky_box.a"]
+    world.flags = given
+    assert not world.revert().refusals and world.live("a")["secret"] == "for-prod"
+
+
+def test_an_object_that_is_made_again_by_hand_after_it_has_left_the_state_is_not_called_deleted(world):
+    world.start(box("a", "size = 1", 'secret = "walnut-in-code"'))
+    file = world.path / ".sky/a.json"
+    original = file.read_text()
+    world.change("a")
+    refresh(world)
+    assert watch(world) == ["appeared"]
+    file.write_text(original)
+    assert watch(world) == ["cleared"] and world.findings() == {"sky_box.a": "unapplied"}
+    world.change("a.size", 2)
+    assert world.drift() == SIZE
+    world.calls()
+    assert not world.revert().refusals and "create a" not in world.calls()
+    assert world.live("a")["size"] == 1 and world.findings() == world.pending() == {}
+
+
+def test_a_revert_within_a_list_holds_back_an_element_that_the_code_has_added(world):
+    def with_disks(*sizes):
+        return box("a", *(f"disk {{ size = {size} }}" for size in sizes))
+
+    world.start(with_disks(1, 2))
+    world.change("a.disk.1.size", 9)
+    world.write(with_disks(0, 1, 2))
+    assert "disk as a whole" in reasons(world.revert())["sky_box.a.disk[1].size"]
+    world.write(with_disks(5, 2, 3))
+    assert not world.revert().refusals
+    assert [disk["size"] for disk in world.live("a")["disk"]] == [1, 2]
+    assert world.findings() == {"sky_box.a.disk": "unapplied"}
+
+
+@pytest.mark.parametrize(
+    ("code", "detail"),
+    [
+        (box("a", "size = 1", "lifecycle { ignore_changes = [size] }"), "it is ignored now"),
+        ("removed {\n  from = sky_box.a\n  lifecycle { destroy = false }\n}\n", "no longer manages"),
+    ],
+    ids=["ignored", "forgotten"],
+)
+def test_a_watch_says_why_it_clears_what_was_not_put_back(world, code, detail):
+    refreshed(world)
+    watch(world)
+    world.write(code)
+    world.apply()
+    (event,) = asyncio.run(world.watcher().check()).events
+    assert event.type == "cleared" and detail in event.detail
+
+
 def test_what_was_destroyed_on_purpose_is_not_drift(world):
     world.start(box("a") + box("b"))
     world.change("a")
@@ -229,6 +294,31 @@ def test_it_is_encrypted_with_the_state_and_takes_a_new_key_with_it(world):
     refresh(world)
     world.env["TF_ENCRYPTION"] = encryption("second")
     assert world.drift() == SIZE
+
+
+def test_the_record_of_variables_takes_a_new_key_too(world):
+    world.env["TF_ENCRYPTION"] = encryption("first")
+    world.start(REGIONAL + box("a", "size = 1"))
+    world.env["TF_ENCRYPTION"] = encryption("second", "first")
+    world.apply()
+    world.env["TF_ENCRYPTION"] = encryption("second")
+    world.change("a.size", 2)
+    world.var("region=west")
+    assert "had other values" in reasons(world.revert())["sky_box.a.size"]
+
+
+def test_the_records_follow_a_migration(world):
+    world.start(REGIONAL + box("a", "size = 1"))
+    world.change("a.size", 2)
+    refresh(world)
+    assert watch(world) == ["appeared"]
+    world.write({"backend.tf": 'terraform {\n  backend "local" { path = "elsewhere/new.tfstate" }\n}\n'})
+    with Root(Workdir(world.path, world.env, world.path), RunRequest()) as root:
+        initialize(root, InitOptions(backend=BackendOptions(force_copy=True)))
+    assert (world.path / "elsewhere/new.tfstate").exists()
+    assert world.drift() == SIZE and watch(world) == []
+    world.var("region=west")
+    assert "had other values" in reasons(world.revert())["sky_box.a.size"]
 
 
 def test_a_damaged_record_fails_the_check_until_an_apply_replaces_it(world):

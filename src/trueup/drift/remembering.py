@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from hashlib import sha256
+from typing import Any
 
 from trueup.base.diagnostics import TrueupError
 from trueup.drift.findings import Finding, Kind
@@ -37,7 +38,7 @@ def remember_answers(session: Session, survey: Survey, answered: Iterable[Findin
     for address, findings in by_address(one for one in answered if one.importable is None).items():
         seen, paths = survey.observations[address], [finding.path for finding in findings if finding.path]
         if seen.live.is_null:
-            departures[address] = [_deletion(seen)]
+            departures[address] = seen.departures if seen.stored.is_null else [_deletion(seen)]
             continue
         others = [
             departure
@@ -63,7 +64,19 @@ def lasting_keys(survey: Survey) -> dict[str, str]:
     return keys
 
 
+def why_ended(survey: Survey, finding: Mapping[str, Any]) -> str:
+    """Why a survey no longer has an earlier finding, given as JSON, if its change may still be in place."""
+    if any(now.kind is Kind.IGNORED and now.key == finding["key"] for now in survey.findings):
+        return "it is ignored now, and was not put back"
+    was_change = finding["kind"] in (Kind.CHANGED, Kind.CONFLICT)
+    if was_change and finding["address"] not in map(str, survey.observations):
+        return "this root no longer manages the object, which may still have the change"
+    return ""
+
+
 def _watched(seen: Observation, findings: Sequence[Finding]) -> list[Departure]:
+    if seen.stored.is_null and seen.state.is_present:
+        return seen.departures  # They are all that is left of the object, and of its secrets' digests.
     drift = [finding for finding in findings if finding.kind.is_drift]
     settled = [finding.path or () for finding in findings if finding.kind is Kind.SETTLED]
     # A refresh takes an edited file out of the state.

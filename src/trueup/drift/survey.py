@@ -28,7 +28,7 @@ from trueup.schema import ResourceSchema
 from trueup.state.format.model import State
 from trueup.values.json import to_plain
 from trueup.values.likeness import is_zero
-from trueup.values.paths import Path, child, path_keys, path_text, put_or_drop, step_key
+from trueup.values.paths import Path, child, path_keys, path_text, put_or_drop, step_key, within
 from trueup.values.value import NULL, Value, object_of
 
 if TYPE_CHECKING:
@@ -86,6 +86,8 @@ class Observation:
     """What `trueup.hcl` adds to the knowledge of its provider."""
     revealed: frozenset[str] = frozenset()
     """Computed attributes that are compared too, since a plan would undo their change."""
+    is_back: bool = False
+    """Whether it was made again by hand after a refresh had taken it out of the state."""
 
     @cached_property
     def code(self) -> Value:
@@ -191,6 +193,13 @@ class Observation:
         """Where the code would change `actual`."""
         paths = (path for path in self.differences(actual, planned) if not self.telltale_at(path))
         return [path for path in paths if not self.agrees(planned, actual, path)]
+
+    def edited_around(self, path: Path) -> Path | None:
+        """The list or block that holds a path, if an edit that is not yet applied changes it as a whole."""
+        if len(path) < 2 or self.echoed(path) or path[0] in self.mirrors:
+            return None
+        edits = self.pending(self.from_state, self.state)
+        return next((edit for edit in edits if len(edit) < len(path) and within(path, edit)), None)
 
 
 @dataclass(eq=False)

@@ -71,6 +71,8 @@ class Classifier:
             reason = "has expired, and is due to be created again"
         elif seen.live.is_null:
             kind, reason = Kind.DELETED, ""
+        elif seen.is_back:
+            reason = "was made again by hand after it had left the state, so import it before an apply"
         elif self._tainted:
             reason = "is tainted, and is due to be replaced"
         else:

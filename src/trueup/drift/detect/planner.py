@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Awaitable, Callable, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 
@@ -122,6 +123,10 @@ class Surveyor(Hooks):
             change = await self._read_from_baseline(seen, subject, change)
             planned = seen.from_live
         type = subject.address.resource.type
+        if seen.live.is_null and seen.stored.is_null and seen.state.is_present:
+            await self._look_for_dropped(seen, subject)
+            if seen.is_back:
+                change, planned = replace(change, action=Action.UPDATE), seen.from_live
         if seen.state.is_present and _is_gone(seen):
             seen.live = null(seen.live.type)
         if seen.live.is_null and not seen.state.is_null and type not in seen.knowledge.expiring:
@@ -150,16 +155,8 @@ class Surveyor(Hooks):
         grants differ from it. Told the changed value, they would report the object as put back.
         """
         planning, address = self.planning, ObjectAddress(subject.address)
-        connection, stored = (
-            await planning.providers.for_subject(subject),
-            planning.plan.prior_state.objects[address],
-        )
-        known, meta = (
-            Remote(seen.state, stored.private, seen.identity),
-            planning.providers.meta(subject, connection),
-        )
-        async with planning.gate.turn(connection, subject.address, "refresh") as turn:
-            read = await planning.refresher.read(address, turn, known, marked_paths(seen.state), meta)
+        stored = planning.plan.prior_state.objects[address]
+        read = await self._read(subject, Remote(seen.state, stored.private, seen.identity))
         if read.value.is_null or not seen.differences(seen.live, read.value):
             return change
         seen.live = read.value
@@ -167,6 +164,26 @@ class Surveyor(Hooks):
         attributes = encode_object(read, seen.schema, seen.provider).attributes
         planning.plan.prior_state.objects[address] = stored._replace(attributes=attributes)
         return replace(change, action=Action.UPDATE)
+
+    async def _look_for_dropped(self, seen: Observation, subject: Subject) -> None:
+        """Read an object that a refresh took out of the state, since it may have been made again by hand."""
+        if seen.address.resource.type in seen.knowledge.files:
+            return
+        # Without its secrets and its private data a read may fail, and then it counts as still gone.
+        with suppress(TrueupError):
+            read = await self._read(subject, Remote(seen.state))
+            if read.value.is_present and not _is_gone(replace(seen, live=read.value)):
+                seen.is_back, seen.live, seen.identity = True, read.value, read.identity
+                seen.from_state = seen.from_live = await self._plan_from(subject, seen.live)
+                encoded = encode_object(read, seen.schema, seen.provider)
+                self.planning.plan.prior_state.objects[ObjectAddress(subject.address)] = encoded
+
+    async def _read(self, subject: Subject, known: Remote) -> Remote:
+        planning, address = self.planning, ObjectAddress(subject.address)
+        connection = await planning.providers.for_subject(subject)
+        meta = planning.providers.meta(subject, connection)
+        async with planning.gate.turn(connection, subject.address, "refresh") as turn:
+            return await planning.refresher.read(address, turn, known, marked_paths(known.value), meta)
 
     async def surplus(self, address: ObjectAddress, usual: Callable[[], Awaitable[None]]) -> None:
         if address.instance.resource.mode is Mode.MANAGED and address.deposed is None:

@@ -24,7 +24,8 @@ def pin_choices(seen: Observation, paths: Sequence[Path]) -> list[list[Pin]]:
     The last is what a plain apply would do, but for the changes that are held back.
     """
     settable = [path for path in paths if not seen.telltale_at(path)]
-    held, unset, blocks = _held(seen, paths), _unset(seen, settable), _whole_blocks(seen, settable)
+    held = [*_held(seen, paths), *_held_around(seen, settable)]
+    unset, blocks = _unset(seen, settable), _whole_blocks(seen, settable)
     # A provider stores 0 and "" for what is unset, and may not take them back.
     telling = [(path, value) for path, value in unset if value and not is_zero(value)]
     choices: list[list[Pin]] = []
@@ -108,6 +109,17 @@ def _held(seen: Observation, paths: Sequence[Path]) -> list[Pin]:
     pins = [(seen.echoed(path) or path, _setting(seen, kept, path)) for path in held if seen.echoed(path)]
     pins = [(path, value) for path, value in pins if not overlaps(path, held)]
     return pins + [(path, _setting(seen, kept, path)) for path in held if not seen.echoed(path)]
+
+
+def _held_around(seen: Observation, paths: Sequence[Path]) -> list[Pin]:
+    """Keeps a list as it is but for the drift within it, where the code has added or removed an element."""
+    lists: dict[Path, Value] = {}
+    for path in () if _is_created(seen) else paths:
+        if (outer := seen.edited_around(path)) and (
+            kept := lists.get(outer) or _setting(seen, seen.live, outer)
+        ):
+            lists[outer] = put_or_drop(kept, path[len(outer) :], _setting(seen, seen.state, path))
+    return list(lists.items())
 
 
 def _unset(seen: Observation, paths: Sequence[Path]) -> list[Pin]:

@@ -8,7 +8,7 @@ from functools import cached_property
 
 from trueup.base.addresses import Instance, Mode, ObjectAddress
 from trueup.base.diagnostics import TrueupError
-from trueup.drift.findings import Finding, Refusal
+from trueup.drift.findings import Finding, Kind, Refusal
 from trueup.drift.revert.additions import step_to_remove
 from trueup.drift.revert.pins import override_pins, pin_choices, remainder_pins, reset_pins, sibling_pins
 from trueup.drift.revert.safeguard import Safeguard
@@ -21,8 +21,8 @@ from trueup.engine.objects import decode_object
 from trueup.engine.planning.hooks import Hooks, Planning
 from trueup.providers.protocol import Remote
 from trueup.values.likeness import is_zero
-from trueup.values.paths import Path, Pin, overlaps, path_text
-from trueup.values.value import ANYTHING, Value, null
+from trueup.values.paths import Path, Pin, find, overlaps, path_text
+from trueup.values.value import ANYTHING, NULL, Value, null
 
 NOT_DESTRUCTIVE = "that takes a delete or a replacement, which is never done automatically"
 
@@ -59,10 +59,33 @@ class ObjectReverter:
             return "the code no longer has this object, so there is nothing to go back to"
         elif finding.path and not finding.code.is_wholly_known:
             return "the code's value depends on changes that are not yet applied"
+        elif finding.kind is Kind.CONFLICT and (outer := seen.edited_around(finding.path or ())):
+            return (
+                f"the code has changed {path_text(outer).lstrip('.')} as a whole, so its value for this part "
+                'can\'t be told. Use "trueup apply"'
+            )
+        elif finding.kind is Kind.DELETED and (place := self._other_secret(seen)):
+            return (
+                f"it had another value for the secret {path_text(place[:1]).lstrip('.')} than the code has "
+                'now. Give the variables that the apply had, or use "trueup apply"'
+            )
         elif step := step_to_remove(seen, finding):
             return step
         # An unmanaged object was made by no apply, and is deleted through the provider that found it.
         return self.safeguard.provider_doubt(seen) if seen else None
+
+    def _other_secret(self, seen: Observation) -> Path | None:
+        """Where the code has another secret than an object that has left the state had, which is lost."""
+        departures = self.survey.departures.get(seen.address, ()) if seen.stored.is_null else ()
+        for place in (place for departure in departures for place in departure.secret_paths):
+            values = seen.code_at(place), find(seen.state, place) or NULL, find(seen.from_live, place) or NULL
+            if values[0].is_present and not any(
+                value.is_wholly_known and departure.had_secret(place, value)
+                for departure in departures
+                for value in values
+            ):
+                return place
+        return None
 
     async def attempt(self, planning: Planning, subject: Subject, findings: Sequence[Finding]) -> Attempt:
         """The way that undoes the most of them. `subject` stays as it is."""

@@ -82,6 +82,8 @@ async def plan_revert(
     for change in plan.changes:
         if change.action is Action.CREATE:
             plan.prior_state.objects.pop(change.object, None)
+        elif change.address in own and survey.observations[change.address].is_back:
+            plan.prior_state.objects[change.object] = survey.refreshed.objects[change.object]
     if not any(change.action.creates for change in plan.changes):
         plan.outputs.clear()
     restorations = []

@@ -87,6 +87,7 @@ class Memory:
         findings: Sequence[Mapping[str, Any]],
         complete: bool,
         may_have_missed: Callable[[str], bool] = lambda key: False,
+        why_ended: Callable[[Mapping[str, Any]], str] = lambda finding: "",
     ) -> None:
         """Only a complete check can tell that a finding has cleared, and not one in a blind spot."""
         for finding in findings:
@@ -94,7 +95,7 @@ class Memory:
         if complete:
             present = {finding["key"] for finding in findings}
             for key in [key for key in self.watch.known if key not in present and not may_have_missed(key)]:
-                self.ended(key, "cleared")
+                self.ended(key, "cleared", why_ended(loads(self.watch.known[key].finding)))
             self.watch.last_success = self._now
             if self.watch.failure_announced:
                 self.watch.failure_announced = False
@@ -107,9 +108,9 @@ class Memory:
             detail = "\n".join(text[:_LONGEST_ERROR] for text in errors[:_MOST_ERRORS])
             self._tell("failed", detail=detail, queued=True)
 
-    def ended(self, key: str, how: str) -> None:
+    def ended(self, key: str, how: str, detail: str = "") -> None:
         known = self.watch.known.pop(key)
-        self._tell(how, known.finding, queued=bool(known.announced))
+        self._tell(how, known.finding, detail, queued=bool(known.announced))
 
     def adopted(self, key: str, branch: str) -> None:
         """It is still drift until the branch is merged."""

@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -14,7 +15,7 @@ from trueup.base.atomic import write_file
 from trueup.base.diagnostics import Diagnostic, disk_errors
 from trueup.drift.advising import check_drift
 from trueup.drift.findings import Advice
-from trueup.drift.remembering import after_watching, lasting_keys
+from trueup.drift.remembering import after_watching, lasting_keys, why_ended
 from trueup.drift.reports.listing import error_texts, failure_json, finding_json, survey_json, time_text
 from trueup.drift.survey import Survey, SurveyFailed, SurveyOptions
 from trueup.drift.watch.answering import adopt_on_branch, revert_safely, ruled
@@ -104,6 +105,7 @@ class Watcher:
                 [finding_json(each, notes) for each in survey.drift],
                 survey.complete,
                 survey.coverage.may_have_missed,
+                partial(why_ended, survey),
             )
             for each in survey.drift:
                 notes.setdefault(each.key, {})["first_seen"] = memory.watch.known[each.key].first_seen

@@ -77,6 +77,10 @@ class Departure(msgspec.Struct, frozen=True, omit_defaults=True):
         """Whether an object still has what took the old value's place."""
         return digest(find(value, self.path)) == self.seen
 
+    def had_secret(self, path: Path, value: Value) -> bool:
+        """Whether this was the old value's secret at a path."""
+        return (path, digest(value)) in zip(self.secret_paths, (own for _, own in self.secrets), strict=True)
+
     def undone(self, shape: Block, value: Value, sources: Sequence[Value] = ()) -> Value:
         """An object with the old value put back. It is `value` itself if that changes nothing.
 
@@ -135,7 +139,7 @@ def is_alike_at(first: Value, second: Value, path: Path) -> bool:
 
 
 def digest(part: Value | None) -> str:
-    """Sixteen bits: enough to tell a value from the one before it, and too few to recover a secret from."""
+    """Sixteen bits: enough to tell a value from the one before it, and too few to single out a password."""
     return sha256(json.dumps(json.to_plain((part or NULL).deeply_unmarked()))).hexdigest()[:4]
 
 

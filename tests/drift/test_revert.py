@@ -173,3 +173,26 @@ def test_a_revert_that_fails_in_part_says_what_it_did(folder):
     answer = json.loads(folder("drift revert -auto-approve -json", code=1).out)
     assert [finding["key"] for finding in answer["findings"]] == ["sky_box.b.size"]
     assert [refusal["finding"]["key"] for refusal in answer["refusals"]] == ["sky_box.a.note"]
+
+
+def test_a_part_that_another_system_may_own_is_deleted_only_if_it_is_named(world, monkeypatch):
+    monkeypatch.setattr("trueup.drift.revert.revert.DELETED_ONLY_IF_NAMED", {"sky_box"})
+    world.start(box("a"))
+    service = world.path / ".sky/service.json"
+    service.write_text(json.dumps(world.live("a") | {"name": "service"}))
+
+    def revert_part(named):
+        async def work(session):
+            survey, parent = await detect(session), Instance.parse("sky_box.a")
+            part = Importable(
+                Instance.parse("sky_box.service"), survey.observations[parent].provider, "service"
+            )
+            finding = Finding(parent, Kind.CHANGED, ("services",), importable=part)
+            revert = await plan_revert(session, survey, [finding], named=named)
+            await apply_revert(session, revert)
+            return reasons(revert)
+
+        return world.run(work)
+
+    assert "name it" in revert_part(named=False)["sky_box.a.services"] and service.exists()
+    assert revert_part(named=True) == {} and not service.exists()

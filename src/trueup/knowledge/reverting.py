@@ -33,3 +33,16 @@ DIVISIBLE: Mapping[str, tuple[str, ...]] = {
 
 Such a resource reads as gone when it has lost one item, and creating it again fails on those that are left.
 """
+
+
+DELETED_ONLY_IF_NAMED = frozenset(
+    {
+        "aws_cognito_user_pool_client",
+        "aws_ecs_service",
+        "aws_eks_node_group",
+    }
+)
+"""The parts that run workloads, or that applications sign in through.
+
+Another repository or a deploy tool often owns one, so a revert of everything leaves it alone.
+"""

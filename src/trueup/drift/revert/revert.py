@@ -19,7 +19,7 @@ from trueup.drift.survey import Survey
 from trueup.engine.changes import Action, Change, Plan, PlanOptions
 from trueup.engine.compare import alike_at
 from trueup.engine.objects import decode_object, encode_object
-from trueup.knowledge.reverting import OVERRIDES
+from trueup.knowledge.reverting import DELETED_ONLY_IF_NAMED, OVERRIDES
 from trueup.providers.protocol import Remote
 from trueup.state.format.model import State
 from trueup.values.value import null
@@ -66,7 +66,10 @@ async def plan_revert(
     """
     safeguard = Safeguard(survey, session.variable_record(survey.plan), named)
     objects = ObjectReverter(survey, safeguard, destructive)
-    refusals = [Refusal(finding, reason) for finding in findings if (reason := objects.obstacle(finding))]
+    refusals = []
+    for finding in findings:
+        if reason := objects.obstacle(finding) or (None if named else _need_of_naming(finding)):
+            refusals.append(Refusal(finding, reason))
     refused = {each.finding for each in refusals}
     possible = [each for each in findings if each not in refused]
     own = by_address(each for each in possible if each.importable is None)
@@ -132,6 +135,13 @@ async def apply_revert(session: Session, revert: Revert) -> None:
         raise
     _refuse(revert, [Refusal(finding, STILL_THERE) for finding in standing])
     _refuse(revert, await unconfirmed(session, revert.survey, revert.plan, revert.findings))
+
+
+def _need_of_naming(finding: Finding) -> str | None:
+    part = finding.importable if finding.path else None
+    if part and part.address.resource.type in DELETED_ONLY_IF_NAMED:
+        return "another system may own it, and deleting it can't be undone. To delete it, name it"
+    return None
 
 
 def _refuse(revert: Revert, refusals: Sequence[Refusal]) -> None:

@@ -107,6 +107,14 @@ def test_a_default_that_is_filled_in_late_does_not_hide_a_change_to_it(world):
         world.apply()
 
 
+def test_an_empty_block_that_was_added_is_not_taken_for_a_default(world):
+    world.start(box("a"))
+    world.change("a.disk.+", {"size": None, "kind": None})
+    for _ in range(2):
+        assert world.findings() == {"sky_box.a.disk": "changed"}
+        refresh(world)
+
+
 def test_the_record_does_not_grow_with_each_apply(world):
     world.start(box("a").replace("sky_box", "sky_tent"))
     sizes = set()

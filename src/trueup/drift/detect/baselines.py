@@ -33,7 +33,11 @@ async def _counts(
     if departure.is_deletion:
         return True
     # A default that was filled in stays in the baseline, or a later change to it would pass for one.
-    if is_noise(replace(seen, state=older, live=seen.state, from_live=seen.state), path, [path]):
+    then = replace(seen, state=older, live=seen.state, from_live=seen.state)
+    # Only a plan tells such a default from an empty block that was added, such as a rule that allows all.
+    if is_noise(then, path, [path]) and is_noise(
+        replace(then, from_live=await plan_from(seen.state)), path, [path]
+    ):
         return False
     is_current = departure.is_current(seen.state)
     if is_current and departure.holds is Holds.FIRMLY:

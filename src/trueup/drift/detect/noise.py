@@ -60,8 +60,15 @@ def _is_filled_in(seen: Observation, path: Path) -> bool:
     attribute = _attribute_at(seen.schema.block, path)
     if attribute is None:
         return is_blank(live)
-    is_default = attribute.optional and attribute.computed and attribute.type.is_primitive
+    is_chosen = attribute.computed or _is_in_unwritten_block(seen, path)
+    is_default = attribute.optional and is_chosen and attribute.type.is_primitive
     return is_default and state.is_null and not _is_hazard(seen, path)
+
+
+def _is_in_unwritten_block(seen: Observation, path: Path) -> bool:
+    """Whether the plugin supplies a whole block around a path. A schema can't call a block computed."""
+    holders = (path[: depth + 1] for depth, step in enumerate(path[:-1]) if isinstance(step, str))
+    return any(is_zero(seen.code_at(holder)) for holder in holders)
 
 
 def _attribute_at(shape: Block, path: Path) -> Attribute | None:

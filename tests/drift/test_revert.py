@@ -4,6 +4,7 @@ import json
 
 import pytest
 
+from tests.drift import sky
 from tests.drift.boxes import applied
 from tests.drift.world import World, box, reasons
 from trueup.base.addresses import Instance
@@ -11,6 +12,8 @@ from trueup.base.diagnostics import TrueupError
 from trueup.drift.detect.detect import detect
 from trueup.drift.findings import Finding, Importable, Kind
 from trueup.drift.revert.revert import apply_revert, plan_revert
+from trueup.knowledge.model import Knowledge
+from trueup.providers import sdk
 from trueup.run.session import Session
 
 
@@ -131,8 +134,20 @@ def test_a_change_that_the_provider_only_claims_is_not_reported_as_done(world, m
     assert world.findings() == {"sky_box.a.size": "changed"}
 
 
-def test_an_unmanaged_object_is_deleted_and_read_again(world):
+@pytest.mark.parametrize("reads_as_blank", [False, True])
+def test_an_unmanaged_object_is_deleted_and_read_again(world, monkeypatch, reads_as_blank):
+    async def read_or_blank(self):
+        try:
+            await read(self)
+        except sdk.NotFound:
+            self.note = "blank"
+
     world.start(box("a"))
+    if reads_as_blank:  # As Vault's provider reads a deleted policy.
+        read = sky.Box.read
+        knowledge = Knowledge(gone_if={"sky_box": lambda attributes: attributes["note"] == "blank"})
+        monkeypatch.setattr(sky.Box, "read", read_or_blank)
+        monkeypatch.setattr("trueup.drift.revert.confirming.knowledge_of", lambda source: knowledge)
     stray = world.path / ".sky/stray.json"
     stray.write_text(json.dumps(world.live("a") | {"name": "stray", "id": "box-stray"}))
 

@@ -12,7 +12,9 @@ from fnmatch import fnmatchcase
 from typing import Any, NamedTuple, TypeAlias
 
 from trueup.knowledge.parts import Part
+from trueup.values.json import to_plain
 from trueup.values.paths import Keys, Path, path_keys
+from trueup.values.value import Value
 
 Plain: TypeAlias = Mapping[str, Any]
 Condition: TypeAlias = Callable[[Any, Any], bool]
@@ -181,6 +183,11 @@ class Knowledge:
         """The first that applies to a change at a `type.attribute`, or to a whole object of a `type`."""
         matching = (hazard for hazard in self.hazards if fnmatchcase(name, hazard.pattern))
         return next((hazard for hazard in matching if hazard.applies(state, live)), None)
+
+    def is_gone(self, type: str, value: Value) -> bool:
+        """Whether what a provider has read means that there is no such object."""
+        test = self.gone_if.get(type)
+        return value.is_null or bool(test and test(to_plain(value.deeply_unmarked())))
 
     def filled_in(self, type: str) -> Mapping[str, Filled]:
         return {**self.filled.get("*", {}), **self.filled.get(type, {})}

@@ -26,7 +26,6 @@ from trueup.run.baseline.departures import is_alike_at
 from trueup.run.baseline.record import Departures, Entries, located
 from trueup.schema import ResourceSchema
 from trueup.values.equality import same
-from trueup.values.json import to_plain
 from trueup.values.likeness import alike
 from trueup.values.paths import find, marked_paths, put_or_drop
 from trueup.values.types import STRING
@@ -127,7 +126,7 @@ class Surveyor(Hooks):
             await self._look_for_dropped(seen, subject)
             if seen.is_back:
                 change, planned = replace(change, action=Action.UPDATE), seen.from_live
-        if seen.state.is_present and _is_gone(seen):
+        if seen.state.is_present and seen.live.is_present and seen.knowledge.is_gone(type, seen.live):
             seen.live = null(seen.live.type)
         if seen.live.is_null and not seen.state.is_null and type not in seen.knowledge.expiring:
             self._look_for_file(seen, subject)
@@ -172,7 +171,7 @@ class Surveyor(Hooks):
         # Without its secrets and its private data a read may fail, and then it counts as still gone.
         with suppress(TrueupError):
             read = await self._read(subject, Remote(seen.state))
-            if read.value.is_present and not _is_gone(replace(seen, live=read.value)):
+            if not seen.knowledge.is_gone(seen.address.resource.type, read.value):
                 seen.is_back, seen.live, seen.identity = True, read.value, read.identity
                 seen.from_state = seen.from_live = await self._plan_from(subject, seen.live)
                 encoded = encode_object(read, seen.schema, seen.provider)
@@ -277,11 +276,6 @@ def _as_written(subject: Subject, value: Value) -> Value:
 
 async def _without_code(value: Value) -> Value:
     return NULL
-
-
-def _is_gone(seen: Observation) -> bool:
-    is_gone = seen.knowledge.gone_if.get(seen.address.resource.type)
-    return bool(is_gone and seen.live.is_present and is_gone(to_plain(seen.live.deeply_unmarked())))
 
 
 def _lacks_secrets(seen: Observation) -> bool:

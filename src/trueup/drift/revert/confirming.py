@@ -14,6 +14,7 @@ from trueup.drift.findings import Finding, Kind, Refusal
 from trueup.drift.survey import Survey, SurveyFailed
 from trueup.engine.calls.connections import connect
 from trueup.engine.changes import Plan
+from trueup.knowledge.table import knowledge_of
 from trueup.providers.protocol import Remote
 from trueup.values.paths import overlaps
 
@@ -91,4 +92,5 @@ async def _exists(survey: Survey, plan: Plan, finding: Finding) -> bool:
     settings = survey.connections[change.provider].config
     connection = await connect(survey.planning.run.providers, change.provider, settings, lambda _: None)
     async with survey.gate.turn(connection, change.address, "refresh") as turn:
-        return not (await turn.read(prior)).value.is_null
+        read = await turn.read(prior)
+    return not knowledge_of(change.provider.source).is_gone(change.address.resource.type, read.value)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ssl
 from collections.abc import Mapping
+from copy import copy
 from functools import cache, cached_property
 from typing import Any
 
@@ -28,7 +29,9 @@ class Aws:
         self._settings = settings
         self._workdir = workdir
         self._profiles = Profiles(settings, workdir)
-        self._session = botocore.session.Session()
+        self._session = botocore.session.Session(
+            event_hooks=copy(_handlers()), include_builtin_handlers=False
+        )
         self._session.register_component("data_loader", _models())
         self._isolate()
         self.region: str = (
@@ -164,6 +167,17 @@ class _Given:
 
     def __init__(self, credentials: Any) -> None:
         self.load = lambda: credentials
+
+
+@cache
+def _handlers() -> Any:
+    """botocore's own, which take far longer to register than to copy."""
+    from botocore.hooks import HierarchicalEmitter
+    from botocore.session import Session
+
+    handlers = HierarchicalEmitter()
+    Session(event_hooks=handlers)
+    return handlers
 
 
 @cache

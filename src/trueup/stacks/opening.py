@@ -14,8 +14,6 @@ from trueup.config.loading.requirements import provider_requirements
 from trueup.engine.events import Listener, Notice
 from trueup.install.events import Fetching
 from trueup.install.providers.installed import installed_packages
-from trueup.install.providers.installer import InstallOptions, install_providers
-from trueup.run.initialize import install_modules
 from trueup.run.plugins import state_requirements
 from trueup.run.request import RunRequest
 from trueup.run.root import Root
@@ -79,6 +77,8 @@ def with_modules(root: Root) -> Root:
     with suppress(TrueupError):
         _ = root.config
         return root
+    from trueup.run.initialize import install_modules
+
     with _alone(root):
         install_modules(root.reread(), False, lambda news: _report(root, news))
     return root.reread()
@@ -93,6 +93,9 @@ def ensure_providers(root: Root) -> None:
     with suppress(TrueupError):
         installed_packages(root.workdir, needed, lambda warning: None)
         return
+    from trueup.install.providers.installer import InstallOptions, install_providers
+    from trueup.run.initialize import install_modules
+
     with _alone(root):
         # A lock file loses what is not asked for, and the root's tests may need more.
         tested = install_modules(root.reread(), False, lambda news: None).requirements()

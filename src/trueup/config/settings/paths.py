@@ -12,6 +12,7 @@ import stat
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import suppress
+from functools import lru_cache
 from pathlib import Path
 
 from trueup.base.diagnostics import error
@@ -76,6 +77,7 @@ def _has_file(folder: Path, name: str, root: Path) -> bool:
     return True
 
 
+@lru_cache(maxsize=4096)  # The roots of a project share the folders above them.
 def _is_near_miss(other: str, name: str) -> bool:
     """Whether two names differ only in case, punctuation, an added ".txt", or letters swapped or dropped."""
     # macOS keeps a file's attributes in a twin whose name starts with "._".

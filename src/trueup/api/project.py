@@ -133,7 +133,7 @@ class Project:
     async def drift_async(self, **request: Unpack[DriftRequest]) -> tuple[Finding, ...]:
         from trueup.drift.advising import check_drift
         from trueup.drift.survey import SurveyOptions
-        from trueup.stacks.neighbours import states_elsewhere
+        from trueup.stacks.neighbours import roots_elsewhere
 
         _check_request("drift", request, DriftRequest)
         types = tuple(request.get("unmanaged_types", ()))
@@ -141,7 +141,7 @@ class Project:
             tuple(map(Target.parse, request.get("targets", ()))),
             tuple(map(Target.parse, request.get("excludes", ()))),
             request.get("unmanaged", False) or bool(types),
-            read_elsewhere=states_elsewhere,
+            read_elsewhere=roots_elsewhere,
             types=types,
         )
 

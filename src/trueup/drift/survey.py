@@ -13,6 +13,7 @@ from trueup.base.diagnostics import Diagnostic, TrueupError
 from trueup.config.loading.inputs import Input
 from trueup.config.settings.file import Drift
 from trueup.drift.coverage import Coverage
+from trueup.drift.elsewhere import Elsewhere
 from trueup.drift.findings import Finding
 from trueup.engine.calls.gate import Connection, Gate
 from trueup.engine.changes import Plan
@@ -20,11 +21,14 @@ from trueup.engine.compare import alike_at, known_differences
 from trueup.engine.evaluation.frame import Frame
 from trueup.engine.evaluation.subject import Subject
 from trueup.engine.shapes import mark_sensitive, without_write_only
+from trueup.knowledge.backends import backend_needs
 from trueup.knowledge.model import Knowledge, Location, Telltale
 from trueup.knowledge.table import knowledge_of
 from trueup.run.baseline.departures import Departure, is_reshuffled
 from trueup.run.baseline.record import Departures, Entries
 from trueup.schema import ResourceSchema
+from trueup.secrets.texts import texts_in
+from trueup.state.backends.choice import BackendChoice
 from trueup.state.format.model import State
 from trueup.values.json import to_plain
 from trueup.values.likeness import is_zero
@@ -43,8 +47,8 @@ class SurveyOptions:
     unmanaged: bool = False
     elsewhere: tuple[State, ...] = ()
     """The states of the other roots. What they manage is not drift."""
-    read_elsewhere: Callable[[Root], tuple[State, ...]] | None = None
-    """Gives more of them, afresh for each survey that needs them."""
+    read_elsewhere: Callable[[Root], Elsewhere] | None = None
+    """Gives more of them and their backends, afresh for each survey that needs them."""
     watched: Entries = field(default_factory=dict)
     """The hand changes that a watch has seen, if it keeps them apart from the state."""
     own_targets: bool = False
@@ -224,14 +228,25 @@ class Survey:
     """False if something could not be read, so that an absence of findings says nothing."""
     planning: Planning | None = None
     """The plan that was walked. Its providers still take questions, until the session applies anything."""
-    read_elsewhere: Callable[[], tuple[State, ...]] = tuple
+    read_elsewhere: Callable[[], Elsewhere] = Elsewhere
+    backend: BackendChoice = field(default_factory=BackendChoice)
     departures: Departures = field(default_factory=dict)
     """All that the record of hand changes has, whether or not they still count."""
 
     @cached_property
+    def _other_roots(self) -> Elsewhere:
+        return self.read_elsewhere()
+
+    @property
     def elsewhere(self) -> tuple[State, ...]:
         """The states of the other roots. Reading them is slow, so ask only about what would be reported."""
-        return (*self.options.elsewhere, *self.read_elsewhere())
+        return (*self.options.elsewhere, *self._other_roots.states)
+
+    def is_backend_object(self, type: str, import_id: str | Value) -> bool:
+        """Whether the backend of this root or another needs an object, so that no revert may delete it."""
+        names = [import_id] if isinstance(import_id, str) else list(texts_in(import_id))
+        backends = self.backend, *self._other_roots.backends
+        return any(backend_needs(*backend, type, name) for backend in backends for name in names)
 
     @property
     def checked(self) -> int:

@@ -3,10 +3,23 @@
 from collections.abc import Mapping
 from typing import Any
 
-_SETTINGS = {"s3": {"aws_s3_bucket": "bucket", "aws_dynamodb_table": "dynamodb_table"}}
+# By resource type: the backend, and its setting that names such an object. Without its key a state is lost.
+_NAMED_BY = {
+    "aws_s3_bucket": ("s3", "bucket"),
+    "aws_dynamodb_table": ("s3", "dynamodb_table"),
+    "aws_kms_key": ("s3", "kms_key_id"),
+}
 
 
-def backend_objects(backend: str, settings: Mapping[str, Any]) -> set[tuple[str, str]]:
-    """The resource type and import ID of each object that a backend's settings name."""
-    names = _SETTINGS.get(backend, {})
-    return {(type, settings[name]) for type, name in names.items() if settings.get(name)}
+def backend_needs(backend: str, settings: Mapping[str, Any], type: str, import_id: str) -> bool:
+    """Whether a backend's settings name an object. A namesake in another region or database counts too."""
+    if (backend, type) == ("pg", "postgresql_schema"):
+        return import_id.endswith(f".{settings.get('schema_name') or 'terraform_remote_state'}")
+    wanted, setting = _NAMED_BY.get(type, (None, ""))
+    name = settings.get(setting) if backend == wanted else None
+    return bool(name) and _bare_name(str(name)) == _bare_name(import_id)
+
+
+def _bare_name(text: str) -> str:
+    """Without the rest of an ARN before it, or a region after it."""
+    return text.rpartition("/")[2].partition("@")[0]

@@ -3,11 +3,15 @@
 from __future__ import annotations
 
 import os
-from contextlib import nullcontext
+from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, contextmanager
+from contextvars import copy_context
 from dataclasses import replace
 from pathlib import Path
 
 from trueup.base.diagnostics import TrueupError, warning
+from trueup.drift.elsewhere import Elsewhere
 from trueup.run.root import Root
 from trueup.stacks.jobs import Checkout, Request
 from trueup.stacks.opening import unit_root
@@ -15,6 +19,9 @@ from trueup.stacks.units import Unit, find_units
 from trueup.state.access.settings import complete, plain_settings, read_body
 from trueup.state.backends.choice import BackendChoice, backend_module
 from trueup.state.format.model import State
+from trueup.values.json import to_plain
+
+_READ_AT_ONCE = 8
 
 
 def project_top(root: Root) -> Path:
@@ -45,34 +52,80 @@ def neighbours(root: Root, stack_top: Path | None = None) -> tuple[Checkout, lis
     return Checkout(top, env), [unit for unit in units if top / unit.folder != root.workdir.root]
 
 
-def states_elsewhere(
-    root: Root, stack_top: Path | None = None, request: Request | None = None
-) -> tuple[State, ...]:
-    """Those of the other roots and of the other workspaces. Nothing is installed or written."""
+def roots_elsewhere(
+    root: Root, stack_top: Path | None = None, request: Request | None = None, with_states: bool = True
+) -> Elsewhere:
+    """The other roots' backends, and their states with those of the other workspaces. It installs nothing."""
     checkout, units = neighbours(root, stack_top)
+    others, backends, unread = list[tuple[str, Root]](), list[BackendChoice](), dict[str, str]()
+    for unit in units:
+        with _noting_failure(unread, unit.folder):
+            other = unit_root(unit, request or Request(), checkout, lambda event: None)
+            if partial_backend := _written_backend(other):
+                backends.append(partial_backend)
+            other = _with_any_backend(other)
+            backends.append(other.backend)
+            others.append((unit.folder, other))
+    if not with_states:
+        return Elsewhere(backends=tuple(backends))
     states: dict[str, State] = {}
-    unread = {}
-    for name, unit in {"this root": None, **{unit.folder: unit for unit in units}}.items():
-        try:
-            other = unit and _with_any_backend(
-                unit_root(unit, request or Request(), checkout, lambda event: None)
-            )
-            with other or nullcontext(root) as opened:
-                states |= workspace_states(opened)
-        except TrueupError as problem:
-            unread[name] = problem.diagnostics[0].summary
-    states.pop(root.store.state_file.identity(), None)
+    own = root.store.state_file.identity()
+    with _noting_failure(unread, "this root"):
+        states |= workspace_states(root, own)
+    for start in range(0, len(others), _READ_AT_ONCE):
+        states |= _read_together(others[start : start + _READ_AT_ONCE], own, unread)
     if unread:
-        lines = "".join(f"\n  - {folder}: {summary}" for folder, summary in unread.items())
+        lines = "".join(f"\n  - {folder}: {summary}" for folder, summary in sorted(unread.items()))
         detail = f"What these roots manage may be reported as drift:{lines}"
         root.warn(warning("Some other states could not be read", detail))
-    return tuple(states.values())
+    return Elsewhere(tuple(states.values()), tuple(backends))
 
 
-def workspace_states(root: Root) -> dict[str, State]:
-    """The state of each workspace, by its identity."""
-    stores = map(root.storage.store, root.storage.workspaces())
-    return {store.state_file.identity(): store.read() for store in stores}
+def workspace_states(root: Root, skipped: str | None = None) -> dict[str, State]:
+    """The state of each workspace, by its identity. `skipped` is the identity of one to leave unread."""
+    stores = {
+        store.state_file.identity(): store for store in map(root.storage.store, root.storage.workspaces())
+    }
+    return {identity: store.read() for identity, store in stores.items() if identity != skipped}
+
+
+def _read_together(
+    roots: Sequence[tuple[str, Root]], skipped: str, unread: dict[str, str]
+) -> dict[str, State]:
+    """A remote state takes several requests, so the roots wait for theirs side by side."""
+    states: dict[str, State] = {}
+    with ExitStack() as opened, ThreadPoolExecutor(len(roots)) as threads:
+        readings = []
+        for folder, root in roots:
+            with _noting_failure(unread, folder):
+                # They connect in turn, since that may load a library or prepare a table that they share.
+                _ = opened.enter_context(root).storage
+                # The context holds the run's secrets, which a state adds to.
+                readings.append((folder, threads.submit(copy_context().run, workspace_states, root, skipped)))
+        for folder, reading in readings:
+            with _noting_failure(unread, folder):
+                states |= reading.result()
+    return states
+
+
+@contextmanager
+def _noting_failure(unread: dict[str, str], name: str) -> Iterator[None]:
+    try:
+        yield
+    except TrueupError as problem:
+        unread[name] = problem.diagnostics[0].summary
+
+
+def _written_backend(root: Root) -> BackendChoice | None:
+    """What a root's block says of its backend, which may leave settings to `-backend-config`."""
+    declared = root.module.backend
+    if declared is None:
+        return None
+    try:
+        given = read_body(declared.body, backend_module(declared.type).SCHEMA, root.code.scope)
+    except TrueupError:
+        return None
+    return BackendChoice(declared.type, {name: to_plain(value) for name, value in given.items()})
 
 
 def _with_any_backend(root: Root) -> Root:

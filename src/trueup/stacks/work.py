@@ -25,7 +25,7 @@ from trueup.secrets.known import current, own_secrets
 from trueup.secrets.marking import hidden_diagnostic
 from trueup.stacks.approval import refuse_departures
 from trueup.stacks.jobs import Checkout, Job, Outcome, Request, Step
-from trueup.stacks.neighbours import states_elsewhere, workspace_states
+from trueup.stacks.neighbours import roots_elsewhere, workspace_states
 from trueup.stacks.opening import ensure_providers, unit_root, with_backend, with_modules
 from trueup.stacks.reads import is_remote_state, states_read
 from trueup.stacks.resuming import refuse_blind_repeat
@@ -220,18 +220,17 @@ class _Work:
 
         outcome, request = self.outcome, self.request
         elsewhere = tuple(decode_state(data, "another root's state") for data in self.job.elsewhere)
+        settings = Request(backend_config=request.backend_config, workspace=request.workspace)
         options = SurveyOptions(
             unmanaged=request.unmanaged,
             types=request.unmanaged_types,
             is_one_of_many=True,
             elsewhere=elsewhere,
-        )
-        if not request.unmanaged:
             # Only a search for unmanaged objects is sure to need the other states, and is handed them.
-            settings = Request(backend_config=request.backend_config, workspace=request.workspace)
-            options = replace(
-                options, read_elsewhere=lambda own: states_elsewhere(own, self.checkout.top, settings)
-            )
+            read_elsewhere=lambda own: roots_elsewhere(
+                own, self.checkout.top, settings, with_states=not request.unmanaged
+            ),
+        )
         upstream, failure = Upstream(root, {}), list[Diagnostic]()
         async with open_session(
             root, "drift", self.stop, read_only=True, read_remote_state=upstream.read

@@ -27,10 +27,10 @@ from trueup.run.root import Root
 from trueup.run.session import Session
 
 if TYPE_CHECKING:
+    from trueup.drift.elsewhere import Elsewhere
     from trueup.drift.findings import Finding, Refusal
     from trueup.drift.reports.listing import Notes
     from trueup.drift.survey import Survey, SurveyOptions
-    from trueup.state.format.model import State
 
 SURVEYING = (
     switch("unmanaged", "Also look for objects that no state has."),
@@ -53,15 +53,15 @@ def survey_options(terminal: Terminal, args: Arguments) -> SurveyOptions:
         options.targets,
         options.excludes,
         bool(args["unmanaged"] or types),
-        read_elsewhere=_states_elsewhere,
+        read_elsewhere=_roots_elsewhere,
         types=types,
     )
 
 
-def _states_elsewhere(root: Root) -> tuple[State, ...]:
-    from trueup.stacks.neighbours import states_elsewhere
+def _roots_elsewhere(root: Root) -> Elsewhere:
+    from trueup.stacks.neighbours import roots_elsewhere
 
-    return states_elsewhere(root)
+    return roots_elsewhere(root)
 
 
 @asynccontextmanager

@@ -23,7 +23,6 @@ from trueup.editing.origins.trace import Tracer
 from trueup.engine.calls.gate import Gate, cancelled
 from trueup.engine.changes import PlanOptions
 from trueup.engine.plan import PlanFailed
-from trueup.knowledge.backends import backend_objects
 from trueup.knowledge.table import knowledge_of
 
 if TYPE_CHECKING:
@@ -49,7 +48,7 @@ async def detect(session: Session, options: SurveyOptions | None = None) -> Surv
     survey = Survey(
         options, walk.plan, walk.root, surveyor.observations, connections, Gate(walk.run), walk.variables
     )
-    survey.planning, survey.departures = walk, surveyor.departures
+    survey.planning, survey.departures, survey.backend = walk, surveyor.departures, root.backend
     if options.read_elsewhere:
         survey.read_elsewhere = partial(options.read_elsewhere, root)
     addresses = Addresses({*walk.graph.resources, *(each.instance.block for each in survey.stored.objects)})
@@ -60,8 +59,7 @@ async def detect(session: Session, options: SurveyOptions | None = None) -> Surv
     if options.unmanaged and not problems.diagnostics:
         from trueup.drift.detect.unmanaged import find_unmanaged
 
-        spared = backend_objects(root.backend.type, root.backend.settings)
-        found += await find_unmanaged(survey, parts, addresses, problems, spared)
+        found += await find_unmanaged(survey, parts, addresses, problems)
     if walk.run.stop.is_set() and not problems.diagnostics:
         # The lookups that were cut short must not pass for blind spots.
         problems.add(cancelled())

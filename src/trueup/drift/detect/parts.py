@@ -158,7 +158,7 @@ class PartSearch:
             if self._all_claims.cover(parent, part, sighting.member):
                 coverage.managed.add(key)
                 return None
-            return Stray(sighting, remote)
+            return None if self._survey.is_backend_object(*key) else Stray(sighting, remote)
 
         return [stray for stray in await settled(map(judge, sightings)) if stray]
 

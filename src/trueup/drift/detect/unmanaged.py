@@ -6,7 +6,7 @@ within each unmanaged parent that turns up, as `parts` does within each managed 
 
 from __future__ import annotations
 
-from collections.abc import Container, Hashable
+from collections.abc import Hashable
 from fnmatch import fnmatchcase
 from typing import Any, NamedTuple
 
@@ -39,17 +39,10 @@ class _Unmanaged(NamedTuple):
 
 
 async def find_unmanaged(
-    survey: Survey,
-    parts: PartSearch,
-    addresses: Addresses,
-    problems: Problems,
-    spared: Container[tuple[str, object]] = (),
+    survey: Survey, parts: PartSearch, addresses: Addresses, problems: Problems
 ) -> list[Finding]:
-    """Also sets `survey.listed_types`. A search that can't count as one goes to `problems`.
-
-    `spared` has the type and import ID of objects to leave out.
-    """
-    search, options, coverage = _Search(survey, parts, spared), survey.options, survey.coverage
+    """Also sets `survey.listed_types`. A search that can't count as one goes to `problems`."""
+    search, options, coverage = _Search(survey, parts), survey.options, survey.coverage
     connections = _connections(survey)
     findings = []
     for connection, type, id, label, remote in await search.everything(connections):
@@ -104,8 +97,7 @@ def _searchable(connection: Connection) -> list[str]:
 
 
 class _Search:
-    def __init__(self, survey: Survey, parts: PartSearch, spared: Container[tuple[str, object]]) -> None:
-        self._spared = spared
+    def __init__(self, survey: Survey, parts: PartSearch) -> None:
         self._survey = survey
         self._parts = parts
         self._managed: dict[int, Managed] = {}
@@ -227,7 +219,7 @@ class _Search:
                 [survey.stored, survey.refreshed], survey.elsewhere, knowledge
             )
         managed, import_id = self._managed[id(knowledge)], _import_id(connection, type, listed.identity)
-        if (type, import_id) in self._spared:
+        if survey.is_backend_object(type, import_id):
             return None
         if not managed.surely_has(connection, type, listed):
             try:

@@ -81,7 +81,9 @@ def check(case, path, vary=lambda text: text):
     if answer.updates:
         assert world.pending().keys() >= {str(change.address) for change in answer.updates}
     else:
-        assert world.findings() == left
+        # What is ignored is still known, so that it is drift again if the edit is never merged.
+        ignored = {finding.selector: "ignored" for finding in answer.findings if verb == "ignore"}
+        assert world.findings() == left | ignored
         assert left or not world.pending()
 
 

@@ -10,6 +10,7 @@ from trueup.drift.survey import Observation
 from trueup.engine.compare import alike_at
 from trueup.run.baseline.departures import Departure, Holds
 from trueup.values.likeness import is_zero
+from trueup.values.paths import Path, overlaps
 from trueup.values.value import Value
 
 
@@ -17,13 +18,27 @@ async def go_back(
     seen: Observation, departures: Sequence[Departure], plan_from: Callable[[Value], Awaitable[Value]]
 ) -> None:
     """Undo in `seen.state` the departures that still count. `plan_from` applies the code to any value."""
-    for departure in reversed(departures):
+
+    def source_of(departure: Departure) -> Path | None:
+        return None if departure.is_deletion else seen.echoed(departure.path)
+
+    newest_first = departures[::-1]
+    ended: list[Path] = []
+    # An attribute that only repeats another is answered with that one, so it is judged after it.
+    for departure in sorted(newest_first, key=lambda departure: source_of(departure) is not None):
         if departure.is_deletion != seen.state.is_null or (departure.is_deletion and seen.live.is_present):
             continue
+        source = source_of(departure)
+        if source and departure.holds is Holds.UNDER_OLD_CODE and overlaps(source, ended):
+            continue
         older = departure.undone(seen.schema.block, seen.state, [seen.code, seen.from_live, seen.live])
-        if older is not seen.state and await _counts(seen, departure, older, plan_from):
+        if older is seen.state:
+            continue
+        if await _counts(seen, departure, older, plan_from):
             seen.state = older
             seen.departures.insert(0, departure)
+        else:
+            ended.append(departure.path)
 
 
 async def _counts(

@@ -122,18 +122,18 @@ def test_nothing_but_the_edit_is_ever_committed(folder, git, hook, watch, reason
 
 
 def test_an_apply_that_runs_meanwhile_is_not_drift(tmp_path, monkeypatch):
-    world, real = World(tmp_path), watcher.detect
+    world, real = World(tmp_path), watcher.check_drift
     world.start(BOXES)
 
     async def overtaken(session, options):
-        monkeypatch.setattr(watcher, "detect", real)
+        monkeypatch.setattr(watcher, "check_drift", real)
         world.write(BOXES.replace("size = 2", "size = 3"))
         await asyncio.to_thread(world.apply)
         survey = await real(session, options)
         assert survey.drift
         return survey
 
-    monkeypatch.setattr(watcher, "detect", overtaken)
+    monkeypatch.setattr(watcher, "check_drift", overtaken)
     options = watcher.WatchOptions(SurveyOptions(), "app")
     root = Root(Workdir(tmp_path, world.env, tmp_path))
     check = asyncio.run(watcher.Watcher(lambda: root, options, asyncio.Event(), pytest.fail).check())

@@ -65,6 +65,7 @@ def test_a_revert_of_drift_is_judged_like_any_apply(site):
     assert site.json("drift revert -auto-approve -json -var mode=0644")["done"]
 
 
+@pytest.mark.real_parts
 def test_python_callers_are_stopped_too(site):
     project = trueup.Project(site.path, env=site.env)
     with pytest.raises(trueup.TrueupError, match=DENIED):

@@ -123,7 +123,7 @@ def test_a_saved_plan_finds_its_policy_from_a_copy_in_another_place(project):
 )
 def test_no_command_edits_a_copy_or_settles_its_state(folder, command, operands):
     copy = folder.path / ".terragrunt-cache/a/b"
-    code = 'resource "local_file" "a" {\n  filename = "a"\n  content  = "one"\n}\n'
+    code = 'resource "local_file" "a" {\n  filename = "a"\n  content = "one"\n  file_permission = "0600"\n}\n'
     code += 'resource "random_pet" "old" {}\n'
     folder.write('terraform { source = "./module" }', "terragrunt.hcl")
     folder.write(code, "module/main.tf")
@@ -133,7 +133,7 @@ def test_no_command_edits_a_copy_or_settles_its_state(folder, command, operands)
     if command == "refactor":
         folder.write(code.replace("old", "new"), copy / "main.tf")
     elif command.startswith("drift"):
-        (copy / "a").write_text("two")
+        (copy / "a").chmod(0o700)
     before = {file: file.read_bytes() for file in copy.iterdir() if file.is_file()}
     refused = folder(f"-chdir={copy} {command} -auto-approve {operands}", code=1)
     assert f"throwaway copy of {folder.path}/module/" in " ".join((refused.out + refused.err).split())

@@ -8,7 +8,9 @@ PROTECTED = 'Workspace "prod" is protected'
 @pytest.fixture
 def prod(folder):
     folder.write('protect { workspaces = ["prod"] }\n', "trueup.hcl")
-    folder.write('resource "local_file" "a" {\n  filename = "a.txt"\n  content = "a"\n}\n')
+    folder.write(
+        'resource "local_file" "a" {\n  filename = "a.txt"\n  content = "a"\n  file_permission = "0600"\n}\n'
+    )
     folder("workspace new prod")
     return folder
 
@@ -87,7 +89,7 @@ def test_a_name_that_misses_the_workspace_is_pointed_out(prod):
 @pytest.mark.parametrize("answer", ["adopt", "ignore"])
 def test_an_answer_that_edits_the_code_writes_the_state_too(prod, answer):
     prod("apply -auto-approve -workspace=prod")
-    (prod.path / "a.txt").write_text("by hand")
+    (prod.path / "a.txt").chmod(0o700)
     code, state = (prod.path / "main.tf").read_text(), prod("state pull").out
     assert PROTECTED in prod(f"drift {answer} -auto-approve", code=1).err
     assert "Cancelled" in prod(f"drift {answer}", code=1, stdin="yes\n").out

@@ -13,6 +13,8 @@ import trueup
 SOURCE = Path(trueup.__file__).parent
 OTHER_PROGRAMS_WORDS = {"CERTIFICATE_VERIFY_FAILED", "s3:ListBucket"}
 """OpenSSL and AWS tell these apart only in the text of their errors."""
+PROVIDERS_PATTERN = "when_empty"
+"""A provider's errors have no codes, so `knowledge` gives the words by which one reports an empty list."""
 SEARCHES = {"startswith", "endswith", "find", "index", "count", "search", "match", "fullmatch", "findall"}
 
 
@@ -42,7 +44,9 @@ def comparisons_of_wording(code):
             case _:
                 continue
         texts = {operand.value for operand in operands if isinstance(operand, ast.Constant)}
-        if any(map(is_wording, operands)) and not texts & OTHER_PROGRAMS_WORDS:
+        names = {operand.id for operand in operands if isinstance(operand, ast.Name)}
+        is_foreign = texts & OTHER_PROGRAMS_WORDS or PROVIDERS_PATTERN in names
+        if any(map(is_wording, operands)) and not is_foreign:
             yield node.lineno
 
 

@@ -265,7 +265,7 @@ def test_a_missing_object_that_is_refused_for_want_of_listing_turns_nothing_off(
     assert (run.said, len(run.store.history.versions())) == ("", 1)
 
 
-def test_a_role_that_may_write_but_not_read_leaves_the_journal_and_history_alone(relayed, aws, service):
+def test_a_role_that_may_not_read_a_dead_runs_journal_stops_and_leaves_it_alone(relayed, aws, service):
     place = relayed(LOCK_FILE)
     place.seed("a")
     place.run(0).apply_and_die(lambda recorder: create(recorder, "b"))
@@ -279,11 +279,12 @@ def test_a_role_that_may_write_but_not_read_leaves_the_journal_and_history_alone
     service.before = lambda request: (
         request.method == "GET" and ".trueup" in request.path and refusal(403, "AccessDenied")
     )
-    run = place.run()
-    assert names_in(run.apply(lambda recorder: create(recorder, "c"))) == ["a", "c"]
-    assert "protections are off" in run.said
+    with pytest.raises(TrueupError, match="The journal can't be read"):
+        place.run().apply(lambda recorder: create(recorder, "c"))
     service.before = lambda request: None
     assert records() == before
+    with place.run().session() as session:
+        assert names_in(session.state) == ["a", "b"]
 
 
 @pytest.mark.parametrize("refused", [0, 1, 2])

@@ -121,8 +121,8 @@ class Lookups:
         try:
             return await self._ask(parent, lookup, patience)
         except TrueupError as problem:
-            pattern = lookup.when_empty if isinstance(lookup, ListCall | DataCall) else ""
-            if pattern and re.search(pattern, str(problem)):
+            when_empty = lookup.when_empty if isinstance(lookup, ListCall | DataCall) else ""
+            if when_empty and re.search(when_empty, str(problem)):
                 return []
             raise
 

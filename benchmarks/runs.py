@@ -75,6 +75,11 @@ class Root:
         return Cost(wall, own, plugins, mib, output)
 
 
+def environment():
+    """This process's, except that trueup keeps its bytecode, as an installed program does."""
+    return {name: value for name, value in os.environ.items() if name != "PYTHONDONTWRITEBYTECODE"}
+
+
 @contextmanager
 def roots(workload, size, tools):
     """An initialised folder for each tool. Those of the estate share one moto."""
@@ -82,8 +87,7 @@ def roots(workload, size, tools):
         tempfile.TemporaryDirectory() as top,
         moto_server() if workload == "estate" else nullcontext({}) as aws,
     ):
-        # An installed program has its bytecode.
-        env = {name: value for name, value in os.environ.items() if name != "PYTHONDONTWRITEBYTECODE"} | aws
+        env = environment() | aws
         made = [Root(tool, Path(top, tool), env) for tool in tools]
         for root in made:
             for name, text in WORKLOADS[workload](size).items():

@@ -5,8 +5,8 @@ import pytest
 from tests.stacks.roots import APP, NETWORK, NOTHING, writing
 from trueup.base.diagnostics import TrueupError
 from trueup.base.workdir import Workdir
+from trueup.repository.environments import find_environments
 from trueup.stacks.changed import Changes
-from trueup.stacks.units import find_units
 
 
 def git(tree, line):
@@ -45,7 +45,7 @@ def repository(tree):
 
 def changes(tree, ref="main"):
     top = Workdir(tree.path / "live", tree.env, tree.path)
-    return Changes(top, ref), find_units(top)
+    return Changes(top, ref), find_environments(top)
 
 
 def touched(tree):

@@ -11,8 +11,8 @@ from trueup.base.diagnostics import Diagnostic, TrueupError, error, warning
 from trueup.base.git import Git
 from trueup.base.workdir import Workdir
 from trueup.config.settings.file import FILE_NAME
-from trueup.stacks.folders import Folders
-from trueup.stacks.units import Unit
+from trueup.repository.environments import Environment
+from trueup.repository.folders import Folders
 
 _CODE = (".tf", ".tofu", ".tf.json", ".tofu.json")
 _INPUTS = (*_CODE, ".tfvars", ".tfvars.json", FILE_NAME)
@@ -44,7 +44,7 @@ class Changes:
         self._parents = {parent for file in self._files for parent in file.parents}
         self._owners = set(map(self._owner, {file.parent for file in self._files}))
 
-    def touched(self, units: Iterable[Unit], var_files: Sequence[str] = ()) -> list[str]:
+    def touched(self, units: Iterable[Environment], var_files: Sequence[str] = ()) -> list[str]:
         """`var_files` are those that every unit reads."""
         return [unit.name for unit in units if self._touches(unit, var_files)]
 
@@ -58,7 +58,7 @@ class Changes:
                     'commit that has it, and run "trueup destroy" there.',
                 )
 
-    def _touches(self, unit: Unit, var_files: Sequence[str]) -> bool:
+    def _touches(self, unit: Environment, var_files: Sequence[str]) -> bool:
         folders = [self._path(name) for name in unit.folders]
         if not self._owners.isdisjoint(folders):
             return True

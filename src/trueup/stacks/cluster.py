@@ -19,11 +19,11 @@ from trueup.base.diagnostics import Diagnostic, TrueupError, error, warning
 from trueup.base.extras import needs_extra
 from trueup.base.network import LOOPBACK
 from trueup.base.workdir import Workdir
+from trueup.repository.environments import Environment
 from trueup.stacks import tasks
 from trueup.stacks.fingerprint import differing_reads, fingerprint
 from trueup.stacks.jobs import Job, Outcome, Request
 from trueup.stacks.processes import lost_workers
-from trueup.stacks.units import Unit
 from trueup.version import VERSION
 
 _POLL_SECONDS = 0.2
@@ -35,7 +35,7 @@ _OUT_OF_REACH = (OSError, RuntimeError, AttributeError, KeyError)
 async def connect(
     address: str,
     top: Workdir,
-    units: Sequence[Unit],
+    units: Sequence[Environment],
     request: Request,
     capacity: int | None,
     warn: Callable[[Diagnostic], None],

@@ -15,14 +15,14 @@ from trueup.config.loading.inputs import automatic_files
 from trueup.config.settings.file import FILE_NAME
 from trueup.install.packages.hashes import file_digest
 from trueup.install.packages.lockfile import LOCK_FILE, read_locks
-from trueup.stacks.folders import Folders
-from trueup.stacks.units import Unit
+from trueup.repository.environments import Environment
+from trueup.repository.folders import Folders
 
 Fingerprint = Mapping[str, str]
 """By each file's name from the top of the stack."""
 
 
-def fingerprint(top: Path, units: Iterable[Unit], var_files: Iterable[str]) -> Fingerprint:
+def fingerprint(top: Path, units: Iterable[Environment], var_files: Iterable[str]) -> Fingerprint:
     files, found = {top / name for name in var_files}, {}
     for unit in units:
         root = Workdir(top / unit.folder, {}, top)
@@ -45,7 +45,7 @@ def differing(wanted: Fingerprint, found: Fingerprint) -> list[str]:
     return sorted(name for name in names if wanted.get(name) != found.get(name))
 
 
-def differing_reads(top: Path, unit: Unit, hashes: Mapping[str, str]) -> Iterator[str]:
+def differing_reads(top: Path, unit: Environment, hashes: Mapping[str, str]) -> Iterator[str]:
     """The files that a plan's functions read elsewhere, and that this checkout has with other content."""
     for name, digest in hashes.items():
         place = unit.place(name)
@@ -54,7 +54,7 @@ def differing_reads(top: Path, unit: Unit, hashes: Mapping[str, str]) -> Iterato
             yield place
 
 
-def _files(top: Path, unit: Unit, root: Workdir) -> Iterator[Path]:
+def _files(top: Path, unit: Environment, root: Workdir) -> Iterator[Path]:
     folders = Folders({})
     for name in unit.folders:
         yield from folders.code_files(top / name)

@@ -12,12 +12,11 @@ from trueup.engine.graph.impact import Dependent, dependents, find_nodes
 from trueup.engine.graph.loading import Graph
 from trueup.engine.graph.nodes import Node, OutputNode
 from trueup.hcl.syntax.tree import Reference
+from trueup.repository.folders import Folders
+from trueup.repository.opening import ensure_providers, environment_root, with_backend, with_modules
 from trueup.run.graphs import root_graph
 from trueup.run.root import Root
-from trueup.stacks.folders import Folders
-from trueup.stacks.jobs import Request
 from trueup.stacks.neighbours import neighbours
-from trueup.stacks.opening import ensure_providers, unit_root, with_backend, with_modules
 from trueup.stacks.reads import states_read
 from trueup.values.paths import step_key
 
@@ -73,7 +72,7 @@ def _readers(root: Root, cleanup: ExitStack) -> list[_Reader]:
         sources = (source for name in unit.folders for source in folders.sources(checkout.top / name))
         if any("terraform_remote_state" in source.text for source in sources):
             try:
-                other = with_backend(unit_root(unit, Request(), checkout, lambda event: None))
+                other = with_backend(environment_root(unit, checkout))
                 other = cleanup.enter_context(with_modules(other))
                 reads, unplaced = states_read(other)
                 found.append(_Reader(unit.name, other, reads))

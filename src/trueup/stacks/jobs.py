@@ -5,12 +5,12 @@ from __future__ import annotations
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from enum import StrEnum
-from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
 
 from trueup.base.diagnostics import Diagnostic, Severity, TrueupError
 from trueup.render.style import PLAIN, Style
 from trueup.render.tally import Tally
+from trueup.run.request import RunRequest
 
 if TYPE_CHECKING:
     import asyncio
@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     from trueup.base.addresses import Target
     from trueup.config.loading.inputs import VariableFlag
     from trueup.render.markdown import Review
-    from trueup.stacks.units import Unit
+    from trueup.repository.environments import Environment
 
 
 class Step(StrEnum):
@@ -55,6 +55,18 @@ class Request:
     def var_files(self) -> list[str]:
         return [text for kind, text in self.variables if kind == "var-file"]
 
+    @property
+    def for_roots(self) -> RunRequest:
+        """The part of it that `environment_root` passes on to each root."""
+        return RunRequest(
+            variable_flags=self.variables,
+            confirmed_workspace=self.workspace,
+            allow_destroy=self.allow_destroy,
+            lock=self.lock,
+            lock_timeout=self.lock_timeout,
+            parallelism=self.parallelism,
+        )
+
 
 class Outputs(NamedTuple):
     """What a unit's outputs will be once its plan is applied."""
@@ -69,7 +81,7 @@ class Outputs(NamedTuple):
 @dataclass(frozen=True)
 class Job:
     step: Step
-    unit: Unit
+    unit: Environment
     request: Request
     identity: str | None = None
     """That of the unit's state, as it was inspected."""
@@ -79,15 +91,6 @@ class Job:
     elsewhere: tuple[bytes, ...] = ()
     resumed: bool = False
     """Whether a worker began this job before, and was lost."""
-
-
-class Checkout(NamedTuple):
-    """Where a worker finds the code, and the environment that it runs it in."""
-
-    top: Path
-    env: Mapping[str, str]
-    is_shared: bool = True
-    """Whether every worker sees these very files."""
 
 
 @dataclass

@@ -12,10 +12,11 @@ from pathlib import Path
 
 from trueup.base.diagnostics import TrueupError, warning
 from trueup.drift.elsewhere import Elsewhere
+from trueup.repository.environments import Environment, find_environments
+from trueup.repository.opening import environment_root
+from trueup.repository.project import Checkout, project_top
 from trueup.run.root import Root
-from trueup.stacks.jobs import Checkout, Request
-from trueup.stacks.opening import unit_root
-from trueup.stacks.units import Unit, find_units
+from trueup.stacks.jobs import Request
 from trueup.state.access.settings import complete, plain_settings, read_body
 from trueup.state.backends.choice import BackendChoice, backend_module
 from trueup.state.format.model import State
@@ -24,19 +25,7 @@ from trueup.values.json import to_plain
 _READ_AT_ONCE = 8
 
 
-def project_top(root: Root) -> Path:
-    """The repository's top, or else the highest of the settings' folders and the one that `-chdir` left."""
-    folder = root.workdir.root
-    above = (folder, *folder.parents)
-    if repository := next((each for each in above if (each / ".git").exists()), None):
-        return repository
-    known = {root.workdir.cwd.resolve(), *(file.path.parent for file in root.settings.files)} - {
-        Path(folder.anchor)
-    }
-    return next((each for each in reversed(above) if each in known), folder)
-
-
-def neighbours(root: Root, stack_top: Path | None = None) -> tuple[Checkout, list[Unit]]:
+def neighbours(root: Root, stack_top: Path | None = None) -> tuple[Checkout, list[Environment]]:
     """The units of every other folder. Each is in its selected workspace, or in those that it lists."""
     env = {name: text for name, text in root.workdir.env.items() if name != "TF_WORKSPACE"}
     if os.path.isabs(env.get("TF_DATA_DIR", "")):
@@ -45,7 +34,9 @@ def neighbours(root: Root, stack_top: Path | None = None) -> tuple[Checkout, lis
     if stack_top and top.is_relative_to(stack_top):
         top = stack_top
     try:
-        units = find_units(replace(root.workdir, root=top, env=env)) if top != root.workdir.root else []
+        units = (
+            find_environments(replace(root.workdir, root=top, env=env)) if top != root.workdir.root else []
+        )
     except TrueupError as problem:
         root.warn(warning("The other roots were not looked at", str(problem)))
         units = []
@@ -60,7 +51,7 @@ def roots_elsewhere(
     others, backends, unread = list[tuple[str, Root]](), list[BackendChoice](), dict[str, str]()
     for unit in units:
         with _noting_failure(unread, unit.folder):
-            other = unit_root(unit, request or Request(), checkout, lambda event: None)
+            other = environment_root(unit, checkout, request.for_roots if request else None)
             if partial_backend := _written_backend(other):
                 backends.append(partial_backend)
             other = _with_any_backend(other)

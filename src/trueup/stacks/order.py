@@ -7,8 +7,8 @@ from itertools import pairwise
 
 from trueup.base.diagnostics import Problems, error
 from trueup.engine.graph.digraph import components, reachable, shortest_path
+from trueup.repository.environments import Environment
 from trueup.stacks.jobs import Outcome
-from trueup.stacks.units import Unit
 
 
 class Order:
@@ -19,9 +19,9 @@ class Order:
         """For each unit, those that go directly before it, each with the reason."""
 
     @classmethod
-    def of(cls, units: Sequence[Unit], inspected: Mapping[str, Outcome]) -> Order:
+    def of(cls, units: Sequence[Environment], inspected: Mapping[str, Outcome]) -> Order:
         order, owners = cls({unit.name: () for unit in units}), state_owners(inspected)
-        by_folder: dict[str, list[Unit]] = {}
+        by_folder: dict[str, list[Environment]] = {}
         for unit in units:
             by_folder.setdefault(unit.folder, []).append(unit)
         unlocated = [unit.name for unit in units if inspected[unit.name].identity is None]

@@ -10,18 +10,18 @@ from pathlib import Path
 import msgspec
 
 from trueup.base.diagnostics import TrueupError, error
+from trueup.repository.environments import Environment
 from trueup.run.planfile import MAGIC, MAX_PLAN_BYTES, STACK_MAGIC, write_plan_file
 from trueup.stacks.jobs import Outcome
 from trueup.stacks.order import Order
 from trueup.stacks.schedule import Result, Status
 from trueup.stacks.stack import Results, Stack
-from trueup.stacks.units import Unit
 
 FORMAT_VERSION = 1
 
 
 class _Entry(msgspec.Struct):
-    unit: Unit
+    unit: Environment
     after: list[str]
     has_changes: bool
     plan: bytes
@@ -33,7 +33,7 @@ class SavedStack(msgspec.Struct):
     entries: list[_Entry]
 
     @property
-    def units(self) -> list[Unit]:
+    def units(self) -> list[Environment]:
         return [entry.unit for entry in self.entries]
 
     def restore(self, stack: Stack) -> Results:

@@ -16,7 +16,8 @@ from multiprocessing.connection import Connection, Pipe
 from typing import Self
 
 from trueup.base.diagnostics import TrueupError, error
-from trueup.stacks.jobs import Checkout, Job, Outcome
+from trueup.repository.project import Checkout
+from trueup.stacks.jobs import Job, Outcome
 
 ATTEMPTS = 3
 INTERRUPTS = signal.SIGINT, signal.SIGTERM, signal.SIGHUP

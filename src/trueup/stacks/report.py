@@ -10,10 +10,10 @@ from typing import Any
 from trueup.base.diagnostics import TrueupError, error
 from trueup.render.diagnostics import diagnostic_json
 from trueup.render.style import Ink, Style, counted, one_line
+from trueup.repository.environments import LeftOut
 from trueup.stacks.jobs import Outcome
 from trueup.stacks.schedule import Result, Status
 from trueup.stacks.stack import Stack
-from trueup.stacks.units import LeftOut
 
 FORMAT_VERSION = "1.0"
 

@@ -10,10 +10,10 @@ from typing import Protocol
 
 from trueup.base.diagnostics import TrueupError, error, suggestion
 from trueup.render.tally import Tally
+from trueup.repository.environments import Environment
 from trueup.stacks.jobs import Job, Outcome, Request, Step, Workers
 from trueup.stacks.order import Order, state_owners
 from trueup.stacks.schedule import Result, Status, take_turns
-from trueup.stacks.units import Unit
 
 Results = dict[str, Result]
 
@@ -30,12 +30,12 @@ class Stack:
     workers: Workers
     audience: Audience
     stop: asyncio.Event
-    units: dict[str, Unit] = field(default_factory=dict)
+    units: dict[str, Environment] = field(default_factory=dict)
     order: Order = field(default_factory=lambda: Order({}))
     """Of the units that were selected."""
     inspected: Results = field(default_factory=dict)
 
-    async def load(self, units: Sequence[Unit]) -> None:
+    async def load(self, units: Sequence[Environment]) -> None:
         """Initialize what needs it, and work out the order."""
         self.units = {unit.name: unit for unit in units}
 

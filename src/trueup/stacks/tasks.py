@@ -14,10 +14,11 @@ from typing import NamedTuple
 
 from trueup.base.diagnostics import TrueupError, error
 from trueup.render.style import abridged
+from trueup.repository.environments import Environment
+from trueup.repository.project import Checkout
 from trueup.stacks.fingerprint import Fingerprint, differing, fingerprint
-from trueup.stacks.jobs import Checkout, Job, Outcome
+from trueup.stacks.jobs import Job, Outcome
 from trueup.stacks.processes import LOST, Processes
-from trueup.stacks.units import Unit
 from trueup.version import VERSION
 
 CHECKOUT_VARIABLE = "TRUEUP_CHECKOUT"
@@ -50,7 +51,7 @@ class Run(NamedTuple):
 
 class Task(NamedTuple):
     run: Run
-    units: tuple[Unit, ...]
+    units: tuple[Environment, ...]
     var_files: Sequence[str]
     wanted: Fingerprint
     job: Job | None = None

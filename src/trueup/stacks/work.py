@@ -17,6 +17,9 @@ from trueup.render.markdown import Review
 from trueup.render.plan import plan_text
 from trueup.render.progress import Progress
 from trueup.render.tally import Tally, visible_changes
+from trueup.repository.environments import from_top
+from trueup.repository.opening import ensure_providers, environment_root, with_backend, with_modules
+from trueup.repository.project import Checkout
 from trueup.run.failures import explain
 from trueup.run.planfile import SavedPlan, decode_saved_plan, encode_saved_plan
 from trueup.run.root import Root
@@ -24,12 +27,10 @@ from trueup.run.session import Session, open_session
 from trueup.secrets.known import current, own_secrets
 from trueup.secrets.marking import hidden_diagnostic
 from trueup.stacks.approval import refuse_departures
-from trueup.stacks.jobs import Checkout, Job, Outcome, Request, Step
+from trueup.stacks.jobs import Job, Outcome, Request, Step
 from trueup.stacks.neighbours import roots_elsewhere, workspace_states
-from trueup.stacks.opening import ensure_providers, unit_root, with_backend, with_modules
 from trueup.stacks.reads import is_remote_state, states_read
 from trueup.stacks.resuming import refuse_blind_repeat
-from trueup.stacks.units import from_top
 from trueup.stacks.upstream import Upstream, planned_outputs
 from trueup.state.format.file import decode_state, encode_state
 from trueup.state.locks.liveness import LEASE_SECONDS
@@ -83,7 +84,7 @@ class _Work:
         with ExitStack() as stack:
             ticking = asyncio.ensure_future(self._tick())
             stack.callback(ticking.cancel)
-            root = unit_root(self.job.unit, self.request, self.checkout, self._listen)
+            root = environment_root(self.job.unit, self.checkout, self.request.for_roots, self._listen)
             if self.job.resumed:
                 # The lost worker's lock is taken over once its heartbeat has been silent for a whole lease.
                 root = root.with_request(lock_timeout=max(root.request.lock_timeout, 1.5 * LEASE_SECONDS))

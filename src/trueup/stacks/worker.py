@@ -15,7 +15,8 @@ from multiprocessing.connection import Connection
 from queue import SimpleQueue
 
 from trueup.base.standard_streams import open_standard_streams
-from trueup.stacks.jobs import Checkout, Job
+from trueup.repository.project import Checkout
+from trueup.stacks.jobs import Job
 from trueup.stacks.processes import INTERRUPTS
 from trueup.stacks.work import perform
 

@@ -14,11 +14,12 @@ from trueup.cli.options import variable_flags
 from trueup.cli.terminal import Terminal
 from trueup.render.diagnostics import diagnostics_text
 from trueup.render.style import Ink, counted, one_line
-from trueup.stacks.jobs import Checkout, Outcome, Request, Workers
+from trueup.repository.environments import Environment, LeftOut, find_layout
+from trueup.repository.project import Checkout
+from trueup.stacks.jobs import Outcome, Request, Workers
 from trueup.stacks.processes import Processes
 from trueup.stacks.report import left_out_text, summary_text
 from trueup.stacks.stack import Results, Stack
-from trueup.stacks.units import LeftOut, Unit, find_layout
 
 
 class StackView:
@@ -88,7 +89,7 @@ async def open_stack(
     args: Arguments,
     request: Request,
     view: StackView,
-    saved: Sequence[Unit] | None = None,
+    saved: Sequence[Environment] | None = None,
     mentions_doubts: bool = True,
 ) -> AsyncIterator[Stack]:
     """With its workers running, and its roots in order unless they are those of a `saved` plan."""

@@ -1,4 +1,4 @@
-"""A unit as a root that is ready to run: with its own variables, and initialized if it was not."""
+"""An environment as a root that is ready to run: with its own variables, and initialized if it was not."""
 
 from __future__ import annotations
 
@@ -6,6 +6,7 @@ import fcntl
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from dataclasses import replace
 
 from trueup.base.diagnostics import Diagnostic, TrueupError, disk_errors
 from trueup.base.workdir import Workdir
@@ -14,11 +15,11 @@ from trueup.config.loading.requirements import provider_requirements
 from trueup.engine.events import Listener, Notice
 from trueup.install.events import Fetching
 from trueup.install.providers.installed import installed_packages
+from trueup.repository.environments import Environment
+from trueup.repository.project import Checkout
 from trueup.run.plugins import state_requirements
 from trueup.run.request import RunRequest
 from trueup.run.root import Root
-from trueup.stacks.jobs import Checkout, Request
-from trueup.stacks.units import Unit
 from trueup.state.backend import DEFAULT_WORKSPACE
 from trueup.state.format.model import State
 from trueup.state.setup.init import BackendOptions, init_backend
@@ -28,33 +29,40 @@ from trueup.state.setup.migration import Dialog
 _NAMED_WORKSPACES = ("cloud", "remote")
 
 
-def unit_root(unit: Unit, request: Request, checkout: Checkout, emit: Listener) -> Root:
-    """It runs as if from its own folder. A `-var` reaches only the roots that declare it."""
-    folder = (checkout.top / unit.folder).resolve()
+def environment_root(
+    environment: Environment,
+    checkout: Checkout,
+    request: RunRequest | None = None,
+    emit: Listener = lambda event: None,
+) -> Root:
+    """Open an environment as if a command ran in its folder. Nothing is installed.
+
+    `request` is what the command says to every environment. Its files are named from the top, and a `-var`
+    reaches only the roots that declare it.
+    """
+    request = request or RunRequest()
+    folder = (checkout.top / environment.folder).resolve()
 
     def from_root(flag: VariableFlag) -> VariableFlag:
         is_moved = flag.kind == "var-file" and not os.path.isabs(flag.text)
         return flag._replace(text=os.path.relpath(checkout.top / flag.text, folder)) if is_moved else flag
 
-    flags = [*(VariableFlag("var-file", name) for name in unit.var_files), *request.variables]
-    asked = RunRequest(
-        chosen_workspace=unit.workspace,
-        may_create_workspace=unit.is_listed or not request.workspace,
-        confirmed_workspace=request.workspace,
-        allow_destroy=request.allow_destroy,
-        lock=request.lock,
-        lock_timeout=request.lock_timeout,
-        parallelism=request.parallelism,
+    flags = [*(VariableFlag("var-file", name) for name in environment.var_files), *request.variable_flags]
+    asked = replace(
+        request,
+        variable_flags=(),
+        chosen_workspace=environment.workspace,
+        may_create_workspace=environment.is_listed or not request.confirmed_workspace,
     )
     root = Root(Workdir(folder, checkout.env, folder), asked, emit)
     module = root.module
     flags = [flag for flag in flags if flag.kind != "var" or flag.text.partition("=")[0] in module.variables]
     if module.backend and module.backend.type in _NAMED_WORKSPACES:
-        if unit.workspace == DEFAULT_WORKSPACE:
+        if environment.workspace == DEFAULT_WORKSPACE:
             root = root.with_request(chosen_workspace=None)
         else:
             root = Root(
-                Workdir(folder, {**checkout.env, "TF_WORKSPACE": unit.workspace}, folder), asked, emit
+                Workdir(folder, {**checkout.env, "TF_WORKSPACE": environment.workspace}, folder), asked, emit
             )
     return root.with_request(variable_flags=list(map(from_root, flags))) if flags else root
 

@@ -3,11 +3,11 @@ import pytest
 from tests.stacks.roots import NOTHING
 from trueup.base.diagnostics import TrueupError
 from trueup.base.workdir import Workdir
-from trueup.stacks.units import find_layout, find_units
+from trueup.repository.environments import find_environments, find_layout
 
 
 def units(tree, workspace=None, **env):
-    return {unit.name: unit for unit in find_units(Workdir(tree.path, env, tree.path), workspace)}
+    return {unit.name: unit for unit in find_environments(Workdir(tree.path, env, tree.path), workspace)}
 
 
 CALL = 'module "m" { source = "../modules/m" }\n'
@@ -93,7 +93,7 @@ def test_what_shows_that_a_folder_is_a_root(folder, files, reason, tree):
     for name, text in files.items():
         tree.write(text, name)
     layout = find_layout(Workdir(tree.path, {}, tree.path))
-    names = {unit.name for unit in layout.units}
+    names = {unit.name for unit in layout.environments}
     assert "app" in names and (folder in names) == (reason is None)
     assert reason is None or reason in {each.folder: each.reason for each in layout.left_out}[folder]
 

@@ -19,7 +19,7 @@ from pathlib import Path
 
 from trueup.base.diagnostics import Source, TrueupError
 from trueup.config.files import parse_file
-from trueup.stacks.folders import Folders
+from trueup.repository.folders import Folders
 
 _SAMPLES = re.compile(r"_*(examples?|samples?|(test[-_]?)?fixtures?|test[-_]?data|tests)_*", re.I)
 _NAMED_AS_SAMPLE = re.compile(r"(.*[-_])?(example|sample)s?([-_].*)?", re.I)

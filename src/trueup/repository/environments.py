@@ -1,4 +1,4 @@
-"""The units of a stack: each root, in each of the workspaces that its settings list."""
+"""The environments under a folder: each root, in each of the workspaces that its settings list."""
 
 from __future__ import annotations
 
@@ -13,15 +13,15 @@ from trueup.base.diagnostics import Diagnostic, Source, Span, TrueupError, error
 from trueup.base.workdir import Workdir
 from trueup.config.files import Files, parse_file
 from trueup.config.settings.file import FILE_NAME, Settings, Stack, load_settings
-from trueup.stacks.evidence import Evidence
-from trueup.stacks.folders import Folders
+from trueup.repository.evidence import Evidence
+from trueup.repository.folders import Folders
 from trueup.state.backend import DEFAULT_WORKSPACE
 from trueup.state.setup.workspaces import check_workspace_name, selected_workspace
 
 
 @dataclass(frozen=True)
-class Unit:
-    """Paths are from the top of the stack, so that they hold in any checkout."""
+class Environment:
+    """A root in one workspace. Paths are from the top of the stack, so that they hold in any checkout."""
 
     name: str
     folder: str
@@ -58,16 +58,16 @@ class LeftOut(NamedTuple):
 
 
 class Layout(NamedTuple):
-    units: list[Unit]
+    environments: list[Environment]
     left_out: list[LeftOut]
 
 
-def find_units(top: Workdir, workspace: str | None = None) -> list[Unit]:
-    return find_layout(top, workspace).units
+def find_environments(top: Workdir, workspace: str | None = None) -> list[Environment]:
+    return find_layout(top, workspace).environments
 
 
 def find_layout(top: Workdir, workspace: str | None = None) -> Layout:
-    """The units under a folder, and what else has code. With `workspace`, only the units that run in it."""
+    """The environments under a folder, and what else has code. With `workspace`, only those in it."""
     if os.path.isabs(top.env.get("TF_DATA_DIR", "")) or ".." in Path(top.env.get("TF_DATA_DIR", "")).parts:
         raise error(
             "TF_DATA_DIR would be shared",
@@ -75,10 +75,10 @@ def find_layout(top: Workdir, workspace: str | None = None) -> Layout:
         )
     folders = Folders(top.env)
     roots, left_out = _find_roots(folders, top)
-    units: list[Unit] = []
+    environments: list[Environment] = []
     for root, settings in roots.items():
         name = _name(root, top.root)
-        unit = Unit(
+        environment = Environment(
             name,
             name,
             folders=tuple(_name(each, top.root) for each in folders.with_modules(root)),
@@ -86,8 +86,8 @@ def find_layout(top: Workdir, workspace: str | None = None) -> Layout:
             after=tuple(_name(each, top.root) for each in _after(root, settings, roots, top)),
             has_python=bool(settings.providers),
         )
-        units += _in_workspaces(unit, settings, replace(top, root=root), top, workspace)
-    return Layout(units, sorted(left_out))
+        environments += _in_workspaces(environment, settings, replace(top, root=root), top, workspace)
+    return Layout(environments, sorted(left_out))
 
 
 def _find_roots(folders: Folders, top: Workdir) -> tuple[dict[Path, Settings], list[LeftOut]]:
@@ -149,15 +149,17 @@ def _listed_workspaces(settings: Settings, top: Workdir) -> list[str]:
 
 
 def _in_workspaces(
-    unit: Unit, settings: Settings, root: Workdir, top: Workdir, only: str | None
-) -> Iterator[Unit]:
+    environment: Environment, settings: Settings, root: Workdir, top: Workdir, only: str | None
+) -> Iterator[Environment]:
     listed = _listed_workspaces(settings, top)
     var_files = [_name(file, top.root) for file in _nearest(settings, "var_files")[1].var_files or ()]
     for workspace in listed or [only or selected_workspace(root)]:
         if only in (None, workspace):
             files = tuple(file.replace("{workspace}", workspace) for file in var_files)
-            name = unit.name if workspace == DEFAULT_WORKSPACE else f"{unit.name}@{workspace}"
-            yield replace(unit, name=name, workspace=workspace, is_listed=bool(listed), var_files=files)
+            name = environment.name if workspace == DEFAULT_WORKSPACE else f"{environment.name}@{workspace}"
+            yield replace(
+                environment, name=name, workspace=workspace, is_listed=bool(listed), var_files=files
+            )
 
 
 def _after(root: Path, settings: Settings, roots: Collection[Path], top: Workdir) -> list[Path]:

@@ -21,6 +21,8 @@ class FunctionContext:
     plan_time: datetime | None = None
     file_hashes: dict[str, str] = field(default_factory=dict)
     """The SHA-256 of each file read, by path. An apply refuses a file that no longer has its hash."""
+    edited_files: Mapping[str, str] = field(default_factory=dict)
+    """Text to read in place of a file's own, by its real path, for the trial of an edit."""
     template_functions: Mapping[str, Function] | None = field(default=None, repr=False)
     """What templates can call. The built-in functions, unless the caller has more to offer."""
     template_depth: int = field(default=0, init=False)

@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 import hashlib
+import os
 import posixpath
 import re
 import stat
 from base64 import b64encode
 from collections.abc import Callable, Iterator
+from io import BytesIO
 
 from trueup.functions.context import FunctionContext
 from trueup.functions.crypto import DIGESTS
@@ -57,7 +59,8 @@ def _chunks(context: FunctionContext, path: str) -> Iterator[bytes]:
     name = _clean(pathexpand(context, path))
     location, digest, size = context.workdir.root / name, hashlib.sha256(), 0
     try:
-        with location.open("rb") as source:
+        edited = context.edited_files.get(os.path.realpath(location)) if context.edited_files else None
+        with location.open("rb") if edited is None else BytesIO(edited.encode()) as source:
             may_be_endless = not location.is_file()
             while chunk := source.read(_CHUNK_BYTES):
                 size += len(chunk)

@@ -144,6 +144,7 @@ PRIVATE_KEY = "-----BEGIN PRIVATE KEY-----\n{}AAAAAAAAAAAAAAAAAAAA\n-----END PRI
 # What a command needs beyond its format. One that is not here runs bare, and fails the test if it can't.
 ARGUMENTS = {
     "apply": ["", "-replace=terraform_data.reader", "saved.plan"],
+    "compare": ["-with=tofu"],
     "completion": ["bash"],
     "drift": ["-all"],
     "drift watch": ["-once -webhook=$HOOK"],

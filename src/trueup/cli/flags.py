@@ -90,6 +90,8 @@ class Arguments:
         self.flags = {flag.name: flag for flag in (*flags, NO_COLOR)}
         self.given: list[tuple[str, Any]] = []
         """Each flag's name and value, in the order typed."""
+        self.typed: list[tuple[str, list[str]]] = []
+        """Each flag's name and the very words that gave it, for passing on to another program."""
         self.operands: list[str] = []
         rest = iter(words)
         for word in rest:
@@ -107,7 +109,9 @@ class Arguments:
                 raise UsageError(f"flag provided but not defined: -{name}.", f"-{name}", known)
             else:
                 flag = self.flags[name]
-                self._take(flag, text if equals else next(rest, None) if flag.value else "true")
+                value = text if equals else next(rest, None) if flag.value else "true"
+                self._take(flag, value)
+                self.typed.append((name, [word] if equals or not flag.value else [word, str(value)]))
 
     def _take(self, flag: Flag, text: str | None) -> None:
         if text is None:

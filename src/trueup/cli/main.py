@@ -95,7 +95,9 @@ def _take_leading_flags(words: list[str], terminal: Terminal) -> list[str]:
 
 def _words_from_environment(name: str, env: Mapping[str, str]) -> list[str]:
     words = []
-    for variable in f"TF_CLI_ARGS_{name.replace(' ', '_').replace('-', '_')}", "TF_CLI_ARGS":
+    # A comparison is of the plans that the team would get, with whatever its environment adds to those.
+    names = ["plan", name] if name == "compare" else [name.replace(" ", "_").replace("-", "_")]
+    for variable in *(f"TF_CLI_ARGS_{each}" for each in names), "TF_CLI_ARGS":
         if env.get(variable):
             import shlex
 

@@ -33,6 +33,7 @@ COMMANDS = {
     "drift revert": Entry("drift_revert:REVERT", "Undo changes that were made by hand"),
     "drift review": Entry("drift_review:REVIEW", "Choose an answer to each change made by hand, in turn"),
     "drift watch": Entry("drift_watch:WATCH", "Check for drift on a schedule, and answer it by rule"),
+    "compare": Entry("compare:COMPARE", "Plan with trueup and with Terraform or OpenTofu, and compare"),
     "completion": Entry("completion:COMPLETION", "Print the line that turns on shell completion"),
     "console": Entry("console:CONSOLE", "Try expressions against the configuration and state"),
     "fmt": Entry("fmt:FMT", "Rewrite files in the standard style"),

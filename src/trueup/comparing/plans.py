@@ -52,9 +52,6 @@ class Difference(NamedTuple):
     theirs: Any
     """Plain data, with `Gap` and `Sensitive` at any depth."""
 
-    def is_within(self, other: Difference) -> bool:
-        return self[:2] == other[:2] and self.path[: len(other.path)] == other.path
-
 
 def parse_plan(text: str | bytes) -> Any:
     """Read a plan's JSON without rounding its numbers."""
@@ -165,9 +162,11 @@ def _unlike(ours: Any, theirs: Any, path: Steps) -> Iterator[tuple[Steps, Any, A
         # The keys of a sensitive map are secret too, so the path ends here, and both sides are hidden.
         left, right = (side.value if isinstance(side, Sensitive) else side for side in (ours, theirs))
         if any(_unlike(left, right, path)):
-            yield path, *(side if isinstance(side, Gap) else Sensitive(side) for side in (left, right))
+            left, right = (side if isinstance(side, Gap) else Sensitive(side) for side in (left, right))
+            yield path, left, right
         elif type(ours) is not type(theirs):
-            yield (f"{path[0]}_sensitive", *path[1:]), *(isinstance(s, Sensitive) for s in (ours, theirs))
+            mask = (f"{path[0]}_sensitive", *path[1:])
+            yield mask, isinstance(ours, Sensitive), isinstance(theirs, Sensitive)
     elif isinstance(ours, dict) and isinstance(theirs, dict):
         for key in sorted(ours.keys() | theirs.keys()):
             yield from _unlike(ours.get(key, Gap.ABSENT), theirs.get(key, Gap.ABSENT), (*path, key))

@@ -53,7 +53,7 @@ class Root:
             if file.is_file() and not file.name.startswith("."):
                 shutil.copy(file, self.folder)
 
-    def run(self, *words, **env):
+    def run(self, *words, exits=0, **env):
         with tempfile.TemporaryFile("w+") as log:
             start = time.perf_counter()
             process = subprocess.Popen(
@@ -70,7 +70,7 @@ class Root:
             code = process.wait()
             log.seek(0)
             output = log.read()
-        if code:
+        if code != exits:
             sys.exit(f"{self.tool} {' '.join(words)} exited with {code}:\n{output[-2000:]}")
         return Cost(wall, own, plugins, mib, output)
 

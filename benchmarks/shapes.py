@@ -75,6 +75,32 @@ output "owned" {{
     return root.run("plan")
 
 
+@shape("`state split` with a `moved` block for each instance", 300)
+def split_with_moves(root, size):
+    main = f"""
+resource "terraform_data" "stays" {{}}
+resource "terraform_data" "web" {{
+  for_each = toset([for pair in setproduct(range({size // 100}), range(100)) : "k${{100*pair[0]+pair[1]}}"])
+}}
+"""
+    write(root, {"main.tf": main})
+    root.apply()
+    moved = 'moved {{\n  from = terraform_data.web[{0}]\n  to   = terraform_data.web["k{0}"]\n}}\n'
+    write(root, {"moved.tf": "".join(map(moved.format, range(size)))})
+    return root.run("state", "split", "-dry-run", "-into=web", "terraform_data.web")
+
+
+@shape("`drift` as text, on a file with one line in 50 changed", 10_000)
+def drift_in_long_file(root, size):
+    main = 'resource "local_file" "copy" {\n  filename = "copy.txt"\n  content  = file("source.txt")\n}\n'
+    lines = [f"{number} is a line of the file ......................\n" for number in range(size)]
+    write(root, {"main.tf": main, "source.txt": "".join(lines)})
+    root.apply()
+    lines[::50] = [line.replace("line", "row") for line in lines[::50]]
+    (root.folder / "copy.txt").write_text("".join(lines))
+    return root.run("drift", exits=2)
+
+
 def cpu_seconds(measure, size):
     with tempfile.TemporaryDirectory() as folder:
         return measure(Root("trueup", Path(folder), environment()), size).own_cpu

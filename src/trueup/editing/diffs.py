@@ -10,7 +10,7 @@ _LINE = re.compile(r"[^\n]*\n|[^\n]+")
 
 
 def unified_diff(before: str, after: str, old_name: str, new_name: str) -> str:
-    lines = list(_hunks(_LINE.findall(before), _LINE.findall(after)))
+    lines = list(hunks(_LINE.findall(before), _LINE.findall(after)))
     return "".join(
         line if line.endswith("\n") else f"{line}\n\\ No newline at end of file\n"
         for line in ([f"--- {old_name}\n", f"+++ {new_name}\n", *lines] if lines else ())
@@ -36,8 +36,9 @@ class _Fewest(SequenceMatcher[str]):
         return [*blocks, Match(len(self._old), len(self._new), 0)]
 
 
-def _hunks(old: list[str], new: list[str]) -> Iterator[str]:
-    for group in _Fewest(old, new).get_grouped_opcodes():
+def hunks(old: list[str], new: list[str], context: int = 3) -> Iterator[str]:
+    """Each hunk's header, and then its lines as they were given, after a mark."""
+    for group in _Fewest(old, new).get_grouped_opcodes(context):
         yield f"@@ -{_range(group[0][1], group[-1][2])} +{_range(group[0][3], group[-1][4])} @@\n"
         for tag, start, end, new_start, new_end in group:
             yield from (f"{' ' if tag == 'equal' else '-'}{line}" for line in old[start:end])

@@ -31,6 +31,18 @@ _SHAPES = {
     "a URL with a password": r"\w://[^\s:/@]{0,200}:(?P<password>[^\s/@$<{%*][^\s/@]{2,199})@\w",
 }
 _SHAPE = re.compile("|".join(f"(?P<shape{index}>{shape})" for index, shape in enumerate(_SHAPES.values())))
+_SHAPE_PIECES = (
+    "AKIA",
+    "ASIA",
+    "-----BEGIN ",
+    *(f"gh{kind}_" for kind in "pousr"),
+    "github_pat_",
+    "glpat-",
+    ".eyJ",
+    "xox",
+    "://",
+)
+"""Each shape has one of these in it. Finding them is far quicker than trying the shapes at every place."""
 _STAND_IN = re.compile(
     r"(?i:true|false|none|null|enabled|disabled|required|optional|(second|minute|hour|day)s|test|testing"
     r"|(mock|fake|dummy|placeholder).*|x+|\*+)|(arn:|https?://|projects/|\.{0,2}/|~/|\$[{.]|\{\{).*|<.*>"
@@ -82,9 +94,7 @@ def is_identifier(text: str) -> bool:
 def secret_shape(text: str) -> str | None:
     """What kind of secret the text has in it, such as "a private key"."""
     # In code, these characters make a password a template's placeholder.
-    shape = next(
-        (one for one in _SHAPE.finditer(text) if set(one["password"] or "").isdisjoint("$<{%*")), None
-    )
+    shape = next((one for one in _shapes_in(text) if set(one["password"] or "").isdisjoint("$<{%*")), None)
     return list(_SHAPES)[int(str(shape.lastgroup).removeprefix("shape"))] if shape else None
 
 
@@ -133,11 +143,15 @@ def _could_be_secret(text: str) -> bool:
     return bool(_RANDOM.fullmatch(text)) or not (is_stand_in(text) or _COMPUTED.fullmatch(text))
 
 
+def _shapes_in(text: str) -> Iterator[re.Match[str]]:
+    return _SHAPE.finditer(text if any(piece in text for piece in _SHAPE_PIECES) else "")
+
+
 def _suspects_in_text(text: str) -> Iterator[str]:
     if (document := _document(text)) is not None:
         yield from suspects(document)
         return
-    yield from (shape["password"] or shape[0] for shape in _SHAPE.finditer(text))
+    yield from (shape["password"] or shape[0] for shape in _shapes_in(text))
     for name, written in _ASSIGNMENT.findall(text):
         if is_suspect_name(name) and _could_be_secret(value := written.rstrip(",;").strip("\"'")):
             yield value

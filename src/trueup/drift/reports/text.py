@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Iterator, Mapping
-from difflib import unified_diff
 from typing import TYPE_CHECKING, Any
 
 from trueup.drift.findings import Finding, Kind
@@ -14,6 +13,7 @@ from trueup.drift.reports.lines import inline, value_lines
 from trueup.drift.reports.listing import Notes, finding_json, rerun_json, shown
 from trueup.drift.reports.remarks import remarks
 from trueup.drift.survey import Survey
+from trueup.editing.diffs import hunks
 from trueup.knowledge.model import Risk
 from trueup.render.style import Ink, Style, counted, one_line
 from trueup.values.likeness import alike, is_zero, missing
@@ -89,8 +89,8 @@ def _sides(finding: Finding) -> Iterator[tuple[str, str]]:
         yield from ((label, "(sensitive value)") for label in ("code", "state", "live"))
         return
     code, state, live = finding.code, finding.state, finding.live
-    if max(len(inline(each)) for each in (code, state, live)) <= _LONGEST_INLINE and not _has_lines(
-        state, live
+    if not _has_lines(state, live) and all(
+        len(inline(side)) <= _LONGEST_INLINE for side in (code, state, live)
     ):
         yield from (("code", inline(code)), ("state", inline(state)), ("live", inline(live)))
         return
@@ -118,7 +118,7 @@ def _against(state: Value, other: Value) -> list[str]:
         lines = [f"- {inline(each)}" for each in missing(state.data, other.data)]
         lines += [f"+ {inline(each)}" for each in missing(other.data, state.data)]
     else:
-        changes = list(unified_diff(value_lines(state), value_lines(other), lineterm="", n=1))[3:]
+        changes = list(hunks(value_lines(state), value_lines(other), context=1))[1:]
         lines = ["  ..." if line.startswith("@@") else f"{line[0]} {line[1:]}" for line in changes]
     return lines or [inline(other)]
 

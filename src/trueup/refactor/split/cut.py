@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections import defaultdict
+from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 from trueup.base.addresses import Mode, Target
 from trueup.base.diagnostics import TrueupError, error, suggestion
 from trueup.config.model import Moved
-from trueup.engine.graph.digraph import reachable, shortest_path
+from trueup.engine.graph.digraph import components, reachable, shortest_path
 from trueup.refactor.split.items import REFACTORING_KINDS, SETTINGS, Inventory, Item, item_of
 
 
@@ -87,19 +88,9 @@ class _Cutter:
         for each in module.imports:
             target = Item("module", each.module[0][0]) if each.module else Item.of_resource(each.resource)
             yield item_of(each.block), target in self._named
-        leaving: dict[Item, list[Moved]] = {}
-        for moved in module.moved:
-            leaving.setdefault(Item.holding(moved.source), []).append(moved)
-
-        def onward(moved: Moved) -> list[Moved]:
-            later = leaving.get(Item.holding(moved.destination), ())
-            return [each for each in later if _overlap(moved.destination, each.source)]
-
-        for moved in module.moved:
-            ends = {Item.holding(each.destination) for each in reachable([moved], onward)} & self._anchors
-            yield from (
-                (item_of(moved.block), side) for side in {end in self._named for end in ends} or [False]
-            )
+        sides = {item: item in self._named for item in self._anchors}
+        for moved, reached in zip(module.moved, _sides_reached(module.moved, sides), strict=True):
+            yield from ((item_of(moved.block), side) for side in reached or [False])
 
     def _place_the_unneeded(self, new_is_last: bool) -> None:
         """Outputs, checks and whatever else nothing needs go where they can see all that they read."""
@@ -137,11 +128,32 @@ class _Cutter:
         return shortest_path(self.starts[side], needs.__getitem__, lambda item: self._is_foreign(item, side))
 
 
-def _overlap(one: Target, other: Target) -> bool:
-    ours, theirs = (
-        [*(name for name, _ in each.module), *filter(None, [each.resource])] for each in (one, other)
-    )
-    return ours[: len(theirs)] == theirs[: len(ours)]
+def _sides_reached(blocks: Sequence[Moved], sides: Mapping[Item, bool]) -> list[set[bool]]:
+    """For each block, the sides of the items that its objects may reach, through any further blocks.
+
+    Blocks are joined through the names at their ends and not in pairs, since thousands may share a name.
+    """
+    onward: defaultdict[Hashable, list[Hashable]] = defaultdict(list)
+    own: dict[Hashable, bool | None] = {}
+    for number, moved in enumerate(blocks):
+        source, destination = _names(moved.source), _names(moved.destination)
+        onward["from", source].append(number)
+        for length in range(1, len(source)):
+            onward["from within", source[:length]].append(number)
+        onward[number] = [("from", destination[: length + 1]) for length in range(len(destination))]
+        onward[number].append(("from within", destination))
+        own[number] = sides.get(Item.holding(moved.destination))
+    reached: dict[Hashable, set[bool]] = {}
+    for group in components(list(own), onward.__getitem__):
+        found = {side for node in group if (side := own.get(node)) is not None}
+        found.update(side for node in group for later in onward[node] for side in reached.get(later, ()))
+        reached.update(dict.fromkeys(group, found))
+    return [reached[number] for number in range(len(blocks))]
+
+
+def _names(target: Target) -> tuple[object, ...]:
+    """An address without its keys."""
+    return (*(name for name, _ in target.module), *filter(None, [target.resource]))
 
 
 def _cycle(new_reads: list[Item], old_reads: list[Item]) -> TrueupError:

@@ -1,0 +1,154 @@
+"""Rewrites a Terragrunt file so that rendering it reaches nothing outside, and tells more.
+
+Some values come from outside the files: a dependency's outputs, and the functions that run a program or need
+credentials. An expression that uses one is replaced by a *mark*: a string made of a digest of its text and of
+the values of all else that it uses. So two marks are equal only if the two real values would be.
+
+That holds only where nothing goes on to compute with the mark. Elsewhere, as in `locals`, the call is replaced
+by a run of `note`, a script that records the unit as one that could not be rendered truly.
+
+What `render` would not show is put in `generate` blocks, called *probes*, since those pass through an include
+and through `read_terragrunt_config`. Nothing is generated from them, because nothing is run.
+"""
+
+from __future__ import annotations
+
+import hashlib
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+from trueup.base.diagnostics import Source, Span
+from trueup.hcl.syntax import tree
+from trueup.hcl.syntax.parser import parse_body
+from trueup.hcl.syntax.references import children, references, subexpressions
+from trueup.hcl.syntax.tree import Expr, NativeBody
+from trueup.hcl.writing.splice import Edit, apply_edits
+
+MARK = "trueup-unknown-"
+PROBE = "trueup-probe:"
+UNIT_PROBE = f"{PROBE}unit"
+
+_FROM_OUTSIDE = ("run_cmd", "sops_decrypt_file", "get_aws_", "get_working_dir")
+_ROLE = "iam_role", "iam_web_identity_token"
+_FOR_PATHS = (
+    "find_in_parent_folders get_env get_original_terragrunt_dir get_parent_terragrunt_dir get_path_from_repo_root"
+    " get_path_to_repo_root get_repo_root get_terragrunt_dir mark_as_read path_relative_from_include"
+    " path_relative_to_include read_terragrunt_config read_tfvars_file"
+).split()
+
+
+@dataclass(frozen=True)
+class Seal:
+    note: Path | None
+    """The script to run in place of a call to the outside. None lets those calls be, as in the user's own unit."""
+    shows_values: bool = False
+    """Whether each file's probe holds its locals and what its calls gave, for a walk through the file."""
+    inputs_are_read: bool = False
+    """Whether some file computes with another's inputs."""
+
+    def text(self, source: Source, path: Path, is_unit: bool) -> str:
+        """The text for the mirror. It raises if the file doesn't parse."""
+        body = parse_body(source)
+        edits, hidden = list[Edit](), list[Expr]()
+        for name, attribute in body.attributes.items():
+            if name in _ROLE:
+                edits.append(Edit(attribute.span, ""))
+                hidden.append(attribute.expr)
+            elif name == "inputs" and self.inputs_are_read and not is_unit:
+                edits += self._noted(attribute.expr)
+            else:
+                edits += self._marked(attribute.expr, is_map=name == "inputs")
+        for block in body.blocks:
+            if block.type in ("dependency", "dependencies"):
+                edits.append(Edit(block.span, ""))
+                hidden += _expressions(block.body)
+            else:
+                rewrite = self._noted if block.type in ("locals", "include", "feature") else self._marked
+                edits += (edit for expr in _expressions(block.body) for edit in rewrite(expr))
+        facts = {"hidden": f"[{', '.join(map(self._mark, hidden))}]"}
+        if self.shows_values:
+            facts |= self._values(body)
+        contents = "".join(f"{name} = {code}\n" for name, code in facts.items())
+        probes = _probe(probe_name(path), f"jsonencode({{\n{contents}}})")
+        return apply_edits(source, edits) + probes + (_probe(UNIT_PROBE, "get_terragrunt_dir()") * is_unit)
+
+    def _is_outside(self, expr: Expr) -> bool:
+        """Whether this very node takes a value from outside."""
+        if isinstance(expr, tree.Call):
+            return bool(self.note) and expr.name.startswith(_FROM_OUTSIDE)
+        steps = expr.steps if isinstance(expr, tree.Reference | tree.Traversal) else ()
+        is_read = any(step.key == "dependency" for step in steps if isinstance(step.key, str))
+        return is_read or (isinstance(expr, tree.Reference) and expr.root == "dependency")
+
+    def _uses_outside(self, expr: Expr) -> bool:
+        return any(map(self._is_outside, subexpressions(expr)))
+
+    def _marked(self, expr: Expr, is_map: bool = False) -> Iterator[Edit]:
+        """Put marks in an expression, as far in as its parts are only passed on."""
+        if not self._uses_outside(expr):
+            return
+        if isinstance(expr, tree.ObjectExpr) and not any(self._uses_outside(key) for key, _ in expr.items):
+            yield from (edit for _, value in expr.items for edit in self._marked(value))
+        elif isinstance(expr, tree.TupleExpr):
+            yield from (edit for item in expr.items for edit in self._marked(item))
+        elif isinstance(expr, tree.Call) and expr.name == "merge" and not expr.expand_last:
+            yield from (edit for argument in expr.arguments for edit in self._marked(argument, is_map=True))
+        else:
+            yield _swap(expr, f"{{ ({self._mark(expr)}) = true }}" if is_map else self._mark(expr))
+
+    def _mark(self, expr: Expr) -> str:
+        calls = (part for part in subexpressions(expr) if isinstance(part, tree.Call))
+        used = [part for part in (*references(expr), *calls) if not self._uses_outside(part)]
+        values = "".join(f"try({part.span.text}\n, null),\n" for part in used if not _runs_a_program(part))
+        digest = hashlib.sha256(expr.span.text.encode()).hexdigest()
+        return f'join("", ["{MARK}{digest}", jsonencode([{values}])])'
+
+    def _noted(self, expr: Expr) -> Iterator[Edit]:
+        if not self._is_outside(expr):
+            yield from (edit for child in children(expr) for edit in self._noted(child))
+        elif self.note:
+            script = _quoted(str(self.note))
+            yield _swap(expr, f'run_cmd("--terragrunt-quiet", {script}, get_original_terragrunt_dir())')
+        else:
+            yield _swap(expr, self._mark(expr))
+
+    def _values(self, body: NativeBody) -> dict[str, str]:
+        calls = "".join(
+            f'"{part.span.start}" = try({part.span.text}\n, null)\n'
+            for expr in _expressions(body)
+            for part in subexpressions(expr)
+            if isinstance(part, tree.Call) and part.name in _FOR_PATHS
+            if not (self._uses_outside(part) or _runs_a_program(part))
+        )
+        names = {name: f"try({name}, null)" for name in ("local", "include", "feature", "values")}
+        return {**names, "calls": f"{{\n{calls}}}"}
+
+
+def probe_name(path: Path) -> str:
+    return PROBE + hashlib.sha256(bytes(path)).hexdigest()[:16]
+
+
+def _probe(name: str, contents: str) -> str:
+    return f'\ngenerate "{name}" {{\npath = "{name}"\nif_exists = "skip"\ncontents = {contents}\n}}\n'
+
+
+def _swap(expr: Expr, code: str) -> Edit:
+    """The span of a heredoc takes in the newline that ends its line."""
+    return Edit(Span(expr.span.source, expr.span.start, expr.span.start + len(expr.span.text.rstrip())), code)
+
+
+def _quoted(text: str) -> str:
+    return '"' + "".join(char if char.isalnum() or char in "/-_." else f"\\U{ord(char):08x}" for char in text) + '"'
+
+
+def _runs_a_program(expr: Expr) -> bool:
+    """Such a call may lie in a branch that is not taken, so no probe may make it."""
+    calls = (part for part in subexpressions(expr) if isinstance(part, tree.Call))
+    return any(call.name.startswith(_FROM_OUTSIDE) for call in calls)
+
+
+def _expressions(body: tree.Body) -> Iterator[Expr]:
+    attributes, blocks = body.content({})
+    yield from (attribute.expr for attribute in attributes.values())
+    yield from (expr for block in blocks for expr in _expressions(block.body))

@@ -15,6 +15,7 @@ from trueup.config.files import Files, parse_file
 from trueup.config.settings.file import FILE_NAME, Settings, Stack, load_settings
 from trueup.repository.evidence import Evidence
 from trueup.repository.folders import Folders
+from trueup.repository.terragrunt.units import Units
 from trueup.state.backend import DEFAULT_WORKSPACE
 from trueup.state.setup.workspaces import check_workspace_name, selected_workspace
 
@@ -47,14 +48,15 @@ class LeftOut(NamedTuple):
     """A folder with code that is no root of the stack."""
 
     folder: str
-    kind: Literal["module", "skipped", "unproven"]
+    kind: Literal["module", "skipped", "unproven", "excluded"]
     reason: str
 
     @property
     def advice(self) -> str | None:
         """How to make it a root. A module that is called can't be one."""
         file = posixpath.normpath(f"{self.folder}/{FILE_NAME}")
-        return None if self.kind == "module" else f'Write "stack {{ skip = false }}" in {file}.'
+        is_final = self.kind in ("module", "excluded")
+        return None if is_final else f'Write "stack {{ skip = false }}" in {file}.'
 
 
 class Layout(NamedTuple):
@@ -66,15 +68,20 @@ def find_environments(top: Workdir, workspace: str | None = None) -> list[Enviro
     return find_layout(top, workspace).environments
 
 
-def find_layout(top: Workdir, workspace: str | None = None) -> Layout:
-    """The environments under a folder, and what else has code. With `workspace`, only those in it."""
+def find_layout(top: Workdir, workspace: str | None = None, commands: Collection[str] = ()) -> Layout:
+    """The environments under a folder, and what else has code. With `workspace`, only those in it.
+
+    Terragrunt's units are among them only if `commands` names what Terragrunt is to run there, such as "plan",
+    since listing them runs their programs.
+    """
     if os.path.isabs(top.env.get("TF_DATA_DIR", "")) or ".." in Path(top.env.get("TF_DATA_DIR", "")).parts:
         raise error(
             "TF_DATA_DIR would be shared",
             "Each root keeps its backend's settings there. Unset it, or give a path within the root.",
         )
-    folders = Folders(top.env)
-    roots, left_out = _find_roots(folders, top)
+    folders, units = Folders(top.env), Units(top, commands)
+    roots, left_out = _find_roots(folders, top, units)
+    roots |= _find_units(units, top, left_out) if commands else {}
     environments: list[Environment] = []
     for root, settings in roots.items():
         name = _name(root, top.root)
@@ -86,16 +93,53 @@ def find_layout(top: Workdir, workspace: str | None = None) -> Layout:
             after=tuple(_name(each, top.root) for each in _after(root, settings, roots, top)),
             has_python=bool(settings.providers),
         )
+        if root in units.folders:
+            environment = _as_unit(environment, units, folders, top.root)
         environments += _in_workspaces(environment, settings, replace(top, root=root), top, workspace)
     return Layout(environments, sorted(left_out))
 
 
-def _find_roots(folders: Folders, top: Workdir) -> tuple[dict[Path, Settings], list[LeftOut]]:
+def _find_units(units: Units, top: Workdir, left_out: list[LeftOut]) -> dict[Path, Settings]:
+    """Terragrunt's own, in its order. The others are added to `left_out`."""
+    wanted: dict[Path, Settings] = {}
+    for folder in units.folders:
+        settings = _settings(replace(top, root=folder), top.root)
+        file, block = _nearest(settings, "skip")
+        name = _name(folder, top.root)
+        if file and block.skip:
+            left_out.append(LeftOut(name, "skipped", f"{_name(file, top.root)} says to skip it"))
+        elif folder not in units.listed or units.listed[folder].is_excluded:
+            left_out.append(LeftOut(name, "excluded", "Terragrunt excludes it"))
+        elif units.is_only_included(folder):
+            left_out.append(LeftOut(name, "excluded", "other units include its terragrunt.hcl"))
+        else:
+            wanted[folder] = settings
+    return {folder: wanted[folder] for folder in units.listed if folder in wanted} if wanted else {}
+
+
+def _as_unit(environment: Environment, units: Units, folders: Folders, top: Path) -> Environment:
+    unit = top / environment.folder
+    code = units.code_folder(unit)
+
+    def with_names(known: tuple[str, ...], paths: Iterable[Path]) -> tuple[str, ...]:
+        return tuple(dict.fromkeys([*known, *(_name(path, top) for path in paths)]))
+
+    return replace(
+        environment,
+        folders=with_names(environment.folders, folders.with_modules(code) if code else ()),
+        files=with_names(environment.files, units.files_of(unit)),
+        after=with_names(environment.after, units.listed[unit].dependencies),
+    )
+
+
+def _find_roots(folders: Folders, top: Workdir, units: Units) -> tuple[dict[Path, Settings], list[LeftOut]]:
     candidates: dict[Path, Settings] = {}
     claimed: set[Path] = set()
     left_out: list[LeftOut] = []
     for folder, caller in folders.callers(top.root).items():
-        name = _name(folder, top.root)
+        if folder in units.folders:
+            continue
+        name, caller = _name(folder, top.root), caller or units.sources.get(folder)
         if caller:
             left_out.append(LeftOut(name, "module", f"{_name(caller, top.root)} calls it as a module"))
             continue

@@ -52,6 +52,11 @@ class Request:
     style: Style = PLAIN
 
     @property
+    def commands(self) -> tuple[str, ...]:
+        """Those that Terragrunt is told to run in its units."""
+        return ("plan", "destroy" if self.destroy else "apply") if self.will_apply else ("plan",)
+
+    @property
     def var_files(self) -> list[str]:
         return [text for kind, text in self.variables if kind == "var-file"]
 
@@ -89,6 +94,8 @@ class Job:
     """By the identity of each state."""
     approved: bytes = b""
     elsewhere: tuple[bytes, ...] = ()
+    awaited: tuple[str, ...] = ()
+    """The roots before it whose outputs will change, which Terragrunt can't hand to a unit until they have."""
     resumed: bool = False
     """Whether a worker began this job before, and was lost."""
 
@@ -110,6 +117,8 @@ class Outcome:
     text: str = ""
     tally: Tally | None = None
     has_changes: bool = False
+    changes_outputs: bool = False
+    is_terragrunt: bool = False
     changes: list[dict[str, Any]] = field(default_factory=list)
     outputs: Outputs | None = None
     saved: bytes = b""

@@ -24,6 +24,8 @@ class Result:
     outcome: Outcome = field(default_factory=Outcome)
     cause: str | None = None
     """The failed unit that this one was skipped for. None if the run was interrupted."""
+    awaited: tuple[str, ...] = ()
+    """The units that have to be applied before this one, which was skipped, can be planned."""
 
     @classmethod
     def of(cls, outcome: Outcome) -> Result:
@@ -31,6 +33,8 @@ class Result:
 
     @property
     def reason(self) -> str | None:
+        if self.awaited:
+            return f"it is planned once {', '.join(self.awaited)} has been applied"
         if self.status is Status.SKIPPED:
             return f"{self.cause} failed" if self.cause else "the run was interrupted"
         return self.outcome.errors[0].summary if self.status is Status.FAILED else None
@@ -52,9 +56,8 @@ async def take_turns(
             for other in list(order.after[name]):
                 earlier = await tasks[other]
                 if earlier.status is not Status.DONE:
-                    return Result(
-                        Status.SKIPPED, cause=other if earlier.status is Status.FAILED else earlier.cause
-                    )
+                    cause = other if earlier.status is Status.FAILED else earlier.cause
+                    return Result(Status.SKIPPED, cause=cause, awaited=earlier.awaited)
             async with slots:
                 result = Result(Status.SKIPPED) if stop.is_set() else await turn(name)
         return result

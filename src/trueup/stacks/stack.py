@@ -85,7 +85,13 @@ class Stack:
                 for other in (() if self.request.destroy else order.after[name])
                 if (identity := planned[other].identity) and (outputs := planned[other].outputs)
             }
-            outcome = await self._run(replace(self._job(Step.PLAN, name), upstream=upstream))
+            takes_outputs = self.inspected[name].outcome.is_terragrunt and not self.request.destroy
+            awaited = tuple(
+                other for other in order.after[name] if takes_outputs and planned[other].changes_outputs
+            )
+            if awaited and self.request.will_apply:
+                return Result(Status.SKIPPED, awaited=awaited)
+            outcome = await self._run(replace(self._job(Step.PLAN, name), upstream=upstream, awaited=awaited))
             read = {owners[each] for each in outcome.reads or () if each in owners}
             # Some states are only placed by a plan. Those roots go first, and this plan is then made again.
             if not self.request.destroy and (
@@ -162,7 +168,7 @@ class Stack:
         retried = {
             name
             for name, plan in plans.items()
-            if plan.status is Status.FAILED
+            if (plan.status is Status.FAILED or plan.awaited)
             and name in affected
             and self.inspected[name].status is Status.DONE
             and all(results[other].status is Status.DONE for other in self.order.after[name])
@@ -199,6 +205,8 @@ class Stack:
 
     def _refuse_undeclared(self) -> None:
         outcomes = self._outcomes().values()
+        if any(outcome.is_terragrunt for outcome in outcomes):
+            return  # A unit's variables are known only once Terragrunt has fetched its code.
         declared = {name for outcome in outcomes for name in outcome.variables}
         for kind, text in self.request.variables:
             name = text.partition("=")[0]

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 import shlex
 from collections.abc import Collection, Iterator, Mapping
 from contextlib import suppress
@@ -21,6 +22,7 @@ from trueup.values import json
 Edits = Mapping[Path, str]
 """New text for files, by their real paths."""
 
+_FAILED_INPUTS = re.compile(r"Failed to decode inputs (.+?):\d+,")
 _BROKEN = "This file can't be rendered."
 # With any of these, Terragrunt signs in, leaves units out, or writes a file.
 _NOT_FOR_RENDERING = "IAM_", "AUTH_PROVIDER_CMD", "FILTER", "QUEUE_", "RENDER_", "REPORT_", "PROVIDER_CACHE"
@@ -114,7 +116,12 @@ def _render(
         words = "render", "--json", "--with-metadata", tool, f"--download-dir={scratch / 'copies'}", *scope
         done = program.ask(words, mirror.place(unit or files.top), _for_rendering(env))
         untrue = set(mirror.as_real(os.fsdecode(noted.read_bytes())).split("\0"))
-        renderings = list(_read(done.stdout, mirror, untrue))
+        # Terragrunt renders an input that fails as an empty string, and only warns.
+        failed = [Path(name) for name in _FAILED_INPUTS.findall(mirror.as_real(done.stderr))]
+        renderings = [
+            replace(each, is_true=each.is_true and not any(map(each.includes, failed)))
+            for each in _read(done.stdout, mirror, untrue)
+        ]
         return renderings, done.stderr
 
 

@@ -4,13 +4,23 @@ from __future__ import annotations
 
 import json
 import os
-from collections.abc import Mapping
+import re
+import shutil
+from collections.abc import Collection, Mapping
+from functools import cached_property
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from trueup.base.diagnostics import error
 from trueup.base.workdir import Workdir
+from trueup.config.settings.terragrunt import UNIT_FILE
 from trueup.repository.terragrunt import program
+from trueup.repository.terragrunt.arguments import variable_flags
+from trueup.repository.terragrunt.files import UNIT_FILES, TerragruntFiles, repository_top, unit_folders
+from trueup.repository.terragrunt.rendering import Rendering, render_all
+
+_COMMANDS = "plan", "apply", "destroy"
+_FILE_NAME = re.compile(r'["}]([\w./-]+\.\w+)"')
 
 
 class Listed(NamedTuple):
@@ -20,22 +30,21 @@ class Listed(NamedTuple):
     reads: tuple[Path, ...]
     """The files that its `include` and `locals` blocks read."""
     includes: tuple[Path, ...]
-    excluded_from: frozenset[str]
-    """Those of plan, apply and destroy that an `exclude` block keeps from it."""
+    is_excluded: bool
+    """Whether an `exclude` block keeps it out of the command."""
 
 
-def list_units(top: Workdir) -> dict[Path, Listed]:
+def list_units(top: Workdir, commands: Collection[str]) -> dict[Path, Listed]:
     """In Terragrunt's order. As in any run of Terragrunt, the units' `run_cmd` calls in `locals` are made."""
     entries = _find(top, "--dag", "--dependencies", "--include", "--reading", "--exclude")
     excluding = any(entry.get("exclude", {}).get("if") for entry in entries.values())
-    commands = ("plan", "apply", "destroy") if excluding else ()
-    queues = {command: _find(top, f"--queue-construct-as={command}") for command in commands}
+    queues = [_find(top, f"--queue-construct-as={command}") for command in commands if excluding]
     return {
         folder: Listed(
             tuple(_path(top, name) for name in entry.get("dependencies", ())),
             tuple(_path(top, name) for name in entry.get("reading", ())),
             tuple(_path(top, name) for name in entry.get("include", {}).values()),
-            frozenset(command for command, queue in queues.items() if folder not in queue),
+            any(folder not in queue for queue in queues),
         )
         for folder, entry in entries.items()
     }
@@ -57,3 +66,54 @@ def _find(top: Workdir, *flags: str) -> Mapping[Path, Any]:
 
 def _path(top: Workdir, name: str) -> Path:
     return Path(os.path.normpath(top.root / name))
+
+
+class Units:
+    """What the search for roots needs to know of the units under a folder. Terragrunt runs only when asked."""
+
+    def __init__(self, top: Workdir, commands: Collection[str] = ()) -> None:
+        """`commands` are those of Terragrunt's that will be run in them."""
+        self._top = top
+        self._commands = commands
+        self.folders = unit_folders(top.root)
+
+    @cached_property
+    def listed(self) -> dict[Path, Listed]:
+        return list_units(self._top, self._commands)
+
+    @cached_property
+    def renderings(self) -> dict[Path, Rendering]:
+        return render_all(self._files, self._top.env, {})
+
+    @cached_property
+    def _files(self) -> TerragruntFiles:
+        return TerragruntFiles(repository_top(self._top.root))
+
+    @cached_property
+    def sources(self) -> dict[Path, Path]:
+        """Each local folder that a unit takes its code from, with one such unit."""
+        if not self.folders or not shutil.which("terragrunt", path=self._top.env.get("PATH")):
+            return {}
+        return {code: unit for unit, each in self.renderings.items() if (code := each.code_folder)}
+
+    def code_folder(self, unit: Path) -> Path | None:
+        return self.renderings[unit].code_folder if unit in self.renderings else None
+
+    def files_of(self, unit: Path) -> list[Path]:
+        """The files outside its code that decide what a unit does, as far as they are known."""
+        rendering, read = self.renderings.get(unit), list(self.listed[unit].reads)
+        if rendering:
+            words = (word for command in _COMMANDS for word in rendering.extra_arguments(command)[0])
+            read += (unit / text for kind, text in variable_flags(list(words)) if kind == "var-file")
+        # `find` misses what is read outside `locals`, so a file also counts if one that does has its name.
+        known = [*(unit / name for name in UNIT_FILES if (unit / name).exists()), *read]
+        for path in known:
+            for name in _FILE_NAME.findall(self._files.texts.get(path) or ""):
+                starts = (path.parent, unit, *unit.parents)
+                places = (Path(os.path.normpath(start / name.lstrip("/"))) for start in starts)
+                known += {place for place in places if place not in known and os.path.isfile(place)}
+        return sorted(set(known))
+
+    def is_only_included(self, unit: Path) -> bool:
+        """Whether its file is the parent of other units' files, as in older layouts."""
+        return any(unit / UNIT_FILE in other.includes for other in self.listed.values())

@@ -80,6 +80,17 @@ NO_COLOR = switch("no-color", "Print no colours.")
 """Every command has this one."""
 
 
+def flag_without_value(flags: Sequence[Flag], words: Sequence[str]) -> str | None:
+    """The first of these words that lacks the value it takes, or "". None if they are not all flags."""
+    takes_value, rest = {flag.name for flag in flags if flag.value}, iter(words)
+    for word in rest:
+        if not word.startswith("-") or word in ("-", "--"):
+            return None
+        if word.lstrip("-") in takes_value and next(rest, "-").startswith("-"):
+            return word
+    return ""
+
+
 class Arguments:
     """A parsed command line: `args["lock-timeout"]` is a flag's value, and `args.operands` the rest."""
 

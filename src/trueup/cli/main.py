@@ -8,7 +8,7 @@ from collections.abc import Mapping, Sequence
 from typing import NoReturn
 
 from trueup.base.standard_streams import failures, open_standard_streams
-from trueup.cli.flags import Arguments, UsageError
+from trueup.cli.flags import Arguments, UsageError, flag_without_value
 from trueup.cli.interrupts import catch_interrupts
 from trueup.cli.table import COMMANDS, split_command, subcommands
 from trueup.cli.terminal import Terminal
@@ -65,7 +65,7 @@ def _dispatch(words: list[str], terminal: Terminal) -> int:
         return 0
     if words[:1] == ["help"]:
         words, leading = words[1:], ["-help"]
-    name, rest = split_command(words)
+    name, rest = _with_later_subcommand(*split_command(words))
     runnable = bool(name and COMMANDS[name].place)
     if rest and not runnable and not rest[0].startswith("-"):
         return _refuse_unknown(name, rest[0], terminal)
@@ -91,6 +91,20 @@ def _take_leading_flags(words: list[str], terminal: Terminal) -> list[str]:
         if not os.path.isdir(terminal.folder):
             raise UsageError(f'-chdir needs a folder, and "{terminal.folder}" is not one.')
     return leading
+
+
+def _with_later_subcommand(name: str, rest: list[str]) -> tuple[str, list[str]]:
+    """The command, where flags stand before its last word. Terragrunt moves every flag there."""
+    inner = subcommands(name) if name else {}
+    for position, word in enumerate(rest):
+        if word in inner and (command := inner[word].load()):
+            flags = rest[:position]
+            if (lacking := flag_without_value(command.flags, flags)) == "":
+                return _with_later_subcommand(f"{name} {word}", [*flags, *rest[position + 1 :]])
+            # It may be the value of a flag, as in `drift -workspace adopt`. Then nothing follows but flags.
+            if lacking and not (COMMANDS[name].place and all(w[:1] == "-" for w in rest[position + 1 :])):
+                raise UsageError(f'{lacking} is parted from its value by "{word}". Write {lacking}=VALUE.')
+    return name, rest
 
 
 def _words_from_environment(name: str, env: Mapping[str, str]) -> list[str]:

@@ -71,8 +71,8 @@ def find_environments(top: Workdir, workspace: str | None = None) -> list[Enviro
 def find_layout(top: Workdir, workspace: str | None = None, commands: Collection[str] = ()) -> Layout:
     """The environments under a folder, and what else has code. With `workspace`, only those in it.
 
-    Terragrunt's units are among them only if `commands` names what Terragrunt is to run there, such as "plan",
-    since listing them runs their programs.
+    Terragrunt's units are among them only if `commands` names what Terragrunt is to run there, such as
+    "plan", since listing them runs their programs.
     """
     if os.path.isabs(top.env.get("TF_DATA_DIR", "")) or ".." in Path(top.env.get("TF_DATA_DIR", "")).parts:
         raise error(

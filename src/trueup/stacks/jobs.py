@@ -95,7 +95,7 @@ class Job:
     approved: bytes = b""
     elsewhere: tuple[bytes, ...] = ()
     awaited: tuple[str, ...] = ()
-    """The roots before it whose outputs will change, which Terragrunt can't hand to a unit until they have."""
+    """The roots before it whose outputs will change, which Terragrunt can read only once they have."""
     resumed: bool = False
     """Whether a worker began this job before, and was lost."""
 

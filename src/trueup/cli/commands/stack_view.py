@@ -103,9 +103,7 @@ async def open_stack(
             # They start up while the folders are searched.
             workers = cleanup.enter_context(Processes(Checkout(top.root, top.env), args["jobs"]))
         with terminal.waiting():
-            units, view.left_out = (
-                find_layout(top, request.workspace, request.commands) if saved is None else (list(saved), [])
-            )
+            units, view.left_out = find_layout(top, request.workspace) if saved is None else (list(saved), [])
             if not units and saved is None:
                 where = f' with the workspace "{request.workspace}"' if request.workspace else ""
                 detail = f"There is no root{where} in or under this folder. Change to the right one."

@@ -52,7 +52,7 @@ def with_arguments(request: RunRequest, words: Sequence[str], known: Sequence[st
             elif name not in ("var", "var-file", *_WITHOUT_EFFECT, *known):
                 raise error(
                     "Unsupported argument in extra_arguments",
-                    f"The unit adds {f'-{name}' if name else 'an operand'}, which a stack command can't take. "
+                    f"The unit adds {f'-{name}' if name else 'an operand'}, which a stack can't take. "
                     'Remove it, or run this unit with "terragrunt run".',
                 )
         except ValueError:

@@ -1,6 +1,6 @@
 """Doing trueup's work in a unit at the moment when Terragrunt would run Terraform.
 
-`terragrunt run` starts with a stand-in for its tool. By the time that it calls the stand-in it has fetched the
+`terragrunt run` starts with a stand-in for its tool. By the time it calls the stand-in it has fetched the
 source, read the dependencies' outputs, assumed its role, generated files, initialized and run the earlier
 hooks. The stand-in reports through one named pipe and waits on another. Once it is told how the work ended it
 exits in the same way, and Terragrunt runs the later hooks. Inputs and credentials never touch the disk.
@@ -88,7 +88,9 @@ async def handed_over(
             yield ToolCall(Path(folder), variables, arguments)
         except BaseException as problem:
             # An error_hook chooses by the text of the error.
-            await finish(current().hide(str(problem))[:4000] if isinstance(problem, TrueupError) else "Failed.")
+            await finish(
+                current().hide(str(problem))[:4000] if isinstance(problem, TrueupError) else "Failed."
+            )
             raise
         printed.clear()
         if await finish(None):

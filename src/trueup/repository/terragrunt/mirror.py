@@ -13,7 +13,7 @@ from trueup.config.settings.terragrunt import CACHE_FOLDER
 class Mirror:
     """A real path lies at the same path below `top`, so relative paths and searches upward hold.
 
-    Only the folders on the way to a file with other text are made. All else in them is a link to the real thing.
+    Only the folders on the way to a file with other text are made. All else in them is a link.
     """
 
     def __init__(self, top: Path, texts: Mapping[Path, str], folders: Collection[Path] = ()) -> None:

@@ -21,7 +21,7 @@ def command_line(env: Mapping[str, str], command: str, *words: str) -> list[str]
     if not program:
         raise error(
             "Terragrunt is not installed",
-            "trueup has the terragrunt program evaluate each terragrunt.hcl. Put version 1.0 or later on PATH.",
+            "Only terragrunt can evaluate a terragrunt.hcl. Put version 1.0 or later on PATH.",
         )
     quiet = "--non-interactive", "--no-color", "--no-tips", "--log-level=warn", "--log-format=bare"
     return [program, command, *quiet, *words]

@@ -89,8 +89,12 @@ def render_unit(files: TerragruntFiles, unit: Path, env: Mapping[str, str], edit
     renderings, said = _render(files, unit, env, edits)
     if not renderings:
         # The other lines may quote the files, and so a secret.
-        reasons = dict.fromkeys(line.partition("Error: ")[2] for line in said.splitlines() if "Error: " in line)
-        detail = f'{"; ".join(reasons) or "It gave no reason"}. Run "terragrunt render" in {unit} to see more.'
+        reasons = dict.fromkeys(
+            line.partition("Error: ")[2] for line in said.splitlines() if "Error: " in line
+        )
+        detail = (
+            f'{"; ".join(reasons) or "It gave no reason"}. Run "terragrunt render" in {unit} to see more.'
+        )
         raise error("Terragrunt can't render this unit", detail)
     return replace(renderings[0], folder=unit)
 
@@ -130,7 +134,9 @@ def _for_rendering(env: Mapping[str, str]) -> dict[str, str]:
     return {name: text for name, text in env.items() if not name.startswith(unwanted)}
 
 
-def _sealed(files: TerragruntFiles, unit: Path | None, seal: Seal, edits: Edits) -> Iterator[tuple[Path, str]]:
+def _sealed(
+    files: TerragruntFiles, unit: Path | None, seal: Seal, edits: Edits
+) -> Iterator[tuple[Path, str]]:
     yield from edits.items()
     for path, text in files.texts.items():
         is_unit = path.name in UNIT_FILES
@@ -154,7 +160,9 @@ def _read(output: str, mirror: Mirror, untrue: Collection[str]) -> Iterator[Rend
             document.pop("locals", None)
             inputs, blocks = document.pop("inputs", {}), document.pop("generate")
             folder = blocks.pop(UNIT_PROBE)["value"]["contents"]
-            places = (each["metadata"]["found_in_file"] for each in json.loads(line).get("inputs", {}).values())
+            places = (
+                each["metadata"]["found_in_file"] for each in json.loads(line).get("inputs", {}).values()
+            )
             # A file that is named by an absolute path was read where it really is, without its edits.
             has_left = not all(place.startswith(str(mirror.top)) for place in places)
             yield Rendering(

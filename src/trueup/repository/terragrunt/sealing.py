@@ -4,8 +4,8 @@ Some values come from outside the files: a dependency's outputs, and the functio
 credentials. An expression that uses one is replaced by a *mark*: a string made of a digest of its text and of
 the values of all else that it uses. So two marks are equal only if the two real values would be.
 
-That holds only where nothing goes on to compute with the mark. Elsewhere, as in `locals`, the call is replaced
-by a run of `note`, a script that records the unit as one that could not be rendered truly.
+That holds only where nothing goes on to compute with the mark. Elsewhere, as in `locals`, the call is
+replaced by a run of `note`, a script that records the unit as one that could not be rendered truly.
 
 What `render` would not show is put in `generate` blocks, called *probes*, since those pass through an include
 and through `read_terragrunt_config`. Nothing is generated from them, because nothing is run.
@@ -31,17 +31,27 @@ UNIT_PROBE = f"{PROBE}unit"
 
 _FROM_OUTSIDE = ("run_cmd", "sops_decrypt_file", "get_aws_", "get_working_dir")
 _ROLE = "iam_role", "iam_web_identity_token"
-_FOR_PATHS = (
-    "find_in_parent_folders get_env get_original_terragrunt_dir get_parent_terragrunt_dir get_path_from_repo_root"
-    " get_path_to_repo_root get_repo_root get_terragrunt_dir mark_as_read path_relative_from_include"
-    " path_relative_to_include read_terragrunt_config read_tfvars_file"
-).split()
+_FOR_PATHS = {
+    "find_in_parent_folders",
+    "get_env",
+    "get_original_terragrunt_dir",
+    "get_parent_terragrunt_dir",
+    "get_path_from_repo_root",
+    "get_path_to_repo_root",
+    "get_repo_root",
+    "get_terragrunt_dir",
+    "mark_as_read",
+    "path_relative_from_include",
+    "path_relative_to_include",
+    "read_terragrunt_config",
+    "read_tfvars_file",
+}
 
 
 @dataclass(frozen=True)
 class Seal:
     note: Path | None
-    """The script to run in place of a call to the outside. None lets those calls be, as in the user's own unit."""
+    """The script to run in place of a call to the outside. None lets such calls be made."""
     shows_values: bool = False
     """Whether each file's probe holds its locals and what its calls gave, for a walk through the file."""
     inputs_are_read: bool = False
@@ -139,7 +149,11 @@ def _swap(expr: Expr, code: str) -> Edit:
 
 
 def _quoted(text: str) -> str:
-    return '"' + "".join(char if char.isalnum() or char in "/-_." else f"\\U{ord(char):08x}" for char in text) + '"'
+    return (
+        '"'
+        + "".join(char if char.isalnum() or char in "/-_." else f"\\U{ord(char):08x}" for char in text)
+        + '"'
+    )
 
 
 def _runs_a_program(expr: Expr) -> bool:

@@ -18,7 +18,7 @@ def main(pipes: str, command: str, *words: str) -> int:
         answer = os.open(os.path.join(pipes, "answer"), os.O_RDONLY | os.O_NONBLOCK)
         call = os.open(os.path.join(pipes, "call"), os.O_WRONLY | os.O_NONBLOCK)
     except OSError:
-        print("A stack command does not retry a unit. Run the command again.", file=sys.stderr)
+        sys.stderr.write("A stack command does not retry a unit. Run the command again.\n")
         return 1
     for pipe in (answer, call):
         os.set_blocking(pipe, True)
@@ -28,7 +28,7 @@ def main(pipes: str, command: str, *words: str) -> int:
         failure = json.loads(answering.readline() or '"trueup has ended."')
     if failure is None:
         return 0
-    print(failure, file=sys.stderr)
+    sys.stderr.write(f"{failure}\n")
     return 1
 
 

@@ -69,7 +69,7 @@ def _path(top: Workdir, name: str) -> Path:
 
 
 class Units:
-    """What the search for roots needs to know of the units under a folder. Terragrunt runs only when asked."""
+    """What the search for roots needs to know of the units under a folder. Terragrunt runs only if needed."""
 
     def __init__(self, top: Workdir, commands: Collection[str] = ()) -> None:
         """`commands` are those of Terragrunt's that will be run in them."""

@@ -46,7 +46,7 @@ async def open_unit(
     folder = (checkout.top / environment.folder).resolve()
     env = {**checkout.env, SEARCH_VARIABLE: str(folder)}
     async with AsyncExitStack() as cleanup:
-        # To read a dependency's outputs, Terragrunt may renew that unit's copy. Nobody else may be in it then.
+        # To read a dependency's outputs, Terragrunt may renew that unit's copy. Nobody may be in it then.
         with ExitStack() as dependencies:
             for other in sorted({folder, *((checkout.top / name).resolve() for name in environment.after)}):
                 await _take_turn(other, cleanup if other == folder else dependencies)

@@ -4,11 +4,16 @@ import os
 
 VERSION = "0.1.0"
 
-# Written into state, sent to providers, and checked against `required_version`.
-TERRAFORM_VERSION = "1.15.5"
+# The newest releases whose language trueup runs. Providers, registries and wrappers are told the first.
+TERRAFORM_VERSION = "1.17.2"
+OPENTOFU_VERSION = "1.13.0"
 
-# A `required_version` that this one meets is accepted too.
-OPENTOFU_VERSION = "1.11.5"
+# A `required_version` must allow some release from this series to the newest.
+OLDEST_SERIES = "1.11"
+
+# Written into state. Later releases store nothing that this one can't read, and a higher number would tell
+# colleagues, and the services that compare it, that they have to upgrade.
+STATE_TERRAFORM_VERSION = "1.15.5"
 
 _ARCHITECTURES = {"x86_64": "amd64", "aarch64": "arm64", "i386": "386", "i686": "386", "armv7l": "arm"}
 

@@ -1,6 +1,7 @@
 """Expressions give what Terraform 1.15 and OpenTofu 1.11 gave, as recorded in `expressions/`.
 
 A case has `want`, and also `or` where the two differ. Each was planned as the output `[expr]`.
+A case with `since` is no recording: that later release changed the result, according to its changelog.
 """
 
 import json

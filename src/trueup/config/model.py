@@ -103,6 +103,8 @@ class ProviderRequirement:
     version: str = ""
     """Includes any `version` argument of the module's provider blocks."""
     aliases: list[str] = field(default_factory=list)
+    expressions: dict[str, Expr] = field(default_factory=dict)
+    """`source` and `version`, where they use variables or locals. In a `Config` they are worked out."""
 
 
 @dataclass(eq=False)
@@ -228,6 +230,8 @@ class Module:
     required_providers: dict[str, ProviderRequirement] = field(default_factory=dict)
     provider_meta: dict[str, Block] = field(default_factory=dict)
     required_versions: list[tuple[str, Span]] = field(default_factory=list)
+    opentofu_versions: list[tuple[str, Span]] = field(default_factory=list)
+    """The constraints in its `language` blocks."""
     checks: dict[str, Check] = field(default_factory=dict)
     moved: list[Moved] = field(default_factory=list)
     removed: list[Removed] = field(default_factory=list)

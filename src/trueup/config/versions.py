@@ -114,6 +114,12 @@ class Constraints:
             return False
         return all(term.holds(version) for term in self.terms)
 
+    def allows_a_release(self, oldest: Version, newest: Version) -> bool:
+        """Whether it allows any patch release of these two series, or of one between them."""
+        patches = {0, *(term.version.patch + later for term in self.terms for later in (0, 1))}
+        minors = range(oldest.minor, newest.minor + 1)
+        return any(self.allows(Version(newest.major, minor, patch)) for minor in minors for patch in patches)
+
     def newest(self, versions: Iterable[Version]) -> Version | None:
         return max(filter(self.allows, versions), default=None)
 

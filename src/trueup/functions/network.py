@@ -105,8 +105,8 @@ def cidrsubnets(text: str, *new_bits: Number) -> list[str]:
     subnets, free = [], prefix.first
     for position, given in enumerate(new_bits, 1):
         extra = whole_argument(given, position)
-        if not 1 <= extra <= 32:
-            raise FunctionError("must extend the prefix by at least one bit and at most 32", position)
+        if extra < 1:
+            raise FunctionError("must extend the prefix by at least one bit", position)
         subnet = _extended(prefix, extra, position)
         first = free + -free % subnet.size
         # The peers take a subnet at address zero for one that has wrapped around.

@@ -44,7 +44,7 @@ def coalesce(*values: Value) -> Value:
     raise FunctionError("no non-null, non-empty-string arguments")
 
 
-@family.function(BOOL, list=DYNAMIC, value=DYNAMIC)
+@family.function(BOOL, list=DYNAMIC, value=accept(DYNAMIC, allow_null=True))
 def contains(items: Value, wanted: Value) -> Value:
     if not items.type.is_sequence:
         raise FunctionError("argument must be list, tuple, or set")

@@ -11,6 +11,9 @@ from trueup.hcl.evaluation.scope import Function
 __all__ = ["FunctionContext", "functions"]
 
 _FAMILIES = {
+    "assumptions": "assumeequal assumelistlength assumelistlengthmax assumelistlengthmin assumemaplength"
+    " assumemaplengthmax assumemaplengthmin assumenotnull assumesetlength assumesetlengthmax"
+    " assumesetlengthmin assumestringprefix",
     "conversion": "can convert tobool tolist tomap tonumber toset tostring try",
     "crypto": "base64sha256 base64sha512 md5 rsadecrypt sha1 sha256 sha512 uuidv5",
     "csv": "csvdecode",

@@ -164,9 +164,11 @@ class _Reader:
         is_mapping = isinstance(start, yaml.MappingStartEvent)
         if start.tag not in (None, _TAG + ("map" if is_mapping else "seq")):
             raise _invalid(f"unsupported tag {start.tag}", start.start_mark)
-        items = []
+        items: list[Value] = []
         while not isinstance(event := next(self._events), yaml.CollectionEndEvent):
-            items.append(self._node(event, depth))
+            is_merge = is_mapping and len(items) % 2 == 0 and getattr(event, "tag", None) == _TAG + "merge"
+            is_merge = is_merge and isinstance(event, yaml.ScalarEvent)
+            items.append(string("<<") if is_merge else self._node(event, depth))
         return _mapping(items, start.start_mark) if is_mapping else tuple_of(items)
 
 
@@ -174,9 +176,11 @@ def _mapping(items: list[Value], mark: Any) -> Value:
     members: dict[str, Value] = {}
     for key, item in zip(items[::2], items[1::2], strict=True):
         if key.data == "<<":
-            if not item.type.is_keyed:
-                raise _invalid("only a mapping can be merged into this mapping", mark)
-            members.update(item.data)
+            # The later of two mappings wins, as in OpenTofu, though YAML's own text says the earlier.
+            for merged in item.data if item.type.is_sequence else [item]:
+                if not merged.type.is_keyed:
+                    raise _invalid("only mappings can be merged into this mapping", mark)
+                members.update(merged.data)
         elif key.type.is_primitive:
             members[convert(key, STRING).data] = item
         else:

@@ -32,10 +32,13 @@ def _same_payload(a: Value, b: Value) -> bool:
 
 
 def equals(a: Value, b: Value) -> Value:
-    """The language's `==`. The result has every mark inside either value, even if the other is null."""
+    """The language's `==`. The result has every mark inside either value.
+
+    Against a null it has only their own marks, since nothing inside a value bears on whether it is null.
+    """
     if not a.flags | b.flags:
         return boolean(same(a, b))
-    marks = a.deep_marks | b.deep_marks
+    marks = a.marks | b.marks if a.is_null or b.is_null else a.deep_marks | b.deep_marks
     verdict = _compare(a, b)
     return (unknown(BOOL, NOT_NULL) if verdict is None else boolean(verdict)).marked(marks)
 

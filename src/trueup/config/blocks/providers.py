@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Callable
+from dataclasses import replace
 
 from trueup.base.addresses import ProviderSource
 from trueup.base.diagnostics import Problems, Span, error, errors_at, suggestion, warning
@@ -11,11 +13,12 @@ from trueup.config.blocks.meta import Warn, check_name, refuse_reserved, unquote
 from trueup.config.model import ProviderBlock, ProviderChoice, ProviderName, ProviderRequirement
 from trueup.config.versions import Constraints
 from trueup.hcl.evaluation.evaluate import evaluate
+from trueup.hcl.syntax.references import references
 from trueup.hcl.syntax.static import as_list, as_map, as_reference
 from trueup.hcl.syntax.tree import Attribute, Block, Expr, Index, Literal, ObjectExpr
 from trueup.values.convert import convert
 from trueup.values.types import NUMBER, STRING
-from trueup.values.value import Value
+from trueup.values.value import Value, string
 
 _RESERVED = ("count", "depends_on", "source", "lifecycle", "locals")
 _PROVIDER = Shape(
@@ -102,6 +105,18 @@ def read_requirements(block: Block) -> dict[str, ProviderRequirement]:
     return requirements
 
 
+def evaluated_requirement(
+    requirement: ProviderRequirement, text_of: Callable[[Expr, str], str]
+) -> ProviderRequirement:
+    """The requirement with its expressions worked out. `text_of` takes one, and what errors call it."""
+    source, version = requirement.source, requirement.version
+    if expr := requirement.expressions.get("source"):
+        source = _read_source(Literal(expr.span, string(text_of(expr, "provider source"))))
+    if (expr := requirement.expressions.get("version")) and (text := text_of(expr, "provider version")):
+        version = ", ".join(filter(None, (read_version(Literal(expr.span, string(text))), version)))
+    return replace(requirement, source=source, version=version)
+
+
 def _read_requirement(attribute: Attribute) -> ProviderRequirement:
     name, expr = attribute.name, attribute.expr
     check_local_name(name, expr.span)
@@ -111,6 +126,8 @@ def _read_requirement(attribute: Attribute) -> ProviderRequirement:
         return requirement
     for key, item in as_map(expr):
         match evaluate(key, None).data:
+            case "source" | "version" as argument if any(references(item)):
+                requirement.expressions[argument] = item
             case "source":
                 requirement.source = _read_source(item)
             case "version":
@@ -133,7 +150,8 @@ def _read_source(expr: Expr) -> ProviderSource:
     with errors_at(expr.span):
         source = ProviderSource.parse(value.data)
     for what, part in (("namespace", source.namespace), ("type", source.type)):
-        if not _NAME_PART.fullmatch(part):
+        # Private registries allow underscores in an organization's name.
+        if not _NAME_PART.fullmatch(part.replace("_", "x") if what == "namespace" else part):
             detail = f'"{part}" may only have letters and digits, with single dashes between them.'
             raise error(f"Invalid provider {what}", detail, expr.span)
     if source.type.startswith("terraform-"):

@@ -1,4 +1,4 @@
-"""A module's `terraform` blocks: what it requires, and where its state goes."""
+"""A module's `terraform` and `language` blocks: what it requires, and where its state goes."""
 
 from __future__ import annotations
 
@@ -14,8 +14,8 @@ from trueup.config.model import BackendBlock, Module
 from trueup.config.versions import Constraints, Version
 from trueup.hcl.evaluation.evaluate import evaluate
 from trueup.hcl.syntax.static import as_keyword, as_list
-from trueup.hcl.syntax.tree import Block
-from trueup.version import OPENTOFU_VERSION, TERRAFORM_VERSION
+from trueup.hcl.syntax.tree import Block, Expr
+from trueup.version import OLDEST_SERIES, OPENTOFU_VERSION, TERRAFORM_VERSION
 
 _TERRAFORM = Shape(
     ("required_version", "experiments", "language"),
@@ -28,7 +28,7 @@ _TERRAFORM = Shape(
         "state_store": 1,
     },
 )
-_PEERS = Version.parse(TERRAFORM_VERSION), Version.parse(OPENTOFU_VERSION)
+_LANGUAGE = Shape(("edition", "experiments"), blocks={"compatible_with": 0})
 
 
 def read_required_versions(blocks: list[Block]) -> list[tuple[str, Span]]:
@@ -37,17 +37,35 @@ def read_required_versions(blocks: list[Block]) -> list[tuple[str, Span]]:
     return [(read_version(attribute.expr), attribute.span) for attribute in found if attribute]
 
 
-def check_required_versions(required: list[tuple[str, Span]]) -> None:
+def read_opentofu_versions(blocks: list[Block]) -> list[tuple[str, Span]]:
+    """What `language` blocks ask of OpenTofu. The other names in `compatible_with` are other programs'."""
+    nested = [inner for block in blocks for inner in block.body.content(_LANGUAGE.blocks).blocks]
+    found = [
+        block.body.content({}).attributes.get("opentofu")
+        for block in nested
+        if block.type == "compatible_with"
+    ]
+    return [(read_version(attribute.expr), attribute.span) for attribute in found if attribute]
+
+
+def check_language_block(block: Block) -> None:
+    parts = _LANGUAGE.read(block.body)
+    _check_edition(parts.expr("edition"), "tofu2024")
+    _refuse_experiments(parts)
+
+
+def check_required_versions(required: list[tuple[str, Span]], newest: str = TERRAFORM_VERSION) -> None:
     problems = Problems()
     for text, span in required:
         constraints = Constraints.parse(text, for_provider=False)
         if any(term.version.prerelease for term in constraints.terms):
             detail = "required_version can't name a prerelease. Remove the part after the dash."
             problems.add(error("Invalid required_version constraint", detail, span))
-        elif not any(map(constraints.allows, _PEERS)):
+        elif not constraints.allows_a_release(Version.parse(OLDEST_SERIES), Version.parse(newest)):
             detail = (
-                f"trueup stands in for Terraform {TERRAFORM_VERSION} and OpenTofu {OPENTOFU_VERSION}, and "
-                f'"{text}" allows neither. If the code suits one of them, widen the constraint.'
+                f"trueup stands in for the releases from {OLDEST_SERIES} to Terraform {TERRAFORM_VERSION} "
+                f'and OpenTofu {OPENTOFU_VERSION}, and "{text}" allows none of them. If the code suits one, '
+                "widen the constraint."
             )
             problems.add(error("Unsupported Terraform Core version", detail, span))
     problems.raise_if_any()
@@ -83,14 +101,22 @@ def _only(blocks: list[Block], what: str) -> Block | None:
     return blocks[0] if blocks else None
 
 
-def _check_language(parts: Parts) -> None:
-    if (edition := parts.expr("language")) and as_keyword(edition) != "TF2021":
-        detail = "The only edition of the language is TF2021, written without quotes."
+def _check_edition(edition: Expr | None, only: str) -> None:
+    if edition and as_keyword(edition) != only:
+        detail = f"The only edition of the language is {only}, written without quotes."
         raise error("Unsupported language edition", detail, edition.span)
+
+
+def _refuse_experiments(parts: Parts) -> None:
     if experiments := parts.expr("experiments"):
         for item in as_list(experiments):
             detail = f"trueup has no experiments. Remove {item.span.text}: finished features need no switch."
             raise error("Unknown experiment keyword", detail, item.span)
+
+
+def _check_language(parts: Parts) -> None:
+    _check_edition(parts.expr("language"), "TF2021")
+    _refuse_experiments(parts)
     for store in parts.all("state_store"):
         detail = (
             "state_store is an experiment of Terraform's that trueup doesn't support. Use a backend block."

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from typing import Protocol, TypeVar
 
 from trueup.base.addresses import Target
-from trueup.base.diagnostics import Problems, Span, error
+from trueup.base.diagnostics import Problems, Span, TrueupError, error
 from trueup.config.blocks.body import only_arguments
 from trueup.config.blocks.calls import override_call, read_call
 from trueup.config.blocks.merge import Overridden
@@ -17,13 +17,16 @@ from trueup.config.blocks.provisioning import connect
 from trueup.config.blocks.refactoring import read_import, read_moved, read_removed, read_target
 from trueup.config.blocks.resources import override_resource, read_check, read_resource, resource_address
 from trueup.config.blocks.terraform_block import (
+    check_language_block,
     check_required_versions,
     fill_terraform,
+    read_opentofu_versions,
     read_required_versions,
 )
 from trueup.config.loading.folder import ModuleFile
 from trueup.config.model import Module, ProviderChoice, ProviderName, ProviderRequirement, ResourceBlock
 from trueup.hcl.syntax.tree import Block, Reference
+from trueup.version import OPENTOFU_VERSION
 
 
 class _Declared(Protocol):
@@ -43,16 +46,31 @@ def assemble(files: list[ModuleFile], warn: Warn, problems: Problems) -> Module:
     layers = [ordinary, *([file] for file in overrides)]
     for layer in layers:
         with problems.collect():
-            blocks = [block for file in layer for block in file.terraform_blocks()]
+            blocks = [block for file in layer for block in file.blocks_of_type("terraform")]
             module.required_versions = read_required_versions(blocks) or module.required_versions
+    with problems.collect():
+        blocks = [block for file in ordinary for block in file.blocks_of_type("language")]
+        module.opentofu_versions = read_opentofu_versions(blocks)
     # If the module is for another version of the language, that explains any other error.
-    check_required_versions(module.required_versions)
+    _check_versions(module)
     for layer in layers:
         _add_layer(module, layer, warn, problems)
         problems.raise_if_any()
     _finish(module, problems)
     problems.raise_if_any()
     return module
+
+
+def _check_versions(module: Module) -> None:
+    """A module that names versions of both tools needs only one of them."""
+    try:
+        check_required_versions(module.opentofu_versions, OPENTOFU_VERSION)
+        if module.opentofu_versions:
+            return
+    except TrueupError:
+        if not module.required_versions:
+            raise
+    check_required_versions(module.required_versions)
 
 
 def _add_layer(module: Module, files: list[ModuleFile], warn: Warn, problems: Problems) -> None:
@@ -90,6 +108,8 @@ def _declare(module: Module, block: Block, warn: Warn) -> None:
                 _put_resource(module, data)
         case "locals":
             _declare_locals(module, block)
+        case "language":
+            check_language_block(block)
         case "moved":
             module.moved.append(read_moved(block))
         case "removed":
@@ -136,7 +156,7 @@ def _override(module: Module, block: Block, warn: Warn) -> None:
             for name, attribute in only_arguments(block.body).items():
                 _base(module.locals, name, "base local value definition", attribute.span)
                 module.locals[name] = attribute
-        case "check" | "moved" | "removed" | "import":
+        case "check" | "language" | "moved" | "removed" | "import":
             raise cannot_override(block)
         case _:
             what = "resource" if block.type == "resource" else f"{block.type} resource"

@@ -8,7 +8,6 @@ from dataclasses import dataclass
 
 from trueup.base.diagnostics import Problems, error
 from trueup.config.blocks.body import Shape
-from trueup.config.blocks.meta import too_new
 from trueup.config.files import Files, parse_file
 from trueup.hcl.syntax.tree import Block, Body
 
@@ -19,7 +18,7 @@ _SHARED = {"provider": 1, "variable": 1, "locals": 0}
 _QUERY_FILE = Shape(blocks=_SHARED | {"list": 2})
 _FILE = Shape(
     blocks=_SHARED
-    | dict.fromkeys(["terraform", "moved", "removed", "import"], 0)
+    | dict.fromkeys(["terraform", "language", "moved", "removed", "import"], 0)
     | dict.fromkeys(["output", "module", "check"], 1)
     | dict.fromkeys(["resource", "data", "ephemeral", "action"], 2)
 )
@@ -39,17 +38,15 @@ class ModuleFile:
         stem = posixpath.basename(self.name).removesuffix(".json").rpartition(".")[0]
         return stem == "override" or stem.endswith("_override")
 
-    def terraform_blocks(self) -> list[Block]:
+    def blocks_of_type(self, type: str) -> list[Block]:
         """These alone, whatever else the file holds."""
-        return [block for block in self.body.content(self._shape.blocks).blocks if block.type == "terraform"]
+        return [block for block in self.body.content(self._shape.blocks).blocks if block.type == type]
 
     def blocks(self) -> list[Block]:
         shape = self._shape
         parts, rest = shape.split(self.body)
         attributes, blocks = rest.content({})
         for block in blocks:
-            if block.type == "language":
-                raise too_new("The language block", "OpenTofu 1.12", block.header)
             if block.type == "required_providers":
                 raise error("Invalid required_providers block", "Put it in a terraform block.", block.header)
         return shape.read(self.body).blocks if attributes or blocks else parts.blocks

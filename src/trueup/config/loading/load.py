@@ -4,9 +4,11 @@ from __future__ import annotations
 
 import posixpath
 from collections.abc import Callable
+from dataclasses import replace
 
 from trueup.base.diagnostics import Diagnostic, Problems, error, errors_at
 from trueup.config.blocks.meta import Warn
+from trueup.config.blocks.providers import evaluated_requirement
 from trueup.config.files import Files
 from trueup.config.loading.assembly import assemble
 from trueup.config.loading.folder import parse_folder
@@ -45,7 +47,9 @@ def load_config(
     """`locate` gives the root-relative folder of each call's module, local ones included."""
     root = Config(load_module(files, folder, warn, queries), folder)
     loader = _Loader(files, locate, warn)
-    loader.load_children(root, static_scope(root.module, inputs, files.workdir, workspace, folder))
+    scope = static_scope(root.module, inputs, files.workdir, workspace, folder)
+    _evaluate_requirements(root, scope)
+    loader.load_children(root, scope)
     loader.problems.raise_if_any()
     check_arguments(root)
     return root
@@ -68,6 +72,7 @@ class _Loader:
             self._check_limits(parent, call)
             with self.problems.collect():
                 if child := self._load_child(parent, call, scope):
+                    _evaluate_requirements(child, scope.called(call, child.module, child.folder))
                     parent.children[name] = child
                     check_child(child, self._warn_once)
             if child := parent.children.get(name):
@@ -101,6 +106,14 @@ class _Loader:
         if diagnostic not in self._warned:
             self._warned.add(diagnostic)
             self._warn(diagnostic)
+
+
+def _evaluate_requirements(config: Config, scope: StaticScope) -> None:
+    """Two calls of one folder may give it different providers, so each gets its own copy of the module."""
+    required = config.module.required_providers
+    if any(requirement.expressions for requirement in required.values()):
+        evaluated = {name: evaluated_requirement(written, scope.text) for name, written in required.items()}
+        config.module = replace(config.module, required_providers=evaluated)
 
 
 def _source_and_version(call: ModuleCall, scope: StaticScope) -> tuple[str, str]:

@@ -37,12 +37,6 @@ def check_child(config: Config, warn: Warn) -> None:
     """Check what holds only for a module that is called, and the providers that it is given."""
     assert config.call and config.parent
     module = config.module
-    for found in module.imports:
-        detail = (
-            "Import blocks inside modules came with Terraform 1.16, and trueup doesn't support them. "
-            "Move this one to the root module."
-        )
-        raise error("Invalid import configuration", detail, found.block.header)
     if module.backend:
         detail = "Only the root module's backend is used. Remove this one, unless the module is also a root."
         warn(warning("Backend configuration ignored", detail, module.backend.block.header))

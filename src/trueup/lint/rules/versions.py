@@ -29,8 +29,10 @@ def unpinned_providers(modules: Sequence[Module], locks: Locks, own: Collection[
             wanted[source] = wanted.get(source, Constraints()) & constraints
         for source, span in _mentions(module):
             places.setdefault(source, span)
+    # What a variable gives is not known here.
+    computed = {each.source for m in modules for each in m.required_providers.values() if each.expressions}
     for source, span in places.items():
-        if source == TERRAFORM_PROVIDER or source.type in own:
+        if source == TERRAFORM_PROVIDER or source.type in own or source in computed:
             continue
         locked = max((entry.version for entry in entries_for(locks, source).values()), default=None)
         if not wanted[source]:

@@ -105,7 +105,7 @@ def refuse_overridden_backend(inventory: Inventory) -> None:
     blocks = [
         block
         for file in inventory.files
-        for settings in file.terraform_blocks()
+        for settings in file.blocks_of_type("terraform")
         for block in settings.body.content({"backend": 1}).blocks
         if block.type in ("backend", "cloud")
     ]

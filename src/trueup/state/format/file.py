@@ -33,7 +33,7 @@ from trueup.values import json as typed_json
 from trueup.values.json import path_from_json, path_to_json
 from trueup.values.paths import Path
 from trueup.values.value import ANY_SENSITIVE, SENSITIVE, Value
-from trueup.version import TERRAFORM_VERSION
+from trueup.version import STATE_TERRAFORM_VERSION
 
 MAX_STATE_BYTES = 1 << 30
 
@@ -113,7 +113,7 @@ def decode_state(data: bytes, name: str) -> State:
 def encode_state(state: State) -> bytes:
     document = _File(
         version=4,
-        terraform_version=TERRAFORM_VERSION,
+        terraform_version=STATE_TERRAFORM_VERSION,
         serial=state.serial,
         lineage=state.lineage,
         outputs={name: _output_record(state.outputs[name]) for name in sorted(state.outputs)},

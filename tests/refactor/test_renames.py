@@ -80,7 +80,7 @@ CASES = {
     "a renamed module with a rename inside": (
         {"main.tf": call("m"), "m/main.tf": TWO},
         {"main.tf": call("n"), "m/main.tf": TWO.replace('"b" {', '"c" {')},
-        ["module.m > module.n", "module.n.b > module.n.c"],
+        ["b > c", "module.m > module.n"],
     ),
     "a module from count to for_each": (
         {"main.tf": call("m", 'count = 2\nv = ["x", "y"][count.index]'), "m/main.tf": TWO},
@@ -166,14 +166,144 @@ def test_an_existing_file_is_added_to(folder, mark, newline, last):
     assert refactor(folder)["written"] == []
 
 
-def test_renaming_back_is_explained(folder):
+@pytest.mark.parametrize("seed", range(4))
+def test_any_history_of_names_keeps_the_object_of_a_state_that_lags(folder, seed):
+    """Names come back, and a second state is applied only now and then."""
+    chance, name = random.Random(seed), "a"
+    folder.write(thing(name, 1))
+    for state in ("", "-state=lagging"):
+        folder(f"apply -auto-approve {state}")
+    for _ in range(5):
+        name = chance.choice("abc".replace(name, ""))
+        folder.write(thing(name, 1))
+        refactor(folder)
+        for state in ("", "-state=lagging"):
+            command = chance.choice(["plan", "apply -auto-approve"])
+            printed = folder(f"{command} {state}").out
+            assert "will be created" not in printed and "will be destroyed" not in printed
+
+
+def test_keys_are_followed_back_by_their_values(folder):
+    counted = thing("a", '["y", "x"][count.index]', "count = 2")
+    change(folder, counted, thing("a", "each.key", f"for_each = {NAMES}"))
+    refactor(folder)
+    folder("apply -auto-approve")
+    folder.write(counted.replace('"y", "x"', '"x", "y"'))
+    found = refactor(folder)
+    assert blocks(found) == ['a["x"] > a[0]', 'a["y"] > a[1]'] and len(found["removed"]) == 2
+    assert "0 to add, 0 to change, 0 to destroy" in folder("plan").out
+
+
+@pytest.mark.parametrize("code", [thing("a", 2), thing("a", 1) + thing("b", 1)], ids=["unlike", "both"])
+def test_an_old_name_on_another_object_takes_no_block_out(folder, code):
     change(folder, thing("a", 1), thing("b", 1))
     refactor(folder)
     folder("apply -auto-approve")
-    folder.write(thing("a", 1))
+    folder.write(code)
     before = (folder.path / "moved.tf").read_text()
-    assert "moved.tf" in folder("refactor -auto-approve", 1).err
+    assert "Moved object still exists" in folder("refactor -auto-approve", 1).err
     assert (folder.path / "moved.tf").read_text() == before
+
+
+KEYS = 'variable "keys" { default = ["x", "y"] }\n'
+BY_CALLER = KEYS + thing("a", "each.key", "for_each = toset(var.keys)")
+COUNTED = thing("a", '["x", "y"][count.index]', "count = 2")
+IN_MODULES = {
+    "a rename": (thing("a", 1), thing("b", 1), ["m/moved.tf"]),
+    "a rename with a switch": (
+        KEYS + thing("a", 1),
+        KEYS + thing("b", 1, "count = length(var.keys) > 0 ? 1 : 0"),
+        ["m/moved.tf"],
+    ),
+    "into an inner module": (thing("a", 1), call("inner", source="../inner"), ["m/moved.tf"]),
+    "the module's own keys": (COUNTED, thing("a", "each.key", f"for_each = {NAMES}"), ["m/moved.tf"]),
+    "the caller's keys": (COUNTED, BY_CALLER, ["moved.tf"]),
+    "a rename under the caller's keys": (BY_CALLER, BY_CALLER.replace('"a"', '"b"'), ["m/moved.tf"]),
+}
+
+
+@pytest.mark.parametrize("case", IN_MODULES)
+def test_a_module_gets_the_blocks_that_hold_for_every_caller(folder, case):
+    before, after, files = IN_MODULES[case]
+    folder.write(thing("a", 1), "inner/main.tf")
+    change(folder, {"main.tf": call("m"), "m/main.tf": before}, {"m/main.tf": after})
+    assert refactor(folder)["written"] == files
+    assert "0 to add, 0 to change, 0 to destroy" in folder("plan").out
+
+
+def test_an_instance_that_holds_another_object_keeps_the_block_out_of_the_module(folder):
+    module = 'variable "v" {}\n' + thing("a", "var.v")
+    calls = call("one", "v = 1") + call("two", "v = 2")
+    change(
+        folder,
+        {"main.tf": calls, "m/main.tf": module},
+        {"main.tf": calls.replace("2", "3"), "m/main.tf": module.replace('"a"', '"b"')},
+    )
+    assert blocks(refactor(folder)) == ["module.one.a > module.one.b"]
+
+
+@pytest.mark.parametrize("ignored", ["[triggers_replace]", "all"])
+def test_what_only_ignore_changes_makes_alike_is_left_to_a_person(folder, ignored):
+    ignoring = f"lifecycle {{ ignore_changes = {ignored} }}"
+    change(folder, thing("orders", 1, ignoring), thing("billing", 2, ignoring))
+    assert "looks like a rename" not in folder("plan").out
+    found = refactor(folder)
+    assert found["blocks"] == [] and "triggers_replace" in found["doubtful"][0]["reason"]
+    assert "only ignore_changes hides" in folder("refactor").out
+    folder.write(thing("billing", 1, ignoring))
+    assert blocks(refactor(folder)) == ["orders > billing"]
+
+
+def test_an_object_that_keeps_its_name_may_differ_in_what_is_ignored(folder):
+    code = """resource "local_file" "a" {
+  filename = "it"
+  content  = "first"
+  lifecycle { ignore_changes = [content] }
+}
+"""
+    change(folder, code, code.replace('"a"', '"b"').replace("first", "second"))
+    assert blocks(refactor(folder)) == ["local_file.a > local_file.b"]
+
+
+def login(key, more="", type="random_password"):
+    own = f'resource "{type}" "it" {{\n  for_each = toset(["stayer", "{key}"])\n  length = 16\n}}\n'
+    return own + more.replace("KEY", key)
+
+
+def file_named(name):
+    return f"""resource "local_file" "it" {{
+  for_each = {{ KEY = 1 }}
+  filename = "{name}"
+  content  = "x"
+}}
+"""
+
+
+@pytest.mark.parametrize(
+    ("more", "type", "kept"),
+    [
+        ("", "random_password", 0),
+        (file_named("KEY"), "random_password", 0),
+        (file_named("same"), "random_password", 2),
+        ("", "random_string", 1),
+        (file_named("KEY"), "random_string", 0),
+    ],
+    ids=["a secret alone", "beside another file", "beside the same file", "no secret", "another's string"],
+)
+def test_a_changed_key_is_a_rename_only_if_its_owner_is_the_same(folder, more, type, kept):
+    change(folder, login("leaver", more, type), login("joiner", more, type))
+    assert ("looks like a rename" in " ".join(folder("plan").out.split())) == bool(kept)
+    found = refactor(folder)
+    assert (len(found["objects"]), len(found["doubtful"])) == (kept, int(not kept))
+
+
+@pytest.mark.parametrize("repetition", ['for_each = toset(["KEY"])', ""], ids=["a key", "a name"])
+def test_a_secret_does_not_ride_along_with_a_module_to_another_owner(folder, repetition):
+    module = 'variable "v" {}\nresource "random_password" "it" { length = 16 }\n'
+    folder.write(module + file_named("${var.v}"), "m/main.tf")
+    code = call("user" if repetition else "KEY", f'{repetition}\nv = "KEY"')
+    change(folder, code.replace("KEY", "leaver"), code.replace("KEY", "joiner"))
+    assert refactor(folder)["blocks"] == []
 
 
 def test_a_dry_run_and_a_no_write_nothing(folder):

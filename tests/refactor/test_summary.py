@@ -55,6 +55,31 @@ def test_the_cause_is_followed_through_modules(folder):
     assert "triggers_replace is changed by m/main.tf:2, from main.tf:3" in summary(folder)
 
 
+NAMED = """variable "env" { default = "prod" }
+variable "team" { default = "core" }
+variable "zone" { default = "east" }
+locals {
+  stem = "shop-${var.env}"
+  name = "${local.stem}.${var.team}.${var.zone}"
+}
+resource "terraform_data" "it" { triggers_replace = local.name }
+"""
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "edited"),
+    [
+        ("shop", "store", "local.stem at main.tf:5"),
+        ("east", "west", "var.zone"),
+        ("}.", "}+", "local.name at main.tf:6"),
+    ],
+)
+def test_the_cause_names_what_was_edited(folder, old, new, edited):
+    applied(folder, NAMED)
+    folder.write(NAMED.replace(old, new))
+    assert summary(folder).endswith(f"triggers_replace is changed by main.tf:8, from {edited}")
+
+
 def test_a_hand_change(folder):
     applied(
         folder,

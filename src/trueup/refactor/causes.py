@@ -16,6 +16,7 @@ from trueup.engine.graph.loading import Graph
 from trueup.engine.graph.nodes import ResourceNode
 from trueup.engine.planning.removals import Removals
 from trueup.refactor.sources import Source, SourceFinder
+from trueup.refactor.suspects import Suspects
 from trueup.state.format.model import State
 from trueup.values import json
 from trueup.values.equality import same
@@ -58,6 +59,7 @@ class Causes:
         self._stored = stored
         self._versions = versions
         self._source_finder = SourceFinder(graph)
+        self._suspects = Suspects(plan)
         self._removals = Removals(graph.modules[()].config)
         self._drift = {change.address: change for change in plan.drift}
         self._changing: defaultdict[ConfigResource, dict[object, Change]] = defaultdict(dict)
@@ -144,7 +146,8 @@ class Causes:
             return Cause(f"{name} was rewritten in the state by {upgrade}")
         if not is_written:
             return Cause(f"{name} is no longer set at {_line(header)}")
-        through = f", from {', '.join(trace.inputs)}" if trace.inputs else ""
+        edited = self._suspects.among(trace.origins, change, attribute)
+        through = f", from {', '.join(edited)}" if edited else ""
         return Cause(f"{name} is changed by {_line(node.decoder.span_of(path) or header)}{through}{also}")
 
     def _upstream(self, change: Change, sources: list[Source], is_unknown: bool) -> Change | None:

@@ -2,16 +2,15 @@
 
 from __future__ import annotations
 
-import posixpath
 from collections import defaultdict
-from collections.abc import Callable, Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable
 from typing import NamedTuple
 
-from trueup.base.addresses import Instance, Mode, Target, module_path
+from trueup.base.addresses import Instance, Mode, Target
 from trueup.config.model import Config
 from trueup.engine.changes import Action, Plan
 from trueup.engine.planning.moves import Parts, parts_of, target_of
-from trueup.refactor.pairing import Pairs
+from trueup.refactor.evidence import Pairs
 
 FILE_NAME = "moved.tf"
 
@@ -57,12 +56,13 @@ def fewest_moves(
     pairs: Pairs,
     layout: Layout,
     replaced: Collection[tuple[Instance, Instance]] = (),
-    may_edit: Callable[[str], bool] = lambda file: True,
 ) -> list[Move]:
-    """An unpaired object goes along with its block or module only if it is deleted there too, or is among
-    `replaced`: the pairs that a plan has shown to be replaced anyway."""
-    moves = _Search(pairs, layout, replaced).moves()
-    return list(_within_modules(moves, layout, may_edit))
+    """The blocks, as the root module would write them.
+
+    An unpaired object goes along with its block or module only if it is deleted there too, or is among
+    `replaced`: the pairs that a plan has shown to be replaced anyway.
+    """
+    return _Search(pairs, layout, replaced).moves()
 
 
 class _Search:
@@ -150,43 +150,6 @@ class _Search:
         self._places[old] = place
         for prefix in _prefixes(place):
             self._under[prefix].add(old)
-
-
-def _within_modules(moves: list[Move], layout: Layout, may_edit: Callable[[str], bool]) -> Iterator[Move]:
-    """A rename that is the same in several instances of a module is one block in that module."""
-    alike: defaultdict[Move, list[Move]] = defaultdict(list)
-    for move in moves:
-        alike[_as_its_module_sees_it(move, layout.config)].append(move)
-    holders = _holders(layout) if len(alike) < len(moves) else {}
-    for inner, outer in alike.items():
-        folder = posixpath.dirname(inner.file)
-        name = inner.source.resource or inner.source.module[0][0]
-        everywhere = len(outer) > 1 and len(outer) == len(holders.get((folder, name), ()))
-        yield from [inner] if everywhere and may_edit(inner.file) else outer
-
-
-def _as_its_module_sees_it(move: Move, config: Config) -> Move:
-    """Only a plain rename: keys depend on what each caller passes."""
-    ends = [(end.module, end.resource) if end.resource else (end.module[:-1], None) for end in move[:2]]
-    keys = [end.key if end.resource else end.module[-1][1] for end in move[:2]]
-    module = ends[0][0]
-    holder = config.descendant(module_path(module))
-    if not holder or module != ends[1][0] or keys != [None, None]:
-        return move
-    source, destination = (
-        end._replace(module=end.module[len(module) :]) for end in (move.source, move.destination)
-    )
-    return Move(source, destination, posixpath.normpath(f"{holder.folder}/{FILE_NAME}"))
-
-
-def _holders(layout: Layout) -> dict[tuple[str, object], set[Parts]]:
-    """The module instances whose state has something under a name, by the module's folder and that name."""
-    found = defaultdict(set)
-    for parts in map(parts_of, layout.stored):
-        for depth in range(2, len(parts), 2):
-            if holder := layout.config.descendant(parts[:depth:2]):
-                found[holder.folder, parts[depth]].add(parts[:depth])
-    return found
 
 
 def _prefixes(parts: Parts) -> list[Parts]:

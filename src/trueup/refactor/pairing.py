@@ -4,24 +4,20 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
+from functools import partial
 from itertools import chain
 from typing import NamedTuple, TypeAlias
 
 from trueup.base.addresses import Instance, Mode, ModuleInstance
-from trueup.config.model import Config
+from trueup.config.model import Config, ResourceBlock
 from trueup.engine.changes import Action, Change, Plan
 from trueup.engine.planning.removals import Removals
+from trueup.refactor.evidence import LABELS, NAMES, Pairs, name_at
 from trueup.values.equality import same
-from trueup.values.likeness import fingerprint
-from trueup.values.paths import Keys, path_keys, walk
+from trueup.values.likeness import fingerprint, is_empty
+from trueup.values.paths import Keys, part_at, path_keys, walk
 from trueup.values.types import Kind
 from trueup.values.value import Value
-
-Pairs: TypeAlias = dict[Instance, Instance]
-"""From the old address to the new."""
-
-_LABELS = frozenset({"tags", "tags_all", "labels", "effective_labels", "terraform_labels", "description"})
-"""Attributes that describe an object without making it another, and that often change with its name."""
 
 _MOST_MASKS = 16
 """Each mask costs a pass over the old objects, so past this many, attributes are masked whole."""
@@ -88,14 +84,27 @@ class Pairing:
         ]
         for group in self.ambiguous:
             self._remove(group.old, group.new)
-        self._take(self._by(lambda change, _: _name(change)))
-        self._take(self._alike(_LABELS))
+        self._take_namesakes(NAMES[0])
+        self._take(self._alike(LABELS))
+        # Any other name only makes up for what `ignore_changes` lets differ.
+        self._take_namesakes(*NAMES[1:], only_ignoring=True)
         self._take(self._by(lambda change, is_old: self._rehomed(change.address, is_old)))
 
     def long_shots(self) -> Pairs:
         """Pairs that differ as written. A provider that normalises values may still find them the same."""
         groups = self._by(lambda *_: ())
         return {old: new for group in groups for old, new in self._distinct(group)}
+
+    def _take_namesakes(self, *places: Keys, only_ignoring: bool = False) -> None:
+        def name(place: Keys, change: Change, is_old: bool) -> Hashable:
+            if is_old:
+                return name_at(change.before, place)
+            block = self._block(change)
+            counts = block.ignore_all or block.ignore_changes or not only_ignoring
+            return name_at(change.after, place) if counts else None
+
+        for place in places:
+            self._take(self._by(partial(name, place)))
 
     def _alike(self, overlooked: frozenset[str]) -> list[_Group]:
         """Those whose known attributes agree, with the groups of which most is known first."""
@@ -120,11 +129,16 @@ class Pairing:
         return by_mask
 
     def _mask(self, change: Change) -> Mask:
+        """What a block ignores is left out only if it sets nothing there. What it sets says what it means."""
+        ignored = (path_keys(steps) for steps, _ in self._block(change).ignore_changes)
+        unset = (keys for keys in ignored if is_empty(part_at(change.after, keys)))
+        return frozenset(chain(_unknown_places(change.after), unset))
+
+    def _block(self, change: Change) -> ResourceBlock:
         path, resource = change.address.block
         holder = self._config.descendant(path)
         assert holder, "only a declared resource is created"
-        ignored = (path_keys(steps) for steps, _ in holder.module.resources[resource].ignore_changes)
-        return frozenset(chain(_unknown_places(change.after), ignored))
+        return holder.module.resources[resource]
 
     def _by(self, feature: Callable[[Change, bool], Hashable]) -> list[_Group]:
         """Those of one type and provider configuration that share a feature, unless it is None."""
@@ -185,15 +199,10 @@ def module_homes(pairs: Pairs) -> dict[ModuleInstance, ModuleInstance]:
 def only_touches_up(change: Change) -> bool:
     """Whether an update leaves no doubt that it is of the same object: its name stays, or all but labels."""
     before, after = change.before.data, change.after.data
-    if (name := _name(change)) is not None and fingerprint(before["name"]) == name:
+    if (name := name_at(change.after, NAMES[0])) is not None and name_at(change.before, NAMES[0]) == name:
         return True
     differing = {key for key in before if not same(before[key], after[key])}
-    return differing <= _LABELS
-
-
-def _name(change: Change) -> Hashable:
-    value = change.before if change.action is Action.DELETE else change.after
-    return fingerprint(value.data["name"]) if "name" in value.data else None
+    return differing <= LABELS
 
 
 def _features(address: Instance) -> tuple[Hashable, ...]:

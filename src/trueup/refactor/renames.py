@@ -2,24 +2,29 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cache
 
 from trueup.base.addresses import Instance, Mode
 from trueup.editing.rewrite import Rewrite
 from trueup.engine.changes import Action, Change, Plan
 from trueup.engine.objects import decode_object
 from trueup.engine.trial import Memory, Terms, Trial
+from trueup.refactor.doubts import Doubt, Owners, ignored_differences
+from trueup.refactor.evidence import Pairs
 from trueup.refactor.fewest import Layout, Move, fewest_moves
+from trueup.refactor.keys import KeyReader
 from trueup.refactor.pairing import (
     Ambiguity,
     Pairing,
-    Pairs,
     arrivals,
     departures,
     module_homes,
     only_touches_up,
 )
+from trueup.refactor.placing import within_modules
+from trueup.refactor.reversal import Reversal, find_reversals
 from trueup.run.session import Session
 from trueup.values.value import NULL, Value
 
@@ -35,22 +40,50 @@ class Renames:
     plan: Plan
     """The proof: the plan with these blocks in place."""
     rewrite: Rewrite
+    doubts: list[Doubt] = field(default_factory=list)
+    """Pairs that a plan would accept, and that are left to a person."""
+    undone: list[Move] = field(default_factory=list)
+    """The blocks that are taken out, since the code has their `from` again."""
 
 
 async def find_renames(session: Session, refresh: bool = True) -> Renames:
     """Objects are read once. Each further plan tries all the pairs that the last one brought to light."""
     memory = Memory()
     first = await session.what_if(session.root.code, session.state, replace(_TERMS, refresh=refresh), memory)
+    if reversals := list(find_reversals(first, Rewrite(session.root))):
+        return await _follow_back(session, memory, first, reversals, refresh)
     return await _Proof(session, memory, first).search()
 
 
+async def _follow_back(
+    session: Session, memory: Memory, unedited: Trial, reversals: Sequence[Reversal], refresh: bool
+) -> Renames:
+    """Search without the blocks that stand in the way. They go only if no object is lost by that."""
+    rewrite = Rewrite(session.root)
+    for reversal in reversals:
+        reversal.take_out(rewrite)
+    code = session.root.code.edited(rewrite.overlay())
+    first = await session.what_if(code, session.state, replace(_TERMS, refresh=refresh), memory)
+    found = await _Proof(session, memory, first, reversals).search()
+    lost = (change.address for change in departures(found.plan, code.config))
+    if not found.ambiguous and any(back.strands(address) for address in lost for back in reversals):
+        assert unedited.failure
+        raise unedited.failure
+    return replace(found, undone=[reversal.undone for reversal in reversals])
+
+
 class _Proof:
-    def __init__(self, session: Session, memory: Memory, unedited: Trial) -> None:
+    def __init__(
+        self, session: Session, memory: Memory, unedited: Trial, reversals: Sequence[Reversal] = ()
+    ) -> None:
+        """`unedited` is a trial of the code with only the `reversals` taken out."""
+        self._reversals = reversals
         first = unedited.plan
         self._session, self._root, self._memory = session, session.root, memory
         self._failure = unedited.failure
         """Why the last plan stopped. A `for_each` over a renamed resource fails until that has moved."""
-        self._config = self._root.config
+        self._config = unedited.run.config
+        self._keys = KeyReader(unedited.graph)
         # Trials start from the stored addresses, as the user's next plan will. A change of type can't be
         # undone.
         self._origins = {
@@ -69,6 +102,9 @@ class _Proof:
         self._tried: set[tuple[Instance, Instance, Value]] = set()
         """With what was planned for the new address, since a pair gets another try once more is known."""
         self._replaced: set[tuple[Instance, Instance]] = set()
+        self._new: dict[Instance, Change] = {}
+        """The latest create that any plan had for each new address."""
+        self._doubts: dict[Instance, Doubt] = {}
 
     async def search(self) -> Renames:
         while proposed := self._propose():
@@ -76,9 +112,17 @@ class _Proof:
             # Dropping one pair can undo those that depend on it, so what is left is planned again.
             while (holding := await self._those_that_hold(pairs)) != pairs:
                 pairs = holding
+        if self._reversals and not self._found.pairs:
+            ambiguous = self._found.ambiguous
+            await self._those_that_hold({})
+            self._found.ambiguous = ambiguous
         if self._failure:
             raise self._failure
-        return self._found
+        pairs, taken = self._found.pairs, set(self._found.pairs.values())
+        doubts = [
+            doubt for doubt in self._doubts.values() if doubt.old not in pairs and doubt.new not in taken
+        ]
+        return replace(self._found, doubts=doubts)
 
     def _propose(self) -> Pairs:
         new = {
@@ -86,6 +130,7 @@ class _Proof:
             for change in arrivals(self._found.plan)
             if change.address not in self._layout.stored
         }
+        self._new |= new
         pairing = Pairing(self._config, self._old, new.values(), self._found.pairs)
         self._found.ambiguous = pairing.ambiguous
         pairs = pairing.pairs | pairing.long_shots()
@@ -95,7 +140,9 @@ class _Proof:
 
     async def _those_that_hold(self, pairs: Pairs) -> Pairs:
         rewrite = Rewrite(self._root)
-        moves = fewest_moves(pairs, self._layout, self._replaced, lambda file: not rewrite.obstacle(file))
+        moves = self._moves(pairs, rewrite)
+        for reversal in self._reversals:
+            reversal.take_out(rewrite)
         for move in moves:
             rewrite.append_block(move.file, move.code)
         edited = self._root.code.edited(rewrite.overlay())
@@ -111,17 +158,45 @@ class _Proof:
             if (change := outcomes.get((self._origins.get(old, old), new)))
         }
         self._replaced |= {pair for pair, change in tested.items() if change.action.replaces}
-        unchanged = {old: new for (old, new), change in tested.items() if change.action is Action.NOOP}
-        homes = module_homes(unchanged)
-        return {
-            old: new
+        return self._of_one_owner(self._fitting(tested, trial))
+
+    def _moves(self, pairs: Pairs, rewrite: Rewrite) -> list[Move]:
+        moves = fewest_moves(pairs, self._layout, self._replaced)
+        may_edit = cache(lambda file: not rewrite.obstacle(file))
+        moves = list(within_modules(moves, pairs, self._layout, self._keys, may_edit))
+        # Another state may be at the end of a chain that this one never followed.
+        unproved = [
+            back.way_back for back in self._reversals if not any(map(back.strands, self._layout.stored))
+        ]
+        return list(dict.fromkeys([*moves, *unproved]))
+
+    def _fitting(self, tested: dict[tuple[Instance, Instance], Change], trial: Trial) -> Pairs:
+        """Those that the move changes not at all, or only in ways that leave no doubt."""
+        ignoring = {
+            (old, new): ", ".join(names)
             for (old, new), change in tested.items()
-            if old in unchanged
-            or (
-                change.action is Action.UPDATE
-                and (only_touches_up(change) or (homes.get(old.module), *old[1:]) == new)
-            )
+            if not change.action.replaces
+            and (names := ignored_differences(change.before, trial.subjects[new]))
         }
+        unchanged = {pair for pair, change in tested.items() if change.action is Action.NOOP}
+        homes = module_homes(dict(unchanged - ignoring.keys()))
+        fitting = {}
+        for (old, new), change in tested.items():
+            goes_with_module = (homes.get(old.module), *old[1:]) == new
+            is_touched_up = change.action is Action.UPDATE and (goes_with_module or only_touches_up(change))
+            if (old, new) not in unchanged and not is_touched_up:
+                continue
+            if (old, new) in ignoring and not goes_with_module:
+                reason = f"they differ in {ignoring[old, new]}, which only ignore_changes hides"
+                self._doubts[old] = Doubt(old, new, reason)
+            else:
+                fitting[old] = new
+        return fitting
+
+    def _of_one_owner(self, pairs: Pairs) -> Pairs:
+        doubts = {doubt.old: doubt for doubt in Owners(self._found.plan, self._old, self._new).doubts(pairs)}
+        self._doubts |= doubts
+        return {old: new for old, new in pairs.items() if old not in doubts}
 
     def _orphans(self, plan: Plan) -> Iterator[Change]:
         """A plan that fails never comes to the objects whose blocks are gone."""

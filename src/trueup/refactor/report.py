@@ -6,6 +6,7 @@ from typing import Any
 from trueup.base.addresses import Instance
 from trueup.base.diagnostics import TrueupError, error
 from trueup.engine.changes import Action
+from trueup.refactor.doubts import Doubt
 from trueup.refactor.pairing import Ambiguity
 from trueup.refactor.renames import Renames
 from trueup.render.style import abridged, counted, one_line
@@ -14,8 +15,12 @@ _MOST_LISTED = 20
 
 
 def renames_text(found: Renames) -> str:
+    return "\n\n".join(filter(None, [_outcome(found), _doubts_text(found.doubts)]))
+
+
+def _outcome(found: Renames) -> str:
     if not found.moves:
-        return "No rename can be proved." if found.ambiguous else "Nothing looks renamed."
+        return "No rename can be proved." if found.ambiguous or found.doubts else "Nothing looks renamed."
     actions = [change.action for change in found.plan.changes]
     return (
         f"{found.rewrite.diff()}\n{counted(len(found.moves), 'moved block')} will keep "
@@ -26,12 +31,25 @@ def renames_text(found: Renames) -> str:
     )
 
 
+def _doubts_text(doubts: Sequence[Doubt]) -> str:
+    lines = [one_line(f"{old} to {new}: {reason}") for old, new, reason in doubts]
+    listed = "".join(f"\n  {line}" for line in abridged(lines, _MOST_LISTED, " (see -json)"))
+    advice = "A plan would destroy them. If one is the same object, write its moved block yourself."
+    return (
+        f"These were not moved, since they may be different objects:\n{listed}\n\n{advice}" if doubts else ""
+    )
+
+
 def renames_json(found: Renames, written: list[str]) -> dict[str, Any]:
     return {
         "format_version": "1.0",
         "blocks": [{"from": str(old), "to": str(new), "file": file} for old, new, file in found.moves],
         "objects": [{"from": str(old), "to": str(new)} for old, new in found.pairs.items()],
         "ambiguous": [{"from": [*map(str, old)], "to": [*map(str, new)]} for old, new in found.ambiguous],
+        "doubtful": [
+            {"from": str(old), "to": str(new), "reason": reason} for old, new, reason in found.doubts
+        ],
+        "removed": [{"from": str(old), "to": str(new), "file": file} for old, new, file in found.undone],
         "destroyed": [str(change.object) for change in found.plan.changes if change.action.deletes],
         "written": written,
     }

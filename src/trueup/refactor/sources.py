@@ -7,13 +7,19 @@ from typing import NamedTuple
 
 from trueup.engine.graph.digraph import reachable
 from trueup.engine.graph.loading import Graph
-from trueup.engine.graph.nodes import ExpansionNode, LocalNode, ModuleNode, Node, ResourceNode, VariableNode
+from trueup.engine.graph.nodes import (
+    ExpansionNode,
+    LocalNode,
+    ModuleNode,
+    Node,
+    OutputNode,
+    ResourceNode,
+    VariableNode,
+)
 from trueup.hcl.syntax.references import references
 from trueup.hcl.syntax.static import as_native
 from trueup.hcl.syntax.tree import Expr, Reference
 from trueup.values.paths import step_key
-
-_MOST_INPUTS = 3
 
 
 class Source(NamedTuple):
@@ -24,10 +30,19 @@ class Source(NamedTuple):
     attribute: str | None = None
 
 
+class Origin(NamedTuple):
+    """A variable, a local, or a module's argument or output, that adds something of its own to a value."""
+
+    name: str
+    """As a person would find it."""
+    node: Node
+    expr: Expr | None
+    """None for a variable that no code gives a value."""
+
+
 class Trace(NamedTuple):
     sources: list[Source]
-    inputs: list[str]
-    """The first few root variables, locals and module arguments on the way, as a person would find them."""
+    origins: list[Origin]
 
 
 class SourceFinder:
@@ -64,10 +79,7 @@ class SourceFinder:
         sources = [
             self._source(used, reference) for used, reference in uses if isinstance(used, ResourceNode)
         ]
-        inputs = [name for name in map(_input, between) if name]
-        if len(inputs) > _MOST_INPUTS:
-            inputs[_MOST_INPUTS:] = ["more"]
-        return Trace(list(dict.fromkeys(sources)), inputs)
+        return Trace(list(dict.fromkeys(sources)), [origin for origin in map(_origin, between) if origin])
 
     def _source(self, node: ResourceNode, reference: Reference) -> Source:
         used = self._graph.modules[node.config.path].known[reference].steps
@@ -94,15 +106,22 @@ def _argument(node: VariableNode) -> Expr | None:
     return given.expr if given else None
 
 
-def _input(node: Node) -> str | None:
-    """The name of something that holds a value of its own, and doesn't only pass one on."""
-    if isinstance(node, VariableNode) and not node.config.path:
-        return node.name
-    expr = (
-        node.local.expr
-        if isinstance(node, LocalNode)
-        else _argument(node)
-        if isinstance(node, VariableNode)
-        else None
-    )
-    return f"{expr.span.source.name}:{expr.span.line}" if expr and not references(expr) else None
+def _origin(node: Node) -> Origin | None:
+    """None for what only passes a value on."""
+    expr: Expr | None = None
+    name = ""
+    match node:
+        case VariableNode() if not node.config.path:
+            return Origin(node.name, node, None)
+        case VariableNode() if not _argument(node):
+            header = node.variable.block.header
+            return Origin(f"the default of {node.name} at {header.source.name}:{header.line}", node, None)
+        case VariableNode():
+            expr = _argument(node)
+        case LocalNode():
+            expr, name = node.local.expr, f"{node.name} at "
+        case OutputNode():
+            expr = node.output.expr
+    if expr is None or any(reference.span.text == expr.span.text for reference in references(expr)):
+        return None
+    return Origin(f"{name}{expr.span.source.name}:{expr.span.line}", node, expr)

@@ -9,6 +9,7 @@ from trueup.config.model import Config
 from trueup.engine.changes import Change, Plan
 from trueup.engine.graph.loading import load_graph
 from trueup.refactor.causes import Causes, Versions, fate
+from trueup.refactor.doubts import Owners
 from trueup.refactor.pairing import Pairing, arrivals, departures
 from trueup.render.style import Ink, Style, counted, one_line
 from trueup.run.session import Session
@@ -69,11 +70,14 @@ def _types(changes: Sequence[Change]) -> str:
 
 
 def _rename_hint(plan: Plan, config: Config) -> str:
-    pairing = Pairing(config, departures(plan, config), arrivals(plan))
-    suspects = [*pairing.pairs.items(), *((group.old[0], group.new[0]) for group in pairing.ambiguous)]
+    leaving, arriving = departures(plan, config), {change.address: change for change in arrivals(plan)}
+    pairing = Pairing(config, leaving, arriving.values())
+    suspects = pairing.pairs | {group.old[0]: group.new[0] for group in pairing.ambiguous}
+    for doubt in list(Owners(plan, leaving, arriving).doubts(suspects)):
+        del suspects[doubt.old]
     if not suspects:
         return ""
-    old, new = suspects[0]
+    old, new = next(iter(suspects.items()))
     return (
         f'This looks like a rename, such as of {old} to {new}. Run "trueup refactor" to write the moved '
         "blocks that keep the objects."

@@ -21,7 +21,7 @@ from trueup.hcl.syntax.tree import NativeBody
 async def settle_leftovers(planner: Planner) -> None:
     """Call this only if every selected block was planned: an object that nothing claimed is then surplus."""
     plan = planner.plan
-    for statement in still_declared(planner.draft.statements, _declared(planner.root)):
+    for statement in still_declared(planner.draft.statements, declared_parts(planner.root)):
         moved = statement.block
         detail = (
             f"This moves {moved.source} to {moved.destination}, but {moved.source} is still "
@@ -49,7 +49,8 @@ async def settle_leftovers(planner: Planner) -> None:
             planner.report([warning("Incompletely-matched force-replace resource instance", detail)])
 
 
-def _declared(frame: Frame) -> Iterator[Parts]:
+def declared_parts(frame: Frame) -> Iterator[Parts]:
+    """Every call, block and instance in and under a module instance."""
     here = tuple(part for step in frame.address for part in step)
     if here:
         yield here
@@ -60,7 +61,7 @@ def _declared(frame: Frame) -> Iterator[Parts]:
     for name in frame.module.expansions:
         yield (*here, name)
         for child in frame.children.get(name, {}).values():
-            yield from _declared(child)
+            yield from declared_parts(child)
 
 
 async def _import_without_block(planner: Planner, instance: Instance, request: ImportRequest) -> None:

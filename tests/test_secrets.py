@@ -155,6 +155,7 @@ ARGUMENTS = {
     "import": ["random_password.db x"],
     "plan": ["", "-destroy", "-refresh-only", "-var fault=yes"],
     "show": ["", "saved.plan", "terraform.tfstate"],
+    "stack drift watch": ["-once -webhook=$HOOK"],
     "state diff": ["1"],
     "state mv": ["null_resource.old null_resource.other"],
     "state push": ["terraform.tfstate.backup"],

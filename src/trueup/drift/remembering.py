@@ -11,7 +11,15 @@ from trueup.drift.findings import Finding, Kind
 from trueup.drift.settle import by_address, is_covered
 from trueup.drift.survey import Observation, Survey
 from trueup.run.baseline.departures import Departure, Holds
-from trueup.run.baseline.record import ID_ATTRIBUTES, Departures, Entries, entries_of, unkept_warning
+from trueup.run.baseline.record import (
+    ID_ATTRIBUTES,
+    BaselineRecord,
+    Departures,
+    Entries,
+    entries_of,
+    unkept_warning,
+)
+from trueup.run.root import Root
 from trueup.run.session import Session
 from trueup.state.format.model import State
 from trueup.values.paths import find, overlaps
@@ -34,6 +42,19 @@ def remember_answers(session: Session, survey: Survey, answered: Iterable[Findin
 
     Whoever checks code without those edits must still find them.
     """
+    store_answers(session.baseline_record(), after_answering(survey, answered, settled), session.root)
+
+
+def store_answers(record: BaselineRecord, entries: Entries, root: Root) -> None:
+    """An answer goes ahead even if the record can't be kept."""
+    try:
+        record.store(entries)
+    except TrueupError as problem:
+        root.warn(unkept_warning(problem))
+
+
+def after_answering(survey: Survey, answered: Iterable[Finding], settled: State) -> Entries:
+    """The record with the old values of the findings that edits answer."""
     departures = dict(survey.departures)
     for address, findings in by_address(one for one in answered if one.importable is None).items():
         seen, paths = survey.observations[address], [finding.path for finding in findings if finding.path]
@@ -46,10 +67,7 @@ def remember_answers(session: Session, survey: Survey, answered: Iterable[Findin
             if not (departure.is_deletion or is_covered(seen, departure.path, paths))
         ]
         departures[address] = others + _departures(seen, findings, Holds.UNDER_OLD_CODE)
-    try:
-        session.baseline_record().store(entries_of(departures, survey.stored, settled))
-    except TrueupError as problem:
-        session.root.warn(unkept_warning(problem))
+    return entries_of(departures, survey.stored, settled)
 
 
 def lasting_keys(survey: Survey) -> dict[str, str]:

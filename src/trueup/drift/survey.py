@@ -51,6 +51,8 @@ class SurveyOptions:
     """Gives more of them and their backends, afresh for each survey that needs them."""
     watched: Entries = field(default_factory=dict)
     """The hand changes that a watch has seen, if it keeps them apart from the state."""
+    recorded: Entries | None = None
+    """In place of the record beside the state, where the session has a state that is yet to be saved."""
     own_targets: bool = False
     """Whether trueup chose the targets, so that nobody is warned of them."""
     types: tuple[str, ...] = ()

@@ -60,11 +60,22 @@ def write_changes(root: Path, changes: Sequence[FileChange]) -> None:
 
 
 def recover_edit(root: Path, warn: Callable[[Diagnostic], None]) -> None:
-    """Leave all or none of an edit that was cut short. One that is still being written is waited for."""
-    sidecar = FolderSidecar(root, _SIDECAR)
-    if os.path.isdir(sidecar.folder):
-        with disk_errors("Failed to recover an unfinished edit"), exclusive(root):
-            _recover(root, sidecar, warn)
+    """Leave all or none of an edit that was cut short. One that is still being written is waited for.
+
+    A stack command keeps its record above the roots that it edits. One there counts only if it is the user's
+    own, since anybody may be able to write to a folder such as /tmp.
+    """
+    for folder in root, *filter(_has_own_sidecars, root.parents):
+        sidecar = FolderSidecar(folder, _SIDECAR)
+        if os.path.isdir(sidecar.folder):
+            with disk_errors("Failed to recover an unfinished edit"), exclusive(folder):
+                _recover(folder, sidecar, warn)
+
+
+def _has_own_sidecars(folder: Path) -> bool:
+    with suppress(OSError):
+        return (folder / ".trueup").lstat().st_uid == os.getuid()
+    return False
 
 
 def is_writable(path: Path) -> bool:

@@ -19,6 +19,9 @@ if TYPE_CHECKING:
     from trueup.config.loading.inputs import VariableFlag
     from trueup.render.markdown import Review
     from trueup.repository.environments import Environment
+    from trueup.repository.project import Checkout
+    from trueup.run.root import Root
+    from trueup.stacks.draft import Proposal
 
 
 class Step(StrEnum):
@@ -26,6 +29,9 @@ class Step(StrEnum):
     PLAN = "plan"
     APPLY = "apply"
     DRIFT = "drift"
+    ERRAND = "errand"
+    WATCH = "watch"
+    """An errand that is run even if the root's modules or providers can't be installed."""
 
 
 @dataclass(frozen=True)
@@ -98,6 +104,7 @@ class Job:
     """The roots before it whose outputs will change, which Terragrunt can read only once they have."""
     resumed: bool = False
     """Whether a worker began this job before, and was lost."""
+    errand: Errand | None = None
 
 
 @dataclass
@@ -128,6 +135,9 @@ class Outcome:
     drifted: int = 0
     unmanaged: dict[str, tuple[bytes, str]] = field(default_factory=dict)
     """By each finding's key, a digest of the object, and the text that `text` leaves out."""
+    proposal: Proposal | None = None
+    product: Any = None
+    """What an errand hands back to the code that sent it. It may hold secrets, and is never shown."""
 
     @classmethod
     def of(cls, problem: TrueupError) -> Outcome:
@@ -136,6 +146,22 @@ class Outcome:
     @property
     def errors(self) -> list[Diagnostic]:
         return [each for each in self.diagnostics if each.severity is Severity.ERROR]
+
+
+class Site(NamedTuple):
+    """Where an errand runs."""
+
+    root: Root
+    job: Job
+    checkout: Checkout
+    stop: asyncio.Event
+    outcome: Outcome
+
+
+class Errand(Protocol):
+    """Work in one root that a command defines for itself. Its fields are plain data."""
+
+    async def run(self, site: Site) -> None: ...
 
 
 class Workers(Protocol):

@@ -9,6 +9,7 @@ from contextlib import ExitStack, contextmanager
 from contextvars import copy_context
 from dataclasses import replace
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from trueup.base.diagnostics import TrueupError, warning
 from trueup.drift.elsewhere import Elsewhere
@@ -16,11 +17,15 @@ from trueup.repository.environments import Environment, find_environments
 from trueup.repository.opening import environment_root
 from trueup.repository.project import Checkout, project_top
 from trueup.run.root import Root
-from trueup.stacks.jobs import Request
+from trueup.stacks.jobs import Request, Site
 from trueup.state.access.settings import complete, plain_settings, read_body
 from trueup.state.backends.choice import BackendChoice, backend_module
+from trueup.state.format.file import decode_state
 from trueup.state.format.model import State
 from trueup.values.json import to_plain
+
+if TYPE_CHECKING:
+    from trueup.drift.survey import SurveyOptions
 
 _READ_AT_ONCE = 8
 
@@ -70,6 +75,29 @@ def roots_elsewhere(
         detail = f"What these roots manage may be reported as drift:{lines}"
         root.warn(warning("Some other states could not be read", detail))
     return Elsewhere(tuple(states.values()), tuple(backends))
+
+
+def survey_options(site: Site) -> SurveyOptions:
+    """How a job looks for drift in its root, as one of many."""
+    from trueup.drift.survey import SurveyOptions
+
+    request, handed = site.job.request, site.job.elsewhere
+    settings = Request(backend_config=request.backend_config, workspace=request.workspace)
+    return SurveyOptions(
+        unmanaged=request.unmanaged,
+        types=request.unmanaged_types,
+        is_one_of_many=True,
+        elsewhere=tuple(decode_state(data, "another root's state") for data in handed),
+        # Only a search for unmanaged objects is sure to need the other states, and may be handed them.
+        read_elsewhere=lambda own: roots_elsewhere(own, site.checkout.top, settings, with_states=not handed),
+    )
+
+
+def seen_from_top(site: Site) -> Root:
+    """The root for the commands in a report, which are for someone at the top of the stack."""
+    root = site.root
+    workdir = replace(root.workdir, cwd=site.checkout.top)
+    return Root(workdir, replace(root.request, chosen_workspace=root.workspace))
 
 
 def workspace_states(root: Root, skipped: str | None = None) -> dict[str, State]:

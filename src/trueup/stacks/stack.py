@@ -11,7 +11,7 @@ from typing import Protocol
 from trueup.base.diagnostics import TrueupError, error, suggestion
 from trueup.render.tally import Tally
 from trueup.repository.environments import Environment
-from trueup.stacks.jobs import Job, Outcome, Request, Step, Workers
+from trueup.stacks.jobs import Errand, Job, Outcome, Request, Step, Workers
 from trueup.stacks.order import Order, state_owners
 from trueup.stacks.schedule import Result, Status, take_turns
 
@@ -159,6 +159,29 @@ class Stack:
                 self.audience.finished(name, result.outcome)
         return results
 
+    async def send(self, name: str, errand: Errand, step: Step = Step.ERRAND) -> Result:
+        if self.stop.is_set():
+            return Result(Status.SKIPPED)
+        return Result.of(await self._run(replace(self._job(step, name), errand=errand)))
+
+    async def send_to_all(
+        self, errand: Callable[[str], Errand], names: Collection[str] | None = None, step: Step = Step.ERRAND
+    ) -> Results:
+        """Run an errand in these units side by side. By default it is all, and one that didn't load fails."""
+        order = Order(dict.fromkeys(self.order.names() if names is None else names, ()))
+
+        async def turn(name: str) -> Result:
+            return await self.send(name, errand(name), step)
+
+        settled = self.unloaded() if names is None else {}
+        return await take_turns(order, turn, self.workers.capacity, self.stop, settled)
+
+    def unloaded(self) -> Results:
+        """The selected units whose code or backend could not be read."""
+        return {
+            name: self.inspected[name] for name in self.order.after if self.inspected[name].outcome.errors
+        }
+
     def _waiting(self, plans: Results, results: Results) -> set[str]:
         """The units whose plan failed and may work now that others are applied, with their dependents."""
         changed = (
@@ -183,9 +206,7 @@ class Stack:
         return {name: result.outcome for name, result in self.inspected.items()}
 
     def _broken(self) -> Results:
-        broken = {
-            name: self.inspected[name] for name in self.order.after if self.inspected[name].outcome.errors
-        }
+        broken = self.unloaded()
         for name, result in broken.items():
             self.audience.finished(name, result.outcome)
         return broken

@@ -8,7 +8,7 @@ from collections.abc import Callable
 from contextlib import ExitStack
 from dataclasses import replace
 
-from trueup.base.diagnostics import Diagnostic, Source, Span, error, warning
+from trueup.base.diagnostics import Diagnostic, Source, Span, TrueupError, error, warning
 from trueup.engine.changes import Action, Plan, PlanMode, PlanOptions
 from trueup.engine.events import Event, Warned
 from trueup.engine.plan import PlanFailed
@@ -27,12 +27,12 @@ from trueup.run.session import Session, open_session
 from trueup.secrets.known import current, own_secrets
 from trueup.secrets.marking import hidden_diagnostic
 from trueup.stacks.approval import refuse_departures
-from trueup.stacks.jobs import Job, Outcome, Request, Step
-from trueup.stacks.neighbours import roots_elsewhere, workspace_states
+from trueup.stacks.jobs import Job, Outcome, Site, Step
+from trueup.stacks.neighbours import seen_from_top, survey_options, workspace_states
 from trueup.stacks.reads import is_remote_state, states_read
 from trueup.stacks.resuming import refuse_blind_repeat
 from trueup.stacks.upstream import Upstream, planned_outputs
-from trueup.state.format.file import decode_state, encode_state
+from trueup.state.format.file import encode_state
 from trueup.state.locks.liveness import LEASE_SECONDS
 from trueup.values import json
 
@@ -90,14 +90,21 @@ class _Work:
                 root = root.with_request(lock_timeout=max(root.request.lock_timeout, 1.5 * LEASE_SECONDS))
             root = stack.enter_context(with_backend(root, self.request.backend_config))
             self._locate(root)
-            root = stack.enter_context(with_modules(root))
-            if self.job.step is Step.INSPECT:
-                self._inspect(root)
-                return
-            ensure_providers(root)
-            await {Step.PLAN: self._plan, Step.APPLY: self._apply, Step.DRIFT: self._drift}[self.job.step](
-                root
-            )
+            try:
+                root = stack.enter_context(with_modules(root))
+                if self.job.step is Step.INSPECT:
+                    self._inspect(root)
+                    return
+                ensure_providers(root)
+            except TrueupError as problem:
+                if self.job.step is not Step.WATCH:
+                    raise
+                self.outcome.diagnostics += problem.diagnostics
+            steps = {Step.PLAN: self._plan, Step.APPLY: self._apply, Step.DRIFT: self._drift}
+            await (self.job.errand.run(self._site(root)) if self.job.errand else steps[self.job.step](root))
+
+    def _site(self, root: Root) -> Site:
+        return Site(root, self.job, self.checkout, self.stop, self.outcome)
 
     def _listen(self, event: Event) -> None:
         if isinstance(event, Warned):
@@ -217,21 +224,10 @@ class _Work:
         from trueup.drift.findings import Kind
         from trueup.drift.reports.listing import shown, survey_json
         from trueup.drift.reports.text import finding_text, survey_text
-        from trueup.drift.survey import SurveyFailed, SurveyOptions
+        from trueup.drift.survey import SurveyFailed
 
         outcome, request = self.outcome, self.request
-        elsewhere = tuple(decode_state(data, "another root's state") for data in self.job.elsewhere)
-        settings = Request(backend_config=request.backend_config, workspace=request.workspace)
-        options = SurveyOptions(
-            unmanaged=request.unmanaged,
-            types=request.unmanaged_types,
-            is_one_of_many=True,
-            elsewhere=elsewhere,
-            # Only a search for unmanaged objects is sure to need the other states, and is handed them.
-            read_elsewhere=lambda own: roots_elsewhere(
-                own, self.checkout.top, settings, with_states=not request.unmanaged
-            ),
-        )
+        options = survey_options(self._site(root))
         upstream, failure = Upstream(root, {}), list[Diagnostic]()
         async with open_session(
             root, "drift", self.stop, read_only=True, read_remote_state=upstream.read
@@ -241,11 +237,9 @@ class _Work:
             except SurveyFailed as problem:
                 survey, failure = problem.survey, list(problem.diagnostics)
         outcome.diagnostics += failure
-        # The commands in a report are for someone at the top of the stack.
-        from_there = replace(root.workdir, cwd=self.checkout.top)
-        seen_from_top = Root(from_there, replace(root.request, chosen_workspace=root.workspace))
+        from_there = seen_from_top(self._site(root))
         errors = from_top(failure, self.job.unit.folder)
-        outcome.report = survey_json(survey, request.everything, seen_from_top, errors)
+        outcome.report = survey_json(survey, request.everything, from_there, errors)
         outcome.drifted = len(survey.drift)
         # Roots that share an account find the same unmanaged objects, so those are kept apart.
         for finding in survey.findings:
@@ -257,4 +251,4 @@ class _Work:
         if shown(own, request.everything):
             # What was searched and what was not seen is said once, for all the roots.
             own.listed_types, own.coverage = [], Coverage()
-            outcome.text = survey_text(own, request.style, request.everything, seen_from_top)
+            outcome.text = survey_text(own, request.style, request.everything, from_there)

@@ -1,5 +1,6 @@
 import asyncio
 import os
+import re
 import subprocess
 
 import pytest
@@ -138,3 +139,45 @@ def test_an_apply_that_runs_meanwhile_is_not_drift(tmp_path, monkeypatch):
     root = Root(Workdir(tmp_path, world.env, tmp_path))
     check = asyncio.run(watcher.Watcher(lambda: root, options, asyncio.Event(), pytest.fail).check())
     assert check.document["complete"] and check.events == []
+
+
+def test_the_branch_is_updated_until_a_person_works_on_it(folder, git, hook, watch, tmp_path_factory):
+    world, texts = applied(folder, adopt="*"), tmp_path_factory.mktemp("descriptions")
+    commit(git)
+    world.change("b.size", 7)
+    watch(2)
+    (branch,) = git("branch", "--list", "trueup/*").split()
+    assert branch.startswith("trueup/adopt-envs-my-prod-")
+    first = git("rev-parse", branch)
+    git("commit", "-q", "--allow-empty", "-m", "Something else")
+    watch(2)
+    assert git("rev-parse", branch) == first
+
+    world.change(("a", "tags", "@everyone fixes #1"), "```\n/merge <b>")
+    watch(2, f"-descriptions={texts}")
+    assert git("branch", "--list", "trueup/*").split() == [branch]
+    assert git("rev-list", "--count", f"main..{branch}") == "1\n"
+    assert all(part in git("diff", "main", branch) for part in ("size = 7", "@everyone"))
+    text = (texts / f"{branch.partition('/')[2]}.md").read_text()
+    assert "`sky_box.b.size`: changed from `2` to `7`" in text and "What was proved" in text
+    prose = re.sub(r"(?s)(`+).*?(?<!`)\1(?!`)", "", text)
+    assert "#1" not in text and "\n/" not in text and not {"@", "<"} & set(prose)
+
+    theirs = git("commit-tree", f"{branch}^{{tree}}", "-p", branch, "-m", "Review").strip()
+    git("branch", "-f", branch, theirs)
+    hook.news()
+    world.change("a.size", 9)
+    watch(2)
+    assert hook.news() == ["appeared sky_box.a.size", "refused sky_box.a.size"]
+    assert git("rev-parse", branch).strip() == theirs
+
+
+def test_a_branch_goes_when_its_drift_does(folder, git, watch):
+    world = applied(folder, adopt="*")
+    commit(git)
+    world.change("b.size", 7)
+    watch(2)
+    assert git("branch", "--list", "trueup/*")
+    world.change("b.size", 2)
+    watch(0)
+    assert not git("branch", "--list", "trueup/*")

@@ -43,7 +43,7 @@ async def _list(terminal: Terminal, args: Arguments) -> int:
         )
     else:
         terminal.write(report.list_text(stack, results) + report.left_out_text(view.left_out))
-    return _exit_code(results)
+    return exit_code(results)
 
 
 async def _plan(terminal: Terminal, args: Arguments) -> int:
@@ -67,7 +67,7 @@ async def _plan(terminal: Terminal, args: Arguments) -> int:
     elif args["markdown"]:
         terminal.say(report.plan_comment(results))
     has_changes = any(result.outcome.has_changes for result in results.values())
-    return _exit_code(results) or (2 if has_changes and args["detailed-exitcode"] else 0)
+    return exit_code(results) or (2 if has_changes and args["detailed-exitcode"] else 0)
 
 
 async def _apply(terminal: Terminal, args: Arguments, destroy: bool = False) -> int:
@@ -94,7 +94,7 @@ async def _apply(terminal: Terminal, args: Arguments, destroy: bool = False) -> 
     view.summarize(results, report.applied)
     if args["json"]:
         terminal.say_json(report.stack_json(stack, results, report.apply_json))
-    return _exit_code(results)
+    return exit_code(results)
 
 
 async def _approved(
@@ -120,7 +120,7 @@ async def _drift(terminal: Terminal, args: Arguments) -> int:
     try:
         async with open_stack(terminal, args, request, view) as stack:
             results = await stack.drift()
-        if request.unmanaged and results and not _exit_code(results):
+        if request.unmanaged and results and not exit_code(results):
             report.require_search(results, request.unmanaged_types)
     except TrueupError as problem:
         from trueup.drift.reports.listing import failure_json
@@ -134,7 +134,7 @@ async def _drift(terminal: Terminal, args: Arguments) -> int:
     if args["json"]:
         terminal.say_json(document)
     write_reports(terminal, args, {root["name"]: root["report"] for root in document["roots"]})
-    return _exit_code(results) or (2 if any(result.outcome.drifted for result in results.values()) else 0)
+    return exit_code(results) or (2 if any(result.outcome.drifted for result in results.values()) else 0)
 
 
 def _prints_text(args: Arguments) -> bool:
@@ -142,19 +142,26 @@ def _prints_text(args: Arguments) -> bool:
     return not (args["json"] or args.get("markdown"))
 
 
-def _exit_code(results: Results) -> int:
+def exit_code(results: Results) -> int:
     return int(any(result.status is not Status.DONE for result in results.values()))
 
 
-_COMMON = (
+LOCAL = (
     option("workspace", "NAME", "Use this workspace, and leave out the roots that list only others."),
     *VARIABLES,
     repeated("backend-config", "NAME=VALUE", "Complete each backend block, as in init. May be repeated."),
     option("jobs", "N", "Run at most this many roots at once (one a core, and at least 4).", None, positive),
+)
+_COMMON = (
+    *LOCAL,
     option("scheduler", "ADDRESS", "Run the roots on the workers of this Dask scheduler."),
     JSON,
 )
-_CHANGED = option("changed-since", "REF", "Only roots changed since this commit, and their dependents.")
+UNMANAGED = (
+    switch("unmanaged", "Also look for objects that no root's state has."),
+    repeated("unmanaged-type", "TYPE", "Like -unmanaged, but only for this type, in which * is any text."),
+)
+CHANGED = option("changed-since", "REF", "Only roots changed since this commit, and their dependents.")
 _PLANNING = (REFRESH_FIRST, *_COMMON, *LOCKING, INPUT, PARALLELISM)
 
 LIST = Command(
@@ -163,7 +170,7 @@ LIST = Command(
     unused module, an example or a test. The list ends with what was left out, and why. A root goes after
     the roots whose state it reads, and after those that stack { after } names in its trueup.hcl.""",
     example="trueup stack list -changed-since=origin/main",
-    flags=[_CHANGED, *_COMMON],
+    flags=[CHANGED, *_COMMON],
 )
 PLAN = Command(
     _plan,
@@ -175,7 +182,7 @@ PLAN = Command(
         DETAILED_EXITCODE,
         DESTROY_MODE,
         MARKDOWN,
-        _CHANGED,
+        CHANGED,
         *_PLANNING,
     ],
 )
@@ -187,7 +194,7 @@ APPLY = Command(
 
     The first Ctrl-C lets the calls in flight finish and saves their results. The second exits at once.""",
     example="trueup stack apply\ntrueup stack apply stack.plan",
-    flags=[AUTO_APPROVE, ALLOW_DESTROY, _CHANGED, *_PLANNING],
+    flags=[AUTO_APPROVE, ALLOW_DESTROY, CHANGED, *_PLANNING],
     operands="[PLAN]",
 )
 DESTROY = Command(
@@ -203,13 +210,10 @@ DRIFT = Command(
     example="trueup stack drift -unmanaged -html=drift.html",
     flags=[
         ALL,
-        switch("unmanaged", "Also look for objects that no root's state has."),
-        repeated(
-            "unmanaged-type", "TYPE", "Like -unmanaged, but only for this type, in which * is any text."
-        ),
+        *UNMANAGED,
         MARKDOWN,
         HTML,
-        _CHANGED,
+        CHANGED,
         *_COMMON,
         INPUT,
         PARALLELISM,

@@ -16,6 +16,7 @@ from trueup.render.diagnostics import diagnostics_text
 from trueup.render.style import Ink, counted, one_line
 from trueup.repository.environments import Environment, LeftOut, find_layout
 from trueup.repository.project import Checkout
+from trueup.run.edit_record import recover_edit
 from trueup.stacks.jobs import Outcome, Request, Workers
 from trueup.stacks.processes import Processes
 from trueup.stacks.report import left_out_text, summary_text
@@ -99,10 +100,11 @@ async def open_stack(
         top = replace(top, env={**top.env, "PWD": str(top.named)})
     async with AsyncExitStack() as cleanup:
         workers: Workers | None = None
-        if args["scheduler"] is None:
+        if args.get("scheduler") is None:
             # They start up while the folders are searched.
             workers = cleanup.enter_context(Processes(Checkout(top.root, top.env), args["jobs"]))
         with terminal.waiting():
+            recover_edit(top.root, terminal.warn)
             units, view.left_out = find_layout(top, request.workspace) if saved is None else (list(saved), [])
             if not units and saved is None:
                 where = f' with the workspace "{request.workspace}"' if request.workspace else ""

@@ -35,6 +35,7 @@ from trueup.engine.trial import Trial
 from trueup.engine.validate import validate
 from trueup.run.root import Root
 from trueup.run.session import Session
+from trueup.state.format.model import State
 from trueup.values.likeness import is_empty
 from trueup.values.value import Value
 
@@ -56,6 +57,8 @@ class Amendment:
     outputs: dict[str, Value] = field(default_factory=dict)
     """The root's outputs that change with the edits."""
     notes: list[str] = field(default_factory=list)
+    spared: list[str] = field(default_factory=list)
+    """The other environments that read an edited file, and are shown to be unchanged."""
 
     @cached_property
     def diff(self) -> str:
@@ -119,13 +122,19 @@ async def foresee_refusals(
 def apply_amendment(session: Session, survey: Survey, amendment: Amendment) -> list[str]:
     """Write the files, then bring the state up to date at the settled paths. Gives the files' names."""
     session.root.refuse_unnamed_workspace()
-    state = settled_state(survey, session.state, amendment.findings)
-    for name, value in amendment.outputs.items():
-        store_output(state, name, value)
+    state = amended_state(session.state, amendment)
     remember_answers(session, survey, amendment.findings, state)
     names = amendment.rewrite.write()
     session.save(state)
     return names
+
+
+def amended_state(surveyed: State, amendment: Amendment) -> State:
+    """The state, brought up to date where the edits settle drift."""
+    state = settled_state(amendment.survey, surveyed, amendment.findings)
+    for name, value in amendment.outputs.items():
+        store_output(state, name, value)
+    return state
 
 
 def _ways_to_adopt(runner: TrialRunner, tracer: Tracer, findings: Sequence[Finding]) -> _Ways:

@@ -8,7 +8,16 @@ _INKS = {"+": Ink.GREEN, "-": Ink.RED, "@": Ink.CYAN}
 
 
 def amendment_text(amendment: Amendment, style: Style) -> str:
-    diff = [_diff_line(line, style) for line in harmless(amendment.diff).splitlines()]
+    notes = "".join(f"{one_line(note)}\n" for note in consequences(amendment))
+    return "".join(f"{section}\n" for section in (diff_text(amendment.diff, style), notes) if section)
+
+
+def diff_text(diff: str, style: Style) -> str:
+    return "".join(f"{_diff_line(line, style)}\n" for line in harmless(diff).splitlines())
+
+
+def consequences(amendment: Amendment) -> list[str]:
+    """What follows from the edits, in sentences."""
     notes = [
         f"The next apply will update {change.address}: "
         + ", ".join(sorted({str(keys[0]) for keys in differing(change.before, change.after)}))
@@ -16,8 +25,7 @@ def amendment_text(amendment: Amendment, style: Style) -> str:
         for change in amendment.updates
     ]
     notes += [f'The output "{name}" changes too.' for name in amendment.outputs]
-    sections = [diff, [one_line(note) for note in (*notes, *amendment.notes)]]
-    return "".join("\n".join(lines) + "\n\n" for lines in sections if lines)
+    return [*notes, *amendment.notes]
 
 
 def _diff_line(line: str, style: Style) -> str:

@@ -35,7 +35,8 @@ async def detect(session: Session, options: SurveyOptions | None = None) -> Surv
     rules = root.settings.drift.rules
     problems = Problems()
     record = session.baseline_record()
-    surveyor = Surveyor(options, [options.watched, record.entries], root.settings.drift)
+    recorded = record.entries if options.recorded is None else options.recorded
+    surveyor = Surveyor(options, [options.watched, recorded], root.settings.drift)
     try:
         await session.plan(
             PlanOptions(targets=options.targets, excludes=options.excludes, own_targets=options.own_targets),

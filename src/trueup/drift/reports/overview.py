@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Mapping
+from datetime import datetime, timedelta
 from typing import Any, NamedTuple, TypeAlias
 
 from trueup.drift.findings import Advice, Kind
@@ -25,6 +26,7 @@ class Entry(NamedTuple):
     root: str
     finding: Mapping[str, Any]
     rerun: Mapping[str, Any]
+    checked_at: str | None = None
 
     @property
     def kind(self) -> Kind:
@@ -45,7 +47,10 @@ class Entry(NamedTuple):
         found = [("source", f"{source['file']}:{source['line']}")] if source else []
         if imported and self.finding["path"]:
             found.append(("import", f"as {imported['to']}"))
-        return found + remarks(self.finding)
+        found += remarks(self.finding)
+        if self.checked_at and (first_seen := self.finding.get("first_seen")):
+            found.append(("age", _age(first_seen, self.checked_at)))
+        return found
 
     @property
     def commands(self) -> dict[Advice, str]:
@@ -56,7 +61,7 @@ class Overview:
     def __init__(self, reports: Reports) -> None:
         self.reports = reports
         entries = [
-            Entry(root, finding, rerun | {"chdir": rerun.get("chdir") or root})
+            Entry(root, finding, rerun | {"chdir": rerun.get("chdir") or root}, report.get("checked_at"))
             for root, report in reports.items()
             for rerun in [dict(report.get("rerun", {}))]
             for finding in report["findings"]
@@ -98,6 +103,15 @@ class Overview:
         notes = [omitted_note(entry.rerun) for entry in self.drift]
         notes += coverage_notes(self.reports.values())
         return [note for note in dict.fromkeys(notes) if note]
+
+
+def _age(since: str, now: str) -> str:
+    """In the largest unit of which it has two."""
+    minutes = max(0, (datetime.fromisoformat(now) - datetime.fromisoformat(since)) // timedelta(minutes=1))
+    unit, length = next(
+        (pair for pair in (("day", 1440), ("hour", 60)) if minutes >= 2 * pair[1]), ("minute", 1)
+    )
+    return counted(minutes // length, unit) if minutes else "new"
 
 
 def widening_text(count: int) -> str:

@@ -29,22 +29,23 @@ class _Document(msgspec.Struct):
 class Keeper:
     """It holds on to what it could not store, so a process that stays up repeats no alert even then."""
 
-    def __init__(self, options: SurveyOptions, file: Path | None) -> None:
-        self.watch: Watch | None = None
+    def __init__(self, options: SurveyOptions, file: Path | None, unsaved: Watch | None = None) -> None:
+        """`unsaved` is what an earlier keeper of the same watch held on to."""
+        self.watch = unsaved
         """None until it has been read once."""
         self._options = options
         self._file = file
-        self._is_unsaved = False
+        self.is_unsaved = unsaved is not None
 
     def load(self, root: Root) -> None:
-        watch = self._read(root).watches.get(self._scope(root), Watch())
-        if not self._is_unsaved:
+        watch = self._read(root).watches.get(self.scope(root), Watch())
+        if not self.is_unsaved:
             self.watch = watch
 
     def save(self, root: Root) -> None:
         assert self.watch is not None
-        self._is_unsaved = True
-        document, scope = self._read(root), self._scope(root)
+        self.is_unsaved = True
+        document, scope = self._read(root), self.scope(root)
         if document.watches.get(scope) != self.watch:
             document.watches[scope] = self.watch
             data = root.encryption.state.encrypt(msgspec.json.encode(document))
@@ -56,7 +57,7 @@ class Keeper:
             except BackendError as problem:
                 detail = f"{problem.detail}\n\nUntil it is stored, a restart repeats the alerts. {_ELSEWHERE}"
                 raise error("Failed to store the drift record", detail) from None
-        self._is_unsaved = False
+        self.is_unsaved = False
 
     def _read(self, root: Root) -> _Document:
         data, name = None, f"The drift record in {self._file}"
@@ -77,7 +78,7 @@ class Keeper:
         except BackendError as problem:
             raise _damaged(problem) from None
 
-    def _scope(self, root: Root) -> str:
+    def scope(self, root: Root) -> str:
         options = self._options
         flags = [f"-target={each}" for each in options.targets]
         flags += [f"-exclude={each}" for each in options.excludes]

@@ -5,7 +5,8 @@ from trueup.drift.watch.watcher import Check
 from trueup.render.style import one_line
 
 
-def check_text(check: Check) -> str:
+def check_text(check: Check, name: str = "") -> str:
+    """`name` is that of the environment, where the log is of several."""
     lines = []
     for event in check.events:
         if finding := event.plain_finding():
@@ -14,4 +15,5 @@ def check_text(check: Check) -> str:
             lines.append(f"{event.type:<8}  {finding['key']}{f': {detail}' if detail else ''}")
     if check.document:
         lines.append(f"{Overview({'': check.document}).headline}.")
-    return "".join(f"{check.time}  {one_line(line)}\n" for line in lines)
+    prefix = f"[{name}] " if name else ""
+    return "".join(f"{check.time}  {one_line(prefix + line)}\n" for line in lines)

@@ -11,22 +11,20 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from trueup.base.atomic import write_file
-from trueup.base.diagnostics import Diagnostic, disk_errors
+from trueup.base.diagnostics import Diagnostic
 from trueup.drift.advising import check_drift
 from trueup.drift.findings import Advice
 from trueup.drift.remembering import after_watching, lasting_keys, why_ended
 from trueup.drift.reports.listing import error_texts, failure_json, finding_json, survey_json, time_text
 from trueup.drift.survey import Survey, SurveyFailed, SurveyOptions
-from trueup.drift.watch.answering import adopt_on_branch, revert_safely, ruled
+from trueup.drift.watch.answering import Adopter, revert_safely, ruled
 from trueup.drift.watch.keeping import Keeper
-from trueup.drift.watch.metrics import metrics_text
-from trueup.drift.watch.record import Event, Memory
-from trueup.drift.watch.webhook import MOST_EVENTS, Webhook
+from trueup.drift.watch.metrics import Sample, samples_of
+from trueup.drift.watch.record import Event, Memory, Watch
+from trueup.drift.watch.webhook import MOST_EVENTS, Webhook, place_text
 from trueup.drift.who import who_changed
 from trueup.run.root import Root
 from trueup.run.session import Session, open_session
-from trueup.secrets.known import current
 from trueup.state.backend import DEFAULT_WORKSPACE
 from trueup.state.format.file import same_content
 from trueup.values.json import loads
@@ -41,8 +39,9 @@ class WatchOptions:
     """What alerts and metrics call the root."""
     webhook: Webhook | None = None
     record: Path | None = None
-    metrics: Path | None = None
     who: bool = False
+    descriptions: Path | None = None
+    """The folder for the descriptions of the branches that adopt rules make."""
 
 
 @dataclass
@@ -53,6 +52,8 @@ class Check:
     problems: list[Diagnostic] = field(default_factory=list)
     document: dict[str, Any] | None = None
     """As from `survey_json`, without what was reverted. None only if the check was interrupted."""
+    samples: list[Sample] = field(default_factory=list)
+    """The watch's metrics. There are none if the check was interrupted."""
 
 
 class Watcher:
@@ -62,15 +63,25 @@ class Watcher:
         options: WatchOptions,
         stop: asyncio.Event,
         explain: Callable[[Exception], Sequence[Diagnostic]],
+        unsaved: Watch | None = None,
     ) -> None:
-        """The root is opened for each check, so that new code and new rules take effect."""
+        """The root is opened for each check, so that new code and new rules take effect.
+
+        `unsaved` is that of the watcher whose work this one carries on.
+        """
         self._open_root = open_root
         self._options = options
         self._stop = stop
         self._explain = explain
-        self._keeper = Keeper(options.survey, options.record)
+        self._keeper = Keeper(options.survey, options.record, unsaved)
 
-    async def check(self) -> Check:
+    @property
+    def unsaved(self) -> Watch | None:
+        """What it remembers, if that could not be stored."""
+        return self._keeper.watch if self._keeper.is_unsaved else None
+
+    async def check(self, seen_as: Root | None = None) -> Check:
+        """The commands in its report are for the root `seen_as`, if they are given from another folder."""
         check = Check(time_text(datetime.now(UTC)))
         with self._surviving(check), self._open_root() as root:
             check.workspace = root.workspace
@@ -80,7 +91,7 @@ class Watcher:
                 memory = Memory(watch, check.time, self._options.webhook is not None)
                 check.events = memory.events
                 with self._surviving(check):
-                    await self._look_and_answer(root, check, memory)
+                    await self._look_and_answer(root, seen_as or root, check, memory)
                 if not self._stop.is_set() and not (check.document and check.document["complete"]):
                     memory.failed(error_texts(check.problems))
                 self._save(root, check)
@@ -88,10 +99,11 @@ class Watcher:
         if check.document or not self._stop.is_set():
             check.document = check.document or failure_json(check.problems)
             with self._surviving(check):
-                self._write_metrics(check)
+                succeeded, name = not error_texts(check.problems), self._options.name
+                check.samples += samples_of(name, check.workspace, self._keeper.watch, check.time, succeeded)
         return check
 
-    async def _look_and_answer(self, root: Root, check: Check, memory: Memory) -> None:
+    async def _look_and_answer(self, root: Root, seen_as: Root, check: Check, memory: Memory) -> None:
         async with open_session(root, "drift", self._stop, read_only=True) as session:
             survey, failure = await self._look(session, memory)
             if self._stop.is_set():
@@ -116,7 +128,7 @@ class Watcher:
                     for each in survey.findings
                     if not each.kind.is_drift or each.key in memory.watch.known
                 ]
-            check.document = survey_json(survey, False, root, failure, notes)
+            check.document = survey_json(survey, False, seen_as, failure, notes)
 
     async def _look(self, session: Session, memory: Memory) -> tuple[Survey, Sequence[Diagnostic]]:
         """An apply that ran meanwhile would look like a change by hand, so then it looks again."""
@@ -158,8 +170,14 @@ class Watcher:
         return notes | await who_changed(session, survey, [e for e in survey.drift if e.key not in notes])
 
     async def _answer(self, session: Session, survey: Survey, check: Check, memory: Memory) -> None:
-        for answer, carry_out in (Advice.ADOPT, adopt_on_branch), (Advice.REVERT, revert_safely):
-            if not (findings := ruled(session.root, survey.drift, answer)) or self._stop.is_set():
+        root, options = session.root, self._options
+        place = place_text(options.name, root.workspace)
+        adopter = Adopter(place, self._keeper.scope(root), options.descriptions)
+        actions = {rule.action for rule in root.settings.drift.rules}
+        for answer, carry_out in (Advice.ADOPT, adopter.adopt), (Advice.REVERT, revert_safely):
+            findings = ruled(root, survey.drift, answer)
+            # An adopt rule with no findings left may have a branch to withdraw.
+            if answer not in actions or self._stop.is_set():
                 continue
             # A revert removes the evidence, so the alert is stored first.
             self._save(session.root, check)
@@ -182,14 +200,6 @@ class Watcher:
     def _save(self, root: Root, check: Check) -> None:
         with self._surviving(check):
             self._keeper.save(root)
-
-    def _write_metrics(self, check: Check) -> None:
-        if path := self._options.metrics:
-            labels = {"root": self._options.name, "workspace": check.workspace}
-            text = metrics_text(labels, self._keeper.watch, check.time, not error_texts(check.problems))
-            text = current().hide(text)
-            with disk_errors("Failed to write the metrics"):
-                write_file(path, text.encode(errors="replace"))
 
     @contextmanager
     def _surviving(self, check: Check) -> Iterator[None]:

@@ -83,9 +83,13 @@ def _format_at(host: str) -> str:
     return next((format for format, ends in _HOSTS.items() if f".{host}".endswith(ends)), "slack")
 
 
+def place_text(root: str, workspace: str) -> str:
+    return root if workspace == "default" else f"{root} ({workspace})"
+
+
 def alert_json(format: str, root: str, workspace: str, events: Sequence[Event]) -> dict[str, Any]:
     """Slack passes over keys that it doesn't know, so its body also has the findings, for programs."""
-    place = root if workspace == "default" else f"{root} ({workspace})"
+    place = place_text(root, workspace)
     if format == "teams":
         return teams_message(place, events)
     if format == "google-chat":

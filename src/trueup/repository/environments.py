@@ -59,6 +59,16 @@ class LeftOut(NamedTuple):
         return None if is_final else f'Write "stack {{ skip = false }}" in {file}.'
 
 
+class Declared(NamedTuple):
+    """What the settings say of one root's environments."""
+
+    environments: list[Environment]
+    var_file_patterns: tuple[str, ...] = ()
+    """The files of any workspace, in which `{workspace}` stands for its name."""
+    is_stated: bool = False
+    """Whether each has an `environment` block, and its name from there."""
+
+
 class Layout(NamedTuple):
     environments: list[Environment]
     left_out: list[LeftOut]
@@ -84,19 +94,63 @@ def find_layout(top: Workdir, workspace: str | None = None, commands: Collection
     roots |= _find_units(units, top, left_out) if commands else {}
     environments: list[Environment] = []
     for root, settings in roots.items():
-        name = _name(root, top.root)
-        environment = Environment(
-            name,
-            name,
-            folders=tuple(_name(each, top.root) for each in folders.with_modules(root)),
-            files=tuple(_name(each, top.root) for each in _other_files(root, settings)),
-            after=tuple(_name(each, top.root) for each in _after(root, settings, roots, top)),
-            has_python=bool(settings.providers),
-        )
-        if root in units.folders:
-            environment = _as_unit(environment, units, folders, top.root)
-        environments += _in_workspaces(environment, settings, replace(top, root=root), top, workspace)
+        selected = workspace or selected_workspace(replace(top, root=root))
+        for declared in declared_environments(root, settings, top, selected).environments:
+            if workspace not in (None, declared.workspace):
+                continue
+            environment = replace(
+                declared,
+                folders=tuple(_name(each, top.root) for each in folders.with_modules(root)),
+                files=tuple(_name(each, top.root) for each in _other_files(root, settings)),
+                after=tuple(_name(each, top.root) for each in _after(root, settings, roots, top)),
+                has_python=bool(settings.providers),
+            )
+            is_unit = root in units.folders
+            environments.append(_as_unit(environment, units, folders, top.root) if is_unit else environment)
+    _refuse_namesakes(environments)
     return Layout(environments, sorted(left_out))
+
+
+def declared_environments(root: Path, settings: Settings, top: Workdir, selected: str) -> Declared:
+    """Those that the settings give one root. If they list none, it has one, in the `selected` workspace."""
+    folder = _name(root, top.root)
+    if stated := settings.environments_of(root):
+        environments = [
+            Environment(
+                own.name, folder, own.workspace, True, tuple(_name(f, top.root) for f in own.var_files)
+            )
+            for own in stated
+        ]
+        return Declared(environments, is_stated=True)
+    listed = _listed_workspaces(settings, top)
+    patterns = tuple(_name(file, top.root) for file in _nearest(settings, "var_files")[1].var_files or ())
+    environments = [
+        Environment(
+            environment_name(folder, workspace),
+            folder,
+            workspace,
+            is_listed=bool(listed),
+            var_files=tuple(pattern.replace("{workspace}", workspace) for pattern in patterns),
+        )
+        for workspace in listed or [selected]
+    ]
+    return Declared(environments, patterns)
+
+
+def environment_name(folder: str, workspace: str) -> str:
+    """That of one that the settings don't name."""
+    return folder if workspace == DEFAULT_WORKSPACE else f"{folder}@{workspace}"
+
+
+def _refuse_namesakes(environments: Iterable[Environment]) -> None:
+    folders: dict[str, str] = {}
+    for environment in environments:
+        if (first := folders.setdefault(environment.name, environment.folder)) != environment.folder:
+            raise error(
+                "Two environments have one name",
+                f'{first} and {environment.folder} both have an environment "{environment.name}". '
+                f'Rename one in {FILE_NAME}, such as to "{environment.folder}/{environment.name}".',
+            )
 
 
 def _find_units(units: Units, top: Workdir, left_out: list[LeftOut]) -> dict[Path, Settings]:
@@ -150,7 +204,7 @@ def _find_roots(folders: Folders, top: Workdir, units: Units) -> tuple[dict[Path
             continue
         candidates[folder] = settings
         claimed.update(path.resolve() for path in _nearest(settings, "after")[1].after or ())
-        if file and file.parent == folder:
+        if (file and file.parent == folder) or settings.environments_of(folder):
             claimed.add(folder)
     evidence = Evidence(folders, top.root, candidates, claimed)
     doubts = {folder: doubt for folder in candidates if (doubt := evidence.doubt(folder))}
@@ -192,20 +246,6 @@ def _listed_workspaces(settings: Settings, top: Workdir) -> list[str]:
     return list(dict.fromkeys(block.workspaces))
 
 
-def _in_workspaces(
-    environment: Environment, settings: Settings, root: Workdir, top: Workdir, only: str | None
-) -> Iterator[Environment]:
-    listed = _listed_workspaces(settings, top)
-    var_files = [_name(file, top.root) for file in _nearest(settings, "var_files")[1].var_files or ()]
-    for workspace in listed or [only or selected_workspace(root)]:
-        if only in (None, workspace):
-            files = tuple(file.replace("{workspace}", workspace) for file in var_files)
-            name = environment.name if workspace == DEFAULT_WORKSPACE else f"{environment.name}@{workspace}"
-            yield replace(
-                environment, name=name, workspace=workspace, is_listed=bool(listed), var_files=files
-            )
-
-
 def _after(root: Path, settings: Settings, roots: Collection[Path], top: Workdir) -> list[Path]:
     file, block = _nearest(settings, "after")
     if not file:
@@ -231,6 +271,8 @@ def _other_files(root: Path, settings: Settings) -> Iterator[Path]:
     for file in settings.files:
         yield file.path
         yield from file.policy.paths if file.policy else []
+    for stated in settings.environments_of(root):
+        yield from (Path(text) for text in stated.backend_config if "=" not in text)
     for provider in settings.providers:
         module = provider.python.partition(":")[0].partition(".")[0]
         yield from (path for path in (root / module, root / f"{module}.py") if path.exists())

@@ -46,7 +46,7 @@ class Evidence:
         likely = [
             folder
             for folder in candidates
-            if folder in claimed or not self._misplaced(folder) or _has_objects(folder)
+            if folder in claimed or not self._misplaced(folder) or has_objects(folder)
         ]
         self._claimed = {*claimed, *(state for folder in likely for state in self._states_read(folder))}
         self._remote = next((folder for folder in likely if "remote state" in self._signs[folder]), None)
@@ -70,7 +70,7 @@ class Evidence:
     def doubt(self, folder: Path) -> str | None:
         """Why a candidate is not taken for a root, as a clause, or None if it is one."""
         reason = None if folder in self._claimed else self._doubt_from_code(folder)
-        return reason if reason and not _has_objects(folder) else None
+        return reason if reason and not has_objects(folder) else None
 
     def _doubt_from_code(self, folder: Path) -> str | None:
         if (reason := self._misplaced(folder) or self._shows_its_module(folder)) or self._signs[folder]:
@@ -149,9 +149,23 @@ def _signs_in(source: Source) -> Iterator[str]:
                     yield "local state" if inner.labels == ("local",) else "remote state"
 
 
-def _has_objects(folder: Path) -> bool:
+def may_be_root(folder: Path, folders: Folders, top: Path, is_called: bool) -> bool:
+    """Whether a folder may have objects of its own, though a stack might not be sure enough to run it."""
+    if has_objects(folder):
+        return True
+    if is_called:
+        return folders.has_backend(folder)
+    places = [place for place in (folder, *folder.parents) if top in place.parents]
+    if any(_SAMPLES.fullmatch(place.name) for place in places):
+        return False
+    is_misplaced = any(_MODULES.fullmatch(place.name) or _is_test_folder(place) for place in places)
+    return not is_misplaced or folders.has_backend(folder)
+
+
+def has_objects(folder: Path, in_any_workspace: bool = True) -> bool:
     """Whether a local state in the folder holds anything, so that it has been applied as a root."""
-    for file in (folder / "terraform.tfstate", *folder.glob("terraform.tfstate.d/*/terraform.tfstate")):
+    others = folder.glob("terraform.tfstate.d/*/terraform.tfstate") if in_any_workspace else ()
+    for file in (folder / "terraform.tfstate", *others):
         with suppress(OSError):
             if re.search(rb'"(instances|encrypted_data)"', file.read_bytes()):
                 return True

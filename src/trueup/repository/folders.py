@@ -6,6 +6,7 @@ import os
 import re
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
+from functools import cache, lru_cache
 from pathlib import Path
 
 from trueup.base.diagnostics import Source, TrueupError
@@ -20,6 +21,7 @@ from trueup.hcl.syntax.tree import Block
 _NOT_SEARCHED = {"node_modules", "terraform.tfstate.d"}
 _TEST_FILE = re.compile(r"[^.].*\.(tf|tofu)test\.(hcl|json)")
 _LOCAL = ("./", "../", ".\\", "..\\")
+_BACKEND = re.compile(r'^[^#\n]*\b(backend\s*"|cloud\s*\{|"(backend|cloud)"\s*:)', re.M)
 _ANY_SOURCE = re.compile(r'\bsource"?\s*[=:]\s*"([^"\n]*)"')
 
 
@@ -29,6 +31,10 @@ class Folders:
     def __init__(self, env: Mapping[str, str]) -> None:
         self._env = env
         self._calls: dict[Path, set[Path]] = {}
+        self._code_files: dict[Path, list[Path]] = {}
+        self._loaded: dict[Path, set[Path]] = {}
+        self._calls_by_variable: set[Path] = set()
+        self.real_path = cache(lambda path: Path(os.path.realpath(path)))
 
     def callers(self, top: Path) -> dict[Path, Path | None]:
         """Each folder with a configuration, and a folder whose code or tests call it, if there is one."""
@@ -54,10 +60,32 @@ class Folders:
         """A root, and the folders that it calls, directly or not."""
         return sorted(reachable([root], self._called))
 
+    def may_load(self, root: Path, file: Path) -> bool:
+        """Whether a file of code, which need not exist yet, may be part of a root or of its modules."""
+        if root not in self._loaded:
+            modules = self.with_modules(root)
+            links = [file for module in modules for file in self.code_files(module) if file.is_symlink()]
+            self._loaded[root] = {*modules, *map(self.real_path, links)}
+        loaded = self._loaded[root]
+        return file in loaded or file.parent in loaded or not loaded.isdisjoint(self._calls_by_variable)
+
+    def has_backend(self, root: Path) -> bool:
+        """Whether its states may be anywhere but in its own folder."""
+        return any(_BACKEND.search(source.text) for source in self.sources(root))
+
+    def listing(self, folder: Path) -> tuple[list[str], list[str]]:
+        """The names of a folder's files, and of the folders in it that are searched."""
+        _, inner, files = next(os.walk(folder), ("", [], []))
+        return sorted(files), sorted(name for name in inner if self._is_searched(folder / name))
+
     def code_files(self, folder: Path) -> list[Path]:
-        with suppress(TrueupError):
-            return [folder / name for name in module_file_names(self._files(folder), ".")]
-        return []
+        if folder not in self._code_files:
+            self._code_files[folder] = []
+            with suppress(TrueupError):
+                self._code_files[folder] = [
+                    folder / name for name in module_file_names(self._files(folder), ".")
+                ]
+        return self._code_files[folder]
 
     def sources(self, folder: Path) -> Iterator[Source]:
         return filter(None, map(self._read, self.code_files(folder)))
@@ -77,14 +105,11 @@ class Folders:
         source = self._read(file)
         if source is None or "module" not in source.text:
             return
-        try:
-            texts = [text for block in _module_blocks(source) if (text := _literal_source(block))]
-        except TrueupError:
-            # A mistake in a caller must not turn its modules into roots, to be applied on their own.
-            texts = _ANY_SOURCE.findall(source.text)
-        for text in texts:
-            if text.startswith(_LOCAL) and "\0" not in text:
-                yield Path(os.path.realpath(home / text.replace("\\", "/")))
+        for text in _module_sources(source.name, source.text):
+            if text is None:
+                self._calls_by_variable.add(home)
+            elif text.startswith(_LOCAL) and "\0" not in text:
+                yield self.real_path(home / text.replace("\\", "/"))
 
     def _read(self, file: Path) -> Source | None:
         try:
@@ -97,6 +122,24 @@ class Folders:
 
     def _files(self, folder: Path) -> Files:
         return Files(Workdir(folder, self._env, folder))
+
+
+def is_code_file(path: Path) -> bool:
+    return path.name.endswith((".tf", ".tofu", ".tf.json", ".tofu.json"))
+
+
+def is_variables_file(path: Path) -> bool:
+    return path.name.endswith((".tfvars", ".tfvars.json"))
+
+
+@lru_cache(maxsize=4096)  # A stack's worker looks at the whole repository for each environment with drift.
+def _module_sources(name: str, text: str) -> tuple[str | None, ...]:
+    """The source of each module call in a file. None stands for one that is made from variables."""
+    try:
+        return tuple(map(_literal_source, _module_blocks(Source(name, text))))
+    except TrueupError:
+        # A mistake in a caller must not turn its modules into roots, to be applied on their own.
+        return tuple(_ANY_SOURCE.findall(text))
 
 
 def _module_blocks(source: Source) -> list[Block]:

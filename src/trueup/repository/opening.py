@@ -22,7 +22,7 @@ from trueup.run.request import RunRequest
 from trueup.run.root import Root
 from trueup.state.backend import DEFAULT_WORKSPACE
 from trueup.state.format.model import State
-from trueup.state.setup.init import BackendOptions, init_backend
+from trueup.state.setup.init import BackendOptions, configured_backend, init_backend
 from trueup.state.setup.migration import Dialog
 
 # These have no default workspace, so `init` selects one of their own.
@@ -47,7 +47,6 @@ def environment_root(
         is_moved = flag.kind == "var-file" and not os.path.isabs(flag.text)
         return flag._replace(text=os.path.relpath(checkout.top / flag.text, folder)) if is_moved else flag
 
-    flags = [*(VariableFlag("var-file", name) for name in environment.var_files), *request.variable_flags]
     asked = replace(
         request,
         variable_flags=(),
@@ -55,6 +54,12 @@ def environment_root(
         may_create_workspace=environment.is_listed or not request.confirmed_workspace,
     )
     root = Root(Workdir(folder, checkout.env, folder), asked, emit)
+    flags = list(request.variable_flags)
+    if any(stated.name == environment.name for stated in root.settings.environments_of(folder)):
+        asked = replace(asked, chosen_environment=environment.name)
+        root = root.with_request(chosen_environment=environment.name)
+    else:
+        flags[:0] = (VariableFlag("var-file", name) for name in environment.var_files)
     module = root.module
     flags = [flag for flag in flags if flag.kind != "var" or flag.text.partition("=")[0] in module.variables]
     if module.backend and module.backend.type in _NAMED_WORKSPACES:
@@ -70,6 +75,12 @@ def environment_root(
 def with_backend(root: Root, settings: tuple[str, ...] = ()) -> Root:
     """Nobody is there to ask, so a state is never migrated."""
     declared = root.module.backend
+    if root.request.chosen_environment and (stated := root.code.environment) and stated.backend_config:
+        # The folder has one record of its backend, and may have many environments, so none is recorded.
+        config = (*stated.backend_config, *settings)
+        return root.with_request(
+            chosen_backend=configured_backend(root.workdir, declared, root.code.scope, config)
+        )
     if not (settings and declared):
         with suppress(TrueupError):
             _ = root.backend

@@ -10,12 +10,14 @@ Each part is read when it is first needed, since many commands must work where t
 
 from __future__ import annotations
 
+import os
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import TYPE_CHECKING
 
 from trueup.base.addresses import ProviderSource
+from trueup.base.diagnostics import TrueupError
 from trueup.base.workdir import Workdir
 from trueup.config.blocks.meta import Warn
 from trueup.config.files import Files
@@ -23,16 +25,17 @@ from trueup.config.loading.inputs import Input, Inputs, VariableFlag
 from trueup.config.loading.load import load_config, load_module
 from trueup.config.loading.static import static_scope
 from trueup.config.model import Config, Module, Variable
-from trueup.config.settings.file import Settings, load_settings
+from trueup.config.settings.file import Settings, StatedEnvironment, load_settings
 from trueup.config.versions import Constraints
 from trueup.guards.rules import Guards
 from trueup.hcl.evaluation.scope import Scope
 from trueup.run.edit_record import recover_edit
 from trueup.run.request import RunRequest
+from trueup.run.stated import environment_in_use, named_environment
 from trueup.state.backends.choice import BackendChoice
 from trueup.state.encryption.cipher import Encryption
 from trueup.state.encryption.load import load_encryption
-from trueup.state.setup.init import current_backend
+from trueup.state.setup.init import configured_backend, current_backend
 from trueup.state.setup.saved_backend import SavedBackend, read_saved
 from trueup.state.setup.workspaces import selected_workspace
 
@@ -112,7 +115,31 @@ class Code:
 
     @property
     def workspace(self) -> str:
+        if self.request.chosen_environment and self.environment:
+            return self.environment.workspace
         return self.request.chosen_workspace or self.folder.selected_workspace
+
+    @cached_property
+    def environment(self) -> StatedEnvironment | None:
+        """The stated environment that was named, or else the one whose workspace and backend are in use."""
+        request, folder = self.request, self.folder
+        if request.chosen_environment:
+            stated = folder.settings.environments_of(self.workdir.root)
+            return named_environment(stated, request.chosen_environment, request.chosen_workspace)
+        try:
+            stated = folder.settings.environments_of(self.workdir.root)
+        except TrueupError:
+            return None  # Whatever plans or reads a state needs the settings too, and reports this.
+        if not stated or request.chosen_backend:
+            return None
+        return environment_in_use(stated, self.workspace, folder.saved_backend, self.workdir)
+
+    @property
+    def variable_flags(self) -> list[VariableFlag]:
+        """The stated environment's files, and then the request's own flags, which win over them."""
+        files = self.environment.var_files if self.environment and self.snapshot is None else ()
+        stated = [VariableFlag("var-file", os.path.relpath(file, self.workdir.root)) for file in files]
+        return [*stated, *self.request.variable_flags]
 
     @cached_property
     def guards(self) -> Guards:
@@ -128,7 +155,7 @@ class Code:
     def inputs(self) -> Inputs:
         # A snapshot has no variables files, since they may hold secrets.
         files = self.files if self.snapshot is None else self.folder.files
-        return Inputs.gather(files, self.request.variable_flags).with_values(self.request.values)
+        return Inputs.gather(files, self.variable_flags).with_values(self.request.values)
 
     @property
     def flagged_inputs(self) -> Inputs:
@@ -200,4 +227,13 @@ class Code:
     @cached_property
     def backend(self) -> BackendChoice:
         chosen = self.request.chosen_backend
+        if (
+            not chosen
+            and self.request.chosen_environment
+            and self.environment
+            and self.environment.backend_config
+        ):
+            return configured_backend(
+                self.workdir, self.module.backend, self.scope, self.environment.backend_config
+            )
         return chosen or current_backend(self.folder.saved_backend, self.module.backend, self.scope)

@@ -21,6 +21,8 @@ class RunRequest:
     """Variables' values that win over all others."""
     chosen_workspace: str | None = None
     """A workspace for this command alone, in place of the selected one."""
+    chosen_environment: str | None = None
+    """One that the settings state, which then gives the workspace, variables files and backend."""
     may_create_workspace: bool = False
     """Whether the chosen one need not exist yet, as when the settings list it."""
     confirmed_workspace: str | None = None

@@ -162,6 +162,21 @@ class Inputs:
                 return Input(layer[variable.name])
         return None
 
+    @property
+    def file_names(self) -> list[str]:
+        """The variables files, weakest first."""
+        return [layer.source.name for layer in self._layers if isinstance(layer, _File)]
+
+    def file_of(self, name: str, module: Module) -> str | None:
+        """The file that has the strongest value for a variable. None if no file has that."""
+        for layer in reversed(self._layers):
+            if isinstance(layer, _File):
+                if name in layer.attributes(module):
+                    return layer.source.name
+            elif layer.name == name if isinstance(layer, _Text) else name in layer:
+                break
+        return None
+
     def resolve(self, module: Module, warn: Warn) -> dict[str, Input]:
         """The values of the variables that were given one."""
         problems = Problems()

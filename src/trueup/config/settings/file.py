@@ -5,9 +5,9 @@ Several files may hold for one root, and `Settings` says how they combine.
 """
 
 import re
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field, fields, replace
 from datetime import timedelta
-from os.path import relpath
+from os.path import normpath, realpath, relpath
 from pathlib import Path
 from typing import Annotated, Literal
 
@@ -129,6 +129,30 @@ class Stack:
 
 
 @dataclass(frozen=True)
+class StatedEnvironment:
+    """One way in which a root is run."""
+
+    name: Annotated[str, Key(is_label=True)]
+    root: Path | None = None
+    """The root's folder, if it is not the folder of the settings file."""
+    workspace: str = "default"
+    var_files: tuple[Path, ...] = ()
+    backend_config: tuple[str, ...] = ()
+    """Each is a file or `KEY=VALUE`, as `-backend-config` takes them."""
+
+    def __post_init__(self) -> None:
+        if not re.fullmatch(r"\w[\w./@-]*", self.name):
+            raise ValueError("An environment's name may have only letters, digits, and any of _ . / @ -.")
+        if not re.fullmatch(r"[\w.~-]+", self.workspace):
+            raise ValueError(f'"{self.workspace}" is not the name of a workspace.')
+
+    def placed(self, folder: Path) -> "StatedEnvironment":
+        """With its root and its backend's files made absolute. `folder` is that of the settings file."""
+        config = tuple(text if "=" in text else normpath(folder / text) for text in self.backend_config)
+        return replace(self, root=Path(realpath(self.root or folder)), backend_config=config)
+
+
+@dataclass(frozen=True)
 class History:
     keep: Annotated[int | None, Key(minimum=1)] = None
     """How many versions of the state to keep."""
@@ -171,10 +195,20 @@ class SettingsFile:
     policy: Policy | None = None
     drift: Drift = field(default_factory=Drift)
     stack: Stack | None = None
+    environments: Annotated[tuple[StatedEnvironment, ...], Key("environment")] = ()
     history: History = field(default_factory=History)
     providers: Annotated[tuple[PythonProvider, ...], Key("provider")] = ()
     limits: Annotated[tuple[Limit, ...], Key("limit")] = ()
     retries: Annotated[tuple[Retry, ...], Key("retry")] = ()
+
+    def __post_init__(self) -> None:
+        for environment in self.environments:
+            root = environment.root or self.path.parent
+            # Only the settings in and above a root are read for it.
+            if not (root.is_dir() and root.is_relative_to(self.path.parent)):
+                raise ValueError(
+                    f'The root of "{environment.name}" must be a folder in or below that of this file.'
+                )
 
 
 @dataclass(frozen=True)
@@ -195,6 +229,12 @@ class Settings:
         return Drift(
             *(tuple(entry for file in self.files for entry in getattr(file.drift, name)) for name in names)
         )
+
+    def environments_of(self, root: Path) -> list[StatedEnvironment]:
+        """Those that are stated for one root. Of two with one name, the nearer file's counts."""
+        placed = [stated.placed(file.path.parent) for file in self.files for stated in file.environments]
+        own = [stated for stated in placed if stated.root == Path(realpath(root))]
+        return list({stated.name: stated for stated in reversed(own)}.values())[::-1]
 
     @property
     def history(self) -> History:

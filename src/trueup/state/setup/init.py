@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from typing import NamedTuple, Protocol
 
 from trueup.base.diagnostics import TrueupError, error, errors_at, warning
@@ -53,6 +54,21 @@ def current_backend(
     if saved.settings(module.SCHEMA) != block and not saved.was_made_from(block, module):
         raise _needs_init("Backend configuration block has changed")
     return _choice(saved)
+
+
+def configured_backend(
+    workdir: Workdir, declared: Declaration | None, scope: Scope | None, config: Sequence[str]
+) -> BackendChoice:
+    """The backend that `init` would record for these `-backend-config` flags. Nothing is recorded."""
+    if declared is None:
+        raise error(
+            "Missing backend configuration",
+            "The environment has a backend_config, but its root has no backend block. "
+            'Add one, such as backend "local" {}.',
+        )
+    shape = backend_module(declared.type, declared.block.header).SCHEMA
+    given = read_body(declared.body, shape, scope) | read_flags(workdir, config, shape, scope)
+    return BackendChoice(declared.type, plain_settings(complete(given, shape), shape, declared.block.header))
 
 
 def init_backend(

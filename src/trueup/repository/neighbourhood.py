@@ -1,0 +1,329 @@
+"""The other environments of a repository, as a command in one root sees them, and which files each reads.
+
+A stack runs only what is surely a root, since a mistake there makes objects that nobody asked for. Here the
+worse mistake is to overlook an environment, which an edit could then harm. So this also counts folders that
+stacks skip, the workspaces that a backend has, and whatever a variables or backend file is named for.
+"""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Collection, Hashable, Iterable, Iterator
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from functools import cached_property
+from pathlib import Path
+
+from trueup.base.diagnostics import TrueupError, error
+from trueup.config.settings.file import load_settings
+from trueup.repository.environments import Declared, Environment, declared_environments, environment_name
+from trueup.repository.evidence import has_objects, may_be_root
+from trueup.repository.folders import Folders, is_code_file, is_variables_file
+from trueup.repository.opening import environment_root
+from trueup.repository.project import Checkout, project_top
+from trueup.repository.variants import Variant, find_variants, label, same_label
+from trueup.run.code import Code
+from trueup.run.root import Root
+from trueup.state.access.settings import read_flags
+from trueup.state.backend import DEFAULT_WORKSPACE
+from trueup.state.backends.choice import backend_module
+from trueup.values.json import to_plain
+
+
+@dataclass(frozen=True, eq=False)
+class Neighbour:
+    """Another environment."""
+
+    environment: Environment
+    checkout: Checkout
+    has_unknown_workspace: bool = False
+    """Whether it stands for workspaces that can't be listed from here."""
+    doubt: str | None = None
+    """Why it can't be opened, as a clause."""
+
+    @property
+    def name(self) -> str:
+        return self.environment.name
+
+    @property
+    def folder(self) -> str:
+        return self.environment.folder
+
+    def open(self) -> Root:
+        if self.doubt:
+            raise error("The environment can't be opened", self.doubt)
+        return environment_root(self.environment, self.checkout)
+
+
+class Neighbourhood:
+    """It looks at a folder's settings and files only once an edit may concern that folder."""
+
+    def __init__(self, root: Root) -> None:
+        self._root = root
+        self._home = Path(os.path.realpath(root.workdir.root))
+        self._found: dict[Path, list[Neighbour]] = {}
+        # What this run is told by its environment variables says nothing of the others.
+        self._env = {
+            name: text
+            for name, text in root.workdir.env.items()
+            if name not in ("TF_WORKSPACE", "TF_DATA_DIR") and not name.startswith("TF_VAR_")
+        }
+        self._folders = Folders(root.workdir.env)
+
+    @cached_property
+    def top(self) -> Path:
+        """The repository's top. Outside one, it also holds the modules and files that are read."""
+        top = Path(os.path.realpath(project_top(self._root)))
+        if (top / ".git").exists():
+            return top
+        used = [*self._folders.with_modules(self._home), *(file.parent for file in self._named_files)]
+        for folder in used:
+            common = Path(os.path.commonpath([top, folder]))
+            # Folders that meet only where everybody's files do are no project.
+            if len(common.parts) > 2 and common != self._root.workdir.home:
+                top = common
+        return top
+
+    def readers(self, paths: Collection[Path]) -> list[Neighbour]:
+        """Those that may read any of these real paths. Only evaluation tells who reads a data file."""
+        readers = [
+            neighbour
+            for folder in self._roots
+            if any(not is_code_file(path) or self._folders.may_load(folder, path) for path in paths)
+            for neighbour in self._in_folder(folder)
+            if any(self._may_read(neighbour, path) for path in paths)
+        ]
+        if not all(path.is_relative_to(self.top) or self._is_own_file(path) for path in paths):
+            readers.append(self._outside)
+        return readers
+
+    def may_name(self, neighbour: Neighbour, paths: Iterable[Path]) -> bool:
+        """Whether one that can't be evaluated may read any of these files, going by its text."""
+        if neighbour is self._outside:
+            return True
+        modules = self._folders.with_modules(self.top / neighbour.folder)
+        texts = [source.text for module in modules for source in self._folders.sources(module)]
+        return any(
+            self._may_read(neighbour, path)
+            if is_code_file(path) or is_variables_file(path)
+            else any((path.suffix or path.name) in text for text in texts)
+            for path in paths
+        )
+
+    def names_of(self, neighbour: Neighbour) -> dict[str, Path]:
+        """The real path of each of its root's files and variables files, by its own name for it."""
+        folder = self.top / neighbour.folder
+        files = [folder / name for name in self._folders.listing(folder)[0]]
+        files += [self.top / name for name in neighbour.environment.var_files]
+        return {os.path.relpath(file, folder): self._folders.real_path(file) for file in files}
+
+    def unsure_variables(self, neighbour: Neighbour, code: Code) -> dict[str, Hashable]:
+        """The variables that it may be given by flags, as this run is. `code` is this root's, edited or not.
+
+        One that comes from a file that it may be given too has that file's value.
+        """
+        environment, presumed = neighbour.environment, self._presumed_files(neighbour)
+        in_env = (name for name in self._root.workdir.env if name.startswith("TF_VAR_"))
+        unsure: dict[str, Hashable] = {name.removeprefix("TF_VAR_"): None for name in in_env}
+        module, inputs = self._root.module, code.inputs
+        for name, variable in module.variables.items():
+            if given := inputs.find(variable, module):
+                name_of_file = inputs.file_of(name, module)
+                file = name_of_file and self._folders.real_path(self._home / name_of_file)
+                if file in presumed:
+                    unsure[name] = given.value
+                elif not file or (
+                    file in self._named_files and not (environment.var_files or environment.is_listed)
+                ):
+                    unsure[name] = None
+        return unsure
+
+    def _may_read(self, neighbour: Neighbour, path: Path) -> bool:
+        folder = self.top / neighbour.folder
+        if is_code_file(path):
+            return self._folders.may_load(folder, path)
+        if not is_variables_file(path) and path not in self._named_files:
+            return True
+        if neighbour.doubt and not path.is_relative_to(self._home):
+            return True
+        automatic = [name for name in self._folders.listing(folder)[0] if _is_automatic(name)]
+        named = [
+            *(folder / name for name in automatic),
+            *(self.top / f for f in neighbour.environment.var_files),
+        ]
+        return (
+            path in map(self._folders.real_path, named)
+            or (path.parent == folder and _is_automatic(path.name))
+            or path in self._presumed_files(neighbour)
+        )
+
+    # This run's own environment.
+
+    @cached_property
+    def _named_files(self) -> list[Path]:
+        flags = self._root.code.variable_flags
+        return [self._folders.real_path(self._home / text) for kind, text in flags if kind == "var-file"]
+
+    def _file_label(self, file: Path) -> str:
+        return label(os.path.relpath(file, self._home) if file.is_relative_to(self._home) else file.name)
+
+    @cached_property
+    def _variants(self) -> dict[str, Variant]:
+        """Those of this root. Files that are named for the roots' own folders say nothing of more."""
+        own = label(self._home.name)
+        beside = [file.parent for file in self._named_files if not same_label(self._file_label(file), own)]
+        return find_variants(self._home, self._folders, (folder for folder in beside if folder != self.top))
+
+    @cached_property
+    def _own_labels(self) -> set[str]:
+        """What files that are meant for this environment alone are named for."""
+        labels = {label(self._root.workspace), label(self._home.name)}
+        labels |= {name for name, variant in self._variants.items() if self._is_own_backend(variant)}
+        named = {self._file_label(file) for file in self._named_files} - {""}
+        if len(named) == 1 and self._root.workspace == DEFAULT_WORKSPACE:
+            labels |= {name for name in named if name in self._variants}
+        return labels - {""}
+
+    def _is_own_backend(self, variant: Variant) -> bool:
+        with suppress(TrueupError):
+            backend, names = self._root.backend, list(map(str, variant.backend_files))
+            shape = backend_module(backend.type).SCHEMA
+            given = read_flags(self._root.workdir, names, shape, self._root.code.scope)
+            return bool(given) and all(backend.settings.get(key) == to_plain(v) for key, v in given.items())
+        return False
+
+    def _is_own_file(self, path: Path) -> bool:
+        name = self._file_label(path)
+        return path in self._named_files and any(same_label(name, own) for own in self._own_labels)
+
+    def _presumed_files(self, neighbour: Neighbour) -> list[Path]:
+        """The files of this run's `-var-file` flags that may be given to another environment as well."""
+        is_sibling = self.top / neighbour.folder == self._home
+        return [
+            file
+            for file in self._named_files
+            if not self._is_own_file(file)
+            and file not in self._declared_files
+            and (is_sibling or not file.is_relative_to(self._home))
+        ]
+
+    @cached_property
+    def _declared_files(self) -> set[Path]:
+        """Those that the settings give to this environment. They also say who else has them."""
+        with suppress(TrueupError):
+            own = self._own(self._declared(self._home))
+            return {self._folders.real_path(self.top / name) for name in own.var_files} if own else set()
+        return set()
+
+    def _own(self, declared: Declared) -> Environment | None:
+        """This run's, among those of its folder."""
+        stated, environments = self._root.code.environment, declared.environments
+        if declared.is_stated:
+            return next((own for own in environments if stated and own.name == stated.name), None)
+        return next((own for own in environments if own.workspace == self._root.workspace), None)
+
+    # The others.
+
+    @cached_property
+    def _checkout(self) -> Checkout:
+        return Checkout(self.top, self._env)
+
+    @cached_property
+    def _outside(self) -> Neighbour:
+        doubt = "the file lies outside the repository, where its other users can't be found"
+        return Neighbour(Environment("any other user of the file", "."), self._checkout, doubt=doubt)
+
+    @cached_property
+    def _roots(self) -> dict[Path, bool]:
+        """The folders that may be roots, and whether anything calls each."""
+        callers = self._folders.callers(self.top)
+        return {self._home: False} | {folder: bool(caller) for folder, caller in callers.items()}
+
+    def _declared(self, folder: Path) -> Declared:
+        top = replace(self._root.workdir, root=self.top, env=self._env, named=None)
+        settings = self._root.settings if folder == self._home else load_settings(replace(top, root=folder))
+        selected = self._root.workspace if folder == self._home else DEFAULT_WORKSPACE
+        return declared_environments(folder, settings, top, selected)
+
+    def _in_folder(self, folder: Path) -> list[Neighbour]:
+        if folder not in self._found:
+            try:
+                self._found[folder] = list(self._neighbours(folder))
+            except TrueupError as problem:
+                name = os.path.relpath(folder, self.top)
+                doubt = f"its settings have an error ({problem.diagnostics[0].summary})"
+                self._found[folder] = [Neighbour(Environment(name, name), self._checkout, doubt=doubt)]
+        return self._found[folder]
+
+    def _neighbours(self, folder: Path) -> Iterator[Neighbour]:
+        is_home, declared = folder == self._home, self._declared(folder)
+        listed = [environment for environment in declared.environments if environment.is_listed]
+        if not (
+            is_home or declared.is_stated or may_be_root(folder, self._folders, self.top, self._roots[folder])
+        ):
+            return
+        own = self._own(declared) if is_home else None
+        yield from (
+            Neighbour(environment, self._checkout) for environment in listed if environment is not own
+        )
+        variants = dict(self._variants if is_home else find_variants(folder, self._folders))
+        workspaces = self._workspaces(folder)
+        taken = {environment.workspace for environment in listed} | (
+            {self._root.workspace} if is_home else set()
+        )
+        for workspace in workspaces or ():
+            matching = [name for name in variants if name == label(workspace)]
+            matching = matching or [name for name in variants if same_label(name, label(workspace))]
+            files = [file for name in matching for file in variants.pop(name).var_files]
+            if workspace not in taken:
+                yield Neighbour(self._like(declared, workspace, files), self._checkout)
+        if listed:
+            return
+        for name, variant in variants.items():
+            is_given = all(
+                os.path.relpath(f, self.top) in declared.var_file_patterns for f in variant.var_files
+            )
+            is_own = is_home and (name in self._own_labels or set(variant.var_files) & set(self._named_files))
+            if not is_own and not (is_given and not variant.backend_files):
+                environment = self._like(declared, DEFAULT_WORKSPACE, variant.var_files)
+                file = os.path.relpath([*variant.var_files, *variant.backend_files][0], folder)
+                environment = replace(environment, name=f"{environment.name} with {file}")
+                yield Neighbour(environment, self._checkout, has_unknown_workspace=True)
+                workspaces = workspaces or [DEFAULT_WORKSPACE]
+        if workspaces is None or not (is_home or workspaces):
+            environment = self._like(declared, DEFAULT_WORKSPACE, ())
+            if is_home:
+                environment = replace(environment, name=f"any other workspace of {environment.name}")
+            yield Neighbour(environment, self._checkout, has_unknown_workspace=workspaces is None)
+
+    def _workspaces(self, folder: Path) -> list[str] | None:
+        """Those that are in use. None if they can't be listed, as that may need credentials."""
+        if folder != self._home:
+            if self._folders.has_backend(folder):
+                return None
+            named = self._folders.listing(folder / "terraform.tfstate.d")[1]
+            return [DEFAULT_WORKSPACE] * has_objects(folder, in_any_workspace=False) + named
+        try:
+            storage = self._root.storage
+            # Every backend has the default workspace, whether anybody uses it or not.
+            return [
+                name
+                for name in storage.workspaces()
+                if name == self._root.workspace
+                or name != DEFAULT_WORKSPACE
+                or storage.store(name).read().objects
+            ]
+        except TrueupError:
+            return None
+
+    def _like(self, declared: Declared, workspace: str, files: Iterable[Path]) -> Environment:
+        """An environment that no settings list, with the variables files that they give to any workspace."""
+        names = [pattern.replace("{workspace}", workspace) for pattern in declared.var_file_patterns]
+        names = [name for name in names if (self.top / name).exists()]
+        names += [os.path.relpath(file, self.top) for file in files]
+        folder, var_files = declared.environments[0].folder, tuple(dict.fromkeys(names))
+        return Environment(environment_name(folder, workspace), folder, workspace, var_files=var_files)
+
+
+def _is_automatic(name: str) -> bool:
+    return name in ("terraform.tfvars", "terraform.tfvars.json") or ".auto.tfvars" in name

@@ -16,7 +16,7 @@ from trueup.engine.applying.schedule import Schedule
 from trueup.engine.applying.steps import Steps
 from trueup.engine.calls.connections import disconnect
 from trueup.engine.calls.tasks import each
-from trueup.engine.changes import Action, Change, Invocation, Plan, PlanMode
+from trueup.engine.changes import Action, Change, Invocation, Plan, PlanMode, Status
 from trueup.engine.evaluation.conditions import as_warnings, stored_results
 from trueup.engine.evaluation.expansion import key_names
 from trueup.engine.evaluation.frame import Frame
@@ -36,6 +36,7 @@ from trueup.engine.planning.targeting import Selection
 from trueup.functions.table import FunctionContext
 from trueup.providers.protocol import Remote
 from trueup.state.journal.recorder import Recorder
+from trueup.values.paths import unknown_as_null
 from trueup.values.value import ANYTHING, SENSITIVE, Value, string
 
 
@@ -81,6 +82,7 @@ class _Applier(Walk):
         self.recorder = recorder
         self.conditions_stop = plan.options.mode is PlanMode.NORMAL and not plan.options.invoke
         self.tolerates_unknown = plan.options.mode is PlanMode.DESTROY
+        self.output_conditions_stop = self.skips_unknown = plan.options.mode is PlanMode.REFRESH_ONLY
         self.omits_absent = plan.options.may_leave_uncreated
         self._selection = Selection(graph, plan.options)
         graph.spread_create_before_destroy(self._selection.sets_order)
@@ -199,6 +201,7 @@ class _Applier(Walk):
         elif stored := self.plan.prior_state.objects.get(ObjectAddress(subject.address)):
             value = decode_object(stored, subject.node.schema)
             if not self._selection.includes(subject.address):
+                self.checks.record(subject.node, str(subject.address), Status.UNKNOWN)
                 return value
             self.check_before(subject)
         else:
@@ -228,6 +231,10 @@ class _Applier(Walk):
             if not subject.node.block.check:
                 raise
             self.report(as_warnings(subject.place(problem.diagnostics)))
+            unread = encode_object(
+                Remote(unknown_as_null(change.after)), subject.node.schema, change.provider
+            )
+            await self._steps.commit({change.object: unread})
             return ANYTHING
         finally:
             self._schedule.finish_step(group, change, succeeded)

@@ -41,7 +41,7 @@ async def validate(run: Run, graph: Graph | None = None) -> None:
         with walk.problems.collect():
             move_statements(run.config)
             Removals(run.config)
-        await walk.everywhere([*walk.all_nodes(), *graph.providers.values()])
+        await walk.everywhere([*walk.all_nodes(), *graph.used_providers])
 
 
 class _Validation(Walk):

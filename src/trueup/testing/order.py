@@ -15,7 +15,7 @@ def awaited_runs(file: RunFile) -> dict[RunBlock, list[RunBlock]]:
     awaited: dict[RunBlock, list[RunBlock]] = {}
     # The latest run that isn't parallel has itself waited for all before it.
     since_barrier: list[RunBlock] = []
-    for run in file.runs.values():
+    for run in file.runs:
         named = shared | _named_runs(_own_expressions(run))
         awaited[run] = [
             earlier

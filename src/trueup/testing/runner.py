@@ -61,7 +61,7 @@ async def validate_suite(root: Root, stop: asyncio.Event) -> None:
     first_uses = {
         suite.modules[run].folder: under_test(file, run, suite.modules[run])
         for file in reversed(suite.files)
-        for run in reversed(file.runs.values())
+        for run in reversed(file.runs)
         if run.module
     }
     async with Plugins(root) as plugins:
@@ -96,7 +96,7 @@ class _FileRun:
     async def run(self) -> FileResult:
         file, suite = self._file, self._root.code.suite
         self._reporter.file_started(file.name)
-        configs = [suite.root, *map(suite.config, file.runs.values())]
+        configs = [suite.root, *map(suite.config, file.runs)]
         self._result.diagnostics += missing_targets(file.overrides, configs)
         watcher = asyncio.ensure_future(self._tell_when_interrupted())
         async with self._plugins() as plugins, self._plugins() as fresh:
@@ -180,8 +180,8 @@ class _FileRun:
         return second if second.result.verdict < first.result.verdict else first
 
     async def _tear_down(self, plugins: Plugins) -> None:
-        position = {name: index for index, name in enumerate(self._file.runs)}
-        for trial, cleanup in sorted(self._applied.values(), key=lambda pair: -position[pair[1].run]):
+        position = {block: index for index, block in enumerate(self._file.runs)}
+        for trial, cleanup in sorted(self._applied.values(), key=lambda pair: -position[pair[0].block]):
             if not cleanup.left:
                 continue
             self._reporter.tearing_down(self._file.name, cleanup.run)

@@ -132,10 +132,11 @@ class _FileScope(Scope):
         file, outputs = self._variables.file, self._variables.outputs
         if name in outputs:
             return outputs[name]
-        if name in file.runs:
+        names = [run.name for run in file.runs]
+        if name in names:
             detail = f'Run "{name}" has not finished yet. A run can refer only to those above it.'
             raise error("Reference to unavailable run block", detail, span)
-        detail = f'{file.name} has no run "{name}".{suggestion(name, file.runs)}'
+        detail = f'{file.name} has no run "{name}".{suggestion(name, names)}'
         raise error("Reference to unknown run block", detail, span)
 
 

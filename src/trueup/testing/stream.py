@@ -27,7 +27,7 @@ class JsonReporter:
 
     def found(self, files: Sequence[RunFile]) -> None:
         runs = counted(sum(len(file.runs) for file in files), "run block")
-        abstract = {file.name: list(file.runs) for file in files}
+        abstract = {file.name: [run.name for run in file.runs] for file in files}
         text = f"Found {counted(len(files), 'file')} and {runs}"
         self.stream.message("test_abstract", text, test_abstract=abstract)
 

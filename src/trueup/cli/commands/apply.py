@@ -20,6 +20,7 @@ from trueup.cli.options import (
 from trueup.cli.terminal import Terminal
 from trueup.cli.view import View
 from trueup.engine.changes import Plan, PlanMode, PlanOptions
+from trueup.engine.planning.hooks import BareRefresh
 from trueup.run.session import Session
 
 _QUESTIONS = {
@@ -54,7 +55,7 @@ async def _refresh(terminal: Terminal, args: Arguments) -> None:
     root = open_root(terminal, args, view)
     root.refuse_unnamed_workspace()
     async with view.session(root, "refresh") as session:
-        await session.apply(await session.plan(options))
+        await session.apply(await session.plan(options, hooks=BareRefresh()))
     terminal.report()
     view.outputs(session.state.outputs)
 

@@ -75,7 +75,8 @@ class RunFile:
     variables: Mapping[str, Attribute] = field(default_factory=dict)
     providers: dict[ProviderName, SuppliedProvider] = field(default_factory=dict)
     overrides: dict[Target, Canned] = field(default_factory=dict)
-    runs: dict[str, RunBlock] = field(default_factory=dict)
+    runs: list[RunBlock] = field(default_factory=list)
+    """OpenTofu lets two share a name. A reference then means the latest that has finished."""
 
 
 def read_run_file(files: Files, name: str, warn: Warn) -> RunFile:
@@ -90,10 +91,7 @@ def read_run_file(files: Files, name: str, warn: Warn) -> RunFile:
     problems.raise_if_any()
     for block in parts.all("run"):
         with problems.collect():
-            run = _read_run(block, file, parallel, warn)
-            if first := file.runs.get(run.name):
-                raise duplicate('Duplicate "run" block names', f'Run "{run.name}"', first.header, run.header)
-            file.runs[run.name] = run
+            file.runs.append(_read_run(block, file, parallel, warn))
     problems.raise_if_any()
     return file
 

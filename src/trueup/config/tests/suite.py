@@ -61,7 +61,7 @@ def load_suite(
         with problems.collect():
             suite.files.append(read_run_file(files, name, warn))
     for file in suite.files:
-        for run in file.runs.values():
+        for run in file.runs:
             if run.module:
                 # The peers install it under this key, so either tool can use what the other installed.
                 path = ("test", *file.name.removesuffix(".tftest.hcl").split("/"), run.name)

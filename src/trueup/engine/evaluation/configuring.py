@@ -140,6 +140,8 @@ class Configurations:
         def warn(warnings: Sequence[Diagnostic]) -> None:
             walk.report(placed(warnings, decoder, str(address), config))
 
+        if node.mistake:
+            raise node.mistake
         try:
             if decoder is None:
                 header = node.block.block.header if node.block else None

@@ -84,6 +84,7 @@ class UnknownExpansion(TrueupError):
 
 
 SINGLE = Expansion(Shape.SINGLE, {None: NULL})
+UNKNOWN_INSTANCES = Expansion(Shape.UNKNOWN, {})
 
 
 def key_names(key: Key, value: Value = ANYTHING) -> dict[str, Value]:
@@ -123,6 +124,8 @@ def for_each_items(expr: Expr, scope: Scope, allow_tuple: bool = False) -> dict[
         raise _invalid(
             "for_each", f"is {mark}, and its keys would be shown in addresses. Use other keys", expr
         )
+    if value.is_null and allow_tuple:
+        return {}
     if value.is_null:
         raise _invalid("for_each", "is null. Give a map, or a set of strings", expr)
     if allow_tuple and value.is_known and kind in (Kind.TUPLE, Kind.LIST):

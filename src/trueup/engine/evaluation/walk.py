@@ -18,7 +18,14 @@ from trueup.engine.changes import CheckResult
 from trueup.engine.evaluation import named
 from trueup.engine.evaluation.conditions import Checks, as_warnings
 from trueup.engine.evaluation.configuring import Configurations
-from trueup.engine.evaluation.expansion import MAX_INSTANCES, Expansion, UnknownExpansion, expand, stand_in
+from trueup.engine.evaluation.expansion import (
+    MAX_INSTANCES,
+    UNKNOWN_INSTANCES,
+    Expansion,
+    UnknownExpansion,
+    expand,
+    stand_in,
+)
 from trueup.engine.evaluation.frame import Frame
 from trueup.engine.evaluation.functions import ModuleFunctions
 from trueup.engine.evaluation.run import Run
@@ -54,10 +61,14 @@ class Walk(ABC):
 
     conditions_stop = True
     """If not, a resource's or an output's failed condition is only a warning."""
+    output_conditions_stop = False
+    """If so, an output's is an error all the same."""
     broken_conditions_stop = False
     """If so, a condition that can't be evaluated is an error even where a failed one is not."""
     tolerates_unknown = False
     """If so, a `count` or `for_each` that isn't known gives one stand-in instance, not an error."""
+    skips_unknown = False
+    """If so, it gives no instance, and the block's value is unknown."""
     instances_for_each_slot = 1
     """More than one where an instance has other things to wait for than its provider."""
     omits_absent = False
@@ -198,7 +209,8 @@ class Walk(ABC):
         self, node: Node, address: str, conditions: Sequence[Condition], scope: Scope, summary: str
     ) -> None:
         failures = self.checks.check(node, address, conditions, scope, summary)
-        if failures and self.conditions_stop:
+        stops = self.conditions_stop or (self.output_conditions_stop and isinstance(node, OutputNode))
+        if failures and stops:
             raise TrueupError(failures)
         self._warn_of(failures)
 
@@ -237,6 +249,8 @@ class Walk(ABC):
         try:
             expansion = expand(repetition, frame)
         except UnknownExpansion:
+            if self.skips_unknown:
+                return UNKNOWN_INSTANCES
             if not self.tolerates_unknown:
                 raise
             return stand_in(repetition)

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Mapping
 from typing import TypeVar
 
 from trueup.base.addresses import ConfigResource, Mode, ProviderConfig, ProviderSource
-from trueup.base.diagnostics import Problems, Span, error, suggestion
+from trueup.base.diagnostics import Problems, Span, TrueupError, error, suggestion
 from trueup.config.model import Config, ProvisionerBlock, ResourceBlock
 from trueup.engine.graph.decoder import Decoder
 from trueup.engine.graph.names import Names
@@ -39,7 +39,7 @@ _NOUNS = {
 
 
 def declare_providers(
-    root: Config, schemas: Mapping[ProviderSource, ProviderSchema], problems: Problems
+    root: Config, schemas: Mapping[ProviderSource, ProviderSchema]
 ) -> dict[ProviderConfig, ProviderNode]:
     """Every provider block, and an empty default in the root for each provider that has none there."""
     nodes = {}
@@ -59,8 +59,10 @@ def declare_providers(
             node = nodes[address] = ProviderNode(config, str(address._replace(module=())), address, block)
             # An empty block is checked only if it is used, since a module may be validated on its own.
             if any(block.body.content({})):
-                with problems.collect():
+                try:
                     node.decoder = Decoder(block.body, schemas[address.source].provider, block.block.header)
+                except TrueupError as mistake:
+                    node.mistake = mistake
     return nodes
 
 

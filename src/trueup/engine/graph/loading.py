@@ -32,11 +32,16 @@ class Graph:
         """Raises for whatever is wrong in the configuration whichever values it is given."""
         self.schemas = schemas
         problems = Problems()
-        self.providers = declare_providers(config, schemas, problems)
+        self.providers = declare_providers(config, schemas)
         self.modules: dict[ModulePath, Names] = {each.path: Names(each, warn) for each in config.walk()}
         for path, names in reversed(self.modules.items()):
             children = {name: self.modules[(*path, name)] for name in names.config.children}
             declare_module(names, children, self.providers, schemas, problems)
+        resources = (node for names in self.modules.values() for node in names.resources.values())
+        self.used_providers = list(dict.fromkeys(node.provider.node for node in resources))
+        """Those that a block names. Only they are validated, though a stored object may need another."""
+        for provider in self.used_providers:
+            problems.diagnostics += provider.mistake.diagnostics if provider.mistake else ()
         problems.raise_if_any()
 
         linker = Linker(self.modules, problems)

@@ -5,6 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 
 from trueup.base.addresses import ConfigResource, Key, ProviderConfig
+from trueup.base.diagnostics import TrueupError
 from trueup.config.model import (
     Check,
     Config,
@@ -84,6 +85,8 @@ class ProviderNode(Node):
     block: ProviderBlock | None
     """None for a default configuration that nobody wrote."""
     decoder: Decoder | None = None
+    mistake: TrueupError | None = None
+    """How the block departs from the schema. It counts only if something uses the provider."""
 
 
 @dataclass(eq=False)

@@ -1,12 +1,12 @@
 """The plan of a destroy, in which resources have the values of the objects that exist.
 
-No resource's arguments are evaluated, so most broken code can still be destroyed. But an object that can't be
+A delete needs no resource's arguments, so most broken code can still be destroyed. But an object that can't be
 reached reads as gone, and would be forgotten. So whatever may prepare the way to it is evaluated first.
 """
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Awaitable, Callable, Iterable, Mapping
 from contextlib import suppress
 from dataclasses import replace
 from datetime import UTC, datetime
@@ -15,6 +15,7 @@ from functools import partial
 from trueup.base.addresses import Mode, ObjectAddress
 from trueup.base.diagnostics import TrueupError
 from trueup.config.loading.inputs import Input
+from trueup.engine.calls.gate import Connection
 from trueup.engine.calls.tasks import each
 from trueup.engine.changes import Action, Change, PlanMode, PlanOptions
 from trueup.engine.evaluation.conditions import as_warnings
@@ -24,9 +25,11 @@ from trueup.engine.evaluation.stored import StoredWalk
 from trueup.engine.evaluation.subject import Subject
 from trueup.engine.graph.loading import Graph
 from trueup.engine.graph.nodes import Node, ValidationNode
+from trueup.engine.objects import decode_object
 from trueup.engine.planning.data import Deferral
 from trueup.engine.planning.deleting import plan_delete
 from trueup.engine.planning.draft import Draft
+from trueup.engine.planning.hooks import Hooks
 from trueup.engine.planning.outputs import output_change
 from trueup.engine.planning.planner import Planner
 from trueup.engine.planning.refresh import may_prepare_others
@@ -53,11 +56,11 @@ class Destroyer(StoredWalk):
         async with self.running():
             if await self.everywhere([*root.variables.values(), *rules]):
                 await self._plan_deletes()
+        if self.live and self._plan.previous_state.objects:
+            await self._update_outputs()
         if self.draft.selection.nodes is None:
             outputs = self.state.outputs.items()
             self._plan.outputs = {name: output_change(name, value, None) for name, value in outputs}
-        elif self.live:
-            await self._update_outputs()
 
     async def instance(self, subject: Subject) -> Value:
         address, mode = ObjectAddress(subject.address), subject.address.resource.mode
@@ -132,15 +135,31 @@ class Destroyer(StoredWalk):
                     yield self.graph.modules[block.module[:depth]].expansions[name]
 
     async def _update_outputs(self) -> None:
-        """A partial destroy gives the outputs that rest on its selection the values that a plan would."""
+        """Give the outputs that rest on the selection the values that a plan would."""
         outputs = self.draft.selection.roots(self.graph.modules[()].outputs.values())
         if not outputs:
             return
         options = replace(self._plan.options, mode=PlanMode.NORMAL, refresh=False)
         quiet = replace(self.run, emit=lambda event: None)
         with suppress(TrueupError):  # An output that can't be planned keeps its value.
-            planner = Planner(quiet, self.graph, self.variables, self.state, options)
-            planner.conditions_stop = planner.protects = False
+            planner = Planner(
+                quiet, self.graph, self.variables, self.state, options, _OutputsOnly(self.state)
+            )
             planner.plan.prior_state.outputs = self.state.outputs
             async with planner.running():
                 await planner.everywhere(outputs)
+
+
+class _OutputsOnly(Hooks):
+    """The plan that gives a destroy its outputs. It reads no data source a second time."""
+
+    protects = conditions_stop = plans_imports = plans_actions = False
+
+    def __init__(self, refreshed: State) -> None:
+        self._refreshed = refreshed
+
+    async def read_data(
+        self, subject: Subject, connection: Connection, usual: Callable[[], Awaitable[Value]]
+    ) -> Value:
+        stored = self._refreshed.objects.get(ObjectAddress(subject.address))
+        return decode_object(stored, subject.node.schema) if stored else await usual()

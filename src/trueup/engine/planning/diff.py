@@ -70,7 +70,7 @@ async def diff(
         planned = await ask(Remote(null(shape.type)))
         after = with_marks(subject, planned.value)
         return (
-            Diff(Action.CREATE, planned, after)
+            Diff(Action.CREATE, planned, after, (), force if force is Reason.TRIGGERED else None)
             if prior.value.is_null
             else Diff(replace, planned, after, (), force)
         )

@@ -49,6 +49,8 @@ class Hooks:
     """Whether a delete that `prevent_destroy` forbids is an error."""
     conditions_stop = True
     """If not, a failed condition is only a warning."""
+    skips_unknown = False
+    """If so, a block whose `count` or `for_each` isn't known has no instances. Only a refresh may ask it."""
     plans_imports = True
     plans_actions = True
     time: datetime | None = None
@@ -97,3 +99,9 @@ class Hooks:
 
     def check_provider(self, frame: Frame, node: ProviderNode) -> None:
         """Raise to keep a provider from being configured."""
+
+
+class BareRefresh(Hooks):
+    """For the `refresh` command, which works even where new code can't be planned before an apply."""
+
+    skips_unknown = True

@@ -19,9 +19,12 @@ from trueup.hcl.evaluation.scope import Scope
 from trueup.hcl.syntax.tree import Expr
 from trueup.providers.protocol import Remote
 from trueup.schema import ResourceSchema
+from trueup.secrets.appearance import strings_in
+from trueup.secrets.known import current
 from trueup.values.convert import ConversionError, convert
+from trueup.values.json import to_plain
 from trueup.values.types import NUMBER, STRING, object_type
-from trueup.values.value import Value, integer, object_of, string
+from trueup.values.value import EPHEMERAL, Value, integer, object_of, string
 
 
 class ImportRequest(NamedTuple):
@@ -81,15 +84,15 @@ def import_id(request: ImportRequest, schema: ResourceSchema) -> str | Value:
         )
         name, wanted = "identity", object_type(schema.identity.type.attributes, optional)
     value, summary = evaluate(expr, request.scope), f"Invalid import {name} argument"
-    if value.is_null or not value.is_wholly_known or value.deep_marks or value.data == "":
-        detail = (
-            f"The {name} must be known when planning, and may not be null, empty, sensitive or ephemeral."
-        )
+    if value.is_null or not value.is_wholly_known or value.deep_marks & EPHEMERAL or value.data == "":
+        detail = f"The {name} must be known when planning, and may not be null, empty or ephemeral."
         raise error(summary, detail, expr.span)
     try:
         value = convert(value, wanted)
     except ConversionError as problem:
         raise error(summary, f"The {name} is unsuitable: {problem}.", expr.span) from None
+    if value.deep_marks:
+        current().add(strings_in(to_plain(value)))
     return str(value.data) if wanted is STRING else value
 
 

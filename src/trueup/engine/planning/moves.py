@@ -10,7 +10,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import Any, TypeAlias
 
-from trueup.base.addresses import Instance, Key, Mode, Resource, Target
+from trueup.base.addresses import Instance, Key, Resource, Target
 from trueup.base.diagnostics import Problems, error
 from trueup.config.model import Config, Moved, Repetition
 from trueup.engine.graph.digraph import components
@@ -171,7 +171,7 @@ def _implied(root: Config, instance: Instance, named: Tree) -> Instance:
         call, config = config.module.calls[name], config.children[name]
         module.append((name, new_key(key, call.repetition, depth)))
     block, key = config.module.resources.get(instance.resource), instance.key
-    if block and instance.resource.mode is Mode.MANAGED:
+    if block:
         key = new_key(key, block.repetition, len(module))
     return Instance(tuple(module), instance.resource, key)
 

@@ -70,6 +70,7 @@ class Planner(Walk):
         self.conditions_stop = hooks.conditions_stop and not self.only_refreshes
         self.broken_conditions_stop = self.only_refreshes
         self.omits_absent = options.may_leave_uncreated
+        self.skips_unknown = hooks.skips_unknown
         self.imports: dict[Instance, ImportRequest] = {}
         """Those that no block has yet claimed."""
         self.stored: dict[AbsResource, list[ObjectAddress]] = {}
@@ -206,6 +207,7 @@ class Planner(Walk):
 
     async def instance(self, subject: Subject) -> Value:
         if not self.selection.includes(subject.address):
+            self.checks.record(subject.node, str(subject.address), Status.UNKNOWN)
             stored = self.plan.prior_state.objects.get(ObjectAddress(subject.address))
             return decode_object(stored, subject.node.schema) if stored else ANYTHING
         return await self.hooks.instance(subject, partial(self._selected_instance, subject))
@@ -279,7 +281,8 @@ class Planner(Walk):
             # Until it is applied, a change may have to be undone in the order that the old dependencies give.
             needs = self.graph.dependencies(node)
             if action is not Action.NOOP and stored.dependencies != needs:
-                needs = tuple(sorted({*needs, *stored.dependencies}))
+                added = needs if self.plan.options.refresh else ()
+                needs = tuple(sorted({*added, *stored.dependencies}))
             objects[address] = stored._replace(
                 dependencies=needs, create_before_destroy=node.create_before_destroy
             )
@@ -342,7 +345,8 @@ class Planner(Walk):
 
     def _read_later(self, subject: Subject, value: Value, reason: Reason) -> Value:
         provider, nothing = self.providers.address_for(subject), null(subject.node.schema.block.type)
-        self.add(Change(subject.address, provider, Action.READ, nothing, value, reason=reason))
+        origin = self.refresher.origins.get(subject.address)
+        self.add(Change(subject.address, provider, Action.READ, nothing, value, None, origin, reason))
         return value
 
     def output(self, frame: Frame, node: OutputNode) -> Value:

@@ -16,7 +16,7 @@ from trueup.render.json.state import instance_json, state_json, values_json
 from trueup.render.values import output_json
 from trueup.values.json import to_plain
 from trueup.values.paths import Path
-from trueup.values.value import EPHEMERAL, Value
+from trueup.values.value import EPHEMERAL, NULL, Value
 from trueup.version import TERRAFORM_VERSION
 
 FORMAT_VERSION = "1.2"
@@ -90,7 +90,7 @@ def _variables(plan: Plan, config: Config) -> dict[str, Any]:
 
 def _planned_values(plan: Plan) -> dict[str, Any]:
     outputs = {
-        name: output_json(output.after)
+        name: output_json(NULL.marked(output.after.marks) if output.after.is_null else output.after)
         for name, output in sorted(plan.outputs.items())
         if output.action is not Action.DELETE
     }

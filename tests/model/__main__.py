@@ -11,6 +11,7 @@ from functools import partial
 
 from tests.model.history import backend_of
 from tests.model.worker import play
+from tests.support.seeds import seed_list
 from tests.support.servers import moto_server
 
 _COLUMNS = ["local", "s3", "http"]
@@ -18,7 +19,7 @@ _COLUMNS = ["local", "s3", "http"]
 
 def main():
     parser = argparse.ArgumentParser("python -m tests.model", description=__doc__)
-    parser.add_argument("--seeds", type=_seeds, default="0:20", help="such as 0:1000, or 3,17")
+    parser.add_argument("--seeds", type=seed_list, default="0:20", help="such as 0:1000, or 3,17")
     parser.add_argument("--jobs", type=int, default=1, help="how many cores to keep busy")
     parser.add_argument("--backend", choices=_COLUMNS, help="play only the seeds that use this backend")
     parser.add_argument("--python", default=sys.executable, help="the Python that has the trueup to test")
@@ -48,12 +49,6 @@ def main():
     for kind, failed_seeds in failures.items():
         print(f"  {kind}: {','.join(map(str, failed_seeds))}")
     return bool(failures)
-
-
-def _seeds(text):
-    if ":" in text:
-        return range(*map(int, text.split(":")))
-    return [int(seed) for seed in text.split(",")]
 
 
 if __name__ == "__main__":

@@ -1,7 +1,7 @@
 """The plan of a destroy, in which resources have the values of the objects that exist.
 
-A delete needs no resource's arguments, so most broken code can still be destroyed. But an object that can't be
-reached reads as gone, and would be forgotten. So whatever may prepare the way to it is evaluated first.
+A delete needs no resource's arguments, so most broken code can still be destroyed. But an object that can't
+be reached reads as gone, and would be forgotten. So whatever may prepare the way to it is evaluated first.
 """
 
 from __future__ import annotations

@@ -1,0 +1,2 @@
+def excuses(d):
+    return [], d.differences

@@ -1,0 +1,49 @@
+"""Holds trueup's calls to the order that Terraform or OpenTofu keeps.
+
+The order in which a tool's calls happen to arrive proves little. `graph -plan` gives every wait that the
+tool would make, so each is checked against when trueup's calls began and ended.
+"""
+
+import re
+from functools import cache
+
+
+def calls_out_of_order(graph, plan, log):
+    """Pairs of calls, of which the second began in `log` before the first had ended."""
+    needs = {}
+    for later, earlier in re.findall(r'^\s*"\[root\] (.*)" -> "\[root\] (.*)"$', graph, re.M):
+        needs.setdefault(later.replace("\\", ""), []).append(earlier.replace("\\", ""))
+    assert needs, graph
+
+    @cache
+    def awaited(node):
+        return frozenset().union(*({need} | awaited(need) for need in needs.get(node, ())))
+
+    calls = _calls_by_node(plan)
+
+    def call_of(node):
+        # The object that a create-first replacement deposes has a key that the plan doesn't show.
+        return calls.get(node) or calls.get(re.sub(r"\(destroy deposed \w+\)$", "(destroy)", node))
+
+    position = {line: index for index, line in enumerate(log)}
+    for node in needs:
+        if (began := position.get(f"begin {call_of(node)}")) is not None:
+            for earlier in filter(None, map(call_of, awaited(node))):
+                if position.get(f"end {earlier}", -1) > began:
+                    yield earlier, call_of(node)
+
+
+def _calls_by_node(plan):
+    calls = {}
+    for entry in plan.get("resource_changes", []):
+        address, change = entry["address"], entry["change"]
+        before, after = change["before"] or {}, change["after"] or {}
+        for action in change["actions"]:
+            if action == "delete":
+                deposed = f" deposed {entry['deposed']}" if "deposed" in entry else ""
+                calls[f"{address} (destroy{deposed})"] = f"delete {before.get('id')}"
+            elif action == "update":
+                calls[address] = f"update {before['id']}"
+            elif action in ("create", "read"):
+                calls[address] = f"{'create' if action == 'create' else 'lookup'} {after['name']}"
+    return calls

@@ -11,6 +11,7 @@ import pytest
 from hypothesis import settings
 from hypothesis.internal.conjecture import providers
 
+from tests.differential.provider import scripted_provider
 from tests.support.browser import chromium, visiting
 from tests.support.folder import Folder
 from tests.support.kubernetes import kubernetes_server
@@ -80,6 +81,13 @@ def moto(_moto_process):
 def kubernetes(tmp_path_factory):
     """The environment variables for an empty Kubernetes cluster on loopback."""
     with kubernetes_server(tmp_path_factory.mktemp("cluster")) as variables:
+        yield variables
+
+
+@pytest.fixture
+def sim():
+    """The environment variables for the scripted provider, whose cloud is a folder."""
+    with scripted_provider() as variables:
         yield variables
 
 

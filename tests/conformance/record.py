@@ -9,6 +9,7 @@ from pathlib import Path
 
 from tests.conformance.facts import ANY
 from tests.conformance.scenario import CASES, Scenario, departures, program
+from tests.differential.provider import scripted_provider
 from tests.support.kubernetes import kubernetes_server
 from tests.support.postgres import postgres_variables
 from tests.support.servers import moto_server
@@ -60,6 +61,8 @@ def _play(scenario, peer):
             env |= stack.enter_context(kubernetes_server(new_folder()))
         if "postgres" in scenario.servers:
             env |= stack.enter_context(postgres_variables())
+        if "sim" in scenario.servers:
+            env |= stack.enter_context(scripted_provider())
         if "vault" in scenario.servers:
             env |= stack.enter_context(vault_variables(new_folder()))
         return [step for step, _ in scenario.play([program(peer)], new_folder(), env, observe=True)]

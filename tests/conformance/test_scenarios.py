@@ -12,8 +12,8 @@ SCENARIOS = [Scenario(path) for path in sorted(CASES.glob("*/*.txt")) if path.pa
 BY_NAME = {scenario.name: scenario for scenario in SCENARIOS}
 BUILT_IN = ["local", "null", "random", "terraform", "time"]
 
-# These must agree in everything but the layout of the printed plan.
-TEXT_DIFFERS = set()
+# These must agree in everything but the printed plan, where trueup hides a secret in more places.
+TEXT_DIFFERS = {"life-check-status-under-target", "refactor-import-sensitive-id"}
 
 # Peers are slow, so only every twelfth case takes turns with one unless EVERY_TURN is set.
 SHARED_WITH_A_PEER = [s.name for s in SCENARIOS if s.allows_turns and not s.servers]

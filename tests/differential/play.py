@@ -39,7 +39,8 @@ class Outcome:
     graph: str = ""
     calls: dict = field(default_factory=dict)
     """The provider's log, for the plan and for the apply."""
-    state: dict = field(default_factory=dict)
+    facts: dict = field(default_factory=dict)
+    """What the state holds afterwards."""
 
 
 class Disagreement(NamedTuple):
@@ -84,7 +85,7 @@ class Player:
         start = folder / "start"
         (start / "cloud/objects").mkdir(parents=True)
         if previous:
-            passing = shutil.ignore_patterns("refuse", "calls")
+            passing = shutil.ignore_patterns("refuse", "calls", "slow")
             shutil.copytree(previous / "cloud", start / "cloud", ignore=passing, dirs_exist_ok=True)
             if (previous / _STATE).exists():
                 shutil.copy(previous / _STATE, start)
@@ -115,12 +116,12 @@ class Player:
         if step("plan", "-out=saved", *flags):
             outcome.plan = json.loads(run("show", "-json", "saved")[1])
             if name == "trueup":
-                (outcome.folder / "cloud/slow").touch()
+                (outcome.folder / "cloud/slow").write_text("0.01")
             step("apply", "saved")
             if name != "trueup" and len(_begun(outcome.calls["apply"])) > 1:
                 outcome.graph = run("graph", "-plan=saved")[1]
-        if (stored := outcome.folder / _STATE).exists():
-            outcome.state = json.loads(stored.read_text() or "{}")
+        stored = outcome.folder / _STATE
+        outcome.facts = _state_facts(json.loads((stored.exists() and stored.read_text()) or "{}"))
         assert "failed unexpectedly" not in outcome.printed, outcome.printed
         return outcome
 
@@ -156,7 +157,7 @@ def _compare(ours, theirs):
     summaries = [re.findall(r"^\w+ complete! .*", side.printed, re.M) for side in (ours, theirs)]
     if summaries[0] != summaries[1]:
         yield Difference("summary", "", f"ours {summaries[0]}, theirs {summaries[1]}")
-    yield from _state_differences(ours.state, theirs.state)
+    yield from _state_differences(ours.facts, theirs.facts)
 
 
 def _plan_differences(ours, theirs):
@@ -169,8 +170,7 @@ def _plan_differences(ours, theirs):
         yield Difference("plan text", "", f"ours {only[0]}, theirs {only[1]}")
 
 
-def _state_differences(ours, theirs):
-    mine, other = _state_facts(ours), _state_facts(theirs)
+def _state_differences(mine, other):
     for section in mine:
         for address in sorted(mine[section].keys() | other[section].keys()):
             left, right = mine[section].get(address), other[section].get(address)

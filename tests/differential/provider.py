@@ -4,7 +4,7 @@ objects/ID   an object's settings, as JSON
 made         the name of every object ever created, from which IDs are numbered
 refuse       lines such as "delete *b3*", for the calls that fail
 calls        a line as each call begins, and one as it ends
-slow         if it exists, calls take a moment, so that those which may overlap do
+slow         the least number of seconds that a call takes, so that those which may overlap do
 """
 
 import asyncio
@@ -44,8 +44,8 @@ class Sim(sdk.Provider):
     async def call(self, call):
         self.note("calls", f"begin {call}")
         try:
-            if self.path("slow").exists():
-                await asyncio.sleep(0.01 + zlib.crc32(call.encode()) % 30 / 1000)
+            for seconds in self.lines("slow"):
+                await asyncio.sleep(float(seconds) * (1 + zlib.crc32(call.encode()) % 30 / 10))
             self.refuse_if_told(call)
             yield
         finally:

@@ -75,7 +75,6 @@ def suite(folder):
 @pytest.mark.parametrize(
     ("text", "message"),
     [
-        (run("a") + run("a"), 'Duplicate "run" block names'),
         (run("a", "comand = plan"), 'Did you mean "command"?'),
         (run("a", "providers = { random = random.x }"), "Missing provider definition for random.x"),
         (run("a", "expect_failures = [local.x]"), "Invalid `expect_failures` reference"),

@@ -56,8 +56,8 @@ async def apply(run: Run, plan: Plan, recorder: Recorder) -> None:
         async with walk.running():
             await walk.carry_out()
     finally:
-        recorder.state.check_results = (
-            None if plan.options.mode is PlanMode.DESTROY else stored_results(walk.checks.results())
+        recorder.state.check_results = stored_results(
+            plan.checks if plan.options.mode is PlanMode.DESTROY else walk.checks.results()
         )
         if not run.harness:  # A test's assertions may yet call a provider's functions.
             await disconnect(run.providers)
@@ -198,14 +198,13 @@ class _Applier(Walk):
         elif change and change.action is Action.NOOP:
             self.check_before(subject)
             value = change.after
-        elif stored := self.plan.prior_state.objects.get(ObjectAddress(subject.address)):
-            value = decode_object(stored, subject.node.schema)
-            if not self._selection.includes(subject.address):
+        else:
+            stored = self.plan.prior_state.objects.get(ObjectAddress(subject.address))
+            value = decode_object(stored, subject.node.schema) if stored else ANYTHING
+            if not (stored and self._selection.includes(subject.address)):
                 self.checks.record(subject.node, str(subject.address), Status.UNKNOWN)
                 return value
             self.check_before(subject)
-        else:
-            return ANYTHING
         self.check_after(subject, value)
         return value
 

@@ -7,7 +7,7 @@ from typing import Any
 
 from trueup.base.addresses import module_text
 from trueup.config.model import Config
-from trueup.engine.changes import Action, Change, Invocation, OutputChange, Plan
+from trueup.engine.changes import Action, Change, Invocation, OutputChange, Plan, PlanMode
 from trueup.render.activity import event_name
 from trueup.render.json.checks import checks_json
 from trueup.render.json.config import config_json
@@ -26,12 +26,14 @@ def plan_json(plan: Plan, config: Config) -> dict[str, Any]:
     prior = state_json(plan.prior_state, plan.schemas)
     prior.pop("checks", None)
     options = plan.options
+    # Terraform and OpenTofu refresh ahead of a destroy's plan, which therefore shows no drift.
+    drift = [] if options.mode is PlanMode.DESTROY else plan.drift
     return without_empty(
         format_version=FORMAT_VERSION,
         terraform_version=TERRAFORM_VERSION,
         variables=_variables(plan, config),
         planned_values=_planned_values(plan),
-        resource_drift=[change_json(change) for change in plan.drift],
+        resource_drift=[change_json(change) for change in drift],
         resource_changes=[change_json(change) for change in plan.changes if not change.drops_data],
         output_changes={name: _output_change(output) for name, output in sorted(plan.outputs.items())},
         action_invocations=[_invocation(invocation) for invocation in plan.invocations],

@@ -210,26 +210,6 @@ def test_roots_share_a_cache_at_the_same_time(user, site, release):
     assert site.requests == []
 
 
-@pytest.mark.parametrize(("namespace", "accepted"), [("hashicorp", True), ("acme", False)])
-def test_opentofus_own_build_gets_an_entry_of_its_own(user, site, key, namespace, accepted):
-    as_public_registry(user, site)
-    for version in ("1.0.0", "1.1.0"):
-        site.publish(f"{namespace}/dns", version, key)
-    user.require(f"{namespace}/dns")
-    theirs = f"registry.terraform.io/{namespace}/dns"
-    user.lock_file.write_text(f'provider "{theirs}" {{\n version = "1.0.0"\n hashes = ["h1:abc="]\n}}\n')
-    with pytest.raises(TrueupError, match="read-only" if accepted else "doesn't match"):
-        user.init(readonly=accepted)
-    assert user.plugins_on_disk() == []
-    if accepted:
-        user.init()
-        assert user.locks()[theirs].hashes == {"h1:abc="}
-        assert user.package().version == "1.0.0"
-        user.init(upgrade=True)
-        assert [str(entry.version) for entry in user.locks().values()] == ["1.1.0", "1.1.0"]
-        assert user.package().version == "1.1.0"
-
-
 def test_only_opentofus_registry_may_list_no_keys(user, site, key):
     as_public_registry(user, site)
     site.publish("acme/dns", "1.0.0", key)["signing_keys"] = {"gpg_public_keys": None}

@@ -40,14 +40,38 @@ def entries_for(locks: Locks, source: ProviderSource) -> Locks:
     return {address: locks[address] for address in addresses(source) if address in locks}
 
 
-def usual_host(locks: Locks) -> str:
-    """The public registry that a new entry should name, so that the peer that wrote the rest can use it."""
+class Keeper(NamedTuple):
+    """Whose lock file it is. Terraform and OpenTofu each fail on an entry that is meant for the other."""
+
+    host: str | None = None
+    """The public registry that a new entry must name. None if the file leaves that open."""
+    is_trueup: bool = True
+    """Whether nothing shows that another tool uses the file."""
+
+    def address(self, source: ProviderSource) -> ProviderSource | None:
+        """Where a new entry for this provider goes, unless that is open."""
+        if source.host != DEFAULT_REGISTRY:
+            return source
+        return source._replace(host=self.host) if self.host else None
+
+
+def read_keeper(workdir: Workdir, locks: Locks) -> Keeper:
+    """The opening comment names the tool that wrote the file last. Without that, the entries tell."""
+    signed = re.match(r'\W*This file is maintained automatically by "(\w+) init"', _read(workdir).text)
+    tool = signed[1] if signed else None
     hosts = {address.host for address in locks}
-    return (
-        OPENTOFU_REGISTRY
-        if OPENTOFU_REGISTRY in hosts and DEFAULT_REGISTRY not in hosts
-        else DEFAULT_REGISTRY
-    )
+    by_entries = next((host for host in (DEFAULT_REGISTRY, OPENTOFU_REGISTRY) if host in hosts), None)
+    by_tool = {"terraform": DEFAULT_REGISTRY, "tofu": OPENTOFU_REGISTRY}.get(tool or "")
+    # A comment can outlast a change of tools, if a script rewrote the entries.
+    host = by_tool if by_tool in hosts or not by_entries else by_entries
+    return Keeper(host, tool == "trueup" or not (tool or locks))
+
+
+def state_registry(locks: Locks) -> tuple[str, frozenset[ProviderSource]]:
+    """The public registry for a new state to name, and the providers that keep Terraform's all the same."""
+    terraforms = frozenset(address for address in locks if address.host == DEFAULT_REGISTRY)
+    opentofus = {at._replace(host=DEFAULT_REGISTRY) for at in locks if at.host == OPENTOFU_REGISTRY}
+    return (OPENTOFU_REGISTRY, terraforms) if opentofus - terraforms else (DEFAULT_REGISTRY, frozenset())
 
 
 def locked_version(source: ProviderSource, entries: Locks, constraints: Constraints) -> Version | None:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 from types import TracebackType
@@ -13,7 +14,7 @@ from trueup.base.diagnostics import TrueupError, error
 from trueup.config.versions import Constraints, Version
 from trueup.install.cliconfig.config import CliConfig, Method, registry_host
 from trueup.install.events import Report
-from trueup.install.packages.layout import addresses
+from trueup.install.packages.layout import addresses, is_rebuilt
 from trueup.install.packages.offers import Offer, Origin
 from trueup.install.providers.folder_mirror import FolderMirror
 
@@ -34,12 +35,12 @@ class Catalog:
         config: CliConfig,
         report: Report,
         methods: Sequence[Method] | None = None,
-        first_host: str = DEFAULT_REGISTRY,
+        first_host: str | None = None,
     ) -> None:
         """`methods` replaces those of the CLI configuration."""
         self.config = config
         self.report = report
-        self.first_host = first_host
+        self.first_host = first_host or DEFAULT_REGISTRY
         self._methods = config.methods if methods is None else methods
         self._origins: dict[Method, Origin] = {}
 
@@ -83,6 +84,27 @@ class Catalog:
                 f"There is no package of {source.short} v{version} for {platform}. {self._searched(source)} "
                 'To choose another version, change the constraint and run "trueup init -upgrade".',
             )
+
+    def offer_for_entry(self, address: ProviderSource, version: Version, platform: str) -> Offer:
+        """The very build that the tool which reads this lock entry would install."""
+        source = ProviderSource.parse(str(address))
+        if not is_rebuilt(source):
+            return replace(next(self.offers(source, version, platform)), address=address)
+        causes = []
+        for method in self.methods(source):
+            try:
+                if offer := self._origin(method).offer(address, version, platform):
+                    return offer
+            except TrueupError as problem:
+                causes.append(problem.diagnostics[0].detail)
+        tool = "terraform" if address.host == DEFAULT_REGISTRY else "tofu"
+        raise error(
+            "No checksums for the lock file",
+            f"The lock file needs the checksums of {address} v{version} for {platform}. The other public "
+            f"registry's build has different ones, and this build was not found. {' '.join(causes)}".strip()
+            + f'\n\nMake it available, or let "{tool} init" change the lock file. If nobody runs {tool} here '
+            "any more, delete the lock file, and trueup will choose the versions afresh.",
+        )
 
     def _searched(self, source: ProviderSource) -> str:
         names = [

@@ -12,6 +12,7 @@ from trueup.install.cliconfig.config import CliConfig, load_cli_config
 from trueup.install.packages.layout import RUN_INIT, find_executable
 from trueup.install.packages.lockfile import Locks, entries_for, locked_version, read_locks
 from trueup.install.providers.catalog import Catalog
+from trueup.install.providers.stand_ins import read_stand_ins
 from trueup.install.providers.store import PackageStore
 from trueup.install.providers.supplied import supplied_packages
 from trueup.providers.builtin.table import BUILTIN_VERSIONS
@@ -59,6 +60,8 @@ def _locked(config: CliConfig, source: ProviderSource, constraints: Constraints,
         return _unlocked(config, source, constraints)
     store = PackageStore(config)
     hashes = {one for entry in entries.values() if entry.version == version for one in entry.hashes}
+    if stand_in := read_stand_ins(config.workdir).find(source, version, entries):
+        hashes.add(stand_in.hash)
     if copy := store.matching(store.top, source, version, hashes):
         return Package(source, str(version), find_executable(copy.folder, source), hash=copy.h1)
     trouble = "is not installed"

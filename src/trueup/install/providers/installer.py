@@ -13,21 +13,23 @@ from trueup.base.workdir import Workdir
 from trueup.config.versions import Constraints, Version
 from trueup.install.cliconfig.config import load_cli_config
 from trueup.install.events import Fetching, Report
-from trueup.install.packages.layout import addresses, current_platform, is_rebuilt
+from trueup.install.packages.layout import addresses, current_platform, is_rebuilt, package_folder
 from trueup.install.packages.lockfile import (
     LOCK_FILE,
     Entry,
+    Keeper,
     Locks,
     entries_for,
     locked_version,
+    read_keeper,
     read_locks,
-    usual_host,
     write_locks,
 )
 from trueup.install.packages.offers import Offer, Unpacked, unpacked
 from trueup.install.providers.catalog import Catalog, folder_methods
 from trueup.install.providers.folder_mirror import FolderMirror
 from trueup.install.providers.installed import builtin_package, override_warning
+from trueup.install.providers.stand_ins import StandIn, read_stand_ins, write_stand_ins
 from trueup.install.providers.store import PackageStore
 from trueup.install.providers.supplied import supplied_packages
 from trueup.providers.package import Package
@@ -58,8 +60,9 @@ def install_providers(
     methods = folder_methods(options.plugin_dirs) or None
     new: dict[ProviderSource, Entry] = {}
     problems = Problems()
-    with Catalog(config, report, methods, usual_host(old)) as catalog:
-        installer = _Installer(catalog, old, options)
+    keeper = read_keeper(workdir, old)
+    with Catalog(config, report, methods, keeper.host) as catalog:
+        installer = _Installer(catalog, old, keeper, options)
         for source, constraints in sorted(requirements.items()):
             if source == TERRAFORM_PROVIDER:
                 report(f"- {source} is built in to trueup")
@@ -78,6 +81,8 @@ def install_providers(
     problems.raise_if_any()
     if new != old:
         _record(workdir, old, new, options, report)
+    if installer.stand_ins != installer.old_stand_ins.by_source:
+        write_stand_ins(workdir, installer.stand_ins)
     if installer.unportable and not options.readonly:
         names = ", ".join(installer.unportable)
         detail = (
@@ -121,48 +126,94 @@ class _Found(NamedTuple):
     address: ProviderSource
     folder: Path
     hashes: frozenset[str]
+    stand_in: StandIn | None = None
+    """Set if it belongs to no entry, and runs in place of the build that Terraform has locked."""
 
 
 class _Installer:
-    def __init__(self, catalog: Catalog, old: Locks, options: InstallOptions) -> None:
+    def __init__(self, catalog: Catalog, old: Locks, keeper: Keeper, options: InstallOptions) -> None:
         self.catalog = catalog
         self.report = catalog.report
         self.store = PackageStore(catalog.config)
         self.old = old
         self.options = options
+        self.keeper = keeper
         self.unportable: list[str] = []
+        self.old_stand_ins = read_stand_ins(catalog.config.workdir)
+        self.stand_ins: dict[str, StandIn] = {}
 
     def install(self, source: ProviderSource, constraints: Constraints) -> Locks:
         """Install one provider, and give its lock entries."""
         entries = entries_for(self.old, source)
-        if not entries and (builtin := builtin_package(source, constraints)):
-            mirrors = [method for method in self.catalog.methods(source) if method.kind != "direct"]
-            if not self._cached(source, constraints) and not constraints.newest(
-                self.catalog.versions(source, mirrors)
-            ):
-                self.report(f"- Using the built-in {source.short} v{builtin.version} (nothing to download)")
-                return {}
-        if not entries and self.options.readonly:
+        builtin = None if entries else builtin_package(source, constraints)
+        if not builtin or self._is_at_hand(source, constraints):
+            return self._install_plugin(source, constraints, entries)
+        # The team's other tool has no built-in providers, and so needs an entry for this one.
+        if not (self.keeper.is_trueup or self.options.readonly):
+            try:
+                return self._install_plugin(source, constraints, entries)
+            except TrueupError as problem:
+                detail = f"Terraform and OpenTofu need one, and their init adds it. {problem}"
+                self.report(warning(f"The lock file has no entry for {source.short}", detail))
+        self.report(f"- Using the built-in {source.short} v{builtin.version} (nothing to download)")
+        return {}
+
+    def _is_at_hand(self, source: ProviderSource, constraints: Constraints) -> bool:
+        mirrors = [method for method in self.catalog.methods(source) if method.kind != "direct"]
+        cached = self._cached(source, constraints)
+        return bool(cached or constraints.newest(self.catalog.versions(source, mirrors)))
+
+    def _install_plugin(self, source: ProviderSource, constraints: Constraints, old: Locks) -> Locks:
+        if not old and self.options.readonly:
             raise _readonly_error([source])
-        version, cache_only = self._choose(source, constraints, entries)
+        version, cache_only = self._choose(source, constraints, old)
         apart = {
-            at: old for at, old in entries.items() if old.version != version and not self.options.upgrade
+            at: entry for at, entry in old.items() if entry.version != version and not self.options.upgrade
         }
         # A new version keeps its place under each host, so that both peers stay pinned to it.
+        blank = Entry(version, str(constraints))
         entries = {
-            address: Entry(version, str(constraints), old.hashes if old.version == version else frozenset())
-            for address, old in entries.items()
+            address: blank._replace(hashes=entry.hashes) if entry.version == version else blank
+            for address, entry in old.items()
             if address not in apart
         }
+        if not old and (address := self.keeper.address(source)):
+            entries[address] = blank
         found = self._on_disk(source, version, entries, cache_only) or self._fetch(source, version, entries)
-        known = entries[found.address].hashes if found.address in entries else frozenset()
-        if not known and len(found.hashes) == 1:
-            self.unportable.append(source.short)
-        entries[found.address] = Entry(version, str(constraints), known | found.hashes)
-        for address, entry in entries.items():
-            if entry.hashes & found.hashes:
-                self.store.link(found.folder, address, version)
+        if found.stand_in:
+            self.stand_ins[str(source)] = found.stand_in
+        else:
+            self._add_hashes(source, entries, found.address, blank, found.hashes)
+        for address in [at for at, entry in entries.items() if not (entry.hashes or self.options.readonly)]:
+            hashes = self._other_build(address, version) if is_rebuilt(source) else found.hashes
+            self._add_hashes(source, entries, address, blank, hashes)
+        for address in {found.address, *(at for at, entry in entries.items() if entry.hashes & found.hashes)}:
+            self.store.link(found.folder, address, version)
         return apart | entries
+
+    def _add_hashes(
+        self,
+        source: ProviderSource,
+        entries: dict[ProviderSource, Entry],
+        address: ProviderSource,
+        blank: Entry,
+        hashes: frozenset[str],
+    ) -> None:
+        known = entries.get(address, blank).hashes
+        if not known and len(hashes) == 1 and source.short not in self.unportable:
+            self.unportable.append(source.short)
+        entries[address] = blank._replace(hashes=known | hashes)
+
+    def _other_build(self, address: ProviderSource, version: Version) -> frozenset[str]:
+        """The checksums of the build that trueup did not install.
+
+        The signed list has only those of archives, and an unpacked plugin is checked by another kind. So the
+        package has to be fetched, though it is never run.
+        """
+        self.report(Fetching(f"- Fetching the checksums of {address} v{version}..."))
+        offer = self.catalog.offer_for_entry(address, version, current_platform())
+        with unpacked(offer, self.store.staging, self.store.workdir) as package:
+            return offer.vouched | {package.h1}
 
     def _cached(self, source: ProviderSource, constraints: Constraints) -> Version | None:
         if not self.store.cache or self.options.plugin_dirs:
@@ -204,12 +255,19 @@ class _Installer:
                 if copy := store.matching(top, source, version, entry.hashes):
                     self.report(line)
                     return _Found(address, copy.folder, frozenset([copy.h1]))
+        stand_in = self.old_stand_ins.find(source, version, entries)
+        if stand_in and (copy := store.matching(store.top, source, version, [stand_in.hash])):
+            self.report(f"- Using previously-installed {name}")
+            address = source._replace(host=OPENTOFU_REGISTRY)
+            return _Found(address, copy.folder, frozenset([copy.h1]), stand_in)
         unpinned = not any(entry.hashes for entry in entries.values())
-        if unpinned and (cache_only or self.catalog.config.trust_plugin_cache):
-            for copy in store.copies(store.cache, source, version):
-                self.report(f"- Using {name} from the shared cache directory")
-                address = next(iter(entries or addresses(source, self.catalog.first_host)))
-                return _Found(address, copy.folder, frozenset([copy.h1]))
+        if unpinned and store.cache and (cache_only or self.catalog.config.trust_plugin_cache):
+            for address in entries or addresses(source, self.catalog.first_host):
+                for copy in store.copies(store.cache, source, version):
+                    # One registry's build must not be pinned under the other's name.
+                    if not is_rebuilt(source) or copy.folder == package_folder(store.cache, address, version):
+                        self.report(f"- Using {name} from the shared cache directory")
+                        return _Found(address, copy.folder, frozenset([copy.h1]))
         return None
 
     def _fetch(self, source: ProviderSource, version: Version, entries: Locks) -> _Found:
@@ -224,6 +282,13 @@ class _Installer:
                 if found := self._accept(package, offer, source, entries):
                     self.report(f"- Installed {name} ({offer.assurance})")
                     return found
+        if not any(entry.hashes for entry in entries.values()):
+            # Only the other registry's build is on offer. This says so, or finds the one that is wanted.
+            offer = self.catalog.offer_for_entry(next(iter(entries)), version, current_platform())
+            with unpacked(offer, self.store.staging, self.store.workdir) as package:
+                if found := self._accept(package, offer, source, entries):
+                    self.report(f"- Installed {name} ({offer.assurance})")
+                    return found
         raise error(
             "Failed to install provider",
             f"The package of {name} doesn't match any of the checksums in the dependency lock file, so it "
@@ -234,25 +299,26 @@ class _Installer:
     def _accept(
         self, package: Unpacked, offer: Offer, source: ProviderSource, entries: Locks
     ) -> _Found | None:
-        address = self._entry_for(package, offer, source, entries)
+        """None if the lock file rules the package out."""
+        address, stand_in = self._entry_for(package, offer, source, entries), None
         if address is None:
-            return None
-        if address not in entries and self.options.readonly:
-            raise _readonly_error([address])
-        return _Found(address, self.store.keep(package, offer, address), offer.vouched | {package.h1})
+            if not (offer.signer and is_rebuilt(source) and entries.keys() == {source} != {offer.address}):
+                return None
+            address, stand_in = offer.address, StandIn(str(offer.version), package.h1, offer.signer)
+        folder = self.store.keep(package, offer, address)
+        return _Found(address, folder, offer.vouched | {package.h1}, stand_in)
 
     def _entry_for(
         self, package: Unpacked, offer: Offer, source: ProviderSource, entries: Locks
     ) -> ProviderSource | None:
-        """The address that the package belongs under, or None if the lock file rules it out."""
+        """The address of the entry that the package belongs to, if any."""
         pinned = {address: entry.hashes for address, entry in entries.items() if entry.hashes}
         for address, hashes in pinned.items():
             if package.matches(hashes):
                 return address
-        rebuilt = is_rebuilt(source)
-        if pinned:
-            own_build = rebuilt and offer.signer and offer.address.host == OPENTOFU_REGISTRY
-            return offer.address if own_build and offer.address not in pinned else None
-        if rebuilt or not self.old or offer.address in entries:
+        if not entries:
             return offer.address
-        return next(iter(entries or addresses(source, self.catalog.first_host)))
+        if not is_rebuilt(source):
+            return None if pinned else offer.address if offer.address in entries else next(iter(entries))
+        is_open = offer.address in entries and offer.address not in pinned
+        return offer.address if is_open and (offer.signer or not pinned) else None

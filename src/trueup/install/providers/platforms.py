@@ -4,6 +4,7 @@ import json
 import shutil
 import tempfile
 from collections.abc import Iterator, Mapping, Sequence
+from itertools import product
 from pathlib import Path
 
 from trueup.base.addresses import TERRAFORM_PROVIDER, ProviderSource
@@ -13,14 +14,14 @@ from trueup.config.versions import Constraints
 from trueup.install.cliconfig.config import Method, load_cli_config
 from trueup.install.events import Report
 from trueup.install.packages.hashes import archive_hash, zipped_files_hash
-from trueup.install.packages.layout import archive_name, check_platform, current_platform, is_rebuilt
+from trueup.install.packages.layout import archive_name, check_platform, current_platform
 from trueup.install.packages.lockfile import (
     Entry,
     Locks,
     entries_for,
     locked_version,
+    read_keeper,
     read_locks,
-    usual_host,
     write_locks,
 )
 from trueup.install.packages.offers import Offer, Unpacked, unpacked
@@ -46,16 +47,10 @@ def lock_providers(
     wanted = {source: requirements[source] for source in only or requirements}
     with disk_errors("Failed to lock providers"):
         for source, _, offer, package in _packages(workdir, wanted, old, platforms, method, report):
-            entries = entries_for(new, source)
-            address = offer.address
-            if entries and address not in entries and not is_rebuilt(source):
-                address = next(iter(entries))
-            kept = (
-                entries[address].hashes
-                if address in entries and entries[address].version == offer.version
-                else ()
-            )
-            new[address] = Entry(offer.version, str(wanted[source]), offer.vouched.union(kept, [package.h1]))
+            entry = new.get(offer.address)
+            kept = entry.hashes if entry and entry.version == offer.version else ()
+            hashes = offer.vouched.union(kept, [package.h1])
+            new[offer.address] = Entry(offer.version, str(wanted[source]), hashes)
     if new != old:
         write_locks(workdir, new)
     return new != old
@@ -102,14 +97,20 @@ def _packages(
 ) -> Iterator[tuple[ProviderSource, str, Offer, Unpacked]]:
     platforms = [check_platform(name) for name in dict.fromkeys(platforms)] or [current_platform()]
     supplied = supplied_packages(workdir, requirements, locks)
-    with Catalog(load_cli_config(workdir), report, [method], usual_host(locks)) as catalog:
+    keeper = read_keeper(workdir, locks or read_locks(workdir))
+    with Catalog(load_cli_config(workdir), report, [method], keeper.host) as catalog:
         for source in sorted(requirements.keys() - supplied.keys() - {TERRAFORM_PROVIDER}):
-            constraints = requirements[source]
-            version = locked_version(source, entries_for(locks, source), constraints)
-            version = version or catalog.newest(source, constraints)
-            for platform in platforms:
+            constraints, entries = requirements[source], entries_for(locks, source)
+            version = locked_version(source, entries, constraints) or catalog.newest(source, constraints)
+            places: list[ProviderSource | None] = [
+                at for at, entry in entries.items() if entry.version == version
+            ]
+            for address, platform in product(places or [keeper.address(source)], platforms):
                 report(f"- Fetching {source.short} {version} for {platform}...")
-                offer = next(catalog.offers(source, version, platform))
+                if address:
+                    offer = catalog.offer_for_entry(address, version, platform)
+                else:
+                    offer = next(catalog.offers(source, version, platform))
                 with (
                     tempfile.TemporaryDirectory() as staging,
                     unpacked(offer, Path(staging), workdir) as package,

@@ -226,6 +226,8 @@ def _state(document: _File) -> State:
         state.registry = OPENTOFU_REGISTRY
         spelled_out = [provider for provider in providers if f'["{DEFAULT_REGISTRY}/' in provider]
         state.default_registry_for = frozenset(ProviderConfig.parse(text).source for text in spelled_out)
+    elif any(f'["{DEFAULT_REGISTRY}/' in provider for provider in providers):
+        state.registry = DEFAULT_REGISTRY
     state.outputs = {name: _output(name, record) for name, record in (document.outputs or {}).items()}
     return state
 
@@ -340,6 +342,6 @@ def _resource_record(state: State, owner: AbsResource, addresses: list[ObjectAdd
 
 def _provider_text(state: State, provider: ProviderConfig) -> str:
     source = provider.source
-    if source.host == DEFAULT_REGISTRY and source not in state.default_registry_for:
+    if state.registry and source.host == DEFAULT_REGISTRY and source not in state.default_registry_for:
         provider = provider._replace(source=source._replace(host=state.registry))
     return str(provider)

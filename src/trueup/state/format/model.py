@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
-from trueup.base.addresses import DEFAULT_REGISTRY, Mode, ObjectAddress, ProviderConfig, ProviderSource
+from trueup.base.addresses import Mode, ObjectAddress, ProviderConfig, ProviderSource
 from trueup.values.paths import Path
 from trueup.values.value import Value
 
@@ -39,8 +39,8 @@ class State:
     """The root module's. A sensitive output is marked as a whole."""
     check_results: list[dict[str, Any]] | None = None
     """As the file holds them."""
-    registry: str = DEFAULT_REGISTRY
-    """The public registry that the file names in its provider addresses."""
+    registry: str | None = field(default=None, compare=False)
+    """The public registry that the file names in its provider addresses. None if it names neither yet."""
     default_registry_for: frozenset[ProviderSource] = frozenset()
     """The providers that it names under `DEFAULT_REGISTRY` all the same, as their `source` spells out."""
 

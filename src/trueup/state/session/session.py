@@ -10,6 +10,8 @@ from enum import Enum, auto
 
 from trueup.base.addresses import Instance, ObjectAddress
 from trueup.base.diagnostics import Diagnostic, TrueupError, error, warning
+from trueup.base.workdir import Workdir
+from trueup.install.packages.lockfile import read_locks, state_registry
 from trueup.state.backend import BackendError, Denied
 from trueup.state.encryption.cipher import is_encrypted
 from trueup.state.format.file import encode_state, same_content
@@ -77,6 +79,7 @@ class StateSession:
         self._history = HistoryKeeper(bundle, found.stored, self._protection, warn)
         self._journal = JournalKeeper(bundle, lease, self._author, self._protection)
         self._is_prepared = False
+        self._as_locked = State() if found.stored.registry else _named_as_locked(bundle.workdir)
         if bundle.sidecar.refusal:
             self._protection.reduce(Access.UNREADABLE, bundle.sidecar.refusal)
 
@@ -197,7 +200,7 @@ class StateSession:
         is_same = same_content(state, stored) and self._to_carry(state, calls) == self.found.carried
         if stored.lineage and is_same and not self._writer.must_write:
             return stored
-        like = stored if stored.objects else state
+        like = next((one for one in (stored, state) if one.registry), self._as_locked)
         return replace(
             state.copy(),
             lineage=self.state.lineage or self._journal.first_lineage or str(uuid.uuid4()),
@@ -305,3 +308,12 @@ def _check_successor(state: State, current: State) -> None:
     raise error(
         "Failed to write state", f"This state {reason}. To replace the stored one anyway, pass -force."
     )
+
+
+def _named_as_locked(workdir: Workdir) -> State:
+    """An empty state that names providers as the lock file does, since each peer knows them by its own."""
+    try:
+        registry, exceptions = state_registry(read_locks(workdir))
+    except TrueupError:  # No run that needs a plugin gets this far, and the others must be able to save.
+        return State()
+    return State(registry=registry, default_registry_for=exceptions)

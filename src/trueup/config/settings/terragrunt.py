@@ -42,12 +42,22 @@ def terragrunt_copy(folder: Path, env: Mapping[str, str]) -> TerragruntCopy | No
     return None
 
 
+def folder_digest(text: str) -> str:
+    """The name of the folder that Terragrunt makes for a unit's path or a source's address."""
+    digest = hashlib.sha1(os.fsencode(text), usedforsecurity=False).digest()
+    return base64.urlsafe_b64encode(digest).decode().rstrip("=")
+
+
+def callers_folder() -> Path | None:
+    """The folder that the Terragrunt above this process was started in, on systems that have /proc."""
+    return next((folder for folder, _ in _callers()), None)
+
+
 def _find_unit(top: Path, env: Mapping[str, str]) -> Path | None:
     searched = {top.parent.parent}
     for start in _starts(top, env):
         for candidate in islice(_folders_around(Path(os.path.normpath(start)), searched), _MOST_FOLDERS):
-            digest = hashlib.sha1(os.fsencode(candidate), usedforsecurity=False).digest()
-            if base64.urlsafe_b64encode(digest).decode().rstrip("=") == top.parent.name:
+            if folder_digest(str(candidate)) == top.parent.name:
                 return candidate
     return None
 
@@ -82,17 +92,22 @@ def _starts(top: Path, env: Mapping[str, str]) -> Iterator[Path]:
 
 
 def _folders_of_callers(shell: Path) -> Iterator[Path]:
-    """Where the nearest Terragrunt above this process was told to work, on systems that have /proc."""
+    """Where the nearest Terragrunt above this process was told to work."""
+    for folder, words in _callers():
+        named = [value for flag, value in pairwise(words) if flag.endswith("-working-dir")]
+        # The digest is of the path as the shell spelt it, links and all.
+        start = shell if shell.resolve() == folder else folder
+        yield from (start / name for name in named or ["."])
+
+
+def _callers() -> Iterator[tuple[Path, list[str]]]:
+    """The folder and the words of the nearest Terragrunt above this process, on systems that have /proc."""
     process = Path("/proc", str(os.getppid()))
     with suppress(OSError):
         for _ in range(_MOST_WRAPPERS + 1):
             words = os.fsdecode((process / "cmdline").read_bytes()).replace("-dir=", "-dir\0").split("\0")
             if "terragrunt" in os.path.basename(words[0]):
-                folder = (process / "cwd").readlink()
-                named = [value for flag, value in pairwise(words) if flag.endswith("-working-dir")]
-                # The digest is of the path as the shell spelt it, links and all.
-                folder = shell if shell.resolve() == folder else folder
-                yield from (folder / name for name in named or ["."])
+                yield (process / "cwd").readlink(), words
                 return
             process = Path(
                 "/proc", os.fsdecode((process / "stat").read_bytes()).rpartition(")")[2].split()[1]

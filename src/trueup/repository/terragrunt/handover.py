@@ -12,6 +12,7 @@ import asyncio
 import json
 import os
 import signal
+import sys
 from collections.abc import AsyncIterator, Callable, Mapping, Sequence
 from contextlib import AsyncExitStack, asynccontextmanager, suppress
 from pathlib import Path
@@ -19,7 +20,7 @@ from tempfile import TemporaryDirectory
 from typing import NamedTuple
 
 from trueup.base.diagnostics import TrueupError, error
-from trueup.repository.terragrunt import program
+from trueup.run.terragrunt import program
 from trueup.secrets.known import current
 
 _LONGEST_LINE = 64 << 20
@@ -52,7 +53,8 @@ async def handed_over(
         )
         cleanup.callback(transport.close)
         answers = cleanup.enter_context((pipes / "answer").open("r+b", buffering=0))
-        tool = program.write_tool(pipes, program.stand_in_program(pipes, words[0]))
+        stand_in = str(Path(__file__).with_name("stand_in.py"))
+        tool = program.write_tool(pipes, [sys.executable, "-I", "-S", stand_in, str(pipes), words[0]])
         process = await asyncio.create_subprocess_exec(
             *program.command_line(env, "run", f"--tf-path={tool}", "--", *words),
             cwd=unit,

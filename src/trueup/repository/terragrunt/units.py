@@ -14,10 +14,10 @@ from typing import Any, NamedTuple
 from trueup.base.diagnostics import error
 from trueup.base.workdir import Workdir
 from trueup.config.settings.terragrunt import UNIT_FILE
-from trueup.repository.terragrunt import program
-from trueup.repository.terragrunt.arguments import variable_flags
-from trueup.repository.terragrunt.files import UNIT_FILES, TerragruntFiles, repository_top, unit_folders
-from trueup.repository.terragrunt.rendering import Rendering, render_all
+from trueup.run.terragrunt import program
+from trueup.run.terragrunt.arguments import variable_flags
+from trueup.run.terragrunt.files import UNIT_FILES, TerragruntFiles, repository_top, unit_folders
+from trueup.run.terragrunt.rendering import Rendering, render_all
 
 _COMMANDS = "plan", "apply", "destroy"
 _FILE_NAME = re.compile(r'["}]([\w./-]+\.\w+)"')

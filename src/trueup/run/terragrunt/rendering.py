@@ -13,10 +13,10 @@ from tempfile import TemporaryDirectory
 from typing import Any
 
 from trueup.base.diagnostics import Source, TrueupError, disk_errors, error
-from trueup.repository.terragrunt import program
-from trueup.repository.terragrunt.files import UNIT_FILES, TerragruntFiles
-from trueup.repository.terragrunt.mirror import Mirror
-from trueup.repository.terragrunt.sealing import MARK, PROBE, UNIT_PROBE, Seal, probe_name
+from trueup.run.terragrunt import program
+from trueup.run.terragrunt.files import UNIT_FILES, TerragruntFiles
+from trueup.run.terragrunt.mirror import Mirror
+from trueup.run.terragrunt.sealing import MARK, PROBE, UNIT_PROBE, Seal, probe_name
 from trueup.values import json
 
 Edits = Mapping[Path, str]
@@ -60,6 +60,17 @@ class Rendering:
 
     def includes(self, path: Path) -> bool:
         return probe_name(path) in self.probes
+
+    def other_differences(self, other: Rendering) -> list[str]:
+        """The names of the parts other than inputs that differ, such as `remote_state`."""
+
+        def named_parts(rendering: Rendering) -> dict[str, Any]:
+            hidden = {name: probe["hidden"] for name, probe in rendering.probes.items() if probe["hidden"]}
+            generated = {f'generate "{name}"': block for name, block in rendering.generated.items()}
+            return {**rendering.settings, **generated, "a dependency or iam_role": hidden}
+
+        ours, theirs = named_parts(self), named_parts(other)
+        return [name for name in ours | theirs if ours.get(name) != theirs.get(name)]
 
     def extra_arguments(self, command: str, but_not: str = "") -> tuple[list[str], dict[str, str]]:
         """The words and environment variables of the blocks that list one command and not another."""

@@ -58,8 +58,3 @@ def write_tool(folder: Path, program: Sequence[str]) -> Path:
     path.write_text(f'#!/bin/sh\n{version}\nexec {shlex.join(program)} "$@"\n')
     path.chmod(0o700)
     return path
-
-
-def stand_in_program(pipes: Path, command: str) -> list[str]:
-    script = Path(__file__).with_name("stand_in.py")
-    return [sys.executable, "-I", "-S", str(script), str(pipes), command]

@@ -72,10 +72,10 @@ class Seal:
         for block in body.blocks:
             if block.type in ("dependency", "dependencies"):
                 edits.append(Edit(block.span, ""))
-                hidden += _expressions(block.body)
+                hidden += expressions_in(block.body)
             else:
                 rewrite = self._noted if block.type in ("locals", "include", "feature") else self._marked
-                edits += (edit for expr in _expressions(block.body) for edit in rewrite(expr))
+                edits += (edit for expr in expressions_in(block.body) for edit in rewrite(expr))
         facts = {"hidden": f"[{', '.join(map(self._mark, hidden))}]"}
         if self.shows_values:
             facts |= self._values(body)
@@ -126,7 +126,7 @@ class Seal:
     def _values(self, body: NativeBody) -> dict[str, str]:
         calls = "".join(
             f'"{part.span.start}" = try({part.span.text}\n, null)\n'
-            for expr in _expressions(body)
+            for expr in expressions_in(body)
             for part in subexpressions(expr)
             if isinstance(part, tree.Call) and part.name in _FOR_PATHS
             if not (self._uses_outside(part) or _runs_a_program(part))
@@ -162,7 +162,7 @@ def _runs_a_program(expr: Expr) -> bool:
     return any(call.name.startswith(_FROM_OUTSIDE) for call in calls)
 
 
-def _expressions(body: tree.Body) -> Iterator[Expr]:
+def expressions_in(body: tree.Body) -> Iterator[Expr]:
     attributes, blocks = body.content({})
     yield from (attribute.expr for attribute in attributes.values())
-    yield from (expr for block in blocks for expr in _expressions(block.body))
+    yield from (expr for block in blocks for expr in expressions_in(block.body))

@@ -1,0 +1,16 @@
+"""The Terragrunt unit that a root is a copy of. The real `terragrunt` evaluates its files.
+
+The problem. Terragrunt runs trueup in a throwaway copy of a module, with the unit's inputs in `TF_VAR_`
+variables. An edit must reach the real files, and must be judged before it is written, also in units whose
+credentials are not at hand.
+
+The idea. `unit` leads from each file of the copy to its original, and gives the variables that the unit would
+have after an edit. For those, `rendering` runs `terragrunt render` in a `mirror`: a scratch tree of links to
+the repository, in which Terragrunt's own `files` are copies. `sealing` takes out of those copies whatever would
+reach outside, such as a dependency's outputs, and leaves a mark that changes whenever the real value could.
+
+The invariants.
+
+- No rendering reads a dependency's state or assumes a role, and none runs another unit's programs.
+- A rendering may hold secrets, so it is kept in memory, and no message quotes it.
+"""

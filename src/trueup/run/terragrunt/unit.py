@@ -1,0 +1,195 @@
+"""The unit that a root is Terragrunt's copy of: where its files really are, and what edits do to its inputs."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from trueup.base.diagnostics import TrueupError, error
+from trueup.base.workdir import Workdir
+from trueup.config.loading.inputs import VariableFlag
+from trueup.config.settings.terragrunt import UNIT_FILE, folder_digest
+from trueup.run.terragrunt.arguments import variable_flags
+from trueup.run.terragrunt.files import TerragruntFiles, repository_top
+from trueup.run.terragrunt.rendering import Edits, Rendering, is_marked, render_unit, variable_text
+from trueup.values import json
+
+_CODE = ".tf", ".tofu", ".tf.json", ".tofu.json"
+# A new file of these names speaks of the module's own code. Any other is for this unit alone.
+_BELONG_TO_THE_MODULE = "moved.tf", "variables.tf"
+
+
+class Unit:
+    """Names are from the root, which lies in the copy. Terragrunt is run only when it has to be."""
+
+    def __init__(self, workdir: Workdir, copy: Path, folder: Path) -> None:
+        """`copy` is where Terragrunt put the source, and `folder` has the unit's own file."""
+        self.folder = Path(os.path.realpath(folder))
+        self.files = TerragruntFiles(repository_top(self.folder))
+        self._workdir = workdir
+        self._copy = copy
+        self._named_folder = folder
+        self._renderings: dict[frozenset[tuple[Path, str]], Rendering | TrueupError] = {}
+        self._originals: dict[str, Path | str] = {}
+
+    def rendering(self, overlay: Mapping[str, str] | None = None) -> Rendering:
+        """The unit's configuration with these files edited. It raises if there is none."""
+        edits = self.edits(overlay or {})
+        if (key := frozenset(edits.items())) not in self._renderings:
+            try:
+                self._renderings[key] = render_unit(self.files, self.folder, self._workdir.env, edits)
+            except TrueupError as problem:
+                self._renderings[key] = problem
+        if isinstance(rendering := self._renderings[key], TrueupError):
+            raise rendering
+        return rendering
+
+    def edits(self, overlay: Mapping[str, str]) -> Edits:
+        """The part of an overlay that Terragrunt may read."""
+        return {self.real_path(name): text for name, text in overlay.items() if not name.endswith(_CODE)}
+
+    def plan_arguments(self, command: str = "") -> tuple[list[VariableFlag], dict[str, str]]:
+        """The variables and environment that `extra_arguments` give to a plan, and not to this command."""
+        if not self.files.mention("extra_arguments"):
+            return [], {}
+        words, env = self.rendering().extra_arguments("plan", but_not=command)
+        flags = variable_flags(words)
+        if is_marked([[flag.text for flag in flags], env]):
+            raise error(
+                "Unsupported extra_arguments",
+                "What the unit adds to a plan comes from a dependency's outputs, and only Terragrunt can pass "
+                f'those. Add "{command or "drift"}" to the commands of that block.',
+            )
+        return flags, env
+
+    # Where files really are.
+
+    def real_path(self, name: str) -> Path:
+        """The file that an edit to this name is written to. One with no original stands for itself."""
+        original = self._original(name)
+        return Path(os.path.realpath(original if isinstance(original, Path) else self._workdir.root / name))
+
+    def shown_name(self, name: str) -> str:
+        """A file's name for someone in the unit's folder."""
+        return os.path.relpath(self.real_path(name), self.folder)
+
+    def obstacle(self, name: str) -> str | None:
+        """Why a file of the copy has no original to edit, as a clause."""
+        original = self._original(name)
+        return original if isinstance(original, str) else None
+
+    def with_all_names(self, overlay: Mapping[str, str]) -> dict[str, str]:
+        """An overlay in which each file is there as itself and as its copy, whichever was given."""
+        root, whole = self._workdir.root, dict(overlay)
+        for name, text in overlay.items():
+            real = self.real_path(name)
+            copies = (os.path.relpath(copy, root) for copy in self._copies(real))
+            names = [str(real), os.path.relpath(real, root), *(n for n in copies if self.real_path(n) == real)]
+            whole |= dict.fromkeys(names, text)
+        return whole
+
+    def _copies(self, real: Path) -> Iterator[Path]:
+        for original, copy in (self.folder, self._workdir.root), (self._source, self._copy):
+            if original and real.is_relative_to(original):
+                yield copy / real.relative_to(original)
+
+    def _original(self, name: str) -> Path | str:
+        if name not in self._originals:
+            try:
+                self._originals[name] = self._find_original(name)
+            except TrueupError as problem:
+                self._originals[name] = f"{name} is in Terragrunt's throwaway copy. {problem}".rstrip(".")
+        return self._originals[name]
+
+    def _find_original(self, name: str) -> Path | str:
+        root = self._workdir.root
+        path = Path(os.path.normpath(root / name))
+        if not path.is_relative_to(self._copy) or path.is_relative_to(self._workdir.data_dir):
+            return path
+        own = self.folder / path.relative_to(root) if path.is_relative_to(root) else None
+        if own and _are_alike(own, path):
+            return own
+        shared = self._source and self._source / path.relative_to(self._copy)
+        if shared and _are_alike(shared, path):
+            return shared
+        if not os.path.lexists(path):
+            is_for_module = path.name in _BELONG_TO_THE_MODULE
+            if place := (shared or own) if is_for_module else (own or shared):
+                return place
+        rendering = self.rendering()
+        for label, block in rendering.generated.items():
+            if root / block["path"] == path:
+                return f'{name} is written by Terragrunt, from the block generate "{label}"'
+        if not self._source and not rendering.source:
+            # The address is not quoted, since it may hold a token.
+            return f"{name} is in Terragrunt's throwaway copy of the source that {UNIT_FILE} names"
+        return f"{name} is in Terragrunt's throwaway copy, and no file of the unit or its source has that text"
+
+    @cached_property
+    def _source(self) -> Path | None:
+        """The local folder that was copied. The copy is named by a digest of it, which settles any doubt."""
+        given = self._workdir.env.get("TG_SOURCE", "").partition("//")[0]
+        named = [self._named_folder, Path(os.path.normpath(self._named_folder / given))]
+        with suppress(TrueupError):
+            if source := self.rendering().source:
+                spelt = self._named_folder / os.path.relpath(source[0], self.folder)
+                named += source[0], Path(os.path.normpath(spelt))
+        matching = (folder for folder in named if folder_digest(f"file://{folder}") == self._copy.name)
+        return next((Path(os.path.realpath(folder)) for folder in matching), None)
+
+    # What edits do to the inputs.
+
+    def environment(self, overlay: Mapping[str, str]) -> Mapping[str, str]:
+        """The environment that Terragrunt would give after these edits. It raises if that can't be told."""
+        env = dict(self._workdir.env)
+        if not self.edits(overlay):
+            return env
+        before, after = self.rendering(), self.rendering(overlay)
+        if changed := before.other_differences(after):
+            raise error("The edit changes more than the unit's inputs", f"It changes {', '.join(changed)}.")
+        for name in before.inputs.keys() | after.inputs.keys():
+            old, new, variable = before.inputs.get(name), after.inputs.get(name), f"TF_VAR_{name}"
+            if old == new and type(old) is type(new):
+                continue
+            try:
+                text = env.pop(variable, None)
+                given = text if text is None or isinstance(old, str) else json.loads(text.replace("$${", "${"))
+                if (value := _carried_over(given, old, new)) is not None:
+                    env[variable] = variable_text(value)
+            except ValueError:
+                raise error(
+                    "The edit's effect on an input can't be told",
+                    f'"{name}" also rests on a dependency, a program or the environment variable {variable}.',
+                ) from None
+        return env
+
+
+def _carried_over(given: Any, old: Any, new: Any) -> Any:
+    """The real value of an input, changed as its rendering has changed. Marks stand for parts of `given`."""
+    if old == new:
+        return given
+    if isinstance(given, dict) and isinstance(old, dict) and isinstance(new, dict):
+        changed = {key for key in old.keys() | new.keys() if key not in old or old[key] != new.get(key, ...)}
+        if not is_marked(list(changed)):
+            kept = {key: item for key, item in given.items() if key not in changed}
+            return kept | {
+                key: _carried_over(given.get(key), old.get(key), new[key]) for key in new if key in changed
+            }
+    elif isinstance(given, list) and isinstance(old, list) and isinstance(new, list):
+        if len(given) == len(old) == len(new):
+            return [_carried_over(*items) for items in zip(given, old, new, strict=True)]
+        if len(given) == len(old):
+            return [given[old.index(item)] if item in old else _carried_over(None, None, item) for item in new]
+    elif given == old and not is_marked(new):
+        return new
+    raise ValueError
+
+
+def _are_alike(original: Path, copy: Path) -> bool:
+    with suppress(OSError):
+        return original.read_bytes() == copy.read_bytes()
+    return False

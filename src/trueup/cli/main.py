@@ -16,6 +16,7 @@ from trueup.secrets.known import own_secrets
 from trueup.version import TERRAFORM_VERSION, VERSION
 
 _HELP = {"-h", "-help", "--help"}
+_PLANS_OF_OUR_OWN = {"compare", "drift", "impact", "refactor"}
 _VERSION = {"-v", "-version", "--version"}
 
 
@@ -75,7 +76,24 @@ def _dispatch(words: list[str], terminal: Terminal) -> int:
 
         terminal.write(f"{help_text(name)}\n", None if asked else sys.stderr)
         return 0 if asked else 1 if name else 127
-    return _run_command(name, [*_words_from_environment(name, terminal.env), *leading, *rest], terminal)
+    added = _take_unit_arguments(name, terminal) if name.partition(" ")[0] in _PLANS_OF_OUR_OWN else []
+    words = [*_words_from_environment(name, terminal.env), *added, *leading, *rest]
+    return _run_command(name, words, terminal)
+
+
+def _take_unit_arguments(name: str, terminal: Terminal) -> list[str]:
+    """Under Terragrunt, take on the environment that the unit gives to a plan, and return its variable flags.
+
+    A unit lists the commands that its `extra_arguments` are for, and those lists know only Terraform's.
+    """
+    from trueup.run.terragrunt.unit import find_unit
+
+    if not (unit := find_unit(terminal.workdir)):
+        return []
+    flags, env = unit.plan_arguments(name.partition(" ")[0])
+    terminal.env = {**terminal.env, **env}
+    vars(terminal).pop("workdir", None)
+    return [f"-{kind}={text}" for kind, text in flags]
 
 
 def _take_leading_flags(words: list[str], terminal: Terminal) -> list[str]:

@@ -31,8 +31,13 @@ def own_selector(finding: Mapping[str, Any]) -> str:
 
 def answer_command(finding: Mapping[str, Any], answer: str, rerun: Mapping[str, Any]) -> str:
     """`rerun` is that of the finding's document."""
-    words = ["trueup", *([f"-chdir={rerun['chdir']}"] if rerun.get("chdir") else []), "drift", answer]
-    words += rerun.get("flags", ())
+    folder = rerun.get("chdir")
+    if rerun.get("terragrunt"):
+        place = [f"--working-dir={folder}"] if folder else []
+        words = ["terragrunt", "run", "--tf-path=trueup", *place, "--"]
+    else:
+        words = ["trueup", *([f"-chdir={folder}"] if folder else [])]
+    words += ["drift", answer, *rerun.get("flags", ())]
     if finding["kind"] == Kind.UNMANAGED:
         words.append("-unmanaged")
     others = finding.get("revert_with", ()) if answer == Advice.REVERT else ()

@@ -124,8 +124,8 @@ def _render(
         note.write_text(f'#!/bin/sh\nprintf "%s\\0" "$1" >> {shlex.quote(str(noted))}\necho {MARK}\n')
         note.chmod(0o700)
         noted.touch()
-        seal = Seal(None if unit else note, bool(unit), files.mention(".inputs"))
-        mirror = Mirror(scratch / "mirror", dict(_sealed(files, unit, seal, edits)), [unit or files.top])
+        seal = Seal(scratch / "mirror", None if unit else note, bool(unit), files.mention(".inputs"))
+        mirror = Mirror(seal.mirror, dict(_sealed(files, unit, seal, edits)), [unit or files.top])
         scope = () if unit else ("--all", "--queue-ignore-errors", "--no-stack-generate", "--no-filters-file")
         tool = f"--tf-path={program.write_tool(scratch, ['false'])}"
         words = "render", "--json", "--with-metadata", tool, f"--download-dir={scratch / 'copies'}", *scope

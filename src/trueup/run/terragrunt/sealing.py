@@ -1,7 +1,7 @@
 """Rewrites a Terragrunt file so that rendering it reaches nothing outside, and tells more.
 
 Some values come from outside the files: a dependency's outputs, and the functions that run a program or need
-credentials. An expression that uses one is replaced by a *mark*: a string made of a digest of its text and of
+credentials. An expression that uses one is replaced by a *mark*: a digest of its text and of
 the values of all else that it uses. So two marks are equal only if the two real values would be.
 
 That holds only where nothing goes on to compute with the mark. Elsewhere, as in `locals`, the call is
@@ -50,6 +50,7 @@ _FOR_PATHS = {
 
 @dataclass(frozen=True)
 class Seal:
+    mirror: Path
     note: Path | None
     """The script to run in place of a call to the outside. None lets such calls be made."""
     shows_values: bool = False
@@ -102,6 +103,9 @@ class Seal:
             yield from (edit for _, value in expr.items for edit in self._marked(value))
         elif isinstance(expr, tree.TupleExpr):
             yield from (edit for item in expr.items for edit in self._marked(item))
+        elif isinstance(expr, tree.Template) and "%{" not in expr.span.text:
+            inner = (part.inner if isinstance(part, tree.Interpolation) else part for part in expr.parts)
+            yield from (_swap(part, self._mark(part)) for part in inner if self._uses_outside(part))
         elif isinstance(expr, tree.Call) and expr.name == "merge" and not expr.expand_last:
             yield from (edit for argument in expr.arguments for edit in self._marked(argument, is_map=True))
         else:
@@ -112,7 +116,9 @@ class Seal:
         used = [part for part in (*references(expr), *calls) if not self._uses_outside(part)]
         values = "".join(f"try({part.span.text}\n, null),\n" for part in used if not _runs_a_program(part))
         digest = hashlib.sha256(expr.span.text.encode()).hexdigest()
-        return f'join("", ["{MARK}{digest}", jsonencode([{values}])])'
+        # Each mirror lies in another folder, which must not show in the mark.
+        facts = f'replace(jsonencode(["{digest}", {values}]), {_quoted(str(self.mirror))}, "")'
+        return f'join("", ["{MARK}", sha256({facts})])'
 
     def _noted(self, expr: Expr) -> Iterator[Edit]:
         if not self._is_outside(expr):

@@ -12,7 +12,7 @@ from typing import Any
 from trueup.base.diagnostics import TrueupError, error
 from trueup.base.workdir import Workdir
 from trueup.config.loading.inputs import VariableFlag
-from trueup.config.settings.terragrunt import UNIT_FILE, folder_digest
+from trueup.config.settings.terragrunt import UNIT_FILE, folder_digest, terragrunt_copy
 from trueup.run.terragrunt.arguments import variable_flags
 from trueup.run.terragrunt.files import TerragruntFiles, repository_top
 from trueup.run.terragrunt.rendering import Edits, Rendering, is_marked, render_unit, variable_text
@@ -21,6 +21,12 @@ from trueup.values import json
 _CODE = ".tf", ".tofu", ".tf.json", ".tofu.json"
 # A new file of these names speaks of the module's own code. Any other is for this unit alone.
 _BELONG_TO_THE_MODULE = "moved.tf", "variables.tf"
+
+
+def find_unit(workdir: Workdir) -> Unit | None:
+    """The unit that a root is Terragrunt's copy of, if it is one."""
+    copy = terragrunt_copy(workdir.root, workdir.env)
+    return Unit(workdir, copy.top, copy.unit) if copy and copy.unit else None
 
 
 class Unit:

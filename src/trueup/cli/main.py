@@ -86,9 +86,9 @@ def _take_unit_arguments(name: str, terminal: Terminal) -> list[str]:
 
     A unit lists the commands that its `extra_arguments` are for, and those lists know only Terraform's.
     """
-    from trueup.run.terragrunt.unit import find_unit
+    from trueup.run.code import RootFolder
 
-    if not (unit := find_unit(terminal.workdir)):
+    if not (unit := RootFolder(terminal.workdir, terminal.warn).unit):
         return []
     flags, env = unit.plan_arguments(name.partition(" ")[0])
     terminal.env = {**terminal.env, **env}

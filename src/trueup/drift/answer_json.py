@@ -35,7 +35,7 @@ def answer_json(
 def amendment_json(answer: str, amendment: Amendment, done: bool) -> dict[str, Any]:
     return answer_json(answer, done, amendment.findings, amendment.refusals) | {
         "changes": _changes(amendment.updates),
-        "files": [each.name for each in amendment.rewrite.changes()],
+        "files": amendment.rewrite.shown_names(),
         "diff": amendment.diff,
         "notes": amendment.notes,
     }

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 import posixpath
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Literal, NamedTuple
@@ -278,14 +278,16 @@ def _other_files(root: Path, settings: Settings) -> Iterator[Path]:
         yield from (path for path in (root / module, root / f"{module}.py") if path.exists())
 
 
-def from_top(diagnostics: Iterable[Diagnostic], folder: str) -> list[Diagnostic]:
+def from_top(
+    diagnostics: Iterable[Diagnostic], folder: str, shown_name: Callable[[str], str] = str
+) -> list[Diagnostic]:
     """With their files named from the top of the stack, and nothing in them that can't be sent."""
     sources: dict[Source, Source] = {}
     found = []
     for each in dict.fromkeys(diagnostics):
         span = each.span
         if span and not span.source.name.startswith("<"):
-            name = posixpath.normpath(posixpath.join(folder, span.source.name))
+            name = posixpath.normpath(posixpath.join(folder, shown_name(span.source.name)))
             span = span._replace(source=sources.setdefault(span.source, Source(name, span.source.text)))
         found.append(replace(each, span=span, path=None))
     return found

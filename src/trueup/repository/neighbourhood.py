@@ -77,6 +77,8 @@ class Neighbourhood:
         if (top / ".git").exists():
             return top
         used = [*self._folders.with_modules(self._home), *(file.parent for file in self._named_files)]
+        if unit := self._root.code.folder.unit:
+            used = [unit.real_path(name).parent for name in self._root.files.sources]
         for folder in used:
             common = Path(os.path.commonpath([top, folder]))
             # Folders that meet only where everybody's files do are no project.

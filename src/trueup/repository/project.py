@@ -21,11 +21,13 @@ class Checkout(NamedTuple):
 
 def project_top(root: Root) -> Path:
     """The repository's top, or else the highest of the settings' folders and the one that `-chdir` left."""
-    folder = root.workdir.root
+    folder = root.code.folder.home
     above = (folder, *folder.parents)
     if repository := next((each for each in above if (each / ".git").exists()), None):
         return repository
     known = {root.workdir.cwd.resolve(), *(file.path.parent for file in root.settings.files)} - {
         Path(folder.anchor)
     }
+    if unit := root.code.folder.unit:
+        known.add(unit.files.top)
     return next((each for each in reversed(above) if each in known), folder)

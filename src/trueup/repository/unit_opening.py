@@ -17,11 +17,11 @@ from trueup.engine.events import Listener, Notice
 from trueup.repository.environments import Environment
 from trueup.repository.opening import environment_root
 from trueup.repository.project import Checkout
-from trueup.run.terragrunt.arguments import flags_in, with_arguments
-from trueup.run.terragrunt.files import UNIT_FILES
 from trueup.repository.terragrunt.handover import handed_over
 from trueup.run.request import RunRequest
 from trueup.run.root import Root
+from trueup.run.terragrunt.arguments import flags_in, with_arguments
+from trueup.run.terragrunt.files import UNIT_FILES
 
 _POLL_SECONDS = 0.05
 

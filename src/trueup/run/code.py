@@ -14,6 +14,7 @@ import os
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from trueup.base.addresses import ProviderSource
@@ -26,6 +27,7 @@ from trueup.config.loading.load import load_config, load_module
 from trueup.config.loading.static import static_scope
 from trueup.config.model import Config, Module, Variable
 from trueup.config.settings.file import Settings, StatedEnvironment, load_settings
+from trueup.config.settings.terragrunt import terragrunt_copy
 from trueup.config.versions import Constraints
 from trueup.guards.rules import Guards
 from trueup.hcl.evaluation.scope import Scope
@@ -43,6 +45,7 @@ if TYPE_CHECKING:
     from trueup.config.tests.suite import Locate, Suite
     from trueup.install.modules.manifest import Record
     from trueup.providers.package import Package
+    from trueup.run.terragrunt.unit import Unit
 
 Ask = Callable[[Variable], str | None]
 
@@ -63,6 +66,29 @@ class RootFolder:
     @cached_property
     def settings(self) -> Settings:
         return load_settings(self.workdir)
+
+    @cached_property
+    def unit(self) -> Unit | None:
+        """The Terragrunt unit that this folder is a copy of, if it is one."""
+        copy = terragrunt_copy(self.workdir.root, self.workdir.env)
+        if not copy or not copy.unit:
+            return None
+        from trueup.run.terragrunt.unit import Unit
+
+        return Unit(self.workdir, copy.top, copy.unit)
+
+    @property
+    def home(self) -> Path:
+        """The folder by which people know this root, and from which reports name its files."""
+        return self.unit.folder if self.unit else self.workdir.root
+
+    def real_path(self, name: str) -> Path:
+        """The file that a name stands for, past any link or copy."""
+        return self.unit.real_path(name) if self.unit else Path(os.path.realpath(self.workdir.root / name))
+
+    def shown_name(self, name: str) -> str:
+        """A file's name from `home`."""
+        return self.unit.shown_name(name) if self.unit else name
 
     @cached_property
     def selected_workspace(self) -> str:
@@ -107,6 +133,8 @@ class Code:
 
     def edited(self, overlay: Mapping[str, str]) -> Code:
         """The code as it would be if these files had this text. Loading it repeats no warning."""
+        if overlay and self.folder.unit:
+            overlay = self.folder.unit.with_all_names(overlay)
         return replace(self, overlay={**self.overlay, **overlay}, warn=lambda warning: None)
 
     @property
@@ -155,7 +183,9 @@ class Code:
     def inputs(self) -> Inputs:
         # A snapshot has no variables files, since they may hold secrets.
         files = self.files if self.snapshot is None else self.folder.files
-        return Inputs.gather(files, self.variable_flags).with_values(self.request.values)
+        unit = self.folder.unit if self.overlay else None
+        env = unit.environment(self.overlay) if unit else None
+        return Inputs.gather(files, self.variable_flags, env).with_values(self.request.values)
 
     @property
     def flagged_inputs(self) -> Inputs:

@@ -112,7 +112,7 @@ def lay_over(root: Root, top: Path, texts: Mapping[str, str]) -> None:
 
 
 def from_top(root: Root, name: str, top: Path) -> str:
-    return os.path.relpath(os.path.realpath(root.workdir.root / name), top)
+    return os.path.relpath(root.code.folder.real_path(name), top)
 
 
 def _masked_lines(name: str, text: str) -> Iterator[tuple[str, str]]:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from contextvars import copy_context
 from dataclasses import replace
 from pathlib import Path
@@ -16,7 +16,10 @@ from trueup.drift.elsewhere import Elsewhere
 from trueup.repository.environments import Environment, find_environments
 from trueup.repository.opening import environment_root
 from trueup.repository.project import Checkout, project_top
+from trueup.repository.terragrunt.others import backend_root, without_inputs
 from trueup.run.root import Root
+from trueup.run.terragrunt.files import TerragruntFiles
+from trueup.run.terragrunt.rendering import Rendering, render_all
 from trueup.stacks.jobs import Request, Site
 from trueup.state.access.settings import complete, plain_settings, read_body
 from trueup.state.backends.choice import BackendChoice, backend_module
@@ -62,6 +65,11 @@ def roots_elsewhere(
             other = _with_any_backend(other)
             backends.append(other.backend)
             others.append((unit.folder, other))
+    for folder, rendering in _other_units(root, checkout).items():
+        with _noting_failure(unread, folder):
+            other = _with_any_backend(backend_root(rendering, without_inputs(checkout.env)))
+            backends.append(other.backend)
+            others.append((folder, other))
     if not with_states:
         return Elsewhere(backends=tuple(backends))
     states: dict[str, State] = {}
@@ -75,6 +83,17 @@ def roots_elsewhere(
         detail = f"What these roots manage may be reported as drift:{lines}"
         root.warn(warning("Some other states could not be read", detail))
     return Elsewhere(tuple(states.values()), tuple(backends))
+
+
+def _other_units(root: Root, checkout: Checkout) -> dict[str, Rendering | None]:
+    """The repository's other Terragrunt units, by folder."""
+    own = root.code.folder.unit
+    files = own.files if own else TerragruntFiles(checkout.top)
+    folders = [folder for folder in files.units if folder != root.code.folder.home]
+    renderings: dict[Path, Rendering] = {}
+    with suppress(TrueupError):
+        renderings = render_all(files, without_inputs(checkout.env), {}) if folders else {}
+    return {os.path.relpath(folder, checkout.top): renderings.get(folder) for folder in folders}
 
 
 def survey_options(site: Site) -> SurveyOptions:
@@ -97,7 +116,9 @@ def seen_from_top(site: Site) -> Root:
     """The root for the commands in a report, which are for someone at the top of the stack."""
     root = site.root
     workdir = replace(root.workdir, cwd=site.checkout.top)
-    return Root(workdir, replace(root.request, chosen_workspace=root.workspace))
+    seen = Root(workdir, replace(root.request, chosen_workspace=root.workspace))
+    seen.code.folder.unit = root.code.folder.unit  # So that Terragrunt renders it only once.
+    return seen
 
 
 def workspace_states(root: Root, skipped: str | None = None) -> dict[str, State]:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import asyncio
 import hashlib
 from collections.abc import Callable
-from contextlib import ExitStack
+from contextlib import AsyncExitStack
 from dataclasses import replace
 
 from trueup.base.diagnostics import Diagnostic, Source, Span, TrueupError, error, warning
@@ -20,10 +20,12 @@ from trueup.render.tally import Tally, visible_changes
 from trueup.repository.environments import from_top
 from trueup.repository.opening import ensure_providers, environment_root, with_backend, with_modules
 from trueup.repository.project import Checkout
+from trueup.repository.unit_opening import open_unit
 from trueup.run.failures import explain
-from trueup.run.planfile import SavedPlan, decode_saved_plan, encode_saved_plan
+from trueup.run.planfile import SavedPlan, decode_saved_plan, encode_saved_plan, write_plan
 from trueup.run.root import Root
 from trueup.run.session import Session, open_session
+from trueup.run.terragrunt.files import is_unit
 from trueup.secrets.known import current, own_secrets
 from trueup.secrets.marking import hidden_diagnostic
 from trueup.stacks.approval import refuse_departures
@@ -45,15 +47,17 @@ async def perform(job: Job, checkout: Checkout, say: Callable[[str], None], stop
             await work.run()
         except Exception as problem:
             work.outcome.diagnostics += explain(problem, checkout.env)
-        return _fit_to_send(work.outcome, job.unit.folder)
+        return _fit_to_send(work.outcome, job.unit.folder, work.shown_name)
 
 
-def _fit_to_send(outcome: Outcome, folder: str) -> Outcome:
+def _fit_to_send(outcome: Outcome, folder: str, shown_name: Callable[[str], str]) -> Outcome:
     """Without secrets in what is to be shown, since the process that shows it doesn't know them."""
     hide = current().hide_data
     return replace(
         outcome,
-        diagnostics=from_top(map(_with_source_hidden, map(hidden_diagnostic, outcome.diagnostics)), folder),
+        diagnostics=from_top(
+            map(_with_source_hidden, map(hidden_diagnostic, outcome.diagnostics)), folder, shown_name
+        ),
         text=hide(outcome.text),
         review=outcome.review and outcome.review._replace(entries=hide(outcome.review.entries)),
         report=hide(outcome.report),
@@ -79,12 +83,23 @@ class _Work:
         self.outcome = Outcome()
         self._progress = Progress(say, job.request.style, live=False)
         self._progress.applying = True
+        self._plan_file: str | None = None
+        self.shown_name: Callable[[str], str] = str
+        """Names a file from the unit's folder. A Terragrunt unit runs in a copy, which lies elsewhere."""
 
     async def run(self) -> None:
-        with ExitStack() as stack:
+        async with AsyncExitStack() as stack:
             ticking = asyncio.ensure_future(self._tick())
             stack.callback(ticking.cancel)
-            root = environment_root(self.job.unit, self.checkout, self.request.for_roots, self._listen)
+            self.outcome.is_terragrunt = is_unit(self.checkout.top / self.job.unit.folder)
+            if not self.outcome.is_terragrunt:
+                root = environment_root(self.job.unit, self.checkout, self.request.for_roots, self._listen)
+            elif self.job.step is Step.INSPECT and not self.request.unmanaged:
+                # Terragrunt has given the order, and to open a unit would run its hooks.
+                self.outcome.reads = set()
+                return
+            else:
+                root = await self._open_unit(stack)
             if self.job.resumed:
                 # The lost worker's lock is taken over once its heartbeat has been silent for a whole lease.
                 root = root.with_request(lock_timeout=max(root.request.lock_timeout, 1.5 * LEASE_SECONDS))
@@ -102,6 +117,24 @@ class _Work:
                 self.outcome.diagnostics += problem.diagnostics
             steps = {Step.PLAN: self._plan, Step.APPLY: self._apply, Step.DRIFT: self._drift}
             await (self.job.errand.run(self._site(root)) if self.job.errand else steps[self.job.step](root))
+
+    async def _open_unit(self, stack: AsyncExitStack) -> Root:
+        """Whatever only looks is a plan to Terragrunt, so that the unit has the same variables for all of it."""
+        job, request = self.job, self.request
+        if job.step is Step.APPLY:
+            words = ["destroy" if request.destroy else "apply"]
+        else:
+            words = ["plan", "-destroy"] if request.destroy else ["plan"]
+        if job.awaited:
+            detail = (
+                f"The outputs of {', '.join(job.awaited)} will change. Terragrunt has given this unit those that "
+                "are stored now, or its mock_outputs. An apply plans it once they have changed."
+            )
+            self.outcome.diagnostics.append(warning("Another root's outputs are not in this plan", detail))
+        opening = open_unit(job.unit, self.checkout, words, request.for_roots, self._listen, self.stop)
+        root, self._plan_file = await stack.enter_async_context(opening)
+        self.shown_name = root.code.folder.shown_name
+        return root
 
     def _site(self, root: Root) -> Site:
         return Site(root, self.job, self.checkout, self.stop, self.outcome)
@@ -167,6 +200,9 @@ class _Work:
             self._show(plan)
             await self._judge(session, plan)
             outcome.outputs, outcome.file_hashes = planned_outputs(plan), plan.file_hashes
+            outcome.changes_outputs = any(each.action is not Action.NOOP for each in plan.outputs.values())
+            if self._plan_file:
+                write_plan(root, self._plan_file, SavedPlan.of(plan, session))
             if request.saves:
                 outcome.saved = encode_saved_plan(root, SavedPlan.of(plan, session))
 
@@ -202,6 +238,14 @@ class _Work:
             tally.count(event)
             self._listen(event)
 
+        if self.outcome.is_terragrunt:
+            # The plan may rest on mock outputs. It is made again with the real ones, and must then be the same.
+            given = {
+                name: each.value
+                for name, each in current.variables.items()
+                if each.origin.startswith("in TF_VAR_")
+            }
+            saved = replace(saved, plan=replace(saved.plan, variables={**saved.plan.variables, **given}))
         command = "destroy" if options.mode is PlanMode.DESTROY else "apply"
         with saved.root(current, listen) as root:
             root.refuse_unnamed_workspace()
@@ -238,7 +282,7 @@ class _Work:
                 survey, failure = problem.survey, list(problem.diagnostics)
         outcome.diagnostics += failure
         from_there = seen_from_top(self._site(root))
-        errors = from_top(failure, self.job.unit.folder)
+        errors = from_top(failure, self.job.unit.folder, self.shown_name)
         outcome.report = survey_json(survey, request.everything, from_there, errors)
         outcome.drifted = len(survey.drift)
         # Roots that share an account find the same unmanaged objects, so those are kept apart.

@@ -105,7 +105,9 @@ async def open_stack(
             workers = cleanup.enter_context(Processes(Checkout(top.root, top.env), args["jobs"]))
         with terminal.waiting():
             recover_edit(top.root, terminal.warn)
-            units, view.left_out = find_layout(top, request.workspace) if saved is None else (list(saved), [])
+            units, view.left_out = (
+                find_layout(top, request.workspace, request.commands) if saved is None else (list(saved), [])
+            )
             if not units and saved is None:
                 where = f' with the workspace "{request.workspace}"' if request.workspace else ""
                 detail = f"There is no root{where} in or under this folder. Change to the right one."

@@ -131,11 +131,13 @@ class Inputs:
         self._layers = list(layers)
 
     @classmethod
-    def gather(cls, files: Files, flags: Iterable[VariableFlag]) -> Inputs:
+    def gather(
+        cls, files: Files, flags: Iterable[VariableFlag], env: Mapping[str, str] | None = None
+    ) -> Inputs:
         """The environment, then `terraform.tfvars`, then `*.auto.tfvars`, then the flags in their order."""
         layers: list[_Text | _File] = [
             _Text(name.removeprefix("TF_VAR_"), text, is_flag=False)
-            for name, text in files.workdir.env.items()
+            for name, text in (files.workdir.env if env is None else env).items()
             if name.startswith("TF_VAR_")
         ]
         layers += [_read_file(files, name) for name in automatic_files(files, ".")]

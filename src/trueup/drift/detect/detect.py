@@ -16,7 +16,7 @@ from trueup.drift.detect.importable import Addresses
 from trueup.drift.detect.parts import PartSearch
 from trueup.drift.detect.planner import Surveyor
 from trueup.drift.detect.siblings import Siblings
-from trueup.drift.detect.sources import source_of
+from trueup.drift.detect.sources import as_shown, source_of
 from trueup.drift.findings import Finding
 from trueup.drift.survey import Survey, SurveyFailed, SurveyOptions
 from trueup.editing.origins.trace import Tracer
@@ -74,7 +74,8 @@ async def detect(session: Session, options: SurveyOptions | None = None) -> Surv
             else survey.observations[finding.address].provider
         )
         finding = advised(finding, knowledge_of(provider.source, root.settings.drift), rules)
-        survey.findings.append(replace(finding, source=source_of(survey, finding, tracer)))
+        source = source_of(survey, finding, tracer)
+        survey.findings.append(replace(finding, source=source and as_shown(source, root.code.folder)))
     survey.findings = with_secrets_marked(survey.findings, survey.observations)
     survey.findings.sort(key=Finding.sort_key)
     if problems.diagnostics:

@@ -5,10 +5,12 @@ from __future__ import annotations
 import os
 from collections import Counter
 from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from datetime import UTC, datetime
 from typing import TYPE_CHECKING, Any, TypeAlias
 
-from trueup.base.diagnostics import Diagnostic, Severity
+from trueup.base.diagnostics import Diagnostic, Severity, TrueupError
+from trueup.config.settings.terragrunt import callers_folder
 from trueup.drift.findings import Finding, Kind
 from trueup.drift.reports.coverage import coverage_json
 from trueup.secrets.marking import hidden_diagnostic
@@ -89,7 +91,13 @@ def rerun_json(root: Root | None) -> dict[str, Any]:
     if root.request.local_paths and root.request.local_paths.state:
         flags.append(f"-state={root.request.local_paths.state}")
     given = root.request.variable_flags
-    return {
+    if unit := root.code.folder.unit:
+        # Terragrunt starts trueup in the copy, which says nothing of where the user is.
+        start = callers_folder() if root.workdir.cwd == root.workdir.root else root.workdir.cwd
+        folder = os.path.relpath(unit.folder, start) if start else str(unit.folder)
+        with suppress(TrueupError):
+            given = [flag for flag in given if flag not in unit.plan_arguments()[0]]
+    return ({"terragrunt": True} if unit else {}) | {
         "chdir": None if folder == "." else folder,
         "flags": flags + [f"-var-file={text}" for kind, text in given if kind == "var-file"],
         "omitted_variables": sorted({text.partition("=")[0] for kind, text in given if kind == "var"}),

@@ -77,7 +77,10 @@ class Adopter(NamedTuple):
 
     def _branch(self, session: Session) -> Branch:
         # The lineage tells apart the states that one folder has with different backend settings.
-        return Branch(session.root.workdir, session.root.workspace, f"{session.state.lineage} {self.scope}")
+        root = session.root
+        return Branch(
+            root.workdir, root.workspace, f"{session.state.lineage} {self.scope}", root.code.folder.home
+        )
 
     def _description_file(self, branch: Branch) -> Path | None:
         return self.descriptions and self.descriptions / f"{branch.name.rpartition('/')[2]}.md"

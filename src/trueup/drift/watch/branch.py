@@ -32,13 +32,16 @@ _IDENTITY = {
 
 
 class Branch:
-    def __init__(self, workdir: Workdir, workspace: str, distinction: str) -> None:
-        """`distinction` tells apart the watches that share a folder and a workspace."""
-        self._root = workdir.root
+    def __init__(self, workdir: Workdir, workspace: str, distinction: str, home: Path | None = None) -> None:
+        """`distinction` tells apart the watches that share a folder and a workspace.
+
+        `home` is the folder in the repository, for a root that is only a copy.
+        """
+        self._root, home = workdir.root, home or workdir.root
         env = {**_IDENTITY, **workdir.env}
-        top = Path(Git(workdir.root, env, _git_failure)("rev-parse", "--show-toplevel")).resolve()
+        top = Path(Git(home, env, _git_failure)("rev-parse", "--show-toplevel")).resolve()
         self._git = Git(top, env, _git_failure)
-        place = Path(os.path.relpath(workdir.root.resolve(), top)).as_posix()
+        place = Path(os.path.relpath(home.resolve(), top)).as_posix()
         place += "" if workspace == DEFAULT_WORKSPACE else f"@{workspace}"
         words = "-".join(re.findall(r"[A-Za-z0-9_]+", place[-_LONGEST_WORDS:]))
         self.name = PREFIX + "-".join(filter(None, [words, _digest(f"{place}\0{distinction}")[:8]]))

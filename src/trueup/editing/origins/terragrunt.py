@@ -214,7 +214,9 @@ class UnitWalk:
                 if not goal.path or (len(holders) == 1 and self._may_copy(at, own, name, value)):
                     if goal.sets_key_here:
                         yield at.candidate("a new merge", Overlay(item.span, item), span=item.span)
-                    yield at.candidate(f"the input {name}", Replacement(item.span, item, value), span=item.span)
+                    yield at.candidate(
+                        f"the input {name}", Replacement(item.span, item, value), span=item.span
+                    )
                 elif goal.sets_key_here and not isinstance(item, tree.ObjectExpr):
                     yield at.candidate("a new merge", Overlay(item.span, item), span=item.span)
                 elif len(holders) > 1 and has_keys_only and goal.verb is Verb.PUT:
@@ -276,7 +278,9 @@ class UnitWalk:
     def _functions(self, path: Path, body: NativeBody, calls: Mapping[str, Any]) -> Mapping[str, Function]:
         """Terraform's functions, which take paths from the file's folder, and the results of Terragrunt's."""
         workdir, edited = self._code.workdir, self._unit.edits(self._code.overlay)
-        context = FunctionContext(replace(workdir, root=path.parent), edited_files={str(p): t for p, t in edited.items()})
+        context = FunctionContext(
+            replace(workdir, root=path.parent), edited_files={str(p): t for p, t in edited.items()}
+        )
         built_in = functions(context)
 
         def recorded(call: tree.Call, scope: Scope) -> Value:
@@ -286,20 +290,28 @@ class UnitWalk:
         def abspath(arguments: Sequence[Value]) -> Value:
             # A walk names a file from ".", and the names of an edit start at the root.
             text = text_of(arguments[0])
-            return ANYTHING if text is None else string(str(workdir.root if text == "." else path.parent / text))
+            return (
+                ANYTHING if text is None else string(str(workdir.root if text == "." else path.parent / text))
+            )
 
         inner = chain.from_iterable(map(subexpressions, expressions_in(body)))
         own = {part.name: LazyFunction(recorded) for part in inner if isinstance(part, tree.Call)}
-        return ChainMap({"abspath": abspath}, cast(dict[str, Function], built_in), cast(dict[str, Function], own))
+        return ChainMap(
+            {"abspath": abspath}, cast(dict[str, Function], built_in), cast(dict[str, Function], own)
+        )
 
     def _includes(self, file: _File) -> list[_Include]:
         includes = []
         for block in (block for block in file.body.blocks if block.type == "include"):
             attributes = block.body.content({}).attributes
-            texts = {n: text_of(self._walker.evaluator.value(a.expr, file.context)) for n, a in attributes.items()}
+            texts = {
+                n: text_of(self._walker.evaluator.value(a.expr, file.context)) for n, a in attributes.items()
+            }
             if (path := texts.get("path")) and (found := self._included(file, "".join(block.labels), path)):
                 strategy = texts.get("merge_strategy") or "shallow"
-                includes.append(_Include("".join(block.labels), found, strategy, texts.get("expose") == "true"))
+                includes.append(
+                    _Include("".join(block.labels), found, strategy, texts.get("expose") == "true")
+                )
         return includes
 
     def _included(self, file: _File, label: str, path: str) -> _File | None:
@@ -354,6 +366,7 @@ def _leaves(value: Value) -> Iterator[tuple[tuple[str | int, ...], Value]]:
 def _ends_in_a_literal(candidate: EditCandidate) -> bool:
     places = [edit.place for edit in candidate.edits]
     return bool(places) and all(
-        isinstance(place, Replacement) and not any(isinstance(part, tree.Reference | tree.Call) for part in subexpressions(place.expr))
+        isinstance(place, Replacement)
+        and not any(isinstance(part, tree.Reference | tree.Call) for part in subexpressions(place.expr))
         for place in places
     )

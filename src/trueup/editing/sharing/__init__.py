@@ -17,6 +17,7 @@ The invariants.
 - What is reported holds addresses and names, and never a value.
 """
 
-from trueup.editing.sharing.proof import Effect, Sharing, effects_text
+from trueup.editing.sharing.effects import Effect, effects_text
+from trueup.editing.sharing.proof import Sharing
 
 __all__ = ["Effect", "Sharing", "effects_text"]

@@ -6,49 +6,21 @@ import os
 import posixpath
 from collections.abc import Collection, Hashable, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
 from trueup.base.diagnostics import Severity, TrueupError
+from trueup.editing.sharing.effects import Effect
 from trueup.editing.sharing.outline import Modules, Outline, Outliner, Unsure
 from trueup.editing.sharing.terms import Terms, strings_in
+from trueup.editing.sharing.units import OtherUnit, UnitSharing
 from trueup.repository.folders import is_code_file, is_variables_file
 from trueup.repository.neighbourhood import Neighbour, Neighbourhood
 from trueup.run.code import Code
 from trueup.run.root import Root
 
-_CHANGES_SHOWN = 3
-
 Edits = Mapping[Path, str]
 """New text, by each file's real path."""
-
-
-@dataclass(frozen=True)
-class Effect:
-    """What an edit does to one other environment that reads an edited file."""
-
-    environment: str
-    changes: tuple[str, ...] = ()
-    """Each is a clause, such as "changes local_file.a.content" or "removes module.db"."""
-    doubt: str | None = None
-    """Why it can't be shown what changes there, as a clause."""
-
-    @property
-    def is_unchanged(self) -> bool:
-        return not self.changes and not self.doubt
-
-    def text(self, most: int | None = _CHANGES_SHOWN) -> str:
-        if self.doubt:
-            return f"{self.environment} can't be shown to be unchanged, since {self.doubt}"
-        shown = self.changes[:most]
-        more = f", and makes {len(self.changes) - len(shown)} more changes" if shown != self.changes else ""
-        return f"in {self.environment} it {', '.join(shown) or 'changes nothing'}{more}"
-
-
-def effects_text(effects: Iterable[Effect]) -> str:
-    """A sentence on an edit that other environments share."""
-    return f"Other environments share this code: {'; '.join(effect.text() for effect in effects)}."
 
 
 class Sharing:
@@ -78,12 +50,16 @@ class Sharing:
 
     def readers(self, names: Iterable[str]) -> list[Neighbour]:
         """The other environments that may read any of these files, which need not exist yet."""
-        readers = self.neighbourhood.readers([self.real_path(name) for name in names])
+        paths = self._units.shared([self.real_path(name) for name in names])
+        roots = self.neighbourhood.readers(paths) if paths else []
+        readers = [*(root for root in roots if not self._units.has(root)), *self._units.readers(paths)]
         return [reader for reader in readers if reader.name not in self._exempt]
 
     def effect(self, reader: Neighbour, overlay: Mapping[str, str]) -> Effect | None:
         """None if it turns out to read none of the files."""
         edits = self._edits(overlay)
+        if isinstance(reader, OtherUnit):
+            return self._units.effect(reader, edits)
         try:
             if reader not in self._comparisons:
                 self._comparisons[reader] = self._comparison(reader)
@@ -96,7 +72,7 @@ class Sharing:
 
     def real_path(self, name: str) -> Path:
         """The file that a name in an overlay stands for."""
-        return Path(os.path.realpath(self.root.workdir.root / name))
+        return self.root.code.folder.real_path(name)
 
     def compare(self, name: str, before: Code, after: Code) -> Effect:
         """The effect on any environment, given its code on both sides. Its values may be unknown."""
@@ -117,6 +93,10 @@ class Sharing:
     @cached_property
     def _earlier_edits(self) -> Edits:
         return self._edits(self.root.code.overlay)
+
+    @cached_property
+    def _units(self) -> UnitSharing:
+        return UnitSharing(self.root, self.neighbourhood.top, self._earlier_edits, self.compare)
 
     def _comparison(self, reader: Neighbour) -> Comparison:
         code = reader.open().code

@@ -36,17 +36,23 @@ def rendered_root(rendering: Rendering, env: Mapping[str, str], edits: Edits) ->
     variables = {f"TF_VAR_{name}": variable_text(data) for name, data in given.items()}
     request = RunRequest(variable_flags(words), dict.fromkeys(unknown, ANYTHING))
     root = Root(Workdir(folder, {**env, **variables, **added}, folder), request)
-    overlay = {name: text for path, text in edits.items() for name in (str(path), os.path.relpath(path, folder))}
+    overlay = {
+        name: text for path, text in edits.items() for name in (str(path), os.path.relpath(path, folder))
+    }
     overlay |= _own_files(rendering.folder, edits)
     for block in rendering.generated.values():
-        is_kept = block["if_exists"] == "skip" and (block["path"] in overlay or (folder / block["path"]).exists())
+        is_kept = block["if_exists"] == "skip" and (
+            block["path"] in overlay or (folder / block["path"]).exists()
+        )
         if not (block["disable"] or is_kept):
             overlay[block["path"]] = block["contents"]
     return root.with_code(root.code.edited(overlay))
 
 
-def backend_root(rendering: Rendering, env: Mapping[str, str]) -> Root:
+def backend_root(rendering: Rendering | None, env: Mapping[str, str]) -> Root:
     """A root that has only the unit's backend, for reading its state."""
+    if not rendering:
+        raise error("Terragrunt can't render it")
     remote, root = rendering.settings.get("remote_state"), rendered_root(rendering, env, {})
     if not rendering.is_true or is_marked(remote):
         raise error("Its backend rests on a program or on credentials")

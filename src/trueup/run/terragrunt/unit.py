@@ -12,7 +12,7 @@ from typing import Any
 from trueup.base.diagnostics import TrueupError, error
 from trueup.base.workdir import Workdir
 from trueup.config.loading.inputs import VariableFlag
-from trueup.config.settings.terragrunt import UNIT_FILE, folder_digest, terragrunt_copy
+from trueup.config.settings.terragrunt import UNIT_FILE, folder_digest
 from trueup.run.terragrunt.arguments import variable_flags
 from trueup.run.terragrunt.files import TerragruntFiles, repository_top
 from trueup.run.terragrunt.rendering import Edits, Rendering, is_marked, render_unit, variable_text
@@ -21,12 +21,6 @@ from trueup.values import json
 _CODE = ".tf", ".tofu", ".tf.json", ".tofu.json"
 # A new file of these names speaks of the module's own code. Any other is for this unit alone.
 _BELONG_TO_THE_MODULE = "moved.tf", "variables.tf"
-
-
-def find_unit(workdir: Workdir) -> Unit | None:
-    """The unit that a root is Terragrunt's copy of, if it is one."""
-    copy = terragrunt_copy(workdir.root, workdir.env)
-    return Unit(workdir, copy.top, copy.unit) if copy and copy.unit else None
 
 
 class Unit:
@@ -94,7 +88,11 @@ class Unit:
         for name, text in overlay.items():
             real = self.real_path(name)
             copies = (os.path.relpath(copy, root) for copy in self._copies(real))
-            names = [str(real), os.path.relpath(real, root), *(n for n in copies if self.real_path(n) == real)]
+            names = [
+                str(real),
+                os.path.relpath(real, root),
+                *(n for n in copies if self.real_path(n) == real),
+            ]
             whole |= dict.fromkeys(names, text)
         return whole
 
@@ -133,7 +131,9 @@ class Unit:
         if not self._source and not rendering.source:
             # The address is not quoted, since it may hold a token.
             return f"{name} is in Terragrunt's throwaway copy of the source that {UNIT_FILE} names"
-        return f"{name} is in Terragrunt's throwaway copy, and no file of the unit or its source has that text"
+        return (
+            f"{name} is in Terragrunt's throwaway copy, and no file of the unit or its source has that text"
+        )
 
     @cached_property
     def _source(self) -> Path | None:
@@ -163,7 +163,9 @@ class Unit:
                 continue
             try:
                 text = env.pop(variable, None)
-                given = text if text is None or isinstance(old, str) else json.loads(text.replace("$${", "${"))
+                given = (
+                    text if text is None or isinstance(old, str) else json.loads(text.replace("$${", "${"))
+                )
                 if (value := _carried_over(given, old, new)) is not None:
                     env[variable] = variable_text(value)
             except ValueError:
@@ -189,7 +191,9 @@ def _carried_over(given: Any, old: Any, new: Any) -> Any:
         if len(given) == len(old) == len(new):
             return [_carried_over(*items) for items in zip(given, old, new, strict=True)]
         if len(given) == len(old):
-            return [given[old.index(item)] if item in old else _carried_over(None, None, item) for item in new]
+            return [
+                given[old.index(item)] if item in old else _carried_over(None, None, item) for item in new
+            ]
     elif given == old and not is_marked(new):
         return new
     raise ValueError

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -21,7 +22,7 @@ from trueup.run.baseline.record import BaselineRecord, Entries
 from trueup.run.session import open_session
 from trueup.stacks.answers.choosing import chosen, refuse_unmatched
 from trueup.stacks.answers.composing import compose
-from trueup.stacks.draft import Draft, Proposal, from_top, lay_over
+from trueup.stacks.draft import Draft, Proposal, lay_over
 from trueup.stacks.jobs import Site
 from trueup.stacks.neighbours import survey_options
 from trueup.stacks.schedule import Result, Status
@@ -72,7 +73,11 @@ class _Look:
         if finding.kind is Kind.UNMANAGED:
             marks = [finding.address.resource.type, live]
         elif source and not finding.importable:
-            marks = [from_top(site.root, source.source.name, site.checkout.top), source.start, finding.kind]
+            marks = [
+                os.path.realpath(site.root.code.folder.home / source.source.name),
+                source.start,
+                finding.kind,
+            ]
             marks += [finding.path_text, live if self.verb == "adopt" else None]
         else:
             marks = [site.job.unit.name, finding.key]

@@ -16,7 +16,7 @@ from trueup.render.plan import plan_text
 from trueup.run.root import Root
 from trueup.run.session import open_session
 from trueup.stacks.answers.choosing import chosen, refuse_unmatched
-from trueup.stacks.jobs import Site
+from trueup.stacks.jobs import Site, Step
 from trueup.stacks.neighbours import survey_options
 from trueup.stacks.schedule import Result, Status, take_turns
 from trueup.stacks.stack import Results, Stack
@@ -95,7 +95,7 @@ async def apply_reverts(stack: Stack, plans: Results) -> Results:
     results = dict(plans)
 
     async def turn(name: str) -> Result:
-        result = results[name] = await stack.send(name, _Revert(plans[name].outcome.product[0]))
+        result = results[name] = await stack.send(name, _Revert(plans[name].outcome.product[0]), Step.APPLY)
         stack.audience.finished(name, result.outcome)
         if result.outcome.report and (planned := plans[name].outcome.report):
             result.outcome.report["refusals"][:0] = planned["refusals"]

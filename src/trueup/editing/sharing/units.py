@@ -1,0 +1,201 @@
+"""What an edit does to the other Terragrunt units of a repository.
+
+Terragrunt renders all of them before and after, in one run each, so that whatever reads an edited file shows.
+A unit whose code is edited is then compared like any other environment, with the inputs that it was rendered with.
+"""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Callable, Collection, Iterator
+from contextlib import suppress
+from functools import cached_property
+from pathlib import Path
+
+from trueup.base.diagnostics import TrueupError
+from trueup.editing.sharing.effects import Effect
+from trueup.repository.environments import Environment, environment_name
+from trueup.repository.evidence import has_objects
+from trueup.repository.folders import Folders, is_code_file
+from trueup.repository.neighbourhood import Neighbour
+from trueup.repository.project import Checkout
+from trueup.repository.terragrunt.others import rendered_root, without_inputs
+from trueup.run.code import Code
+from trueup.run.root import Root
+from trueup.run.terragrunt.files import UNIT_FILES, TerragruntFiles
+from trueup.run.terragrunt.rendering import Edits, Rendering, render_all
+from trueup.run.terragrunt.sealing import MARK
+from trueup.state.backend import DEFAULT_WORKSPACE
+
+_SOURCE = re.compile(r'^[^#\n]*\bsource\s*=\s*"([^"$\n]*)"', re.MULTILINE)
+_UNTRUE = "its Terragrunt files run a program or need credentials"
+_UNRENDERED = "Terragrunt can't render it"
+
+
+class OtherUnit(Neighbour):
+    """Another unit, or another workspace of this one. It is rendered, and never opened."""
+
+    @property
+    def path(self) -> Path:
+        return self.checkout.top / self.folder
+
+
+class UnitSharing:
+    """`earlier` are the edits that the root has already, and `compare` judges one environment's two codes."""
+
+    def __init__(
+        self, root: Root, top: Path, earlier: Edits, compare: Callable[[str, Code, Code], Effect]
+    ) -> None:
+        unit = root.code.folder.unit
+        self._root = root
+        self._files = unit.files if unit else TerragruntFiles(top)
+        self._own = unit and unit.folder
+        self._env = without_inputs(root.workdir.env)
+        self._checkout = Checkout(top, self._env)
+        self._folders = Folders(self._env)
+        self._earlier = earlier
+        self._compare = compare
+        self._renderings: dict[frozenset[tuple[Path, str]], dict[Path, Rendering]] = {}
+
+    def has(self, neighbour: Neighbour) -> bool:
+        """Whether what looks like a root is only a unit's folder, its source or its copy."""
+        folder = Path(os.path.normpath(neighbour.checkout.top / neighbour.folder))
+        if self._own and folder == self._root.workdir.root:
+            return True
+        if not self._files.units or neighbour.environment.is_listed:
+            return folder in self._files.units
+        # A source that has been applied by itself is a root as well.
+        return folder in self._files.units or (folder in self._sources and not _has_been_run(folder))
+
+    def shared(self, paths: Collection[Path]) -> list[Path]:
+        """Those of these files that anything but this run's own unit could read."""
+        return [path for path in dict.fromkeys(paths) if not self._is_private(path)]
+
+    def readers(self, paths: Collection[Path]) -> list[OtherUnit]:
+        """The other units that may read any of these real paths, after this unit's other workspaces."""
+        return self._other_workspaces + [
+            other
+            for other in self._others
+            if any(not is_code_file(path) or self._may_load(other.path, path) for path in paths)
+        ]
+
+    @cached_property
+    def _others(self) -> list[OtherUnit]:
+        names = (os.path.relpath(unit, self._checkout.top) for unit in self._files.units if unit != self._own)
+        return [OtherUnit(Environment(name, name), self._checkout) for name in names]
+
+    @cached_property
+    def _other_workspaces(self) -> list[OtherUnit]:
+        if not self._own:
+            return []
+        root, folder = self._root, os.path.relpath(self._own, self._checkout.top)
+        doubt = "it is another workspace of this unit, and has the same files"
+        return [
+            OtherUnit(Environment(environment_name(folder, name), folder, name), self._checkout, doubt=doubt)
+            for name in root.storage.workspaces()
+            if name != root.workspace
+            and (name != DEFAULT_WORKSPACE or root.storage.store(name).read().objects)
+        ]
+
+    def effect(self, unit: OtherUnit, edits: Edits) -> Effect | None:
+        """None if it turns out to read none of the files."""
+        if unit.doubt:
+            return Effect(unit.name, doubt=unit.doubt)
+        shared = {path: text for path, text in edits.items() if not self._is_private(path)}
+        before = self._rendered(self._earlier).get(unit.path)
+        loaded = [path for path in shared if self._may_load(unit.path, path)]
+        named = [
+            path for path in shared if not is_code_file(path) and self._may_name(unit.path, before, path)
+        ]
+        if not before:
+            return Effect(unit.name, doubt=_UNRENDERED) if loaded or named else None
+        if named and not before.is_true:
+            return Effect(unit.name, doubt=_UNTRUE)
+        if not (after := self._rendered({**self._earlier, **shared}).get(unit.path)):
+            return Effect(unit.name, ("makes Terragrunt fail",))
+        changes = [f"changes {name}" for name in before.other_differences(after)]
+        changes += [f"changes the input {name}" for name in self._changed_inputs(before, after)]
+        if changes:
+            return Effect(unit.name, tuple(changes))
+        words = before.extra_arguments("plan")[0]
+        is_given = any(path.name in word for path in shared for word in words)
+        if not before.code_folder:
+            is_read = loaded or is_given
+            return Effect(unit.name, doubt="its source is not in this repository") if is_read else None
+        if (
+            loaded
+            or is_given
+            or any(path.is_relative_to(before.source[0]) for path in shared if before.source)
+        ):
+            old = rendered_root(before, self._env, self._earlier).code
+            return self._compare(
+                unit.name, old, rendered_root(after, self._env, {**self._earlier, **shared}).code
+            )
+        return Effect(unit.name) if named else None
+
+    def _rendered(self, edits: Edits) -> dict[Path, Rendering]:
+        # A root module's own files are often what is edited, and Terragrunt reads those only to generate.
+        read = {
+            path: text
+            for path, text in edits.items()
+            if not self._is_private(path)
+            and (not is_code_file(path) or self._files.mention(f'{path.name}")'))
+        }
+        if (key := frozenset(read.items())) not in self._renderings:
+            self._renderings[key] = {}
+            with suppress(TrueupError):
+                self._renderings[key] = render_all(self._files, self._env, read)
+        return self._renderings[key]
+
+    @cached_property
+    def _sources(self) -> set[Path | None]:
+        return {rendering.code_folder for rendering in self._rendered(self._earlier).values()}
+
+    def _is_private(self, path: Path) -> bool:
+        """Whether it is this run's unit's own file, which no other reads. Most edits are, and need no run."""
+        return path.parent == self._own and path.name in UNIT_FILES and not self._files.may_read_units
+
+    def _may_load(self, unit: Path, path: Path) -> bool:
+        """Whether a file may be part of the unit's code."""
+        if path.parent == unit:
+            return path.name not in UNIT_FILES
+        rendering, folder = self._rendered(self._earlier).get(unit), None
+        if rendering and MARK not in str((rendering.settings.get("terraform") or {}).get("source")):
+            folder = rendering.code_folder or unit
+        elif source := _SOURCE.search(self._text(unit / UNIT_FILES[0])):
+            folder = Path(os.path.realpath(unit / source[1]))
+        if not is_code_file(path):
+            return path.parent == folder
+        return self._folders.may_load(folder, path) if folder else path.parent not in self._files.units
+
+    def _may_name(self, unit: Path, rendering: Rendering | None, path: Path) -> bool:
+        """Whether the unit's Terragrunt files may read a file, going by their text."""
+        if unit.is_relative_to(path.parent) or (rendering and rendering.includes(path)):
+            return True
+        above = re.compile(rf'find_in_parent_folders\(\s*"{re.escape(path.name)}"')
+        others = (file for file in self._files.paths if file.name not in UNIT_FILES or file.parent == unit)
+        # A name that is put together, as in "${local.env}.yaml", may be any with that ending.
+        ending = f"}}{path.suffix}"
+        texts = (above.sub("", self._text(file)) for file in others)
+        return any(path.name in text or (bool(path.suffix) and ending in text) for text in texts)
+
+    def _changed_inputs(self, before: Rendering, after: Rendering) -> Iterator[str]:
+        """Those that the unit's module has a variable for, or all of them if that can't be told."""
+        names = [n for n in {**before.inputs, **after.inputs} if before.inputs.get(n) != after.inputs.get(n)]
+        declared: Collection[str] = names
+        if names and before.code_folder:
+            with suppress(TrueupError):
+                declared = rendered_root(after, self._env, self._earlier).module.variables
+        for name in names:
+            if MARK in name:
+                yield "that a dependency gives"
+            elif name in declared:
+                yield name
+
+    def _text(self, path: Path) -> str:
+        return self._files.texts.get(path) or ""
+
+
+def _has_been_run(folder: Path) -> bool:
+    return has_objects(folder) or (folder / ".terraform" / "terraform.tfstate").exists()

@@ -54,7 +54,8 @@ class Rewrite:
     def obstacle(self, name: str) -> str | None:
         """Why a file must not be edited, as a clause, or None if it may be."""
         path, workdir = self._path(name), self.root.workdir
-        if reason := throwaway_reason(workdir, name):
+        unit = self.root.code.folder.unit
+        if reason := (unit and unit.obstacle(name)) or throwaway_reason(workdir, self._real_name(name)):
             return reason
         if posixpath.dirname(name) in self._downloaded or path.is_relative_to(workdir.data_dir.resolve()):
             return f"{name} belongs to a downloaded module"
@@ -82,8 +83,8 @@ class Rewrite:
     def parsed(self, name: str) -> tuple[Source, NativeBody]:
         """A file to edit and its syntax tree, which are empty if there is no such file yet."""
         name = posixpath.normpath(name)
-        if name in self._drafts:
-            source = self._drafts[name].source
+        if draft := self._drafts.get(self._real_name(name)):
+            source = draft.source
         elif name in self.root.code.overlay or os.path.lexists(self.root.workdir.root / name):
             source = self.root.files.sources.get(name) or self.root.files.peek(name)
         else:
@@ -126,25 +127,34 @@ class Rewrite:
             unified_diff(
                 masked_source(current(), Source(name, before or "")),
                 masked_source(current(), Source(name, after)),
-                "/dev/null" if before is None else f"a/{name}",
-                f"b/{name}",
+                "/dev/null" if before is None else f"a/{self.root.code.folder.shown_name(name)}",
+                f"b/{self.root.code.folder.shown_name(name)}",
             )
             for name, before, after in self.changes()
         )
 
     def write(self) -> list[str]:
         """Write every file or none, and give their names. It raises if any is no longer as it was read."""
-        changes = self.changes()
-        write_changes(self.root.workdir.root, changes)
-        return [change.name for change in changes]
+        write_changes(self.root.workdir.root, self.changes())
+        return self.shown_names()
+
+    def shown_names(self) -> list[str]:
+        """The files that would change, as reports name them."""
+        return [self.root.code.folder.shown_name(change.name) for change in self.changes()]
 
     def _draft(self, source: Source) -> _Draft:
-        name = posixpath.normpath(source.name)
+        name = self._real_name(source.name)
         if name not in self._drafts:
-            if obstacle := self.obstacle(name):
+            if obstacle := self.obstacle(posixpath.normpath(source.name)):
                 raise error("Can't edit this file", f"{obstacle}. Change it where it comes from.")
             self._drafts[name] = _Draft(source)
         return self._drafts[name]
 
     def _path(self, name: str) -> Path:
-        return Path(os.path.realpath(self.root.workdir.root / name))
+        return self.root.code.folder.real_path(name)
+
+    def _real_name(self, name: str) -> str:
+        """A file in Terragrunt's copy is edited under its original's name, which also starts at the root."""
+        if not self.root.code.folder.unit:
+            return posixpath.normpath(name)
+        return os.path.relpath(self._path(name), self.root.workdir.root)

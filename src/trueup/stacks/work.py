@@ -119,7 +119,7 @@ class _Work:
             await (self.job.errand.run(self._site(root)) if self.job.errand else steps[self.job.step](root))
 
     async def _open_unit(self, stack: AsyncExitStack) -> Root:
-        """Whatever only looks is a plan to Terragrunt, so that the unit has the same variables for all of it."""
+        """Whatever only looks is a plan to Terragrunt, so that it has the variables of one."""
         job, request = self.job, self.request
         if job.step is Step.APPLY:
             words = ["destroy" if request.destroy else "apply"]
@@ -127,8 +127,8 @@ class _Work:
             words = ["plan", "-destroy"] if request.destroy else ["plan"]
         if job.awaited:
             detail = (
-                f"The outputs of {', '.join(job.awaited)} will change. Terragrunt has given this unit those that "
-                "are stored now, or its mock_outputs. An apply plans it once they have changed."
+                f"The outputs of {', '.join(job.awaited)} will change. Terragrunt has given this unit the "
+                "stored ones, or its mock_outputs. An apply plans it once they have changed."
             )
             self.outcome.diagnostics.append(warning("Another root's outputs are not in this plan", detail))
         opening = open_unit(job.unit, self.checkout, words, request.for_roots, self._listen, self.stop)
@@ -239,7 +239,7 @@ class _Work:
             self._listen(event)
 
         if self.outcome.is_terragrunt:
-            # The plan may rest on mock outputs. It is made again with the real ones, and must then be the same.
+            # The plan may rest on mock outputs. It is made again with the real ones, and must not differ.
             given = {
                 name: each.value
                 for name, each in current.variables.items()

@@ -1,7 +1,7 @@
 """What an edit does to the other Terragrunt units of a repository.
 
 Terragrunt renders all of them before and after, in one run each, so that whatever reads an edited file shows.
-A unit whose code is edited is then compared like any other environment, with the inputs that it was rendered with.
+A unit whose code is edited is then compared like any other environment, with its rendered inputs.
 """
 
 from __future__ import annotations

@@ -11,6 +11,7 @@ from __future__ import annotations
 import asyncio
 import json
 import os
+import re
 import signal
 import sys
 from collections.abc import AsyncIterator, Callable, Mapping, Sequence
@@ -23,6 +24,7 @@ from trueup.base.diagnostics import TrueupError, error
 from trueup.run.terragrunt import program
 from trueup.secrets.known import current
 
+_LEVEL = re.compile(r"^(ERRO|WARN)\[\d+\] ")
 _LONGEST_LINE = 64 << 20
 
 
@@ -66,8 +68,8 @@ async def handed_over(
             # Ctrl-C is for trueup, which lets its calls finish while Terragrunt still waits.
             start_new_session=True,
         )
-        printed: list[str] = []
-        ending = asyncio.ensure_future(_follow(process, printed, say))
+        printed, answered = list[str](), set[str]()
+        ending = asyncio.ensure_future(_follow(process, printed, answered, say))
         calling, stopping = asyncio.ensure_future(calls.readline()), asyncio.ensure_future(stop.wait())
         for waiting in (ending, calling, stopping):
             cleanup.callback(waiting.cancel)
@@ -75,6 +77,7 @@ async def handed_over(
         (pipes / "call").unlink()
 
         async def finish(failure: str | None) -> int:
+            answered.update((failure or "").splitlines())
             await asyncio.to_thread(answers.write, f"{json.dumps(failure)}\n".encode())
             return await ending
 
@@ -99,12 +102,18 @@ async def handed_over(
             raise _failure(f"Terragrunt failed after {words[0]} had finished", printed)
 
 
-async def _follow(process: asyncio.subprocess.Process, printed: list[str], say: Callable[[str], None]) -> int:
+async def _follow(
+    process: asyncio.subprocess.Process, printed: list[str], answered: set[str], say: Callable[[str], None]
+) -> int:
+    """Pass on what is printed, but for errors. Those are reported once, as the job's own."""
     assert process.stdout
+    is_in_error = False
     async for data in process.stdout:
         if line := data.decode(errors="replace").rstrip():
-            printed.append(line)
-            say(line)
+            printed.append(_LEVEL.sub("", line))
+            is_in_error = line.startswith("ERRO[") or (is_in_error and line[0] in " *")
+            if not (is_in_error or line in answered):
+                say(printed[-1])
     return await process.wait()
 
 

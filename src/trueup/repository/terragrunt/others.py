@@ -1,4 +1,4 @@
-"""Other units as roots to look at, made from their renderings. Nothing is copied, generated or run for them."""
+"""Other units as roots to look at, made from their renderings. Nothing is copied or run for them."""
 
 from __future__ import annotations
 

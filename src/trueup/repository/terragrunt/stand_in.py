@@ -12,6 +12,9 @@ import sys
 def main(pipes: str, command: str, *words: str) -> int:
     if words[:1] != (command,) or "TG_CTX_HOOK_NAME" in os.environ:
         # Such as init, a dependency's output, and whatever a hook asks of the tool.
+        if words[:1] == ("init",) and "TG_CTX_HOOK_NAME" not in os.environ:
+            # A stack initializes its roots without a word, unless that fails.
+            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         os.execv(sys.executable, [sys.executable, "-P", "-m", "trueup", *words])
     try:
         # Opened so, a pipe fails or ends if trueup has gone, and never leaves this process waiting.

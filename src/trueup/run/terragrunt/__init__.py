@@ -6,7 +6,7 @@ credentials are not at hand.
 
 The idea. `unit` leads from each file of the copy to its original, and gives the variables that the unit would
 have after an edit. For those, `rendering` runs `terragrunt render` in a `mirror`: a scratch tree of links to
-the repository, in which Terragrunt's own `files` are copies. `sealing` takes out of those copies whatever would
+the repository, in which Terragrunt's own `files` are copies. `sealing` takes out of them whatever would
 reach outside, such as a dependency's outputs, and leaves a mark that changes whenever the real value could.
 
 The invariants.

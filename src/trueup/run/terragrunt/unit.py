@@ -1,4 +1,4 @@
-"""The unit that a root is Terragrunt's copy of: where its files really are, and what edits do to its inputs."""
+"""The unit that a root is Terragrunt's copy of: where its files are, and what edits do to its inputs."""
 
 from __future__ import annotations
 
@@ -12,7 +12,7 @@ from typing import Any
 from trueup.base.diagnostics import TrueupError, error
 from trueup.base.workdir import Workdir
 from trueup.config.loading.inputs import VariableFlag
-from trueup.config.settings.terragrunt import UNIT_FILE, folder_digest
+from trueup.config.settings.terragrunt import folder_digest
 from trueup.run.terragrunt.arguments import variable_flags
 from trueup.run.terragrunt.files import TerragruntFiles, repository_top
 from trueup.run.terragrunt.rendering import Edits, Rendering, is_marked, render_unit, variable_text
@@ -61,7 +61,7 @@ class Unit:
         if is_marked([[flag.text for flag in flags], env]):
             raise error(
                 "Unsupported extra_arguments",
-                "What the unit adds to a plan comes from a dependency's outputs, and only Terragrunt can pass "
+                "What the unit adds to a plan comes from a dependency's outputs. Only Terragrunt can pass "
                 f'those. Add "{command or "drift"}" to the commands of that block.',
             )
         return flags, env
@@ -78,7 +78,7 @@ class Unit:
         return os.path.relpath(self.real_path(name), self.folder)
 
     def obstacle(self, name: str) -> str | None:
-        """Why a file of the copy has no original to edit, as a clause."""
+        """For a file that Terragrunt generates, where it comes from, as a clause."""
         original = self._original(name)
         return original if isinstance(original, str) else None
 
@@ -105,8 +105,8 @@ class Unit:
         if name not in self._originals:
             try:
                 self._originals[name] = self._find_original(name)
-            except TrueupError as problem:
-                self._originals[name] = f"{name} is in Terragrunt's throwaway copy. {problem}".rstrip(".")
+            except TrueupError:
+                self._originals[name] = self._workdir.root / name
         return self._originals[name]
 
     def _find_original(self, name: str) -> Path | str:
@@ -121,19 +121,13 @@ class Unit:
         if shared and _are_alike(shared, path):
             return shared
         if not os.path.lexists(path):
-            is_for_module = path.name in _BELONG_TO_THE_MODULE
-            if place := (shared or own) if is_for_module else (own or shared):
-                return place
-        rendering = self.rendering()
-        for label, block in rendering.generated.items():
+            if shared and (path.name in _BELONG_TO_THE_MODULE or not own):
+                return shared
+            return own if own and (shared or not self.rendering().source) else path
+        for label, block in self.rendering().generated.items():
             if root / block["path"] == path:
                 return f'{name} is written by Terragrunt, from the block generate "{label}"'
-        if not self._source and not rendering.source:
-            # The address is not quoted, since it may hold a token.
-            return f"{name} is in Terragrunt's throwaway copy of the source that {UNIT_FILE} names"
-        return (
-            f"{name} is in Terragrunt's throwaway copy, and no file of the unit or its source has that text"
-        )
+        return path
 
     @cached_property
     def _source(self) -> Path | None:

@@ -1,4 +1,4 @@
-"""Measures which hand changes trueup finds and puts back: `python -m benchmarks.drift`."""
+"""Measures which hand changes trueup finds, adopts and puts back: `python -m benchmarks.drift`."""
 
 import sys
 import tempfile
@@ -17,7 +17,7 @@ from benchmarks.page import conditions, publish
 from benchmarks.runs import names_from, parser
 
 # Each is a method of Trial. Timing comes last but for the answers, when every cache is warm.
-PHASES = ("build", "quiet", "change", "find", "dev", "time", "peer", "apply", "advice", "revert")
+PHASES = ("build", "quiet", "change", "find", "dev", "time", "adopt", "peer", "apply", "advice", "revert")
 NEEDED = ("build", "change", "find")
 
 
@@ -47,6 +47,9 @@ def arguments():
     flags.add_argument("--one-by-one", action="store_true", help="try each advised command alone (slow)")
     flags.add_argument(
         "--keep", type=Path, metavar="FOLDER", help="work in this new folder, and keep its logs"
+    )
+    flags.add_argument(
+        "--edits", type=Path, metavar="FOLDER", help="write the adopted diffs and refusals here"
     )
     given = flags.parse_args()
     if given.write and (given.plain_apply or (given.platforms, given.phases) != ([*PLATFORMS], [*PHASES])):
@@ -84,7 +87,7 @@ def main():
             stack.enter_context(serving_estate(name, top / name, given.peer, dict(given.module)))
             for name in given.platforms
         ]
-        trials = [Trial(estate, given.plain_apply, given.one_by_one) for estate in estates]
+        trials = [Trial(estate, given.plain_apply, given.one_by_one, given.edits) for estate in estates]
         finished = run_phases(trials, [phase for phase in PHASES if phase in (*NEEDED, *given.phases)])
     for trial in trials:
         print(f"\n{trial.results.title}", *trial.results.shortfalls(), sep="\n  ")

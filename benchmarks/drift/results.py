@@ -10,6 +10,8 @@ _SHARES = {
     "apply": ("Still found after an apply by trueup", "Lost after an apply by trueup"),
     "peer": ("Still found after a watch, then an apply by the peer", "Lost after an apply by the peer"),
     "revert": ("Put back by revert", "Not put back"),
+    "plain": ("Findings adopted, in plain roots", "Not adopted in plain roots"),
+    "terragrunt": ("Findings adopted, in Terragrunt's units", "Not adopted in Terragrunt's units"),
 }
 
 
@@ -38,6 +40,8 @@ class Results:
     further_findings: dict[str, str] = field(default_factory=dict)
     # By advised command: why it was refused, or None.
     advice: dict[str, str | None] = field(default_factory=dict)
+    # By layout: what the peer plans in the other environment once the edits are made.
+    spillover: dict[str, list[str]] = field(default_factory=dict)
     timings: list[Timing] = field(default_factory=list)
     errors: list[str] = field(default_factory=list)
 
@@ -51,6 +55,8 @@ class Results:
         yield from (_line("False alarm", *alarm) for alarm in self.false_alarms.items())
         yield from (_line("Also on a changed object", *further) for further in self.further_findings.items())
         yield from (_line("Refused", command, why) for command, why in self.advice.items() if why)
+        for layout, changes in self.spillover.items():
+            yield from (_line("Changed by an edit", change, layout) for change in changes)
         yield from (_line("Error", error, "") for error in self.errors)
         for layer, plan, plan_cpu, drift, drift_cpu in self.timings:
             cpu = f"CPU {plan_cpu:.1f} s and {drift_cpu:.1f} s"
@@ -75,6 +81,8 @@ def _figures(platforms):
             if phase == "found":
                 named = sum(len(results.blind_spots) for results in platforms)
                 figures["Of the rest, named as blind spots"] = f"{named} of {short}"
+    if spillover := [changes for results in platforms for changes in results.spillover.values()]:
+        figures["Changes that the edits cause in dev"] = str(sum(map(len, spillover)))
     figures["False alarms"] = str(sum(len(results.false_alarms) for results in platforms))
     if refusals := [why for results in platforms for why in results.advice.values()]:
         figures["Advised commands refused"] = f"{sum(map(bool, refusals))} of {len(refusals)}"

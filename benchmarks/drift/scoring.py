@@ -52,6 +52,36 @@ def blind_spot_for(change, reports):
     return None
 
 
+def is_secret(finding):
+    """Whether the changed value is hidden whole, so that no edit may spell it out."""
+    return bool(finding["sensitive"] and finding["path"]) and finding["live"] is None
+
+
+def acting(plan):
+    """The changes to managed objects in the JSON of a peer's plan."""
+    changes = plan.get("resource_changes", ())
+    return [one for one in changes if one["mode"] == "managed" and one["change"]["actions"] != ["no-op"]]
+
+
+def still_planned(finding, plan):
+    """Whether a peer's plan would change what a finding is about. The object may have other drift left."""
+    if wanted := finding["import"]:
+        imports = [
+            one
+            for one in plan.get("resource_changes", ())
+            if one["type"] == resource_type(wanted["to"])
+            and "importing" in one["change"]
+            and wanted.get("id") in (None, one["change"]["importing"].get("id"))
+        ]
+        return not imports or any(one in imports for one in acting(plan))
+    for change in (one["change"] for one in acting(plan) if one["address"] == finding["address"]):
+        if not finding["path"] or change["before"] is None or change["after"] is None:
+            return True
+        if _at(change["before"], finding["path"]) != _at(change["after"], finding["path"]):
+            return True
+    return False
+
+
 def selector(finding):
     """What a report's own commands call the finding."""
     if finding["import"]:
@@ -61,6 +91,16 @@ def selector(finding):
 
 def resource_type(address):
     return re.sub(r"module\.[\w-]+(\[.*?\])?\.", "", address).partition(".")[0]
+
+
+def _at(value, path):
+    """The part of a value at a finding's path. What is empty counts as absent."""
+    for name, index in re.findall(r'(\w[\w-]*)|\[(\d+|"(?:[^"\\]|\\.)*")\]', path):
+        try:
+            value = value[name or json.loads(index)]
+        except (LookupError, TypeError):
+            return None
+    return None if value in ("", [], {}) else value
 
 
 def _holds(value, texts):

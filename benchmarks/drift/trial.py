@@ -5,8 +5,10 @@ import resource
 import time
 from concurrent.futures import ThreadPoolExecutor
 
+from benchmarks.drift.adopting import adopt_in
 from benchmarks.drift.change import StepFailed
 from benchmarks.drift.estate import ENVIRONMENTS, LAYERS, STATE_BUCKET
+from benchmarks.drift.layouts import LAYOUTS
 from benchmarks.drift.results import Results, Share, Timing
 from benchmarks.drift.scoring import blind_spot_for, drift_in, points_at, selector, unexplained
 
@@ -14,9 +16,13 @@ _UNRELATED_EDIT = 'resource "terraform_data" "release" {}\n'
 
 
 class Trial:
-    """With `plain_apply`, an unrelated apply undoes what it can. `one_by_one` merges no commands."""
+    """With `plain_apply`, an unrelated apply undoes what it can. `one_by_one` merges no commands.
 
-    def __init__(self, estate, plain_apply=False, one_by_one=False):
+    `edits` is the folder for what the adopt phase leaves to be read.
+    """
+
+    def __init__(self, estate, plain_apply=False, one_by_one=False, edits=None):
+        self.edits = edits or estate.folder.parent / "edits"
         self.estate, self.changes = estate, estate.platform.changes
         self.plain_apply, self.one_by_one = plain_apply, one_by_one
         self.results = Results(estate.platform.title)
@@ -62,6 +68,13 @@ class Trial:
         for layer in LAYERS:
             plan, drift = (self._cost(layer, command) for command in ("plan", "drift"))
             self.results.timings.append(Timing(layer, *plan, *drift))
+
+    def adopt(self):
+        """It has checkouts of its own, and puts the states back, so the later phases see none of it."""
+        for name, layout in LAYOUTS.items():
+            folder = self.edits / f"{self.estate.name}-{name}"
+            adoption = adopt_in(layout(self.estate), self.findings, folder)
+            self.results.shares[name], self.results.spillover[name] = adoption
 
     def peer(self):
         """The state is put back afterwards, so that the watch's record is no help in the next phase."""

@@ -1,0 +1,20 @@
+include "root" {
+  path = find_in_parent_folders("root.hcl")
+}
+
+terraform {
+  source = "../../../modules//vault-services"
+}
+
+dependency "foundation" {
+  config_path = "../foundation"
+}
+
+inputs = {
+  foundation = dependency.foundation.outputs.shared
+  services = {
+    api     = { token_seconds = 900 }
+    billing = { token_seconds = 600 }
+    worker  = { token_seconds = 900 }
+  }
+}

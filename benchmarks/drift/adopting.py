@@ -17,7 +17,7 @@ class Adoption(NamedTuple):
 
 
 def adopt_in(layout, findings, folder):
-    """`findings` are prod's, by layer. The diffs, the refusals and the peer's plans are written to `folder`."""
+    """`findings` are prod's, by layer. The diffs, the refusals and the peer's plans go to `folder`."""
     folder.mkdir(parents=True, exist_ok=True)
     with layout.estate.state_restored():
         layout.prepare()

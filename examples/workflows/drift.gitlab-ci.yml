@@ -3,7 +3,7 @@
 # the default branch, and set for the project:
 #   TRUEUP_SOURCE   a variable: trueup's git URL and a commit, as git+https://HOST/PATH@COMMIT
 #   AWS_REGION      a variable
-#   DRIFT_ROLE_ARN  a protected variable: a role that may read the objects, and write beside the state
+#   DRIFT_ROLE_ARN  a protected variable: a role that may read the objects and CloudTrail, and write beside the state
 #   TRUEUP_WEBHOOK  a masked, protected variable: the URL of a chat's incoming webhook
 #   DRIFT_TOKEN     a masked, protected variable: a project access token with the api and write_repository
 #                   scopes, and the Developer role
@@ -11,7 +11,7 @@
 drift:
   rules:
     - if: $CI_PIPELINE_SOURCE == "schedule"
-  image: python:3.13-trixie
+  image: condaforge/miniforge3
   # Two checks at once could post one alert twice.
   resource_group: drift
   id_tokens:
@@ -23,7 +23,7 @@ drift:
     AWS_ROLE_ARN: $DRIFT_ROLE_ARN
     AWS_WEB_IDENTITY_TOKEN_FILE: /tmp/web-identity-token
   before_script:
-    - apt-get update && apt-get install -y glab jq
+    - conda install -y -q git glab jq
     - pip install "trueup[s3] @ $TRUEUP_SOURCE"
     - printf %s "$AWS_ID_TOKEN" >"$AWS_WEB_IDENTITY_TOKEN_FILE"
   script:

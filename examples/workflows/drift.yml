@@ -1,7 +1,7 @@
 # Checks every root for drift each hour, and opens a pull request for what a drift rule adopts.
 # Copy it to .github/workflows/, and set for the repository:
 #   TRUEUP_SOURCE   a variable: trueup's git URL and a commit, as git+https://HOST/PATH@COMMIT
-#   AWS_ROLE        a variable: a role that may read the objects, and write beside the state
+#   AWS_ROLE        a variable: a role that may read the objects and CloudTrail, and write beside the state
 #   AWS_REGION      a variable
 #   TRUEUP_WEBHOOK  a secret: the URL of a chat's incoming webhook
 # Also allow GitHub Actions to create pull requests, in the settings. One that is opened with the job's own

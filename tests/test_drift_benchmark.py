@@ -5,7 +5,7 @@ import pytest
 from benchmarks.drift.change import Change, added, created, deleted, edited
 from benchmarks.drift.platforms import PLATFORMS
 from benchmarks.drift.results import Results, Share, summary
-from benchmarks.drift.scoring import blind_spot_for, drift_in, points_at, unexplained
+from benchmarks.drift.scoring import blind_spot_for, drift_in, points_at, still_planned, unexplained
 
 ROLE = 'module.services.module.service["a.b"].aws_iam_role.this'
 OTHER = "module.services.aws_iam_role.other"
@@ -67,6 +67,23 @@ def test_a_blind_spot_must_be_about_the_change(type, what, counts):
     change = Change("reset a password", edited(ROLE, "password"), make=None, probe=None)
     report = {"errors": [], "blind_spots": [{"type": type, "what": what}]}
     assert blind_spot_for(change, [report]) == (what if counts else None)
+
+
+@pytest.mark.parametrize(
+    ("path", "after", "planned"),
+    [
+        ('tags["a.b"]', {"tags": {"a.b": "code"}, "size": 1}, True),
+        ('tags["a.b"]', {"tags": {}, "size": 1}, True),
+        ('tags["a.b"]', {"tags": {"a.b": "live"}, "size": 2}, False),
+        ("size", {"tags": {"a.b": "live"}}, True),
+        (None, {"tags": {"a.b": "live"}, "size": 1}, True),
+    ],
+)
+def test_an_adopted_finding_counts_only_if_the_peer_leaves_it_alone(path, after, planned):
+    change = {"actions": ["update"], "before": {"tags": {"a.b": "live"}, "size": 1}, "after": after}
+    plan = {"resource_changes": [{"address": ROLE, "mode": "managed", "change": change}]}
+    assert still_planned(finding(path=path), plan) is planned
+    assert not still_planned(finding(OTHER, path=path), plan)
 
 
 def test_figures_are_added_up_and_rounded_down_and_misses_are_named():

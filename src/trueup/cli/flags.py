@@ -78,6 +78,9 @@ def repeated(name: str, value: str, help: str, parse: Callable[[str], Any] = str
 
 NO_COLOR = switch("no-color", "Print no colours.")
 """Every command has this one."""
+JSON_INTO = option("json-into", "FILE", "Write what -json would print to this file, and print text as usual.")
+JSON_LINES = switch("json", "Print each line of text as a JSON message.")
+"""For a command that has no JSON of its own. The terminal does the work."""
 
 
 def flag_without_value(flags: Sequence[Flag], words: Sequence[str]) -> str | None:

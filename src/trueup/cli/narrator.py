@@ -22,18 +22,15 @@ class Narrator:
 
     def __init__(self, terminal: Terminal, as_json: bool = False) -> None:
         self._terminal = terminal
-        self._stream = None
+        self._stream = terminal.start_stream() if as_json or terminal.json_file else None
+        self._prints = not (as_json or terminal.divert)
         self._gap = ""
-        if as_json:
-            from trueup.cli.view import start_stream
-
-            self._stream = start_stream(terminal)
 
     def __call__(self, news: str | Transfer | Diagnostic) -> None:
         if isinstance(news, Diagnostic):
             self._terminal.warn(news)
         elif isinstance(news, str):
-            self._terminal.notice(news.strip().removeprefix("- ") if self._stream else harmless(news))
+            self._terminal.notice(harmless(news) if self._prints else news.strip().removeprefix("- "))
         elif self._terminal.color and sys.stdout.isatty():
             self._terminal.write(
                 f"\r\x1b[K{'' if news.finished else _bar(news)[: self._terminal.style.width - 1]}"
@@ -43,7 +40,7 @@ class Narrator:
         code, text = _MESSAGES[name]
         if self._stream:
             self._stream.message("init_output", text, message_code=code)
-        else:
+        if self._prints:
             self._terminal.say(self._gap + self._terminal.paint(text, "green" if name == "done" else "bold"))
             self._gap = "\n"
 

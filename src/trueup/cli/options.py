@@ -5,7 +5,17 @@ from __future__ import annotations
 from typing import TYPE_CHECKING, Literal
 
 from trueup.base.durations import parse_seconds
-from trueup.cli.flags import Arguments, UsageError, one_of, option, positive, repeated, switch
+from trueup.cli.flags import (
+    JSON_INTO,
+    JSON_LINES,
+    Arguments,
+    UsageError,
+    one_of,
+    option,
+    positive,
+    repeated,
+    switch,
+)
 
 if TYPE_CHECKING:
     from trueup.base.addresses import Target
@@ -17,6 +27,8 @@ if TYPE_CHECKING:
     from trueup.run.root import Root
 
 JSON = switch("json", "Print JSON.")
+JSON_LOG = (JSON_LINES, JSON_INTO)
+POLICIES = repeated("policies", "DIR", "")
 MARKDOWN = switch("markdown", "Print a comment for a pull request.")
 DETAILED_EXITCODE = switch("detailed-exitcode", "Exit 2 if there are changes, and 0 only if there are none.")
 DESTROY_MODE = switch("destroy", "Plan to delete every object.")
@@ -96,6 +108,12 @@ def open_root(terminal: Terminal, args: Arguments, listen: Listener | None = Non
     from trueup.run.request import RunRequest
     from trueup.run.root import Root
     from trueup.state.backends.local import LocalPaths
+
+    if args.get("policies"):
+        raise UsageError(
+            "-policies needs HashiCorp's policy plugin, which trueup can't run. "
+            "A policy block in trueup.hcl checks plans with Conftest."
+        )
 
     def ask(variable: Variable) -> str | None:
         return terminal.prompt(f"var.{variable.name}", variable.description, variable.is_secret)

@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 import os
+import re
 import sys
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, TextIO
 
+from trueup.cli.flags import JSON_LINES
 from trueup.secrets.known import current
 
 if TYPE_CHECKING:
@@ -17,9 +19,12 @@ if TYPE_CHECKING:
     from trueup.base.diagnostics import Diagnostic
     from trueup.base.workdir import Workdir
     from trueup.cli.flags import Arguments
+    from trueup.cli.json_file import JsonFile
     from trueup.engine.events import Event
+    from trueup.render.stream import JsonStream
     from trueup.render.style import Style
 
+_COLOURS = re.compile(r"\x1b\[[0-9;]*m")
 _PAINTS = {"bold": "1", "red": "1;31", "green": "1;32", "yellow": "1;33"}
 
 
@@ -38,6 +43,11 @@ class Terminal:
         self._shows_deprecations = True
         self.divert: Callable[[Event], None] | None = None
         """Once set, as by `-json`, it gets the notices, and every diagnostic as a `Warned` event."""
+        self.json_file: JsonFile | None = None
+        """Where `-json-into` sends what `-json` would print."""
+        self.stream: JsonStream | None = None
+        """The JSON messages, on standard output or in `json_file`, once `start_stream` has begun them."""
+        self._logs_lines = False
         self.is_waiting = False
         self.asks_in_thread = False
         self._warnings: list[Diagnostic] = []
@@ -58,6 +68,27 @@ class Terminal:
             self.reveal()
         self._shows_deprecations = args.get("deprecation") != "module:none"
         self.narrates = narrates and not args.get("json")
+        args.refuse_together("json", "json-into")
+        if name := args.get("json-into"):
+            from trueup.cli.json_file import JsonFile
+
+            self.json_file = JsonFile(self.workdir.root / name)
+        if args.flags.get("json") is JSON_LINES and (args["json"] or self.json_file):
+            self._logs_lines = True
+            self.start_stream()
+
+    def start_stream(self) -> JsonStream:
+        """Make JSON messages of all notices and diagnostics from now on.
+
+        They go to the file of `-json-into` as well as being printed, or else take the place of the text.
+        """
+        if self.stream is None:
+            from trueup.render.stream import JsonStream
+
+            self.stream = JsonStream(self.json_file.write if self.json_file else self.write_hidden)
+            self.divert = None if self.json_file else self.stream
+            self.stream.version()
+        return self.stream
 
     @cached_property
     def workdir(self) -> Workdir:
@@ -92,7 +123,13 @@ class Terminal:
 
     def write(self, text: str, stream: TextIO | None = None) -> None:
         """Print text, without the run's secrets. Everything that a command prints comes through here."""
-        self.write_hidden(current().hide(text), stream)
+        hidden = current().hide(text)
+        if self._logs_lines and self.stream and stream is None:
+            for line in filter(str.strip, _COLOURS.sub("", hidden).splitlines()):
+                self.stream.log(line)
+            if self.divert:
+                return
+        self.write_hidden(hidden, stream)
 
     def write_hidden(self, text: str, stream: TextIO | None = None) -> None:
         """Print JSON whose strings have been through `Secrets.hide`, which could spoil its syntax now."""
@@ -109,6 +146,16 @@ class Terminal:
 
         self.write_hidden(dumps(current().hide_data(data), indent=indent).decode() + "\n")
 
+    def give_json(self, data: Any, indent: bool = False, whole: bool = False) -> None:
+        """A command's JSON document: into the file of `-json-into`, or else printed.
+
+        If `whole`, it has been asked for with its secrets. They stay hidden in whatever else is printed.
+        """
+        from trueup.values.json import dumps
+
+        text = dumps(data if whole else current().hide_data(data), indent=indent).decode() + "\n"
+        (self.json_file.write if self.json_file else self.write_hidden)(text)
+
     def write_file(self, name: str, text: str, what: str) -> None:
         """Write a file that a flag names, such as a report."""
         from trueup.base.atomic import write_file
@@ -119,11 +166,11 @@ class Terminal:
 
     def notice(self, text: str) -> None:
         """Print a line for people, where it can't spoil output that a program reads."""
-        if self.divert:
+        if self.stream:
             from trueup.engine.events import Notice
 
-            self.divert(Notice(text))
-        else:
+            self.stream(Notice(text))
+        if not self.divert:
             self.write(f"{text}\n", sys.stdout if self.narrates else sys.stderr)
 
     def warn(self, diagnostic: Diagnostic) -> None:
@@ -151,12 +198,14 @@ class Terminal:
     def report(self, diagnostics: Iterable[Diagnostic] = ()) -> None:
         """Print the warnings kept so far, and then these diagnostics."""
         found = list(dict.fromkeys([*self.take_warnings(), *diagnostics]))
-        if found and self.divert:
-            from trueup.engine.events import Warned
+        if self.stream:
+            self.stream.diagnostics(found)
+        if not self.divert:
+            self.show(found)
 
-            for diagnostic in found:
-                self.divert(Warned(diagnostic))
-        elif found:
+    def show(self, diagnostics: Iterable[Diagnostic]) -> None:
+        """Print diagnostics as text."""
+        if found := list(diagnostics):
             from trueup.render.diagnostics import diagnostics_text
 
             for severity, stream in (

@@ -23,15 +23,6 @@ if TYPE_CHECKING:
     from trueup.render.stream import JsonStream
 
 
-def start_stream(terminal: Terminal) -> JsonStream:
-    """Send all notices and diagnostics from now on to a stream of JSON messages."""
-    from trueup.render.stream import JsonStream
-
-    stream = terminal.divert = JsonStream(terminal.write_hidden)
-    stream.version()
-    return stream
-
-
 class View:
     """A listener, and the parts of the output that are not events."""
 
@@ -40,9 +31,15 @@ class View:
         self._terminal = terminal
         self._timed = args.get("timings", False)
         self._concise = args.get("concise", False)
-        self._stream = start_stream(terminal) if streams and args.get("json") else None
+        self._stream = (
+            terminal.start_stream() if streams and (args.get("json") or terminal.json_file) else None
+        )
+        self._prints = not (streams and args.get("json"))
         live = sys.stdout.isatty() and terminal.color and not terminal.in_automation
-        self._progress = Progress(terminal.write, terminal.style, live)
+        self._progress = Progress(lambda text: terminal.write(text, sys.stdout), terminal.style, live)
+        self._followers: list[JsonStream | Progress] = [self._stream] if self._stream else []
+        if self._prints:
+            self._followers.append(self._progress)
 
     def __call__(self, event: Event) -> None:
         if isinstance(event, Warned):
@@ -50,7 +47,8 @@ class View:
         elif not (
             self._concise and isinstance(event, Started | Finished) and event.activity is Activity.REFRESH
         ):
-            (self._stream or self._progress)(event)
+            for follower in self._followers:
+                follower(event)
 
     @asynccontextmanager
     async def session(self, root: Root, command: str, read_only: bool = False) -> AsyncIterator[Session]:
@@ -77,7 +75,8 @@ class View:
     async def _tick(self) -> None:
         while True:
             await asyncio.sleep(1)
-            (self._stream or self._progress).tick()
+            for follower in self._followers:
+                follower.tick()
 
     async def plan(self, session: Session, options: PlanOptions) -> tuple[Plan, TrueupError | None]:
         """Plan, and show the result. If that fails part way, give the part that was done and the error."""
@@ -95,7 +94,7 @@ class View:
     def planned(self, plan: Plan) -> None:
         if self._stream:
             self._stream.planned(plan)
-        else:
+        if self._prints:
             from trueup.render.plan import plan_text
 
             self._terminal.write(plan_text(plan, self._terminal.style))
@@ -107,7 +106,7 @@ class View:
 
         for shift in shift_warnings(plan, session.root.config):
             self._terminal.warn(shift)
-        if not self._stream:
+        if self._prints:
             self._terminal.write(await summary_text(session, plan, self._terminal.style))
 
     def applying(self, saved: Plan | None = None) -> None:
@@ -118,13 +117,13 @@ class View:
     def applied(self, destroy: bool) -> None:
         if self._stream:
             self._stream.summary(destroy)
-        else:
+        if self._prints:
             self._terminal.write(self._progress.summary(destroy))
 
     def outputs(self, outputs: Mapping[str, Value]) -> None:
         if self._stream:
             self._stream.outputs(outputs)
-        elif outputs:
+        if self._prints and outputs:
             from trueup.render.values import outputs_text
 
             shown = {name: self._terminal.style.shown(value) for name, value in outputs.items()}
@@ -132,5 +131,5 @@ class View:
 
     def advise(self, text: str) -> None:
         """Suggest a next step, unless a program is reading or driving."""
-        if not self._stream and not self._terminal.in_automation:
+        if self._prints and not self._terminal.in_automation:
             self._terminal.say(f"{self._terminal.style.rule()}\n{self._terminal.style.wrap(text)}")

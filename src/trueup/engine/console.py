@@ -3,6 +3,8 @@
 from collections.abc import Mapping
 from datetime import UTC, datetime
 
+from trueup.base.addresses import ModuleInstance, module_path, module_text
+from trueup.base.diagnostics import TrueupError, error
 from trueup.config.loading.inputs import Input
 from trueup.engine.changes import PlanOptions
 from trueup.engine.evaluation.run import Run
@@ -18,9 +20,9 @@ from trueup.values.value import ANYTHING, Value
 
 
 async def open_console(
-    run: Run, state: State, variables: Mapping[str, Input], planned: bool = False
+    run: Run, state: State, variables: Mapping[str, Input], planned: bool = False, module: ModuleInstance = ()
 ) -> Scope:
-    """The root module's scope, with the values in state, or those that a plan would give."""
+    """The scope of a module's instance, with the values in state, or those that a plan would give."""
     graph = await load_graph(run, state)
     walk: Walk
     if planned:
@@ -28,11 +30,26 @@ async def open_console(
     else:
         context = FunctionContext(run.workdir, applying=True, plan_time=datetime.now(UTC))
         walk = _Console(run, graph, variables, context, state, live=False)
-    names = graph.modules[()]
+    names = graph.modules.get(module_path(module))
+    if names is None:
+        raise _no_such(module, "The configuration calls no such module.")
     wanted = [node for node in names.nodes if not isinstance(node, CheckNode | OutputNode | ValidationNode)]
     async with walk.running():
         await walk.everywhere([*wanted, *names.modules.values()])
-    return walk.root
+    frame = walk.root
+    for name, key in module:
+        instances = frame.children[name]
+        if key not in instances:
+            known = ", ".join(module_text(each.address) for each in list(instances.values())[:5])
+            raise _no_such(
+                module, f"The instances begin with {known}." if known else "The call has no instances."
+            )
+        frame = instances[key]
+    return frame
+
+
+def _no_such(module: ModuleInstance, reason: str) -> TrueupError:
+    return error("Invalid console scope", f"There is no {module_text(module)}. {reason}")
 
 
 class _Console(StoredWalk):

@@ -43,14 +43,16 @@ def resources_dot(graph: Graph) -> str:
 
 def operation_dot(graph: Graph, plan: Plan | None = None) -> str:
     """All that is evaluated, and with a plan each step of its apply."""
-    drawing = _Drawing(graph)
-    if plan:
-        drawing.add_steps(plan)
-    return "\n".join(drawing.lines())
+    return "\n".join(_Drawing(graph, plan).lines())
+
+
+def operation_edges(graph: Graph, plan: Plan | None = None) -> Mapping[str, list[str]]:
+    """The same graph, as each node's name with the names of those that it points to."""
+    return _Drawing(graph, plan).edges()
 
 
 class _Drawing:
-    def __init__(self, graph: Graph) -> None:
+    def __init__(self, graph: Graph, plan: Plan | None) -> None:
         self._graph = graph
         self._edges = {_name(node): {_done(need) for need in node.needs} for node in graph.nodes}
         self._shapes = {_name(node): drawn for node in graph.nodes if (drawn := _shape(node))}
@@ -60,8 +62,10 @@ class _Drawing:
             self._edges[_done(node)] = {_name(node)}
             self._hidden.add(_done(node))
             self._edges.setdefault(f"{node.provider.node} (close)", set()).add(_done(node))
+        if plan:
+            self._add_steps(plan)
 
-    def add_steps(self, plan: Plan) -> None:
+    def _add_steps(self, plan: Plan) -> None:
         schedule = Schedule(self._graph, plan)
         for group, changes in schedule.groups.items():
             puts = group.phase is Phase.PUT
@@ -80,13 +84,16 @@ class _Drawing:
             # Shown where it saves an edge from each instance of one block to each of another.
             (self._hidden.discard if len(changes) > 1 else self._hidden.add)(_joint(group))
 
-    def lines(self) -> Iterator[str]:
+    def edges(self) -> Mapping[str, list[str]]:
         edges = self._edges | {_ROOT: set(self._edges)}
         order = [name for group in components(edges, edges.__getitem__) for name in group]
+        return nearest(order, edges.__getitem__, edges.keys() - self._hidden)
+
+    def lines(self) -> Iterator[str]:
         yield from ("digraph {", '\tcompound = "true"', '\tnewrank = "true"', '\tsubgraph "root" {')
         for name, (label, shape) in sorted(self._shapes.items()):
             yield f'\t\t{_id(name)} [label = {_quoted(label)}, shape = "{shape}"]'
-        yield from _edge_lines(nearest(order, edges.__getitem__, edges.keys() - self._hidden))
+        yield from _edge_lines(self.edges())
         yield from ("\t}", "}", "")
 
 

@@ -9,7 +9,7 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import TYPE_CHECKING
 
-from trueup.base.addresses import Instance
+from trueup.base.addresses import Instance, ModuleInstance
 from trueup.base.diagnostics import Diagnostic, Severity, TrueupError, error
 from trueup.config.loading.folder import module_file_names
 from trueup.config.loading.requirements import provider_requirements
@@ -250,10 +250,10 @@ class Session:
         self._writable().note_imports(state, [address])
         self.save(state)
 
-    async def console(self, planned: bool = False) -> Scope:
+    async def console(self, planned: bool = False, module: ModuleInstance = ()) -> Scope:
         from trueup.engine.console import open_console
 
-        return await open_console(self.run(), self.state, self.root.variables, planned)
+        return await open_console(self.run(), self.state, self.root.variables, planned, module)
 
     def save(self, state: State) -> None:
         self.state = self._writable().save(state)

@@ -4,12 +4,13 @@ from dataclasses import replace
 
 from trueup.cli.approval import approved, refuse_unapprovable
 from trueup.cli.command import Command
-from trueup.cli.flags import Arguments, UsageError
+from trueup.cli.flags import JSON_INTO, Arguments, UsageError
 from trueup.cli.options import (
     ALLOW_DESTROY,
     AUTO_APPROVE,
     JSON,
     PLANNING,
+    POLICIES,
     REFRESH_FIRST,
     RUNNING,
     SHOW_SENSITIVE,
@@ -134,7 +135,7 @@ APPLY = Command(
 
     The first Ctrl-C lets the calls in flight finish and saves their results. The second exits at once.""",
     example="trueup apply -var size=2\ntrueup apply prod.plan",
-    flags=[AUTO_APPROVE, ALLOW_DESTROY, *PLANNING, *RUNNING, SHOW_SENSITIVE, JSON],
+    flags=[AUTO_APPROVE, ALLOW_DESTROY, *PLANNING, *RUNNING, SHOW_SENSITIVE, JSON, JSON_INTO, POLICIES],
     operands="[PLAN]",
     narrates=True,
 )
@@ -150,6 +151,7 @@ DESTROY = Command(
         *RUNNING,
         SHOW_SENSITIVE,
         JSON,
+        JSON_INTO,
     ],
     narrates=True,
 )
@@ -157,6 +159,6 @@ REFRESH = Command(
     _refresh,
     about="It doesn't ask first. To see the differences and approve them, use apply -refresh-only.",
     example="trueup refresh",
-    flags=[*TARGETING, *RUNNING, JSON],
+    flags=[*TARGETING, *RUNNING, JSON, JSON_INTO],
     narrates=True,
 )

@@ -6,9 +6,10 @@ from collections.abc import Iterator
 from contextlib import suppress
 from importlib import import_module
 
+from trueup.base.addresses import ModuleInstance, Target
 from trueup.base.diagnostics import Source, TrueupError
 from trueup.cli.command import Command
-from trueup.cli.flags import Arguments, switch
+from trueup.cli.flags import JSON_INTO, Arguments, UsageError, option, switch
 from trueup.cli.options import LOCKING, STATE, WARNINGS, open_root
 from trueup.cli.terminal import Terminal
 from trueup.functions.console import TypeDescription, console_scope
@@ -26,22 +27,34 @@ _STRING_OR_COMMENT = re.compile(r'"(?:[^"\\\n]|\\.)*"|(?:#|//).*')
 
 async def _console(terminal: Terminal, args: Arguments) -> None:
     interactive = sys.stdin.isatty()
+    if terminal.json_file:
+        terminal.start_stream()
     with open_root(terminal, args) as root:
         async with open_session(root, "console", terminal.stop, read_only=True) as session:
-            scope = console_scope(await session.console(args["plan"]))
+            scope = console_scope(await session.console(args["plan"], _module(args["scope"])))
             await learn_upstream(root, session.state)
             terminal.report()
             with terminal.waiting(), suppress(*[KeyboardInterrupt] * interactive):
                 for text in _entries(interactive):
                     try:
                         source = Source("<console-input>", text)
-                        terminal.say(
+                        answer = (
                             _HELP if text == "help" else _answer(evaluate(parse_expression(source), scope))
                         )
+                        terminal.say(answer)
+                        if terminal.stream:
+                            terminal.stream.log(answer)
                     except TrueupError as problem:
                         if not interactive:
                             raise
                         terminal.report(problem.diagnostics)
+
+
+def _module(text: str | None) -> ModuleInstance:
+    target = Target.parse(text) if text else Target(())
+    if target.resource:
+        raise UsageError(f"-scope takes the address of a module, such as module.app[0], not {target}.")
+    return target.module
 
 
 def _answer(value: Value) -> str:
@@ -78,6 +91,8 @@ CONSOLE = Command(
     example="echo 'module.network.subnet_ids' | trueup console",
     flags=[
         switch("plan", "Use the values that a plan would give, and not those in the state."),
+        option("scope", "MODULE", "Evaluate in this instance of a module, and not in the root."),
+        JSON_INTO,
         *STATE,
         *WARNINGS,
         *(flag._replace(help="") for flag in LOCKING),

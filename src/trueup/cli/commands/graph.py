@@ -32,6 +32,10 @@ async def _graph(terminal: Terminal, args: Arguments) -> None:
 
         terminal.write_file(args["html"], graph_page(root.workdir.root.name, graph, plan), "page")
         terminal.notice(f"Wrote the graph to {args['html']}.")
+    elif args["format"] == "mermaid":
+        from trueup.render.mermaid import operation_mermaid, resources_mermaid
+
+        terminal.write(operation_mermaid(graph, plan) if plan or args["type"] else resources_mermaid(graph))
     else:
         from trueup.render.dot import operation_dot, resources_dot
 
@@ -68,6 +72,7 @@ GRAPH = Command(
     example="trueup graph -plan=prod.plan -html=graph.html",
     flags=[
         option("html", "FILE", "Write one self-contained page, with search and a plan's changes."),
+        option("format", "FORMAT", "dot, or mermaid for a flowchart (dot).", "dot", one_of("dot", "mermaid")),
         option("plan", "FILE", "Draw this saved plan."),
         option(
             "type", "TYPE", "plan, plan-refresh-only, plan-destroy or apply.", None, one_of(*_MODES, "apply")

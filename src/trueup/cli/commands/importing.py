@@ -3,7 +3,7 @@
 from trueup.base.addresses import Instance
 from trueup.cli.command import Command
 from trueup.cli.flags import Arguments
-from trueup.cli.options import RUNNING, open_root
+from trueup.cli.options import JSON_LOG, RUNNING, open_root
 from trueup.cli.terminal import Terminal
 from trueup.cli.view import View
 
@@ -25,7 +25,7 @@ IMPORT = Command(
     about="""The resource block must exist already, and the provider's documentation says what ID to give. An
     import block does the same as part of a plan, where it can be reviewed.""",
     example="trueup import aws_instance.web i-0123456789abcdef0",
-    flags=RUNNING,
+    flags=[*JSON_LOG, *RUNNING],
     operands="ADDRESS ID",
     narrates=True,
 )

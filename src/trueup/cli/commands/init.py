@@ -1,7 +1,7 @@
 """`trueup init` and `get`."""
 
 from trueup.cli.command import Command
-from trueup.cli.flags import Arguments, one_of, option, repeated, switch
+from trueup.cli.flags import JSON_INTO, Arguments, one_of, option, repeated, switch
 from trueup.cli.narrator import Narrator
 from trueup.cli.options import INPUT, JSON, LOCKING, TEST_DIRECTORY, VARIABLES, WARNINGS, WORKSPACE, open_root
 from trueup.cli.terminal import Terminal
@@ -66,6 +66,7 @@ INIT = Command(
         WORKSPACE,
         *VARIABLES,
         JSON,
+        JSON_INTO,
         *WARNINGS,
     ],
     narrates=True,
@@ -77,6 +78,7 @@ GET = Command(
     flags=[
         switch("update", "Fetch the modules that are already installed again."),
         JSON,
+        JSON_INTO,
         TEST_DIRECTORY,
         *VARIABLES,
     ],

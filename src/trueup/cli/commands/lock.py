@@ -2,7 +2,7 @@
 
 from trueup.cli.command import Command
 from trueup.cli.flags import Arguments, switch
-from trueup.cli.options import INPUT, JSON, STATE, open_root
+from trueup.cli.options import INPUT, JSON, JSON_LOG, STATE, open_root
 from trueup.cli.terminal import Terminal
 from trueup.state.backend import Locking
 from trueup.state.locks.lease import lock_text
@@ -69,7 +69,7 @@ FORCE_UNLOCK = Command(
     about="""It is needed for a lock that Terraform or OpenTofu left behind: trueup takes over its own.
     "trueup lock status" shows the LOCK_ID.""",
     example="trueup force-unlock 0c1f6d5e-8a34-4b7e-9d21-5f3a7c9e1b42",
-    flags=[switch("force", "Don't ask for confirmation."), INPUT, *STATE],
+    flags=[*JSON_LOG, switch("force", "Don't ask for confirmation."), INPUT, *STATE],
     operands="LOCK_ID",
     narrates=True,
 )

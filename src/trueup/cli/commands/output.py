@@ -2,7 +2,7 @@
 
 from trueup.base.diagnostics import error, suggestion, warning
 from trueup.cli.command import Command
-from trueup.cli.flags import Arguments, UsageError, switch
+from trueup.cli.flags import JSON_INTO, Arguments, UsageError, switch
 from trueup.cli.options import JSON, STATE, open_root
 from trueup.cli.terminal import Terminal
 from trueup.render.values import outputs_json, outputs_text, value_text
@@ -23,6 +23,9 @@ async def _output(terminal: Terminal, args: Arguments) -> None:
             from trueup.run.sensitivity import learn_stored
 
             await learn_stored(root, state)
+    if terminal.json_file and all(name in outputs for name in args.operands):
+        named = [to_plain(outputs[name].deeply_unmarked()) for name in args.operands]
+        terminal.give_json(named[0] if named else outputs_json(outputs), indent=not named, whole=True)
     if not outputs and not args["json"]:
         terminal.warn(warning("No outputs found", "The state has none. Add an output block, then apply."))
     elif args.operands:
@@ -59,6 +62,7 @@ OUTPUT = Command(
     example="trueup output -raw database_host",
     flags=[
         JSON,
+        JSON_INTO,
         switch("raw", "Print a string, number or bool as it is, with no quotes and no line end."),
         switch("show-sensitive", "Show sensitive outputs in the list too."),
         *STATE,

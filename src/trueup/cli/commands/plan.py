@@ -1,11 +1,12 @@
 """`trueup plan`."""
 
 from trueup.cli.command import Command
-from trueup.cli.flags import Arguments, option
+from trueup.cli.flags import JSON_INTO, Arguments, option
 from trueup.cli.options import (
     DETAILED_EXITCODE,
     JSON,
     PLANNING,
+    POLICIES,
     RUNNING,
     SHOW_SENSITIVE,
     open_root,
@@ -60,6 +61,8 @@ PLAN = Command(
         *RUNNING,
         SHOW_SENSITIVE,
         JSON,
+        JSON_INTO,
+        POLICIES,
     ],
     narrates=True,
 )

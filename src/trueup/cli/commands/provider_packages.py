@@ -4,7 +4,7 @@ from trueup.base.addresses import ProviderSource
 from trueup.cli.command import Command
 from trueup.cli.flags import Arguments, UsageError, option, repeated, switch
 from trueup.cli.narrator import Narrator
-from trueup.cli.options import TEST_DIRECTORY, VARIABLES, WORKSPACE, open_root
+from trueup.cli.options import JSON_LOG, TEST_DIRECTORY, VARIABLES, WORKSPACE, open_root
 from trueup.cli.terminal import Terminal
 from trueup.config.versions import Constraints
 from trueup.install.cliconfig.config import Method
@@ -52,6 +52,7 @@ LOCK = Command(
     nothing. Use it so that the lock file also serves people on other platforms.""",
     example="trueup providers lock -platform=linux_amd64 -platform=darwin_arm64",
     flags=[
+        *JSON_LOG,
         _PLATFORM,
         option("fs-mirror", "DIR", "Take the packages from this filesystem mirror."),
         option("net-mirror", "URL", "Take the packages from this network mirror."),
@@ -69,6 +70,7 @@ MIRROR = Command(
     in several roots to gather all their providers in one folder.""",
     example="trueup providers mirror -platform=linux_amd64 ./mirror",
     flags=[
+        *JSON_LOG,
         _PLATFORM,
         switch("lock-file", "Take the newest versions allowed, not the locked ones.", default=True),
         WORKSPACE,

@@ -3,9 +3,8 @@
 from trueup.base.diagnostics import warning
 from trueup.cli.command import Command
 from trueup.cli.flags import Arguments, option
-from trueup.cli.options import INPUT, JSON, PARALLELISM, STATE, open_root
+from trueup.cli.options import INPUT, JSON, PARALLELISM, POLICIES, STATE, open_root
 from trueup.cli.terminal import Terminal
-from trueup.cli.view import start_stream
 from trueup.editing.generated import check_unused, write_blocks
 from trueup.engine.query import Listing, query
 from trueup.render.query import generated_blocks, listing_text, stream_listing
@@ -13,7 +12,7 @@ from trueup.run.session import open_session
 
 
 async def _query(terminal: Terminal, args: Arguments) -> None:
-    stream, generated = start_stream(terminal) if args["json"] else None, args["generate-config-out"]
+    stream, generated = terminal.start_stream() if args["json"] else None, args["generate-config-out"]
     listings: list[Listing] = []
 
     def listed(listing: Listing) -> None:
@@ -47,6 +46,7 @@ QUERY = Command(
             "generate-config-out", "FILE", "Write a resource and an import block for each to this new file."
         ),
         JSON,
+        POLICIES,
         INPUT,
         PARALLELISM,
         *STATE,

@@ -1,7 +1,7 @@
 """`trueup show`."""
 
 from trueup.cli.command import Command
-from trueup.cli.flags import Arguments, UsageError, option, switch
+from trueup.cli.flags import JSON_INTO, Arguments, UsageError, option, switch
 from trueup.cli.options import JSON, SHOW_SENSITIVE, VARIABLES, WORKSPACE, open_root
 from trueup.cli.terminal import Terminal
 from trueup.run.planfile import SavedPlan, decode_saved_plan, is_plan
@@ -45,16 +45,15 @@ async def _show_config(terminal: Terminal, args: Arguments) -> None:
 async def _show_plan(terminal: Terminal, args: Arguments, current: Root, saved: SavedPlan) -> None:
     root = saved.root(current)
     plan = await saved.to_show(root)
-    if args["json"]:
+    if args["json"] or terminal.json_file:
         from trueup.render.json.plan import plan_json
 
-        terminal.reveal()
-        terminal.say_json(plan_json(plan, root.config))
-    elif args["markdown"]:
+        terminal.give_json(plan_json(plan, root.config), whole=True)
+    if args["markdown"]:
         from trueup.render.markdown import plan_markdown
 
         terminal.say(plan_markdown(plan))
-    else:
+    elif not args["json"]:
         from trueup.render.plan import plan_text
 
         terminal.write(plan_text(plan, terminal.style))
@@ -64,12 +63,11 @@ async def _show_state(
     terminal: Terminal, args: Arguments, root: Root, state: State, is_own: bool = True
 ) -> None:
     schemas = await provider_schemas(root, state_requirements(state))
-    if args["json"]:
+    if args["json"] or terminal.json_file:
         from trueup.render.json.state import state_json
 
-        terminal.reveal()
-        terminal.say_json(state_json(state, schemas))
-    else:
+        terminal.give_json(state_json(state, schemas), whole=True)
+    if not args["json"]:
         from trueup.render.state import state_text
         from trueup.run.sensitivity import learn_stored
 
@@ -86,6 +84,7 @@ SHOW = Command(
     example="trueup show -markdown prod.plan",
     flags=[
         JSON,
+        JSON_INTO,
         switch("markdown", "Print a saved plan as a comment for a pull request."),
         option("plan", "FILE", "Show this saved plan."),
         switch("state", ""),

@@ -2,8 +2,8 @@
 
 from trueup.base.addresses import Instance, ObjectAddress, Target
 from trueup.cli.command import Command
-from trueup.cli.flags import Arguments, option
-from trueup.cli.options import JSON, SHOW_SENSITIVE, STATE, open_root
+from trueup.cli.flags import JSON_INTO, Arguments, option
+from trueup.cli.options import JSON, JSON_LOG, SHOW_SENSITIVE, STATE, open_root
 from trueup.cli.terminal import Terminal
 from trueup.run.state_edits import existing, find_instances, find_object, identities
 from trueup.state.format.file import encode_state
@@ -45,21 +45,27 @@ async def _show(terminal: Terminal, args: Arguments) -> None:
         stored = find_object(state := existing(root.store.read()), address)
         await learn_stored(root, state)
         schemas = await provider_schemas(root, {stored.provider.source: Constraints()})
-    terminal.say(object_text(address, stored, schemas, terminal.style))
+    if args["json"] or terminal.json_file:
+        from trueup.render.json.state import object_json
+
+        terminal.give_json(object_json(address, stored, schemas), whole=True)
+    if not args["json"]:
+        terminal.say(object_text(address, stored, schemas, terminal.style))
 
 
+_ID = option("id", "ID", "List only the instances whose id attribute is this.")
 LIST = Command(
     _list,
     about="Each ADDRESS is a module, a resource or an instance. Without any, all instances are listed.",
     example="trueup state list module.network",
-    flags=[option("id", "ID", "List only the instances whose id attribute is this."), *STATE],
+    flags=[_ID, *JSON_LOG, *STATE],
     operands="[ADDRESS...]",
 )
 IDENTITIES = Command(
     _identities,
     about="An identity is what an import block can name an object by. Instances without one are left out.",
     example="trueup state identities -json aws_s3_bucket.logs",
-    flags=[JSON, *LIST.flags],
+    flags=[JSON, _ID, *STATE],
     operands="[ADDRESS...]",
 )
 PULL = Command(
@@ -70,8 +76,8 @@ PULL = Command(
 )
 SHOW = Command(
     _show,
-    about="Sensitive values are masked.",
+    about="Sensitive values are masked, except in JSON, as for show.",
     example="trueup state show 'aws_instance.web[0]'",
-    flags=[SHOW_SENSITIVE, *STATE],
+    flags=[SHOW_SENSITIVE, JSON, JSON_INTO, *STATE],
     operands="ADDRESS",
 )

@@ -10,7 +10,7 @@ from trueup.base.atomic import is_stream
 from trueup.base.diagnostics import warning
 from trueup.cli.command import Command
 from trueup.cli.flags import Arguments, option, switch
-from trueup.cli.options import AUTO_APPROVE, DRY_RUN, INPUT, LOCKING, STATE, STATE_WRITES, open_root
+from trueup.cli.options import AUTO_APPROVE, DRY_RUN, INPUT, JSON_LOG, LOCKING, STATE, STATE_WRITES, open_root
 from trueup.cli.terminal import Terminal
 from trueup.run import state_edits as edits
 from trueup.run.root import Root
@@ -118,6 +118,7 @@ MOVE = Command(
     prefer that within one state.""",
     example="trueup state mv aws_instance.web module.app.aws_instance.web",
     flags=[
+        *JSON_LOG,
         DRY_RUN,
         *_IN_PLACE,
         option("state-out", "FILE", "Move it into this other state file."),
@@ -130,7 +131,7 @@ REMOVE = Command(
     _remove,
     about="The objects go on existing. If their blocks stay, the next plan creates them again.",
     example="trueup state rm 'aws_instance.web[2]' module.legacy",
-    flags=[DRY_RUN, *_IN_PLACE],
+    flags=[*JSON_LOG, DRY_RUN, *_IN_PLACE],
     operands="ADDRESS...",
     narrates=True,
 )
@@ -138,7 +139,7 @@ PUSH = Command(
     _push,
     about="FILE must have the state's lineage and a later serial. The FILE - is standard input.",
     example="trueup state push errored.tfstate",
-    flags=[switch("force", "Push it whatever its lineage and serial."), *STATE, *LOCKING],
+    flags=[*JSON_LOG, switch("force", "Push it whatever its lineage and serial."), *STATE, *LOCKING],
     operands="FILE",
     narrates=True,
 )
@@ -146,7 +147,7 @@ REPLACE_PROVIDER = Command(
     _replace_provider,
     about="OLD and NEW are provider sources, as required_providers writes them.",
     example="trueup state replace-provider hashicorp/aws example.com/acme/aws",
-    flags=[AUTO_APPROVE, INPUT, *_IN_PLACE],
+    flags=[*JSON_LOG, AUTO_APPROVE, INPUT, *_IN_PLACE],
     operands="OLD NEW",
     narrates=True,
 )
@@ -154,7 +155,7 @@ TAINT = Command(
     partial(_mark, True),
     about="The next plan replaces it, whoever runs that. apply -replace=ADDRESS does the same in one step.",
     example="trueup taint 'aws_instance.web[0]'",
-    flags=[_ALLOW_MISSING, *STATE_WRITES],
+    flags=[*JSON_LOG, _ALLOW_MISSING, *STATE_WRITES],
     operands="ADDRESS",
     narrates=True,
 )
@@ -162,7 +163,7 @@ UNTAINT = Command(
     partial(_mark, False),
     about="Use it when an object whose creation failed part way is sound after all.",
     example="trueup untaint 'aws_instance.web[0]'",
-    flags=[_ALLOW_MISSING, *STATE_WRITES],
+    flags=[*JSON_LOG, _ALLOW_MISSING, *STATE_WRITES],
     operands="ADDRESS",
     narrates=True,
 )

@@ -2,7 +2,7 @@
 
 from trueup.base.diagnostics import Diagnostic, Problems, Severity
 from trueup.cli.command import Command
-from trueup.cli.flags import Arguments, switch
+from trueup.cli.flags import JSON_INTO, Arguments, switch
 from trueup.cli.options import JSON, TEST_DIRECTORY, VARIABLES, WARNINGS, open_root
 from trueup.cli.terminal import Terminal
 from trueup.run.session import validate
@@ -18,9 +18,9 @@ async def _validate(terminal: Terminal, args: Arguments) -> int:
 
             await validate_suite(root, terminal.stop)
     found = list(dict.fromkeys([*terminal.take_warnings(), *problems.diagnostics]))
-    if args["json"]:
-        terminal.say_json(_verdict(found), indent=True)
-    else:
+    if args["json"] or terminal.json_file:
+        terminal.give_json(_verdict(found), indent=True)
+    if not args["json"]:
         terminal.report(found)
         if not problems.diagnostics:
             caveat = ", but there were some validation warnings as shown above" if found else ""
@@ -48,6 +48,7 @@ VALIDATE = Command(
     example="trueup validate -json",
     flags=[
         JSON,
+        JSON_INTO,
         switch("query", "Check the .tfquery.hcl files too."),
         switch("no-tests", "Leave the test files out."),
         TEST_DIRECTORY,

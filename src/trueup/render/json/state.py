@@ -44,6 +44,14 @@ def state_json(state: State, schemas: Mapping[ProviderSource, ProviderSchema]) -
     return found
 
 
+def object_json(
+    address: ObjectAddress, stored: StoredObject, schemas: Mapping[ProviderSource, ProviderSchema]
+) -> dict[str, Any]:
+    """A state of this one object, as OpenTofu prints it, with the object once more under `resource`."""
+    alone = State(objects={address: stored})
+    return state_json(alone, schemas) | {"resource": _object(address, stored, schemas), "diagnostics": []}
+
+
 def values_json(
     outputs: dict[str, Any], objects: Iterable[tuple[ModuleInstance, dict[str, Any]]]
 ) -> dict[str, Any]:

@@ -77,6 +77,8 @@ class Nested:
     min_items: int = 0
     max_items: int = 0
     """Zero means no limit."""
+    computed: bool = False
+    """The provider chooses the blocks where the configuration has none."""
 
     @cached_property
     def attribute_type(self) -> Type:
@@ -132,3 +134,4 @@ class ProviderSchema:
     provider_meta: Block | None = None
     plans_destroy: bool = False
     moves_state: bool = False
+    generates_config: bool = False

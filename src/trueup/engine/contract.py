@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator
 
 from trueup.base.addresses import ProviderConfig
 from trueup.base.diagnostics import error
-from trueup.engine.shapes import objects_in
+from trueup.engine.shapes import is_left_to_provider, objects_in
 from trueup.schema import Block, Nested, Nesting
 from trueup.values.equality import equals, same
 from trueup.values.paths import Path, child, children, path_text
@@ -44,7 +44,11 @@ def plan_breaches(
         if attribute and attribute.write_only:
             if not value.is_null:
                 yield _at(here, "is write-only, but was given a value")
-        elif value == written or (attribute and _is_free(attribute.computed, before, written, value)):
+        elif (
+            value == written
+            or (attribute and _is_free(attribute.computed, before, written, value))
+            or (name in shape.blocks and is_left_to_provider(shape.blocks[name], written))
+        ):
             continue
         elif name in shape.children and written.is_present and value.is_present:
             yield from _nested_breaches(shape.children[name], before, written, value, here)

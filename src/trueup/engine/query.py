@@ -15,6 +15,7 @@ from trueup.engine.evaluation.stored import StoredWalk
 from trueup.engine.evaluation.subject import Subject
 from trueup.engine.graph.loading import Graph, load_graph
 from trueup.engine.graph.nodes import ValidationNode
+from trueup.engine.planning.generate import arguments_of
 from trueup.engine.shapes import mark_sensitive
 from trueup.engine.validate import validate
 from trueup.functions.table import FunctionContext
@@ -104,6 +105,10 @@ class _Query(StoredWalk):
                 self.report(subject.place(each.warnings))
                 value = mark_sensitive(schema.block, each.value) if each.value else None
                 listing.found.append(each._replace(value=value))
+        for index, each in enumerate(listing.found if self._with_values else ()):
+            if each.value and each.value.is_present:
+                arguments = await arguments_of(self, connection, subject.address, each.value)
+                listing.found[index] = each._replace(config=arguments)
         self._listed(listing)
         return object_of({"data": tuple_of(_result(each, included) for each in listing.found)})
 

@@ -39,6 +39,11 @@ def empty_blocks(nested: Nested) -> Value:
             return object_of({}) if nested.block_type is DYNAMIC else map_of(nested.block.type, {})
 
 
+def is_left_to_provider(nested: Nested, written: Value) -> bool:
+    """Whether these are computed blocks, of which the configuration has none."""
+    return nested.computed and (written.is_null or written == empty_blocks(nested))
+
+
 def each_object(nested: Nested, value: Value, change: Callable[[str | int | None, Value], Value]) -> Value:
     """Rebuild nested objects one by one. `change` is given each one's key or index, if it has one."""
     if not value.is_present:

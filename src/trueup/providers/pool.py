@@ -90,6 +90,9 @@ class ProviderPool:
             *[self._family(source).retire(min(counts[source], _MOST_PRESTARTED)) for source in used]
         )
 
+    def _builtin_class(self, source: ProviderSource) -> str:
+        return builtin_class(source)
+
     def _family(self, source: ProviderSource) -> Family:
         if source not in self._families:
             self._families[source] = self._new_family(source)
@@ -106,4 +109,6 @@ class ProviderPool:
             raise error("Missing required provider", f'{source} is not installed here. Run "trueup init".')
         from trueup.providers.python import PythonFamily
 
-        return PythonFamily(self._workdir, package.python or builtin_class(source), self._read_remote_state)
+        return PythonFamily(
+            self._workdir, package.python or self._builtin_class(source), self._read_remote_state
+        )

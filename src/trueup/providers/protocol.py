@@ -12,7 +12,7 @@ from typing import NamedTuple, Protocol, TypeAlias, runtime_checkable
 
 from trueup.base.addresses import Instance, Mode, ProviderConfig, ProviderSource
 from trueup.base.diagnostics import Diagnostic
-from trueup.schema import ProviderSchema
+from trueup.schema import FunctionSchema, ProviderSchema
 from trueup.values.paths import Path
 from trueup.values.value import Value
 
@@ -79,6 +79,8 @@ class Listed(NamedTuple):
     identity: Value
     value: Value | None = None
     warnings: Sequence[Diagnostic] = ()
+    config: Value | None = None
+    """The arguments that describe it, once the engine has asked."""
 
 
 class Provider(Protocol):
@@ -111,6 +113,9 @@ class Provider(Protocol):
     async def import_object(self, type: str, id: str | Value) -> Sequence[Remote]:
         """Stubs of this type to be read, for an ID or an identity."""
 
+    async def generate_config(self, type: str, value: Value) -> Remote:
+        """The arguments that describe an object. Only asked where the schema says `generates_config`."""
+
     async def read_data(self, type: str, config: Value, meta: Value | None) -> Remote: ...
 
     async def open_ephemeral(self, type: str, config: Value) -> Lease: ...
@@ -128,6 +133,9 @@ class Provider(Protocol):
     def list_objects(
         self, type: str, config: Value, with_values: bool, limit: int
     ) -> AsyncIterator[Listed]: ...
+
+    async def functions(self) -> Mapping[str, FunctionSchema]:
+        """Those of the schema, and any that its configuration has added."""
 
     def call_function(self, name: str, arguments: Sequence[Value]) -> Value:
         """Blocks, since evaluation doesn't await. Raises `FunctionError`."""

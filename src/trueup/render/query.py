@@ -63,7 +63,7 @@ def _blocks(listing: Listing, index: int) -> tuple[str, str]:
     prefix = name if listing.position is None else f"{name}_{listing.position}"
     address = Resource(Mode.MANAGED, type, f"{prefix}_{index}")
     shape = listing.schema.block
-    value = found.value if found.value and found.value.is_present else empty_value(shape)
+    value = found.config or empty_value(shape)
     block = resource_source(address, listing.provider, shape, value)
     lines = [
         f"to = {address}",

@@ -3,11 +3,15 @@
 from __future__ import annotations
 
 import asyncio
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterable, Mapping
+from contextlib import suppress
 from functools import partial
 
-from trueup.base.addresses import ProviderSource
+from trueup.base.addresses import TERRAFORM_PROVIDER, ProviderSource
+from trueup.base.diagnostics import TrueupError
+from trueup.config.model import Config
 from trueup.config.versions import Constraints
+from trueup.providers.builtin.table import TERRAFORM_WITH_STORE
 from trueup.providers.package import Package
 from trueup.providers.pool import ProviderPool
 from trueup.providers.protocol import DATA_SOURCE, ReadRemoteState
@@ -20,8 +24,12 @@ from trueup.values.value import Value
 class Plugins(ProviderPool):
     """A pool that takes in more providers as they turn out to be needed."""
 
-    def __init__(self, root: Root, read_remote_state: ReadRemoteState | None = None) -> None:
+    def __init__(
+        self, root: Root, read_remote_state: ReadRemoteState | None = None, others: Iterable[Config] = ()
+    ) -> None:
+        """`others` are the configurations that it serves besides the root's, as a test's modules are."""
         self._root = root
+        self._others = list(others)
         self.packages: dict[ProviderSource, Package] = {}
         super().__init__(root.workdir, self.packages, read_remote_state or partial(stored_outputs, root))
 
@@ -38,6 +46,23 @@ class Plugins(ProviderPool):
     async def schemas(self, sources: Collection[ProviderSource]) -> dict[ProviderSource, ProviderSchema]:
         self.require(dict.fromkeys(sources, Constraints()))
         return dict(zip(sources, await asyncio.gather(*map(self.schema, sources)), strict=True))
+
+    def _builtin_class(self, source: ProviderSource) -> str:
+        if source == TERRAFORM_PROVIDER:
+            with suppress(TrueupError):  # A command that only reads the state works without the code.
+                if any(map(_has_store_block, [self._root.config, *self._others])):
+                    return TERRAFORM_WITH_STORE
+        return super()._builtin_class(source)
+
+
+def _has_store_block(config: Config) -> bool:
+    """`terraform_data` has no other kind of block, so a `dynamic` one counts too."""
+    return any(
+        resource.body.content({"store": 0, "dynamic": 1}).blocks
+        for each in config.walk()
+        for address, resource in each.module.resources.items()
+        if address.type == "terraform_data"
+    )
 
 
 def state_requirements(state: State) -> dict[ProviderSource, Constraints]:

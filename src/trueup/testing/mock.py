@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import AsyncIterator, Callable, Sequence
+from collections.abc import AsyncIterator, Callable, Mapping, Sequence
 from dataclasses import dataclass
 
 from trueup.base.addresses import Mode, ProviderSource
@@ -10,7 +10,7 @@ from trueup.base.diagnostics import Diagnostic, TrueupError, error
 from trueup.engine.objects import without_unknown_attributes
 from trueup.engine.shapes import empty_value, without_write_only
 from trueup.providers.protocol import Applied, Lease, Listed, Planned, Provider, RawObject, Remote
-from trueup.schema import Block, ProviderSchema
+from trueup.schema import Block, FunctionSchema, ProviderSchema
 from trueup.testing.invented import filled, left_unknown
 from trueup.values import json
 from trueup.values.value import NULL, Value, object_of, string
@@ -68,6 +68,9 @@ class MockProvider:
         given = object_of(known | (self.given.data or {}))
         return [Remote(filled(shape, empty_value(shape), given, self.seed))]
 
+    async def generate_config(self, type: str, value: Value) -> Remote:
+        return Remote(value)
+
     async def read_data(self, type: str, config: Value, meta: Value | None) -> Remote:
         return Remote(filled(self._shape(type, Mode.DATA), config, self.given, self.seed))
 
@@ -90,6 +93,9 @@ class MockProvider:
 
     def list_objects(self, type: str, config: Value, with_values: bool, limit: int) -> AsyncIterator[Listed]:
         raise _unsupported(f"list objects of type {type}")
+
+    async def functions(self) -> Mapping[str, FunctionSchema]:
+        return self.schema.functions
 
     def call_function(self, name: str, arguments: Sequence[Value]) -> Value:
         return self.real.call_function(name, arguments)

@@ -14,12 +14,17 @@ from trueup.config.blocks.meta import Warn, duplicate, read_keyword, static_refe
 from trueup.config.blocks.providers import read_provider
 from trueup.config.files import Files, parse_file
 from trueup.config.model import ProviderBlock
-from trueup.hcl.syntax.tree import Block, Expr
+from trueup.hcl.syntax.static import as_native
+from trueup.hcl.syntax.tree import Block, Expr, Splat, SplatItem, Step, Traversal
 
-OVERRIDE_BLOCKS = dict.fromkeys(["override_resource", "override_data", "override_module"], 0)
+OVERRIDE_BLOCKS = dict.fromkeys(
+    ["override_resource", "override_data", "override_ephemeral", "override_module"], 0
+)
 
-_MODES = {"resource": Mode.MANAGED, "data": Mode.DATA, "module": None}
-_MOCK_BLOCKS = {"mock_resource": 1, "mock_data": 1, "override_resource": 0, "override_data": 0}
+_MODES = {"resource": Mode.MANAGED, "data": Mode.DATA, "ephemeral": Mode.EPHEMERAL, "module": None}
+_MOCK_BLOCKS = {"mock_resource": 1, "mock_data": 1, "mock_ephemeral": 1} | {
+    name: 0 for name in OVERRIDE_BLOCKS if name != "override_module"
+}
 _MOCK_FILE = Shape(blocks=_MOCK_BLOCKS)
 _MOCK_PROVIDER = Shape(("alias", "source", "for_each", "override_during"), blocks=_MOCK_BLOCKS)
 _DEFAULTS = Shape(("defaults", "override_during"))
@@ -75,9 +80,9 @@ def add_overrides(
         kind = block.type.removeprefix("override_")
         argument = "outputs" if kind == "module" else "values"
         parts = Shape((argument, "override_during"), ("target",)).read(block.body)
-        target = read_target(parts["target"].expr)
+        target = _read_overridden(parts["target"].expr)
         if (target.resource.mode if target.resource else None) is not _MODES[kind]:
-            noun = "data source" if kind == "data" else kind
+            noun = {"data": "data source", "ephemeral": "resource that is ephemeral"}.get(kind, kind)
             detail = f"{block.type} takes the address of a {noun}, and {target} is not one."
             raise error("Invalid override target", detail, parts["target"].expr.span)
         if target in overrides:
@@ -93,11 +98,31 @@ def read_target(expr: Expr) -> Target:
         return Target.parse(address_text(expr))
 
 
+def _read_overridden(expr: Expr) -> Target:
+    """An address in which `[*]` may stand for every key, as the lack of a key does."""
+    with errors_at(expr.span):
+        return Target.parse(_without_wildcards(as_native(expr)))
+
+
+def _without_wildcards(expr: Expr) -> str:
+    match expr:
+        case Splat():
+            return _without_wildcards(expr.source) + _without_wildcards(expr.each)
+        case Traversal():
+            return _without_wildcards(expr.source) + _steps_text(expr.steps)
+        case SplatItem():
+            return ""
+    return address_text(expr)
+
+
 def address_text(expr: Expr) -> str:
     """A fixed reference, spelt as addresses are printed."""
     reference = static_reference(expr)
-    steps = (f".{key}" if isinstance(key, str) else key_text(_index(key.data)) for key, _ in reference.steps)
-    return reference.root + "".join(steps)
+    return reference.root + _steps_text(reference.steps)
+
+
+def _steps_text(steps: Iterable[Step]) -> str:
+    return "".join(f".{key}" if isinstance(key, str) else key_text(_index(key.data)) for key, _ in steps)
 
 
 def _index(key: object) -> int | str:
@@ -109,7 +134,9 @@ def _add_mocks(mock: Mock, blocks: list[Block], warn: Warn) -> None:
     for block in blocks:
         if block.type in OVERRIDE_BLOCKS:
             continue
-        key = Mode.DATA if block.type == "mock_data" else Mode.MANAGED, block.labels[0]
+        mode = _MODES[block.type.removeprefix("mock_")]
+        assert mode
+        key = mode, block.labels[0]
         if first := mock.defaults.get(key):
             raise duplicate(f"Duplicate {block.type} block", f"A mock of {key[1]}", first.span, block.header)
         parts = _DEFAULTS.read(block.body)

@@ -8,7 +8,7 @@ safe to repeat.
 from __future__ import annotations
 
 import asyncio
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 from typing import Protocol, TypeVar
@@ -19,7 +19,7 @@ from trueup.engine.calls.pacing import Lane
 from trueup.engine.calls.retries import RetriedRun, Retries
 from trueup.engine.calls.tasks import Slots
 from trueup.providers.protocol import Applied, Lease, Listed, Planned, Provider, RawObject, Remote
-from trueup.schema import ProviderSchema
+from trueup.schema import FunctionSchema, ProviderSchema
 from trueup.values.value import NULL, Value, null
 
 T = TypeVar("T")
@@ -82,7 +82,8 @@ class Gate:
             self._lanes[connection, type] = lane
         return Turn(self._run, self.slots, lane, connection, type, about, step, needs)
 
-    # These take no turn: a lease would lapse in the queue, and the others come once the slots are closed.
+    # These take no turn: a lease would lapse in the queue, evaluation can't wait for one, and the others come
+    # once the slots are closed.
 
     def renew_ephemeral(self, connection: Connection, type: str, lease: Lease) -> Awaitable[Lease]:
         return connection._provider.renew_ephemeral(type, lease.private)
@@ -91,6 +92,12 @@ class Gate:
         self, connection: Connection, type: str, lease: Lease
     ) -> Awaitable[Sequence[Diagnostic]]:
         return connection._provider.close_ephemeral(type, lease.private)
+
+    def functions(self, connection: Connection) -> Awaitable[Mapping[str, FunctionSchema]]:
+        return connection._provider.functions()
+
+    def call_function(self, connection: Connection, name: str, arguments: Sequence[Value]) -> Value:
+        return connection._provider.call_function(name, arguments)
 
     def stop(self, connection: Connection) -> Awaitable[None]:
         return connection._provider.stop()
@@ -150,6 +157,9 @@ class Turn:
 
     def plan(self, prior: Remote, proposed: Value, config: Value, meta: Value | None) -> Awaitable[Planned]:
         return self._provider.plan(self.type, prior, proposed, config, meta)
+
+    def generate_config(self, value: Value) -> Awaitable[Remote]:
+        return self._provider.generate_config(self.type, value)
 
     def plan_action(self, config: Value) -> Awaitable[Sequence[Diagnostic]]:
         return self._provider.plan_action(self.type, config)

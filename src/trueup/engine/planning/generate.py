@@ -4,16 +4,18 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from trueup.base.addresses import Resource
+from trueup.base.addresses import Instance, Mode, Resource
 from trueup.base.diagnostics import Source
 from trueup.config.model import ProviderName
-from trueup.engine.shapes import configurable
+from trueup.engine.calls.gate import Connection
+from trueup.engine.evaluation.walk import Walk
+from trueup.engine.shapes import configurable, mark_sensitive
 from trueup.hcl.writing.format import format_source
 from trueup.hcl.writing.write import quote, value_source
 from trueup.schema import Block, Nesting
 from trueup.secrets.marking import traced_live
 from trueup.values import json
-from trueup.values.paths import children, marked_paths, step_key
+from trueup.values.paths import children, mark_paths, marked_paths, step_key
 from trueup.values.types import STRING
 from trueup.values.value import ANY_SENSITIVE, Value
 
@@ -34,6 +36,17 @@ def resource_source(
         lines += ["", "lifecycle {", "# Remove each of these once it is set from a sensitive value."]
         lines += [f"ignore_changes = [{', '.join(left_out)}]", "}"]
     return format_source(Source("generated", "\n".join([*lines, "}", ""])))
+
+
+async def arguments_of(walk: Walk, connection: Connection, about: Instance, value: Value) -> Value:
+    """What a block for this object should say. Only its provider knows which arguments conflict."""
+    if not connection.schema.generates_config:
+        return value
+    async with walk.turn(connection, about, "plan") as turn:
+        reply = await turn.generate_config(value.deeply_unmarked())
+    walk.report(reply.warnings)
+    shape = connection.schema.types[Mode.MANAGED][about.resource.type].block
+    return mark_sensitive(shape, mark_paths(reply.value, marked_paths(value)))
 
 
 def _hides_more(hidden: Value, value: Value, name: str) -> bool:

@@ -95,12 +95,14 @@ async def _import_without_block(planner: Planner, instance: Instance, request: I
     id = import_id(request, schema)
     with errors_at(span, str(instance)):
         found = await fetch_import(planner, planner.refresher, address, connection, schema, id)
-    from trueup.engine.planning.generate import resource_source
+    from trueup.engine.planning.generate import arguments_of, resource_source
 
+    with errors_at(span, str(instance)):
+        arguments = await arguments_of(planner, connection, instance, found.value)
     header = instance.resource, choice.name if request.block.provider else None, schema.block
     # Stored before the block is tried: what was generated is worth having even if it needs mending by hand.
-    planner.plan.generated[instance] = resource_source(*header, found.value)
-    text = resource_source(*header, found.value, is_shown=False)
+    planner.plan.generated[instance] = resource_source(*header, arguments)
+    text = resource_source(*header, arguments, is_shown=False)
     block = parse_body(Source(f"<generated for {instance}>", text)).blocks[0]
     if isinstance(block.body, NativeBody):
         block.body.attributes.pop("provider", None)

@@ -1,6 +1,6 @@
 """The new state that the engine proposes to a provider: the configuration, with computed values kept."""
 
-from trueup.engine.shapes import each_object, object_from, objects_in
+from trueup.engine.shapes import each_object, is_left_to_provider, object_from, objects_in
 from trueup.schema import Block, Nested, Nesting
 from trueup.values.equality import same
 from trueup.values.paths import child
@@ -23,7 +23,10 @@ def propose(shape: Block, prior: Value, config: Value) -> Value:
         elif attribute.nested:
             data[name] = _propose_nested(attribute.nested, prior.data[name] if known else prior, data[name])
     for name, nested in shape.blocks.items():
-        data[name] = _propose_nested(nested, prior.data[name] if known else prior, data[name])
+        if is_left_to_provider(nested, data[name]):
+            data[name] = prior.data[name] if known else unknown(nested.block_type)
+        else:
+            data[name] = _propose_nested(nested, prior.data[name] if known else prior, data[name])
     return object_from(shape, data)
 
 
@@ -68,6 +71,8 @@ def _could_become(shape: Block, config: Value, prior: Value) -> bool:
             continue
         attribute, nested = shape.attributes.get(name), shape.children.get(name)
         if attribute and written.is_null and attribute.computed:
+            continue
+        if nested and is_left_to_provider(nested, written):
             continue
         if nested is None or nested.nesting is Nesting.SET or not written.is_present:
             return False

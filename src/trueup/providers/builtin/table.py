@@ -12,6 +12,7 @@ BUILTIN_VERSIONS: Mapping[ProviderSource, str] = {
     ProviderSource.implied("time"): "0.14.0",
     TERRAFORM_PROVIDER: TERRAFORM_VERSION,
 }
+TERRAFORM_WITH_STORE = "trueup.providers.builtin.terraform:TerraformWithStore"
 
 
 def builtin_class(source: ProviderSource) -> str:

@@ -8,8 +8,9 @@ from trueup.base.diagnostics import Source
 from trueup.providers import sdk
 from trueup.providers.builtin.identifiers import uuid_text
 from trueup.providers.sdk.planning import unchanged
+from trueup.values.equality import same
 from trueup.values.types import STRING
-from trueup.values.value import NOT_NULL, Value, null, object_of, string, unknown
+from trueup.values.value import ANYTHING, NOT_NULL, NULL, Value, null, object_of, string, unknown
 
 
 class Terraform(sdk.Provider):
@@ -131,3 +132,75 @@ class RemoteState(sdk.DataSource[Terraform]):
         found = await self.provider._read_remote_state(self._model().to_value(self))
         defaults = self.value_of("defaults").data or {}
         self.outputs = object_of({**defaults, **found}).deeply_unmarked()
+
+
+class TerraformWithStore(Terraform):
+    """The provider for code that has a `store` block.
+
+    Other code gets a `terraform_data` without one, so that its plans, outputs and state stay exactly as
+    OpenTofu and earlier releases of Terraform have them.
+    """
+
+
+class Store(sdk.Object):
+    """Keeps a value that may be ephemeral."""
+
+    input: Value | None = sdk.argument("The value to keep.", write_only=True)
+    version: Value | None = sdk.argument("If set, the input is taken again only when this changes.")
+    sensitive: bool | None = sdk.argument("Give the value as sensitive_output.")
+    replace: bool | None = sdk.argument("Replace the object when the kept value changes.")
+    output: Value = sdk.computed("The kept value, unless it is sensitive.", stable=True)
+    sensitive_output: Value = sdk.computed("The kept value, if it is sensitive.", stable=True, sensitive=True)
+
+
+def _kept(before: Value, written: Value) -> Value | None:
+    """The value that a `store` block goes on holding, or None if it is to take its input."""
+    if before.is_null:
+        return None
+    kept = before.data["sensitive_output" if before.data["sensitive"].data else "output"]
+    version = written.data["version"]
+    old, new = (kept, written.data["input"]) if version.is_null else (before.data["version"], version)
+    return kept if (old.is_null and new.is_null) or unchanged(old, new) else None
+
+
+def _holding(written: Value, value: Value) -> Value:
+    """A `store` block with this value in the output that `sensitive` chooses."""
+    sensitive = written.data["sensitive"]
+    if sensitive.is_known:
+        shown, hidden = (NULL, value) if sensitive.data else (value, NULL)
+    else:
+        shown = hidden = ANYTHING
+    return object_of(written.data | {"input": NULL, "output": shown, "sensitive_output": hidden})
+
+
+@TerraformWithStore.register("terraform_data")
+class DataWithStore(Data):
+    """Keeps a value in state, and can be made to be replaced."""
+
+    store: Store | None = sdk.argument(block=True)
+
+    def plan(self, prior: Self | None, config: Self) -> None:
+        super().plan(prior, config)
+        before, written = prior.value_of("store") if prior else NULL, config.value_of("store")
+        if not written.is_present:
+            return
+        # The input that counts is the apply's, and an ephemeral one may be another by then.
+        planned = _holding(written, _kept(before, written) or ANYTHING)
+        self.set_value("store", planned)
+        is_same = before.is_present and all(
+            same(before.data[name], planned.data[name]) for name in ("output", "sensitive_output")
+        )
+        if prior and not is_same and written.data["replace"].data:
+            self.require_replace("store")
+
+    async def create(self) -> None:
+        await super().create()
+        self._fill_store(NULL)
+
+    async def update(self, prior: Self) -> None:
+        await super().update(prior)
+        self._fill_store(prior.value_of("store"))
+
+    def _fill_store(self, before: Value) -> None:
+        if (written := self.value_of("store")).is_present:
+            self.set_value("store", _holding(written, _kept(before, written) or written.data["input"]))

@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import AsyncIterator, Callable, Sequence
+from collections.abc import AsyncIterator, Callable, Mapping, Sequence
 from contextlib import aclosing, suppress
 
 from trueup.base.addresses import Mode, ProviderSource
 from trueup.base.diagnostics import Diagnostic, TrueupError, error, warning
 from trueup.hcl.evaluation.scope import FunctionError
 from trueup.providers.plugin import wire_pb2 as wire
-from trueup.providers.plugin.link import Link
+from trueup.providers.plugin.link import Link, Unsupported
 from trueup.providers.plugin.messages import (
     VALIDATE_CALLS,
     check_problems,
@@ -20,15 +20,16 @@ from trueup.providers.plugin.messages import (
     encode_stored,
     encode_value,
 )
+from trueup.providers.plugin.schemas import read_function
 from trueup.providers.protocol import Applied, Lease, Listed, Planned, RawObject, Remote, Traffic
 from trueup.providers.stored import prepare_upgrade
-from trueup.schema import ProviderSchema, ResourceSchema
+from trueup.schema import FunctionSchema, ProviderSchema, ResourceSchema
 from trueup.values.msgpack import Packed, pack
 from trueup.values.types import BOOL, NUMBER, Type
 from trueup.values.value import Value, null
 from trueup.version import TERRAFORM_VERSION
 
-_ABILITIES = wire.ClientAbilities(write_only=True)
+_ABILITIES = wire.ClientAbilities(write_only=True, computed_blocks=True)
 
 _Deferrable = (
     wire.ReadReply
@@ -46,6 +47,7 @@ class PluginProvider:
         self._call = link.call
         self._schema = schema
         self._resources = schema.types[Mode.MANAGED]
+        self._functions = schema.functions
 
     def watch(self, traffic: Traffic) -> bool:
         return self._link.watch(traffic)
@@ -195,6 +197,16 @@ class PluginProvider:
             warnings = [*warnings, warning("Related objects were not imported", detail)]
         return [self._remote(stub, schema, warnings) for stub in reply.objects if stub.type == type]
 
+    async def generate_config(self, type: str, value: Value) -> Remote:
+        shape = self._resources[type].block.type
+        request = wire.GenerateRequest(type=type, value=encode_value(value, shape))
+        reply = await self._call("GenerateResourceConfig", request, wire.GenerateReply)
+        warnings = check_problems(reply.problems)
+        config = self._value(reply.config, shape)
+        if config.is_null or not config.is_wholly_known:
+            raise self._invalid(f"no complete configuration for the {type} that it was asked to describe")
+        return Remote(config, warnings=warnings)
+
     async def read_data(self, type: str, config: Value, meta: Value | None) -> Remote:
         shape = self._shape(Mode.DATA, type)
         request = wire.DataRequest(
@@ -256,8 +268,16 @@ class PluginProvider:
                 if (limit := limit - 1) == 0:
                     return
 
+    async def functions(self) -> Mapping[str, FunctionSchema]:
+        with suppress(Unsupported):
+            reply = await self._call("GetFunctions", wire.Empty(), wire.FunctionsReply)
+            check_problems(reply.problems)
+            added = {name: read_function(function) for name, function in reply.functions.items()}
+            self._functions = {**self._schema.functions, **added}
+        return self._functions
+
     def call_function(self, name: str, arguments: Sequence[Value]) -> Value:
-        function = self._schema.functions[name]
+        function = self._functions[name]
         encoded = [encode_value(value, function.parameter(at).type) for at, value in enumerate(arguments)]
         try:
             request = wire.CallRequest(name=name, arguments=encoded)

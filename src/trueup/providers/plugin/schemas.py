@@ -44,12 +44,13 @@ def read_schema(description: wire.Description) -> ProviderSchema:
             Mode.LIST: lazily(reply.lists),
             Mode.ACTION: lazily({name: action.schema for name, action in reply.actions.items()}),
         },
-        functions={name: _function(reply.functions[name]) for name in sorted(reply.functions)},
+        functions={name: read_function(reply.functions[name]) for name in sorted(reply.functions)},
         provider_meta=_block(reply.provider_meta.block, protocol)
         if reply.provider_meta.HasField("block")
         else None,
         plans_destroy=reply.abilities.plans_destroy,
         moves_state=reply.abilities.moves_state,
+        generates_config=reply.abilities.generates_config,
     )
 
 
@@ -83,7 +84,11 @@ def _nesting(number: int) -> Nesting:
 def _block(message: wire.Block, protocol: int) -> Block:
     blocks = {
         inner.name: Nested(
-            _nesting(inner.nesting), _block(inner.block, protocol), inner.min_items, inner.max_items
+            _nesting(inner.nesting),
+            _block(inner.block, protocol),
+            inner.min_items,
+            inner.max_items,
+            inner.computed or inner.block.computed,
         )
         for inner in message.blocks
     }
@@ -139,7 +144,7 @@ def _parameter(message: wire.Parameter) -> Parameter:
     )
 
 
-def _function(message: wire.Function) -> FunctionSchema:
+def read_function(message: wire.Function) -> FunctionSchema:
     return FunctionSchema(
         tuple(map(_parameter, message.parameters)),
         _parameter(message.variadic) if message.HasField("variadic") else None,

@@ -66,20 +66,24 @@ class Deferral(_message.Message):
     def __init__(self, reason: _Optional[int] = ...) -> None: ...
 
 class ClientAbilities(_message.Message):
-    __slots__ = ("write_only",)
+    __slots__ = ("write_only", "computed_blocks")
     WRITE_ONLY_FIELD_NUMBER: _ClassVar[int]
+    COMPUTED_BLOCKS_FIELD_NUMBER: _ClassVar[int]
     write_only: bool
-    def __init__(self, write_only: bool = ...) -> None: ...
+    computed_blocks: bool
+    def __init__(self, write_only: bool = ..., computed_blocks: bool = ...) -> None: ...
 
 class ServerAbilities(_message.Message):
-    __slots__ = ("plans_destroy", "schema_optional", "moves_state")
+    __slots__ = ("plans_destroy", "schema_optional", "moves_state", "generates_config")
     PLANS_DESTROY_FIELD_NUMBER: _ClassVar[int]
     SCHEMA_OPTIONAL_FIELD_NUMBER: _ClassVar[int]
     MOVES_STATE_FIELD_NUMBER: _ClassVar[int]
+    GENERATES_CONFIG_FIELD_NUMBER: _ClassVar[int]
     plans_destroy: bool
     schema_optional: bool
     moves_state: bool
-    def __init__(self, plans_destroy: bool = ..., schema_optional: bool = ..., moves_state: bool = ...) -> None: ...
+    generates_config: bool
+    def __init__(self, plans_destroy: bool = ..., schema_optional: bool = ..., moves_state: bool = ..., generates_config: bool = ...) -> None: ...
 
 class Step(_message.Message):
     __slots__ = ("name", "key", "index")
@@ -132,34 +136,38 @@ class Schema(_message.Message):
     def __init__(self, version: _Optional[int] = ..., block: _Optional[_Union[Block, _Mapping]] = ...) -> None: ...
 
 class Block(_message.Message):
-    __slots__ = ("attributes", "blocks", "description", "markdown", "deprecated", "deprecation")
+    __slots__ = ("attributes", "blocks", "description", "markdown", "deprecated", "deprecation", "computed")
     ATTRIBUTES_FIELD_NUMBER: _ClassVar[int]
     BLOCKS_FIELD_NUMBER: _ClassVar[int]
     DESCRIPTION_FIELD_NUMBER: _ClassVar[int]
     MARKDOWN_FIELD_NUMBER: _ClassVar[int]
     DEPRECATED_FIELD_NUMBER: _ClassVar[int]
     DEPRECATION_FIELD_NUMBER: _ClassVar[int]
+    COMPUTED_FIELD_NUMBER: _ClassVar[int]
     attributes: _containers.RepeatedScalarFieldContainer[bytes]
     blocks: _containers.RepeatedCompositeFieldContainer[NestedBlock]
     description: str
     markdown: bool
     deprecated: bool
     deprecation: str
-    def __init__(self, attributes: _Optional[_Iterable[bytes]] = ..., blocks: _Optional[_Iterable[_Union[NestedBlock, _Mapping]]] = ..., description: _Optional[str] = ..., markdown: bool = ..., deprecated: bool = ..., deprecation: _Optional[str] = ...) -> None: ...
+    computed: bool
+    def __init__(self, attributes: _Optional[_Iterable[bytes]] = ..., blocks: _Optional[_Iterable[_Union[NestedBlock, _Mapping]]] = ..., description: _Optional[str] = ..., markdown: bool = ..., deprecated: bool = ..., deprecation: _Optional[str] = ..., computed: bool = ...) -> None: ...
 
 class NestedBlock(_message.Message):
-    __slots__ = ("name", "block", "nesting", "min_items", "max_items")
+    __slots__ = ("name", "block", "nesting", "min_items", "max_items", "computed")
     NAME_FIELD_NUMBER: _ClassVar[int]
     BLOCK_FIELD_NUMBER: _ClassVar[int]
     NESTING_FIELD_NUMBER: _ClassVar[int]
     MIN_ITEMS_FIELD_NUMBER: _ClassVar[int]
     MAX_ITEMS_FIELD_NUMBER: _ClassVar[int]
+    COMPUTED_FIELD_NUMBER: _ClassVar[int]
     name: str
     block: Block
     nesting: Nesting
     min_items: int
     max_items: int
-    def __init__(self, name: _Optional[str] = ..., block: _Optional[_Union[Block, _Mapping]] = ..., nesting: _Optional[_Union[Nesting, str]] = ..., min_items: _Optional[int] = ..., max_items: _Optional[int] = ...) -> None: ...
+    computed: bool
+    def __init__(self, name: _Optional[str] = ..., block: _Optional[_Union[Block, _Mapping]] = ..., nesting: _Optional[_Union[Nesting, str]] = ..., min_items: _Optional[int] = ..., max_items: _Optional[int] = ..., computed: bool = ...) -> None: ...
 
 class Attribute(_message.Message):
     __slots__ = ("name", "type", "description", "required", "optional", "computed", "sensitive", "markdown", "deprecated", "nested", "write_only", "deprecation")
@@ -590,6 +598,22 @@ class ImportReply(_message.Message):
     deferral: Deferral
     def __init__(self, objects: _Optional[_Iterable[_Union[Imported, _Mapping]]] = ..., problems: _Optional[_Iterable[_Union[Problem, _Mapping]]] = ..., deferral: _Optional[_Union[Deferral, _Mapping]] = ...) -> None: ...
 
+class GenerateRequest(_message.Message):
+    __slots__ = ("type", "value")
+    TYPE_FIELD_NUMBER: _ClassVar[int]
+    VALUE_FIELD_NUMBER: _ClassVar[int]
+    type: str
+    value: Encoded
+    def __init__(self, type: _Optional[str] = ..., value: _Optional[_Union[Encoded, _Mapping]] = ...) -> None: ...
+
+class GenerateReply(_message.Message):
+    __slots__ = ("config", "problems")
+    CONFIG_FIELD_NUMBER: _ClassVar[int]
+    PROBLEMS_FIELD_NUMBER: _ClassVar[int]
+    config: Encoded
+    problems: _containers.RepeatedCompositeFieldContainer[Problem]
+    def __init__(self, config: _Optional[_Union[Encoded, _Mapping]] = ..., problems: _Optional[_Iterable[_Union[Problem, _Mapping]]] = ...) -> None: ...
+
 class DataRequest(_message.Message):
     __slots__ = ("type", "config", "meta", "abilities")
     TYPE_FIELD_NUMBER: _ClassVar[int]
@@ -727,7 +751,7 @@ class CallReply(_message.Message):
     def __init__(self, value: _Optional[_Union[Encoded, _Mapping]] = ..., error: _Optional[_Union[CallError, _Mapping]] = ...) -> None: ...
 
 class FunctionsReply(_message.Message):
-    __slots__ = ("functions",)
+    __slots__ = ("functions", "problems")
     class FunctionsEntry(_message.Message):
         __slots__ = ("key", "value")
         KEY_FIELD_NUMBER: _ClassVar[int]
@@ -736,8 +760,10 @@ class FunctionsReply(_message.Message):
         value: Function
         def __init__(self, key: _Optional[str] = ..., value: _Optional[_Union[Function, _Mapping]] = ...) -> None: ...
     FUNCTIONS_FIELD_NUMBER: _ClassVar[int]
+    PROBLEMS_FIELD_NUMBER: _ClassVar[int]
     functions: _containers.MessageMap[str, Function]
-    def __init__(self, functions: _Optional[_Mapping[str, Function]] = ...) -> None: ...
+    problems: _containers.RepeatedCompositeFieldContainer[Problem]
+    def __init__(self, functions: _Optional[_Mapping[str, Function]] = ..., problems: _Optional[_Iterable[_Union[Problem, _Mapping]]] = ...) -> None: ...
 
 class Empty(_message.Message):
     __slots__ = ()

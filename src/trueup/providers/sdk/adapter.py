@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import asyncio
 import os
-from collections.abc import AsyncIterator, Callable, Iterator, Sequence
+from collections.abc import AsyncIterator, Callable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from inspect import isawaitable, iscoroutinefunction
@@ -18,9 +18,10 @@ from trueup.providers.protocol import Applied, Lease, Listed, Planned, RawObject
 from trueup.providers.sdk.describe import describe, functions_of
 from trueup.providers.sdk.errors import Error, NotFound, NotKnownYet, diagnose
 from trueup.providers.sdk.kinds import Configurable, Ephemeral, ProviderBase, Resource
-from trueup.providers.sdk.objects import Model
+from trueup.providers.sdk.objects import Field, Model
 from trueup.providers.sdk.planning import check_attributes, plan_value, replacing_attributes
 from trueup.providers.stored import prepare_upgrade, prune
+from trueup.schema import FunctionSchema
 from trueup.values import json
 from trueup.values.paths import unknown_as_null
 from trueup.values.value import Value, null, object_of, unknown
@@ -152,6 +153,9 @@ class PythonProvider:
                 return []
             return [self._remote(type, _state(model, resource), warnings=resource._warnings)]
 
+    async def generate_config(self, type: str, value: Value) -> Remote:
+        return Remote(value)
+
     async def read_data(self, type: str, config: Value, meta: Value | None) -> Remote:
         model = self._model(Mode.DATA, type)
         with self._guard(f"Reading {type}", model, config):
@@ -202,6 +206,9 @@ class PythonProvider:
 
     def list_objects(self, type: str, config: Value, with_values: bool, limit: int) -> AsyncIterator[Listed]:
         raise error("Unsupported list resource", f"Providers written in Python can't list {type} objects.")
+
+    async def functions(self) -> Mapping[str, FunctionSchema]:
+        return self.schema.functions
 
     def call_function(self, name: str, arguments: Sequence[Value]) -> Value:
         function = self._functions[name]
@@ -322,6 +329,10 @@ def _starting_point(model: Model, prior: Value, planned: Value, config: Value) -
     for field in model.fields:
         if field.options.write_only:
             parts[field.name] = config.data[field.name]
+        elif (hidden := _write_only_inside(field)) and (written := config.data[field.name]).is_present:
+            parts[field.name] = object_of(
+                parts[field.name].data | {name: written.data[name] for name in hidden}
+            )
         elif prior.is_present and not parts[field.name].is_known:
             parts[field.name] = prior.data[field.name]
     return unknown_as_null(object_of(parts))
@@ -331,7 +342,17 @@ def _state(model: Model, resource: Resource[Any]) -> Value:
     for field in model.fields:
         if field.options.write_only:
             setattr(resource, field.member, None)
-    return model.to_value(resource)
+    parts = dict(model.to_value(resource).data)
+    for field in model.fields:
+        if (hidden := _write_only_inside(field)) and parts[field.name].is_present:
+            parts[field.name] = object_of(parts[field.name].data | hidden)
+    return object_of(parts)
+
+
+def _write_only_inside(field: Field) -> dict[str, Value]:
+    """The write-only attributes of a nested block, each as the null that a plan or a state holds."""
+    inner = field.shape.model.fields if field.shape.model else ()
+    return {each.name: null(each.shape.type) for each in inner if each.options.write_only}
 
 
 def _half_created(model: Model, resource: Resource[Any]) -> Value:

@@ -204,10 +204,12 @@ def _field(cls: type, member: str, annotation: Any, options: Options) -> Field:
             raise TypeError("A block must be an sdk.Object, or a list, set or dict of one.")
         if options.block and (options.sensitive or options.computed or options.default is not None):
             raise TypeError("A block can't be sensitive or computed, nor have a default. Its attributes can.")
-        if inner and (inner.has_write_only or (inner.blocks and not options.block)):
-            raise TypeError(
-                "A nested object can't have write-only attributes, nor blocks unless it is a block."
-            )
+        if inner and inner.blocks and not options.block:
+            raise TypeError("A nested object can't have blocks unless it is a block.")
+        if inner and inner.has_write_only:
+            is_deeper = any(child.block.has_write_only for child in inner.children.values())
+            if is_deeper or not options.block or shape.nesting is not Nesting.SINGLE:
+                raise TypeError("Only a single, outermost block can have nested write-only attributes.")
         if options.write_only and (inner or options.computed or options.default is not None):
             raise TypeError("A write-only attribute can't be nested or computed, nor have a default.")
     except TypeError as problem:

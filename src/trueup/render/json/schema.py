@@ -58,7 +58,7 @@ def _block(block: Block) -> dict[str, Any]:
 
 
 def _bounds(nested: Nested) -> dict[str, Any]:
-    return without_empty(min_items=nested.min_items, max_items=nested.max_items)
+    return without_empty(min_items=nested.min_items, max_items=nested.max_items, computed=nested.computed)
 
 
 def _attributes(block: Block) -> dict[str, Any]:

@@ -55,9 +55,10 @@ def make_function(
     returns: Returns,
     call: Callable[[Sequence[Value]], Value],
     never_null: bool = False,
+    is_pure: bool = False,
 ) -> Function:
     """`returns` gives the type of the result when an unknown argument rules out the call."""
-    return Declared(tuple(parameters), variadic, returns, call, never_null)
+    return Declared(tuple(parameters), variadic, returns, call, never_null, is_pure)
 
 
 @dataclass(slots=True)
@@ -67,6 +68,7 @@ class Declared:
     returns: Returns
     call: Callable[[Sequence[Value]], Value]
     never_null: bool
+    is_pure: bool
 
     def __call__(self, arguments: Sequence[Value]) -> Value:
         parameters = self.parameters
@@ -148,6 +150,7 @@ class Family:
 
     Parameters are given by keyword, under the names that users know. If the implementation takes
     `*arguments`, the last parameter is variadic. In a contextual family it takes the context first.
+    Any other family's functions must be pure.
     """
 
     def __init__(self, contextual: bool = False) -> None:
@@ -179,7 +182,7 @@ class Family:
 
     def lazy(self, run: Callable[[Call, Scope], Value]) -> Callable[[Call, Scope], Value]:
         """Declare a function that evaluates its own arguments."""
-        self.builders[run.__name__.rstrip("_")] = lambda context: LazyFunction(run)
+        self.builders[run.__name__.rstrip("_")] = lambda context: LazyFunction(run, is_pure=True)
         return run
 
     def _add(
@@ -199,7 +202,9 @@ class Family:
 
         def build(context: FunctionContext) -> Function:
             bound = partial(run, context) if self._contextual else run
-            return make_function(parameters, variadic, returns, partial(call, bound), not nullable)
+            return make_function(
+                parameters, variadic, returns, partial(call, bound), not nullable, not self._contextual
+            )
 
         self.builders[name or run.__name__.rstrip("_")] = build
         return run

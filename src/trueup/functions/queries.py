@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+from dataclasses import dataclass
+from functools import lru_cache
+
 from trueup.functions.declare import ANY_VALUE, Family, accept
 from trueup.hcl.evaluation.scope import FunctionError
 from trueup.values import refinements
@@ -13,6 +16,8 @@ from trueup.values.unify import unify
 from trueup.values.value import FALSE, TRUE, Refinement, Value, integer, null, unknown
 
 family = Family()
+
+_SHORT = 16
 
 
 @family.function(BOOL, list=list_type(BOOL))
@@ -44,10 +49,37 @@ def coalesce(*values: Value) -> Value:
     raise FunctionError("no non-null, non-empty-string arguments")
 
 
+@dataclass(eq=False, slots=True)
+class _Same:
+    """A cache's key for some very elements, which costs nothing to hash."""
+
+    items: tuple[Value, ...]
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, _Same) and self.items is other.items
+
+    def __hash__(self) -> int:
+        return id(self.items)
+
+
+def _can_look_up(items: Value, wanted: Value) -> bool:
+    """Whether `_positions` gives what a search would, and is worth having."""
+    return len(items.data) > _SHORT and not items.flags and type(wanted.data) in (str, int)
+
+
+@lru_cache(maxsize=16)
+def _positions(same: _Same) -> dict[tuple[Type, str | int], int]:
+    """Where each string and whole number first is. A loop may search one long list for each element."""
+    numbered = reversed(list(enumerate(same.items)))
+    return {(item.type, item.data): at for at, item in numbered if type(item.data) in (str, int)}
+
+
 @family.function(BOOL, list=DYNAMIC, value=accept(DYNAMIC, allow_null=True))
 def contains(items: Value, wanted: Value) -> Value:
     if not items.type.is_sequence:
         raise FunctionError("argument must be list, tuple, or set")
+    if _can_look_up(items, wanted):
+        return TRUE if (wanted.type, wanted.data) in _positions(_Same(items.data)) else FALSE
     answer = FALSE
     for item in items.data:
         verdict = equals(item, wanted)
@@ -62,6 +94,8 @@ def contains(items: Value, wanted: Value) -> Value:
 def index(items: Value, wanted: Value) -> Value:
     if items.type.kind not in (Kind.LIST, Kind.TUPLE):
         raise FunctionError("argument must be a list or tuple")
+    if _can_look_up(items, wanted) and (wanted.type, wanted.data) in (known := _positions(_Same(items.data))):
+        return integer(known[wanted.type, wanted.data])
     for position, item in enumerate(items.data):
         verdict = equals(item, wanted)
         if verdict.data is not False:

@@ -44,6 +44,7 @@ class Frame(Scope):
         call_scope: Scope | None = None,
     ) -> None:
         super().__init__(names, functions)
+        self.results = {}
         self.module = module
         self.address = address
         self.caller = caller

@@ -10,6 +10,7 @@ from trueup.hcl.evaluation.access import index, traverse
 from trueup.hcl.evaluation.calling import compile_call
 from trueup.hcl.evaluation.conditional import compile_conditional
 from trueup.hcl.evaluation.failure import Compile, Failure, Fault, Faults, Run, attempt, checked
+from trueup.hcl.evaluation.invariants import reusing
 from trueup.hcl.evaluation.scope import NO_FUNCTIONS, Scope
 from trueup.hcl.syntax import tree
 from trueup.hcl.syntax.json_strings import string_template
@@ -111,12 +112,12 @@ _COMPILERS: dict[type[Expr], Callable[[Any, Compile], Run]] = {
     tree.Traversal: _traversal,
     tree.Index: _index,
     tree.SplatItem: loops.compile_splat_item,
-    tree.Splat: loops.compile_splat,
-    tree.For: loops.compile_for,
-    tree.Call: compile_call,
+    tree.Splat: reusing(loops.compile_splat),
+    tree.For: reusing(loops.compile_for),
+    tree.Call: reusing(compile_call),
     tree.Unary: operators.compile_unary,
     tree.Binary: operators.compile_binary,
-    tree.Conditional: compile_conditional,
+    tree.Conditional: reusing(compile_conditional),
     tree.Parentheses: lambda node, compile: compile(node.inner),
     tree.Interpolation: lambda node, compile: compile(node.inner),
     tree.TupleExpr: constructors.compile_tuple,

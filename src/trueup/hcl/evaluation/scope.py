@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import TypeAlias
 
 from trueup.base.diagnostics import error, suggestion
-from trueup.hcl.syntax.tree import Call, Reference
+from trueup.hcl.syntax.tree import Call, Expr, Reference
 from trueup.values.value import Value
 
 
@@ -31,10 +31,17 @@ class LazyFunction:
     """A function that takes its arguments unevaluated, as `try` does."""
 
     call: Callable[[Call, Scope], Value]
+    is_pure: bool = False
 
 
 Function: TypeAlias = Callable[[Sequence[Value]], Value] | LazyFunction
-"""It checks and converts its own arguments, their number included."""
+"""It checks and converts its own arguments, their number included.
+
+If its `is_pure` is true, its result depends on its arguments alone, and a call may be left out.
+"""
+
+Results: TypeAlias = dict[Expr, tuple[list[Value], Value | None]]
+"""For each expression, the values of its references when last seen, and its result if that may be reused."""
 
 NO_FUNCTIONS: Mapping[str, Function] = {}
 """Marks a place where calls are not allowed at all."""
@@ -43,7 +50,7 @@ NO_FUNCTIONS: Mapping[str, Function] = {}
 class Scope:
     """Some names of its own, and whatever its parent offers. Subclasses look further afield."""
 
-    __slots__ = ("functions", "names", "parent")
+    __slots__ = ("functions", "names", "parent", "results")
 
     def __init__(
         self,
@@ -54,9 +61,14 @@ class Scope:
         self.names = names
         self.functions = functions
         self.parent = parent
+        self.results: Results | None = {} if parent is None and type(self) is Scope else None
+        """Shared with its children, for `invariants.py`. A subclass may have them only if its `resolve` is
+        quick and has no effects, since it is then also asked for names that evaluation would not reach."""
 
     def child(self, names: Mapping[str, Value]) -> Scope:
-        return Scope(names, self.functions, self)
+        inner = Scope(names, self.functions, self)
+        inner.results = self.results
+        return inner
 
     def resolve(self, reference: Reference) -> tuple[Value, int]:
         """The value that a reference starts with, and how many of its steps that used up."""

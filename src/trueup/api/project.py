@@ -60,11 +60,11 @@ class Project:
         workspace: str | None = None,
         allow_destroy: Iterable[str] = (),
         env: Mapping[str, str] | None = None,
-        parallelism: int = 10,
+        parallelism: int | None = None,
         lock_timeout: float = 0.0,
         on_event: Callable[[Event], None] | None = None,
     ) -> None:
-        if parallelism < 1:
+        if parallelism is not None and parallelism < 1:
             raise ValueError("parallelism must be at least 1")
         _refuse_strings(var_files=var_files, allow_destroy=allow_destroy)
         self.folder = Path(folder).resolve()

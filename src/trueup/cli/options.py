@@ -40,7 +40,13 @@ ALLOW_DESTROY = repeated(
 )
 INPUT = switch("input", "Never prompt. Fail if an answer is needed.", default=True)
 WORKSPACE = option("workspace", "NAME", "Use this workspace for this one command.")
-PARALLELISM = option("parallelism", "N", "Make at most this many provider calls at once (10).", 10, positive)
+PARALLELISM = option(
+    "parallelism",
+    "N",
+    "Make at most this many provider calls at once (10, and more for refreshes).",
+    None,
+    positive,
+)
 TEST_DIRECTORY = option("test-directory", "DIR", "Look for test files here too (tests).", "tests")
 SHOW_SENSITIVE = switch("show-sensitive", "Print sensitive values in the clear.")
 FRESH_STATE = switch("fresh-state", "Start over, though the history shows that a state has gone missing.")
@@ -131,7 +137,7 @@ def open_root(terminal: Terminal, args: Arguments, listen: Listener | None = Non
         lock=args.get("lock", True),
         lock_timeout=args.get("lock-timeout", 0.0),
         fresh_state=args.get("fresh-state", False),
-        parallelism=args.get("parallelism", 10),
+        parallelism=args.get("parallelism"),
     )
     may_ask = terminal.may_ask and "input" in args.flags
     return Root(terminal.workdir, request, listen or terminal.listen, ask if may_ask else None)

@@ -38,4 +38,7 @@ class RunRequest:
     lock: bool = True
     lock_timeout: float = 0.0
     fresh_state: bool = False
-    parallelism: int = 10
+    parallelism: int | None = None
+    """The most calls at once. If none is given it is 10, and refreshes may go beyond that."""
+    roots_at_once: int = 1
+    """How many roots of a stack may be running, with this one."""

@@ -15,6 +15,8 @@ from trueup.config.loading.folder import module_file_names
 from trueup.config.loading.requirements import provider_requirements
 from trueup.engine.calls.pacing import Pacing
 from trueup.engine.calls.retries import Retries
+from trueup.engine.calls.widening import SparePlaces
+from trueup.engine.calls.width import NARROW
 from trueup.engine.changes import Action, Plan, PlanMode, PlanOptions
 from trueup.engine.evaluation.run import Run
 from trueup.guards.rules import Guards
@@ -91,7 +93,9 @@ class Session:
 
     @cached_property
     def pacing(self) -> Pacing:
-        return Pacing(self.root.settings.limits, self.root.emit)
+        request = self.root.request
+        spare = None if request.parallelism else SparePlaces(request.roots_at_once)
+        return Pacing(self.root.settings.limits, self.root.emit, spare)
 
     def run(self) -> Run:
         """What the engine's operations take."""
@@ -102,7 +106,7 @@ class Session:
             self.plugins,
             root.emit,
             root.workspace,
-            root.request.parallelism,
+            root.request.parallelism or NARROW,
             self.stop,
             pacing=self.pacing,
             retries=Retries(

@@ -47,7 +47,8 @@ class Request:
     refresh: bool = True
     lock: bool = True
     lock_timeout: float = 0.0
-    parallelism: int = 10
+    parallelism: int | None = None
+    roots_at_once: int = 1
     will_apply: bool = False
     """Whether what would stop an apply is an error in a plan, and not a warning."""
     saves: bool = False
@@ -76,6 +77,7 @@ class Request:
             lock=self.lock,
             lock_timeout=self.lock_timeout,
             parallelism=self.parallelism,
+            roots_at_once=self.roots_at_once,
         )
 
 

@@ -12,6 +12,7 @@ from trueup.engine.apply import apply
 from trueup.engine.calls.pacing import Pacing
 from trueup.engine.calls.retries import Retries
 from trueup.engine.calls.timings import Timings
+from trueup.engine.calls.widening import SparePlaces
 from trueup.engine.changes import PlanOptions
 from trueup.engine.events import Notice
 from trueup.engine.plan import plan
@@ -79,16 +80,19 @@ class Weather(Cloud):
         self.is_new = lambda address: False
         self.timed = False
 
-    def go(self, text, settings="", applying=True, parallelism=10, recorder=Recorder):
+    def go(self, text, settings="", applying=True, parallelism=10, recorder=Recorder, roots=1):
+        """With a `parallelism` of None, refreshes widen."""
         (self.workdir.root / "trueup.hcl").write_text(settings)
         loaded = load_settings(self.workdir)
         self.calls, self.events, self.most_running = [], [], 0
 
         async def both():
-            self.pacing = Pacing(loaded.limits, self.events.append)
+            self.pacing = Pacing(
+                loaded.limits, self.events.append, None if parallelism else SparePlaces(roots)
+            )
             self.pacing.timings = Timings(asyncio.get_running_loop().time) if self.timed else None
             retries = Retries(loaded.retries, self.is_new)
-            run = replace(self._run(text, parallelism), pacing=self.pacing, retries=retries)
+            run = replace(self._run(text, parallelism or 10), pacing=self.pacing, retries=retries)
             try:
                 with self.pacing.phase("plan"):
                     found = await plan(run, self.state, {}, PlanOptions())

@@ -75,7 +75,7 @@ def stack_request(terminal: Terminal, args: Arguments) -> Request:
         refresh=args.get("refresh", True),
         lock=args.get("lock", True),
         lock_timeout=args.get("lock-timeout", 0.0),
-        parallelism=args.get("parallelism", 10),
+        parallelism=args.get("parallelism"),
         markdown=args.get("markdown", False),
         unmanaged=bool(args.get("unmanaged") or args.get("unmanaged-type")),
         unmanaged_types=tuple(args.get("unmanaged-type", ())),

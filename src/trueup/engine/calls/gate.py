@@ -2,7 +2,7 @@
 
 A `Connection` keeps its provider to this file, so a caller has to take a `Turn` from a `Gate`. A turn begins
 after the limits in `trueup.hcl`, the cloud's pace and a free slot allow it, and repeats the calls that are
-safe to repeat.
+safe to repeat. Only a refresh may begin without a slot, as `widening.py` explains.
 """
 
 from __future__ import annotations
@@ -15,9 +15,10 @@ from typing import Protocol, TypeVar
 
 from trueup.base.addresses import Instance, Mode, ObjectAddress, ProviderConfig, ProviderSource
 from trueup.base.diagnostics import Diagnostic, TrueupError, error
-from trueup.engine.calls.pacing import Lane
-from trueup.engine.calls.retries import RetriedRun, Retries
+from trueup.engine.calls.pacing import Lane, Place
+from trueup.engine.calls.retries import RetriedRun, Retries, pause
 from trueup.engine.calls.tasks import Slots
+from trueup.engine.calls.widening import SparePlaces
 from trueup.providers.protocol import Applied, Lease, Listed, Planned, Provider, RawObject, Remote
 from trueup.schema import FunctionSchema, ProviderSchema
 from trueup.values.value import NULL, Value, null
@@ -72,15 +73,16 @@ class Gate:
     ) -> Turn:
         """A turn to hold for one step's calls about an instance, or about a type where there is no instance.
 
-        A `plan` step seldom reaches the cloud, so it is not paced. `needs` gives the blocks that the instance
-        depends on, for the timings. Never wait for one turn while holding another.
+        A `plan` step seldom reaches the cloud, so it is not paced. Only a `refresh` step widens. `needs`
+        gives the blocks that the instance depends on, for the timings. Never wait for one turn while holding
+        another.
         """
         type = about if isinstance(about, str) else about.resource.type
         lane = self._lanes.get((connection, type))
         if lane is None:
             lane = self._run.pacing.lane(connection.address, type, connection._provider)
             self._lanes[connection, type] = lane
-        return Turn(self._run, self.slots, lane, connection, type, about, step, needs)
+        return Turn(self._run, Place(lane, self.slots), lane, connection, type, about, step, needs)
 
     # These take no turn: a lease would lapse in the queue, evaluation can't wait for one, and the others come
     # once the slots are closed.
@@ -108,7 +110,7 @@ class Turn:
     """The calls of `Provider` for one resource type, which work only inside `async with`."""
 
     _run: _Run
-    _slots: Slots
+    _place: Place
     _lane: Lane
     connection: Connection
     type: str
@@ -122,7 +124,7 @@ class Turn:
     async def __aenter__(self) -> Turn:
         if timed := self._run.pacing.timings:
             self._ready = asyncio.get_running_loop().time()
-        await self._lane.enter(self._slots, paced=self._step != "plan")
+        await self._place.take(self._step != "plan", self._step == "refresh")
         if timed:
             self._started = asyncio.get_running_loop().time()
         self._is_held = True
@@ -130,7 +132,7 @@ class Turn:
 
     async def __aexit__(self, *_: object) -> None:
         self._is_held = False
-        self._lane.leave(self._slots)
+        self._place.leave()
         if (timings := self._run.pacing.timings) and not isinstance(self._about, str):
             now = asyncio.get_running_loop().time()
             timings.add(self._about, self._step, self._needs(), self._ready, self._started, now)
@@ -150,26 +152,27 @@ class Turn:
         return warnings
 
     def upgrade(self, stored: RawObject) -> Awaitable[Remote]:
-        return self._provider.upgrade(self.type, stored)
+        return self._fairly(partial(self._provider.upgrade, self.type, stored))
 
     def move(self, source: ProviderSource, source_type: str, stored: RawObject) -> Awaitable[Remote]:
-        return self._provider.move(source, source_type, stored, self.type)
+        return self._fairly(partial(self._provider.move, source, source_type, stored, self.type))
 
     def plan(self, prior: Remote, proposed: Value, config: Value, meta: Value | None) -> Awaitable[Planned]:
-        return self._provider.plan(self.type, prior, proposed, config, meta)
+        return self._fairly(partial(self._provider.plan, self.type, prior, proposed, config, meta))
 
     def generate_config(self, value: Value) -> Awaitable[Remote]:
         return self._provider.generate_config(self.type, value)
 
     def plan_action(self, config: Value) -> Awaitable[Sequence[Diagnostic]]:
-        return self._provider.plan_action(self.type, config)
+        return self._fairly(partial(self._provider.plan_action, self.type, config))
 
     def read(self, current: Remote) -> Awaitable[Remote]:
-        return self._retried(partial(self._provider.read, self.type, current, self.connection.no_meta))
+        call = self._reading(current, self.connection.no_meta)
+        return self._run.retries.read(self._run, self.connection.address, self.type, self._about, call)
 
     def refresh(self, address: ObjectAddress, current: Remote, meta: Value | None) -> Awaitable[Remote]:
         """Read an object of the state. If it is new and reads as missing, it is given a moment to appear."""
-        call = partial(self._provider.read, self.type, current, meta or self.connection.no_meta)
+        call = self._reading(current, meta or self.connection.no_meta)
         return self._run.retries.refresh(self._run, self.connection.address, address, call)
 
     def read_data(self, config: Value, meta: Value | None) -> Awaitable[Remote]:
@@ -219,9 +222,10 @@ class Turn:
 
         return self._run.retries.create(self._run, self.type, self._about, attempt)
 
-    def open_ephemeral(self, config: Value) -> Awaitable[Lease]:
+    async def open_ephemeral(self, config: Value) -> Lease:
         """Open it once only, since a failed attempt may have left a lease."""
-        return self._provider.open_ephemeral(self.type, config)
+        async with self._run.pacing.narrowed():
+            return await self._provider.open_ephemeral(self.type, config)
 
     def invoke_action(
         self, config: Value, progress: Callable[[str], None]
@@ -229,4 +233,64 @@ class Turn:
         return self._provider.invoke_action(self.type, config, progress)
 
     def _retried(self, call: Callable[[], Awaitable[T]]) -> Awaitable[T]:
-        return self._run.retries.read(self._run, self.connection.address, self.type, self._about, call)
+        fair = partial(self._fairly, call)
+        return self._run.retries.read(self._run, self.connection.address, self.type, self._about, fair)
+
+    def _reading(self, current: Remote, meta: Value | None) -> Callable[[], Awaitable[Remote]]:
+        call: Callable[[], Awaitable[Remote]] = partial(self._provider.read, self.type, current, meta)
+        if self._step == "refresh" and self._lane.refreshes:
+            call = partial(self._lane.refreshes.timed, self.type, call)
+        # Some providers take any failure for an object that is gone.
+        return partial(self._fairly, call, _is_gone)
+
+    async def _fairly(
+        self, call: Callable[[], Awaitable[T]], is_doubtful: Callable[[T], bool] | None = None
+    ) -> T:
+        """Make a call that changes nothing. If it fails while the run may be wide, make it again narrow."""
+        spare = self._run.pacing.spare
+        if spare is None:
+            return await call()
+        start = spare.now()
+        try:
+            reply = await call()
+        except TrueupError:
+            if self._step != "plan":
+                spare.suspect_neighbours()
+            if start >= spare.settled_at:
+                raise
+            return await self._narrowly(spare, call, is_doubtful, has_failed=True)
+        if is_doubtful and is_doubtful(reply) and start < spare.settled_at:
+            return await self._narrowly(spare, call, is_doubtful, has_failed=False)
+        return reply
+
+    async def _narrowly(
+        self,
+        spare: SparePlaces,
+        call: Callable[[], Awaitable[T]],
+        is_doubtful: Callable[[T], bool] | None,
+        has_failed: bool,
+    ) -> T:
+        """Repeat a call on a narrow run. If it then passes, the widths were to blame."""
+        widths = self._run.pacing.widths()
+        if has_failed and self._step == "refresh" and self._lane.refreshes:
+            self._lane.refreshes.width.narrow()
+        self._place.give_up_spare()
+        async with spare.withheld():
+            await self._place.ensure_slot()
+            start = spare.now()
+            try:
+                reply = await call()
+            except TrueupError:
+                if start >= spare.settled_at or not await pause(
+                    spare.settled_at - spare.now(), self._run.stop
+                ):
+                    raise
+                reply = await call()
+            if not (is_doubtful and is_doubtful(reply)):
+                for width, places in widths:
+                    width.overloaded(places)
+            return reply
+
+
+def _is_gone(reply: Remote) -> bool:
+    return reply.value.is_null

@@ -1,15 +1,17 @@
-"""What a turn waits for: the limits in `trueup.hcl`, its cloud's pace, and only then a slot."""
+"""What a turn waits for: the limits in `trueup.hcl`, its provider's width, a slot and its cloud's pace."""
 
 from __future__ import annotations
 
 import asyncio
 from collections.abc import Sequence
-from contextlib import AbstractContextManager, nullcontext
+from contextlib import AbstractAsyncContextManager, AbstractContextManager, nullcontext
 from fnmatch import fnmatchcase
 from functools import partial
 from typing import TYPE_CHECKING, NamedTuple
 
 from trueup.engine.calls.pace import Pace
+from trueup.engine.calls.widening import Refreshes, SparePlaces
+from trueup.engine.calls.width import NARROW, Width
 from trueup.engine.events import Listener, Notice
 from trueup.providers.protocol import Provider, Watched
 
@@ -27,40 +29,85 @@ class Lane(NamedTuple):
     limits: list[asyncio.Semaphore]
     counts_itself: bool
     """The provider reports each request. If it doesn't, a call counts as one."""
+    refreshes: Refreshes | None
+    """None if the user has fixed the width."""
 
-    async def enter(self, slots: Slots, paced: bool) -> None:
-        """Take a place in each limit and a slot, or else nothing."""
-        taken = 0
+
+class Place:
+    """All that one turn holds: a place in each limit, and a slot or else a spare place."""
+
+    __slots__ = ("_has_slot", "_is_spare", "_lane", "_limits_taken", "_refreshes", "_slots")
+
+    def __init__(self, lane: Lane, slots: Slots) -> None:
+        self._lane = lane
+        self._slots = slots
+        self._limits_taken = 0
+        self._refreshes: Refreshes | None = None
+        self._has_slot = self._is_spare = False
+
+    async def take(self, paced: bool, may_be_spare: bool) -> None:
+        """Take all of it, or else nothing."""
+        lane, slots = self._lane, self._slots
         try:
-            for limit in self.limits:
+            for limit in lane.limits:
                 await limit.acquire()
-                taken += 1
-            # The pace is looked at last, since the throttling may have begun during the wait for a slot.
-            await slots.__aenter__()
-            if paced and self.pace.rate:
-                # It is waited for outside the slot, so that a throttled provider holds up no other.
-                slots.release()
-                await self.pace.admit(slots.stop)
+                self._limits_taken += 1
+            if may_be_spare and lane.refreshes:
+                self._is_spare = await lane.refreshes.enter()
+                self._refreshes = lane.refreshes
+            if self._is_spare:
+                slots.refuse_if_closed()
+            else:
+                # The pace is looked at last, since the throttling may have begun during the wait for a slot.
                 await slots.__aenter__()
+                if paced and lane.pace.rate:
+                    # It is waited for outside the slot, so that a throttled provider holds up no other.
+                    slots.release()
+                    await lane.pace.admit(slots.stop)
+                    await slots.__aenter__()
+                self._has_slot = True
         except BaseException:
-            for limit in self.limits[:taken]:
-                limit.release()
+            self.leave()
             raise
-        if paced and not self.counts_itself:
-            self.pace.request()
+        if paced and not lane.counts_itself:
+            lane.pace.request()
 
-    def leave(self, slots: Slots) -> None:
-        slots.release()
-        for limit in reversed(self.limits):
-            limit.release()
+    def give_up_spare(self) -> None:
+        if self._is_spare and self._refreshes:
+            self._is_spare = False
+            self._refreshes.give_up_spare()
+
+    async def ensure_slot(self) -> None:
+        """Like any turn, this is refused once the run has stopped."""
+        self._slots.refuse_if_closed()
+        if not self._has_slot:
+            await self._slots.__aenter__()
+            self._has_slot = True
+
+    def leave(self) -> None:
+        if self._has_slot:
+            self._slots.release()
+        if self._refreshes:
+            self._refreshes.leave(self._is_spare)
+        if self._limits_taken:
+            for limit in reversed(self._lane.limits[: self._limits_taken]):
+                limit.release()
 
 
 class Pacing:
     """One for a whole command, so that an apply starts at the pace that its plan learnt."""
 
-    def __init__(self, limits: Sequence[Limit] = (), emit: Listener = lambda event: None) -> None:
+    def __init__(
+        self,
+        limits: Sequence[Limit] = (),
+        emit: Listener = lambda event: None,
+        spare: SparePlaces | None = None,
+    ) -> None:
+        """With no `spare` places, refreshes never widen."""
         self.paces: dict[ProviderConfig, Pace] = {}
         self.timings: Timings | None = None
+        self.spare = spare
+        self._refreshes: dict[ProviderConfig, Refreshes] = {}
         self._emit = emit
         self._announced = False
         # Types go first, so that a call which waits for its type keeps no other type from the provider.
@@ -70,7 +117,19 @@ class Pacing:
     def lane(self, address: ProviderConfig, type: str, provider: Provider) -> Lane:
         pace = self.pace(address)
         limits = [held for limit, held in self._limits if _covers(limit, address, type)]
-        return Lane(pace, limits, isinstance(provider, Watched) and provider.watch(pace))
+        if self.spare and address not in self._refreshes:
+            self._refreshes[address] = Refreshes(self.spare, pace)
+        counts_itself = isinstance(provider, Watched) and provider.watch(pace)
+        return Lane(pace, limits, counts_itself, self._refreshes.get(address))
+
+    def narrowed(self) -> AbstractAsyncContextManager[None]:
+        """Keeps the run narrow, for a call whose failure must not be the fault of a wide one."""
+        return self.spare.withheld() if self.spare else nullcontext()
+
+    def widths(self) -> list[tuple[Width, int]]:
+        """Those that are now wide, each with its number of places."""
+        widths = (refreshes.width for refreshes in self._refreshes.values())
+        return [(width, width.places) for width in widths if width.places > NARROW]
 
     def phase(self, name: str) -> AbstractContextManager[None]:
         return self.timings.phase(name) if self.timings else nullcontext()

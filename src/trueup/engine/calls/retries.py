@@ -35,6 +35,8 @@ T = TypeVar("T")
 
 _FIRST_DELAY, _LONGEST_DELAY = 0.5, 10.0
 _READ_SECONDS = 15.0
+_QUOTA_SECONDS = 60.0
+"""Many quotas are for a minute, and a wide run can use one up that a narrow run would have kept within."""
 _CREATE_SECONDS = 120.0
 _MISSING_SECONDS = 3.0
 _IN_STATE_ONLY = ("null", "random", "terraform", "time", "tls")
@@ -108,7 +110,10 @@ class Retries:
                 if refusal := re.search(THROTTLED, "\n".join(errors)):
                     run.pacing.pace(provider).refuse(f'its API ("{refusal[0]}")')
                 slow = now() - start > _READ_SECONDS
-                seconds = min((self._read_patience(type, text, slow) for text in errors), default=0.0)
+                spare = run.pacing.spare
+                was_wide = bool(spare and spare.was_used and spare.settled_at > start - _QUOTA_SECONDS)
+                patience = (self._read_patience(type, text, slow, was_wide) for text in errors)
+                seconds = min(patience, default=0.0)
                 backoff = backoff or _Backoff(run, f"{about}: Reading failed. Trying again")
                 if not await backoff.wait(seconds):
                     raise
@@ -130,7 +135,7 @@ class Retries:
         until = self._missing_until = self._missing_until or now() + _MISSING_SECONDS
         for delay in _delays():
             left = until - now()
-            if not await _sleep(min(delay, left), run.stop):
+            if not await pause(min(delay, left), run.stop):
                 break
             found = await self.read(run, provider, type, address, call)
             if not found.value.is_null or left <= delay:
@@ -152,8 +157,10 @@ class Retries:
                 break
         return result
 
-    def _read_patience(self, type: str, text: str, slow: bool) -> float:
+    def _read_patience(self, type: str, text: str, slow: bool, was_wide: bool) -> float:
         """A provider that has itself spent longer on retries than this would is taken at its word."""
+        if was_wide and re.search(THROTTLED, text):
+            return self._patience(type, text, _QUOTA_SECONDS + _READ_SECONDS)
         passes = re.search(THROTTLED, text) or re.search(PASSING, text)
         return self._patience(
             type, text, _READ_SECONDS if passes and not (slow and re.search(GAVE_UP, text)) else 0.0
@@ -195,7 +202,7 @@ class _Backoff:
         if self._notice:
             self._run.emit(Notice(f"{self._notice} for up to {patience:g}s."))
             self._notice = ""
-        return await _sleep(min(next(self._delays), left), self._run.stop)
+        return await pause(min(next(self._delays), left), self._run.stop)
 
 
 def _may_have_landed(text: str) -> bool:
@@ -215,8 +222,8 @@ def _delays() -> Iterator[float]:
     return pauses(_FIRST_DELAY, _LONGEST_DELAY, jitter=True)
 
 
-async def _sleep(seconds: float, stop: asyncio.Event) -> bool:
-    """False if the run is asked to stop first."""
+async def pause(seconds: float, stop: asyncio.Event) -> bool:
+    """Sleep. False if the run is asked to stop first."""
     with suppress(TimeoutError):
         async with asyncio.timeout(max(seconds, 0)):
             await stop.wait()

@@ -23,7 +23,7 @@ class Slots:
     """
 
     def __init__(self, count: int, stop: asyncio.Event, refusal: Callable[[], Exception] = Skipped) -> None:
-        self._free = count
+        self._count = self._free = count
         self._refusal = refusal
         self.stop = stop
         self._waiting: deque[tuple[float, asyncio.Future[None]]] = deque()
@@ -36,7 +36,7 @@ class Slots:
         return asyncio.get_running_loop()
 
     async def __aenter__(self) -> None:
-        if self._free:
+        if self._free > 0:
             self._free -= 1
         else:
             granted = self._loop.create_future()
@@ -54,6 +54,22 @@ class Slots:
     async def __aexit__(self, *_: object) -> None:
         self.release()
 
+    @property
+    def has_queue(self) -> bool:
+        return bool(self._waiting)
+
+    def refuse_if_closed(self) -> None:
+        """For work that needs no slot, but must stop with the rest."""
+        if self.closed or self.stop.is_set():
+            raise self._refusal()
+
+    def resize(self, count: int) -> None:
+        """Those who hold a slot keep it, even if there are now fewer."""
+        if count != self._count:
+            self._free += count - self._count
+            self._count = count
+            self._hand_over()
+
     def release(self) -> None:
         self._free += 1
         if not self._waiting:
@@ -66,7 +82,7 @@ class Slots:
 
     def _hand_over(self) -> None:
         self._will_hand_over = False
-        while self._free and self._waiting:
+        while self._free > 0 and self._waiting:
             _, granted = self._waiting.popleft()
             if not granted.cancelled():
                 self._free -= 1

@@ -47,3 +47,8 @@ class Run:
     harness: Harness | None = None
     pacing: Pacing = field(default_factory=Pacing)
     retries: Retries = field(default_factory=Retries)
+
+    @property
+    def most_refreshes(self) -> int:
+        """How many may be under way at once, at the widest."""
+        return self.parallelism + (self.pacing.spare.count if self.pacing.spare else 0)

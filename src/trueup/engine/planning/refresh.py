@@ -110,7 +110,7 @@ class Refresher:
 
         async def refresh(group: list[ObjectAddress], awaited: list[ResourceNode]) -> bool:
             is_ready = all([await asyncio.shield(evaluated(node)) for node in awaited])
-            return is_ready and await each(group, one, walk.run.parallelism)
+            return is_ready and await each(group, one, walk.run.most_refreshes)
 
         preparing = {node for node in walk.graph.resources.values() if may_prepare_others(node)}
         for block, group in groups.items():

@@ -49,6 +49,22 @@ class Strength(IntEnum):
     NEEDED = 5
 
 
+_WEAKEST = min(Strength)
+_BETWEEN_DELETES = [
+    (Phase.EARLY_DELETE, False, Strength.BETWEEN_DELETES),
+    (Phase.LATE_DELETE, False, Strength.BETWEEN_DELETES),
+]
+_RULES = {
+    Phase.PUT: [
+        (Phase.EARLY_DELETE, True, Strength.PUT_AND_DELETE),
+        (Phase.LATE_DELETE, False, Strength.PUT_AND_DELETE),
+    ],
+    Phase.EARLY_DELETE: [*_BETWEEN_DELETES, (Phase.PUT, False, Strength.PUT_AND_DELETE)],
+    Phase.LATE_DELETE: [*_BETWEEN_DELETES, (Phase.PUT, True, Strength.DEPENDENCY_BEFORE_LATE_DELETE)],
+}
+"""By a dependent's phase: a phase of its dependency, whether that goes first, and how strongly."""
+
+
 def late_blocks(late: Iterable[Step], deletes: Iterable[Step]) -> set[str]:
     """What a late delete depended on must be deleted late too."""
     needs: dict[str, set[str]] = {}
@@ -65,20 +81,22 @@ def order(steps: Iterable[Step]) -> dict[Group, list[Group]]:
     edges: dict[Group, dict[Group, Strength]] = {Group(step.phase, step.block): {} for step in distinct}
     providers = {step.block: step.provider for step in distinct}
 
-    def wait(later: Group, earlier: Group, strength: Strength) -> None:
-        if later in edges and earlier in edges:
-            edges[later][earlier] = max(strength, edges[later].get(earlier, strength))
+    groups = {phase: {group.block: group for group in edges if group.phase is phase} for phase in Phase}
 
+    # One module that depends on another joins every pair of their blocks, so this is done by sets.
     for step in distinct:
-        here = Group(step.phase, step.block)
-        for block in step.configured_after:
-            wait(here, Group(Phase.PUT, block), Strength.NEEDED)
-        for block in {*step.depended_on, *step.depends_on} & providers.keys() - {step.block}:
-            limit = Strength.NEEDED if block in step.depended_on else Strength.FROM_NEW_CODE
-            if providers[block] != step.provider:
-                limit = Strength.ACROSS_PROVIDERS
-            for later, earlier, strength in _rules(here, block):
-                wait(later, earlier, min(strength, limit))
+        here, puts = Group(step.phase, step.block), groups[Phase.PUT]
+        edges[here].update({puts[block]: Strength.NEEDED for block in step.configured_after if block in puts})
+        for phase, goes_first, strength in _RULES[step.phase]:
+            if not (others := groups[phase]):
+                continue
+            recorded = set(step.depended_on)
+            for block in recorded.union(step.depends_on).intersection(others) - {step.block}:
+                limit = Strength.NEEDED if block in recorded else Strength.FROM_NEW_CODE
+                if providers[block] != step.provider:
+                    limit = Strength.ACROSS_PROVIDERS
+                later, earlier = (here, others[block]) if goes_first else (others[block], here)
+                edges[later][earlier] = max(min(strength, limit), edges[later].get(earlier, _WEAKEST))
 
     # An instance keeps its own order itself, but a cycle could still run through it.
     own = {
@@ -101,13 +119,3 @@ def order(steps: Iterable[Step]) -> dict[Group, list[Group]]:
                     if strength > weakest or e not in cycle
                 }
     return {group: list(earlier) for group, earlier in edges.items()}
-
-
-def _rules(dependent: Group, dependency: str) -> list[tuple[Group, Group, Strength]]:
-    early, put, late = (Group(phase, dependency) for phase in Phase)
-    if dependent.phase is Phase.PUT:
-        return [(dependent, early, Strength.PUT_AND_DELETE), (late, dependent, Strength.PUT_AND_DELETE)]
-    deletes = [(early, dependent, Strength.BETWEEN_DELETES), (late, dependent, Strength.BETWEEN_DELETES)]
-    if dependent.phase is Phase.EARLY_DELETE:
-        return [*deletes, (put, dependent, Strength.PUT_AND_DELETE)]
-    return [*deletes, (dependent, put, Strength.DEPENDENCY_BEFORE_LATE_DELETE)]

@@ -98,10 +98,12 @@ TARGETING = (
     repeated("exclude", "ADDRESS", "Plan all but this, and what depends on it. May be repeated."),
     repeated("exclude-file", "FILE", "Like -exclude, with one address a line."),
 )
+MINIMAL_REFRESH = switch("minimal-refresh", "Read only the objects that would change, going by the state.")
 PLANNING = (
     DESTROY_MODE,
     switch("refresh-only", "Plan only to update the state to match the real objects."),
     REFRESH_FIRST,
+    MINIMAL_REFRESH,
     repeated("replace", "ADDRESS", "Replace this instance, even if nothing changed. May be repeated."),
     repeated("invoke", "ADDRESS", "Run this action, and change nothing else."),
     *TARGETING,
@@ -165,6 +167,7 @@ def plan_options(terminal: Terminal, args: Arguments) -> PlanOptions:
     return PlanOptions(
         mode=mode,
         refresh=args.get("refresh", True),
+        minimal_refresh=args.get("minimal-refresh", False),
         targets=_targets(terminal, args, "target"),
         excludes=_targets(terminal, args, "exclude"),
         replace=tuple(map(Instance.parse, args.get("replace", ()))),

@@ -87,6 +87,11 @@ class View:
         except PlanFailed as problem:
             plan, failure = problem.plan, problem
         self.planned(plan)
+        if plan.unread:
+            from trueup.drift.watch.unread import unread_drift
+
+            for drift in unread_drift(session.root, plan):
+                self._terminal.warn(drift)
         if options.mode is PlanMode.NORMAL and any(change.action.deletes for change in plan.changes):
             await self._explain(session, plan)
         return plan, failure

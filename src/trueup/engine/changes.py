@@ -157,6 +157,8 @@ class PlanOptions:
     invoke: tuple[Target, ...] = ()
     generate_config: bool = False
     """Write configuration for imports that have no resource block."""
+    minimal_refresh: bool = False
+    """Read only the objects that would change, going by the state."""
     own_targets: bool = False
     """trueup chose the targets, so what they leave out still passes on its `create_before_destroy`."""
 
@@ -200,6 +202,8 @@ class Plan:
     """The addresses at which an earlier run may have left objects that the state lacks."""
     undoes: list[str] = field(default_factory=list)
     """The changes made by hand that it undoes, such as `aws_s3_bucket.logs.tags["Owner"]`."""
+    unread: list[Instance] = field(default_factory=list)
+    """The objects that `minimal_refresh` left unread, which may not be as `prior_state` has them."""
     errored: bool = False
     config: Config | None = None
     """The code that it was made from, which an apply evaluates. A saved plan loads it from its own files."""

@@ -76,6 +76,13 @@ def _check_options(run: Run, options: PlanOptions) -> None:
             "Incompatible refresh options",
             "With -refresh=false, a refresh-only plan would have nothing to do.",
         )
+    if options.minimal_refresh and not options.refresh:
+        raise error("Incompatible refresh options", "Give -minimal-refresh or -refresh=false, not both.")
+    if options.minimal_refresh and (options.mode is PlanMode.REFRESH_ONLY or options.invoke):
+        raise error(
+            "Incompatible plan mode options",
+            "-minimal-refresh reads only what would change, and with -refresh-only or -invoke nothing would.",
+        )
     for target in options.invoke:
         config = run.config.descendant(tuple(name for name, _ in target.module))
         if (

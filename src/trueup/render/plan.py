@@ -42,7 +42,13 @@ _NO_CHANGES = {
 
 
 def plan_text(plan: Plan, style: Style) -> str:
-    return "".join(_sections(plan, style))
+    text = "".join(_sections(plan, style))
+    return text + _paragraph(unread_note(plan), style) if plan.unread else text
+
+
+def unread_note(plan: Plan) -> str:
+    count = "1 object" if len(plan.unread) == 1 else f"{len(plan.unread):,} objects"
+    return f"-minimal-refresh left {count} unread, so this plan shows no drift there."
 
 
 def drift_entries(plan: Plan, printer: ChangePrinter) -> list[str]:
@@ -114,6 +120,8 @@ def _nothing_planned(plan: Plan, style: Style) -> str:
             + "\n"
         )
     headline, detail = _NO_CHANGES[plan.options.mode]
+    if plan.unread:
+        detail = "trueup compared the state with the configuration, and has nothing to do."
     return _headline("No changes.", Ink.GREEN, headline, style) + _paragraph(detail, style)
 
 

@@ -14,7 +14,7 @@ from trueup.engine.changes import Action, Change, Invocation, Plan, Reason
 from trueup.engine.events import Activity, Event, Finished, Started
 from trueup.render.activity import WORDS, Running, duration, event_name, identifier
 from trueup.render.diagnostics import diagnostic_json
-from trueup.render.plan import UNDOES
+from trueup.render.plan import UNDOES, unread_note
 from trueup.render.tally import Tally, visible_changes
 from trueup.render.values import outputs_json
 from trueup.secrets.known import current
@@ -84,6 +84,8 @@ class JsonStream:
             self.message("planned_action_invocation", text, invocation=_planned_invocation(invocation))
         if plan.undoes:
             self.log(f"{UNDOES}: {', '.join(plan.undoes)}")
+        if plan.unread:
+            self.log(unread_note(plan))
         tally = Tally.of([plan])
         self._summary(f"Plan: {tally.planned()}", tally, "plan")
         if plan.outputs:

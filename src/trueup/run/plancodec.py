@@ -61,6 +61,8 @@ def encode_plan(plan: Plan) -> dict[str, Any]:
         "unsettled": plan.unsettled,
         "generated": list(plan.generated.items()),
         "undoes": plan.undoes,
+        "minimal_refresh": options.minimal_refresh,
+        "unread": plan.unread,
         "errored": plan.errored,
         "types": [dumps(type_to_json(type)) for type in writer.types],
     }
@@ -77,6 +79,7 @@ def decode_plan(data: Mapping[str, Any]) -> Plan:
         replace=tuple(map(_instance, data["replace"])),
         invoke=tuple(map(_target, data["invoke"])),
         generate_config=data["generate_config"],
+        minimal_refresh=data.get("minimal_refresh", False),
     )
     return Plan(
         options=options,
@@ -105,6 +108,7 @@ def decode_plan(data: Mapping[str, Any]) -> Plan:
         unsettled=list(data.get("unsettled", ())),
         generated={_instance(address): text for address, text in data["generated"]},
         undoes=list(data.get("undoes", ())),
+        unread=list(map(_instance, data.get("unread", ()))),
         errored=data["errored"],
     )
 

@@ -19,6 +19,7 @@ from trueup.config.loading.static import static_scope
 from trueup.config.tests.runs import RunBlock, RunFile
 from trueup.engine.calls.pacing import Pacing
 from trueup.engine.calls.retries import Retries
+from trueup.engine.calls.width import NARROW
 from trueup.engine.evaluation.run import Run
 from trueup.engine.validate import validate
 from trueup.functions.table import FunctionContext, functions
@@ -162,7 +163,13 @@ class _FileRun:
         """
         root, config = self._root, self._root.code.suite.config(block)
         run = Run(
-            config, root.workdir, plugins, root.emit, root.workspace, root.request.parallelism, self._stop
+            config,
+            root.workdir,
+            plugins,
+            root.emit,
+            root.workspace,
+            root.request.parallelism or NARROW,
+            self._stop,
         )
         run = replace(run, pacing=self._pacing, retries=Retries(root.settings.retries))
         names = static_scope(config.module, self._inputs, root.workdir, root.workspace, config.folder).names

@@ -38,14 +38,14 @@ class Keeper:
         self.is_unsaved = unsaved is not None
 
     def load(self, root: Root) -> None:
-        watch = self._read(root).watches.get(self.scope(root), Watch())
+        watch = _read(root, self._file).watches.get(self.scope(root), Watch())
         if not self.is_unsaved:
             self.watch = watch
 
     def save(self, root: Root) -> None:
         assert self.watch is not None
         self.is_unsaved = True
-        document, scope = self._read(root), self.scope(root)
+        document, scope = _read(root, self._file), self.scope(root)
         if document.watches.get(scope) != self.watch:
             document.watches[scope] = self.watch
             data = root.encryption.state.encrypt(msgspec.json.encode(document))
@@ -59,31 +59,40 @@ class Keeper:
                 raise error("Failed to store the drift record", detail) from None
         self.is_unsaved = False
 
-    def _read(self, root: Root) -> _Document:
-        data, name = None, f"The drift record in {self._file}"
-        if self._file:
-            with using(self._file), suppress(FileNotFoundError):
-                data = self._file.read_bytes()
-        else:
-            data, name = (
-                _sidecar(root).get(DRIFT_RECORD),
-                f"The drift record of {root.store.location}",
-            )
-        if not data:
-            return _Document(FORMAT_VERSION, {})
-        if is_encrypted(data):
-            data = root.encryption.state.decrypt(data, name).data
-        try:
-            return decode_own(data, _Document, name)
-        except BackendError as problem:
-            raise _damaged(problem) from None
-
     def scope(self, root: Root) -> str:
         options = self._options
         flags = [f"-target={each}" for each in options.targets]
         flags += [f"-exclude={each}" for each in options.excludes]
         flags += [f"-unmanaged-type={glob}" for glob in options.types]
         return " ".join([root.workspace, *sorted(set(flags)), *(["-unmanaged"] if options.unmanaged else [])])
+
+
+def stored_watches(root: Root) -> list[Watch]:
+    """Those of this workspace that keep their records beside its state, whatever part each looks at."""
+    if root.store.state_file.sidecar is None:
+        return []
+    watches = _read(root, None).watches
+    return [watch for scope, watch in watches.items() if scope.partition(" -")[0] == root.workspace]
+
+
+def _read(root: Root, file: Path | None) -> _Document:
+    data, name = None, f"The drift record in {file}"
+    if file:
+        with using(file), suppress(FileNotFoundError):
+            data = file.read_bytes()
+    else:
+        data, name = (
+            _sidecar(root).get(DRIFT_RECORD),
+            f"The drift record of {root.store.location}",
+        )
+    if not data:
+        return _Document(FORMAT_VERSION, {})
+    if is_encrypted(data):
+        data = root.encryption.state.decrypt(data, name).data
+    try:
+        return decode_own(data, _Document, name)
+    except BackendError as problem:
+        raise _damaged(problem) from None
 
 
 def _sidecar(root: Root) -> GuardedSidecar:

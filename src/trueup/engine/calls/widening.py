@@ -1,8 +1,9 @@
 """Refreshes beyond the ten slots, and the way back to ten when that may have done harm.
 
-Ten of a provider configuration's refreshes take slots, as every call does. Those beyond, up to its `Width`, take
-*spare* places, which the whole command shares. While no spare place is in use a run is *narrow*, and puts no more
-load on any API than Terraform or OpenTofu would. So a failure is believed only if it happens on a narrow run.
+Ten of a provider configuration's refreshes take slots, as every call does. Those beyond, up to its `Width`,
+take *spare* places, which the whole command shares. While no spare place is in use a run is *narrow*, and
+puts no more load on any API than Terraform or OpenTofu would. So a failure is believed only if it happens on
+a narrow run.
 """
 
 from __future__ import annotations

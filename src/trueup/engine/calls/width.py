@@ -1,9 +1,9 @@
 """How many refreshes one provider configuration's API serves at once, learnt from how long they take.
 
-The law is TCP Vegas, with its slow start. It works in rounds of one reply for each place. A round's *slowdown* is
-the time that reads spent in flight, over the time that the same work usually takes on a narrow run. An API that
-serves every read at once has a slowdown of 1. One that queues half of them, or whose plugin is quietly waiting
-to retry half of them, has 2, and that shows before the late replies are in.
+The law is TCP Vegas, with its slow start. It works in rounds of one reply for each place. A round's
+*slowdown* is the time that reads spent in flight, over the time that the same work usually takes on a narrow
+run. An API that serves every read at once has a slowdown of 1. One that queues half of them, or whose plugin
+is quietly waiting to retry half of them, has 2, and that shows before the late replies are in.
 
 A busy machine slows replies too, and can't be told from a busy API. Either way more reads would gain nothing.
 """

@@ -147,6 +147,9 @@ class Configurations:
                 header = node.block.block.header if node.block else None
                 decoder = Decoder(None, walk.graph.schemas[address.source].provider, header)
             config = mark_sensitive(walk.graph.schemas[address.source].provider, decoder.decode(scope))
-            self._ready[address] = await connect(walk.run.providers, address, config.deeply_unmarked(), warn)
+            async with walk.run.pacing.narrowed():
+                self._ready[address] = await connect(
+                    walk.run.providers, address, config.deeply_unmarked(), warn
+                )
         except TrueupError as problem:
             raise TrueupError(placed(problem.diagnostics, decoder, str(address), config)) from None

@@ -88,6 +88,8 @@ class Walk(ABC):
         self.problems = Problems()
         self.checks = Checks(graph.nodes, earlier_checks)
         self.gate = Gate(run, Skipped)
+        self.instances_at_once = self.instances_for_each_slot * run.parallelism
+        """Of one block."""
         self.providers = Configurations(self)
         self.cleanup = AsyncExitStack()
         """Unwound when the walk ends, however it ends."""
@@ -285,7 +287,7 @@ class Walk(ABC):
             return self.attempt(evaluate_instance(subject), subject.place)
 
         for keys in self.rounds(frame, node):
-            if not await each(keys, one, self.instances_for_each_slot * self.run.parallelism):
+            if not await each(keys, one, self.instances_at_once):
                 raise Skipped
         survivors = await self.settle_surplus(frame, node)
         if self.omits_absent:

@@ -57,7 +57,7 @@ class Graph:
         self.resources: dict[ConfigResource, ResourceNode] = {
             node.address: node for node in self.nodes if isinstance(node, ResourceNode)
         }
-        self._dependencies: dict[Node, tuple[str, ...]] = {}
+        self._dependencies: dict[int, tuple[str, ...]] = {}
         self.spread_create_before_destroy()
 
     def spread_create_before_destroy(self, among: Container[Node] | None = None) -> None:
@@ -94,12 +94,16 @@ class Graph:
 
     def dependencies(self, node: Node) -> tuple[str, ...]:
         """The same, as state records them."""
-        if node not in self._dependencies:
-            blocks = [
-                each.address for each in self.upstream(node) if each.address.resource.mode is not Mode.ACTION
-            ]
-            self._dependencies[node] = tuple(sorted(map(str, blocks)))
-        return self._dependencies[node]
+        # The blocks of a module with `depends_on` may each have the same thousands.
+        bits = self._upstream_bits.get(node, 0)
+        if bits not in self._dependencies:
+            self._dependencies[bits] = tuple(sorted(filter(None, members(bits, self._recorded_names))))
+        return self._dependencies[bits]
+
+    @cached_property
+    def _recorded_names(self) -> list[str]:
+        """Numbered as the resources are. State records no action, so theirs are empty."""
+        return ["" if block.resource.mode is Mode.ACTION else str(block) for block in self.resources]
 
     @cached_property
     def _numbered(self) -> list[ResourceNode]:

@@ -44,6 +44,7 @@ class Destroyer(StoredWalk):
     ) -> None:
         context = FunctionContext(run.workdir, plan_time=datetime.now(UTC).replace(microsecond=0))
         super().__init__(run, graph, variables, context, state, live=options.refresh)
+        self.instances_at_once = run.most_refreshes
         self.draft = Draft(self, state, options, context)
         self._plan, self._refresher = self.draft.plan, self.draft.refresher
         self.state = self._plan.prior_state
@@ -94,7 +95,7 @@ class Destroyer(StoredWalk):
         is_whole = await each(
             managed,
             lambda a: self.attempt(delete(a), partial(self._refresher.place, a)),
-            self.run.parallelism,
+            self.instances_at_once,
         )
         self.report(as_warnings(mistakes) if is_whole else mistakes)
         for address, stored in self.state.objects.items():
@@ -139,7 +140,7 @@ class Destroyer(StoredWalk):
         outputs = self.draft.selection.roots(self.graph.modules[()].outputs.values())
         if not outputs:
             return
-        options = replace(self._plan.options, mode=PlanMode.NORMAL, refresh=False)
+        options = replace(self._plan.options, mode=PlanMode.NORMAL, refresh=False, minimal_refresh=False)
         quiet = replace(self.run, emit=lambda event: None)
         with suppress(TrueupError):  # An output that can't be planned keeps its value.
             planner = Planner(

@@ -31,7 +31,11 @@ class Draft:
         )
         self._check_moves(options, moves, blocked)
         self.refresher = Refresher(
-            walk, state, moves, lambda each: options.refresh and not self.removals.forgets(each)
+            walk,
+            state,
+            moves,
+            lambda each: options.refresh and not self.removals.forgets(each),
+            options.minimal_refresh,
         )
         variables = {
             name: (walk.variables[name].value if name in walk.variables else variable.default or NULL).marked(
@@ -58,6 +62,8 @@ class Draft:
         plan.drift = [
             each for each in self.refresher.drift() if keeps_moves or each.action is not Action.NOOP
         ]
+        unread = (address.instance for address in self.refresher.unread if address.deposed is None)
+        plan.unread = sorted(unread, key=Instance.sort_key)
         destroys = plan.options.mode is PlanMode.DESTROY
         plan.checks = (Checks(self._walk.graph.nodes) if destroys else self._walk.checks).results()
         plan.relevant = relevant_attributes(self._walk.graph, plan)

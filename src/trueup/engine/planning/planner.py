@@ -11,6 +11,7 @@ from typing import final
 from trueup.base.addresses import AbsResource, ConfigResource, Instance, Key, Mode, ObjectAddress
 from trueup.base.diagnostics import TrueupError, error
 from trueup.config.loading.inputs import Input
+from trueup.engine.calls.gate import Connection
 from trueup.engine.calls.tasks import Skipped, each
 from trueup.engine.changes import Action, Change, PlanMode, PlanOptions, Reason, Status
 from trueup.engine.evaluation.conditions import as_warnings
@@ -66,6 +67,7 @@ class Planner(Walk):
             self.draft.selection,
         )
         self.only_refreshes = options.mode is PlanMode.REFRESH_ONLY or bool(options.invoke)
+        self.instances_at_once = run.most_refreshes
         self.protects = hooks.protects
         self.conditions_stop = hooks.conditions_stop and not self.only_refreshes
         self.broken_conditions_stop = self.only_refreshes
@@ -203,7 +205,7 @@ class Planner(Walk):
             work = self.hooks.surplus(address, partial(plan_end, address))
             return self.attempt(work, partial(self.refresher.place, address))
 
-        return await each(objects, one, self.run.parallelism)
+        return await each(objects, one, self.instances_at_once)
 
     async def instance(self, subject: Subject) -> Value:
         if not self.selection.includes(subject.address):
@@ -245,17 +247,20 @@ class Planner(Walk):
             prior = await self.refresher.get(
                 address, connection.address, self.providers.meta(subject, connection)
             )
-        stored = objects.get(address)
         self.check_before(subject)
+        settled = None
+        if not self.only_refreshes:
+            subject.configure()
+            if address in self.refresher.unread:
+                settled = await self._unchanged(subject, connection, prior)
+                if settled is None:
+                    meta = self.providers.meta(subject, connection)
+                    prior = await self.refresher.catch_up(address, connection.address, meta)
+        stored = objects.get(address)
         if self.only_refreshes:
             action, value = None, prior.value if stored else ANYTHING
         else:
-            subject.configure()
-            tainted = stored is not None and stored.tainted
-            force = self._reason_to_replace(subject, tainted)
-            async with self.turn(connection, subject.address, "plan") as turn:
-                ask = partial(diff, self, subject, turn, prior, force, tainted)
-                found = await self.hooks.difference(subject, connection, prior, force, ask)
+            found = settled or await self._difference(subject, connection, prior)
             action, value = found.action, found.after
             before = prior.value if stored else null(node.schema.block.type)
             change = Change(
@@ -288,6 +293,22 @@ class Planner(Walk):
             )
         self.check_after(subject, value)
         return value
+
+    async def _difference(self, subject: Subject, connection: Connection, prior: Remote) -> Diff:
+        stored = self.plan.prior_state.objects.get(ObjectAddress(subject.address))
+        tainted = stored is not None and stored.tainted
+        force = self._reason_to_replace(subject, tainted)
+        async with self.turn(connection, subject.address, "plan") as turn:
+            ask = partial(diff, self, subject, turn, prior, force, tainted)
+            return await self.hooks.difference(subject, connection, prior, force, ask)
+
+    async def _unchanged(self, subject: Subject, connection: Connection, stored: Remote) -> Diff | None:
+        """The plan of an unread object, if that is to leave it alone."""
+        try:
+            found = await self._difference(subject, connection, stored)
+        except TrueupError:  # The provider may object only to what is out of date.
+            return None
+        return found if found.action is Action.NOOP else None
 
     async def diff_from(self, subject: Subject, prior: Remote) -> Diff:
         """Ask what a configured subject would do to any object. The plan gains nothing by it."""

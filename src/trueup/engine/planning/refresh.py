@@ -51,14 +51,23 @@ def may_prepare_others(node: ResourceNode) -> bool:
 
 class Refresher:
     def __init__(
-        self, walk: Walk, state: State, moves: dict[Instance, Instance], reads: Callable[[Instance], bool]
+        self,
+        walk: Walk,
+        state: State,
+        moves: dict[Instance, Instance],
+        reads: Callable[[Instance], bool],
+        minimal: bool = False,
     ) -> None:
         """Both of its states start as `state` with the moves made.
 
-        An object is only upgraded unless `reads` says to read it.
+        An object is only upgraded unless `reads` says to read it. If `minimal`, that read is put off until
+        `catch_up` asks for it, except for an object that was stored in another schema.
         """
         self._walk = walk
         self._reads = reads
+        self._minimal = minimal
+        self.unread: set[ObjectAddress] = set()
+        """Those whose read is put off."""
         self.origins = {new: old for old, new in moves.items()}
         objects = {
             ObjectAddress(moves.get(a.instance, a.instance), a.deposed): s for a, s in state.objects.items()
@@ -135,6 +144,12 @@ class Refresher:
             raise Skipped
         return found
 
+    async def catch_up(self, address: ObjectAddress, provider: ProviderConfig, meta: Value | None) -> Remote:
+        """Make the read that was put off."""
+        await self._load(address, provider, meta)
+        self.unread.remove(address)
+        return await self.get(address, provider, meta)
+
     def drift(self) -> list[Change]:
         return [self._drift[address] for address in sorted(self._drift, key=ObjectAddress.sort_key)]
 
@@ -184,7 +199,12 @@ class Refresher:
         stored = self.previous.objects[address]
         connection = await self._walk.providers.get(provider, address)
         schema = find_schema(connection.schema, provider.source, Mode.MANAGED, address.instance.resource.type)
-        reads = self._reads(address.instance)
+        reads, origin = self._reads(address.instance), self.origins.get(address.instance)
+        if reads and self._minimal and address not in self.unread:
+            is_retyped = origin is not None and origin.resource.type != address.instance.resource.type
+            if stored.schema_version == schema.version and not is_retyped:
+                reads = False
+                self.unread.add(address)
         async with self._walk.turn(connection, address.instance, "refresh" if reads else "plan") as turn:
             before = await self._upgrade(address, stored, turn, schema)
             found = await self.read(address, turn, before, stored.sensitive_paths, meta) if reads else before
@@ -199,7 +219,6 @@ class Refresher:
             del self.prior.objects[address]
         elif found[:3] != before[:3]:
             self.prior.objects[address] = encode(found)
-        origin = self.origins.get(address.instance)
         changed = found.value != before.value
         if address.deposed is None and (changed or origin):
             action = Action.NOOP if not changed else Action.DELETE if found.value.is_null else Action.UPDATE

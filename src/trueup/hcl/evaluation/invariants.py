@@ -1,8 +1,9 @@
 """Evaluates once what is the same for every instance of a block, or every element of a loop.
 
-In `element(disk[*].id, count.index)` the splat would otherwise be built for each instance. Values are immutable,
-so a part whose references give the very same values as last time, and which calls only pure functions, has the
-same result. Only results are kept: a failure is met afresh, and so tells of its own instance.
+In `element(disk[*].id, count.index)` the splat would otherwise be built for each instance. Values are
+immutable, so a part whose references give the very same values as last time, and which calls only pure
+functions, has the same result. Only results are kept: a failure is met afresh, and so tells of its own
+instance.
 """
 
 from __future__ import annotations
@@ -67,6 +68,6 @@ def _rests_on_references(node: Expr, scope: Scope) -> bool:
             own_items.add(part.item)
         elif isinstance(part, SplatItem) and part not in own_items:
             return False
-        elif isinstance(part, Call) and not getattr(scope.functions.get(part.name), "is_pure", False):
+        if isinstance(part, Call) and not getattr(scope.functions.get(part.name), "is_pure", False):
             return False
     return True

@@ -35,6 +35,7 @@ class BaselineKeeper:
             *(a for a, own in self._fresh.items() if own and a not in self._earlier),
         ]
         self._names: dict[ConfigResource, set[str]] = {}
+        self._unread = set(plan.unread)
         self._has_warned = False
 
     def begin(self) -> None:
@@ -79,17 +80,16 @@ class BaselineKeeper:
                 for own in (earlier, fresh)
             )
         # Without a refresh the state may be behind the object. A revert's plan, which pins values, has none.
-        if not options.refresh and (options.own_targets or not change):
+        was_read = options.refresh and address not in self._unread
+        if not was_read and (options.own_targets or not change):
             return earlier
         if change and (finished or change.action is Action.NOOP):
             fresh = [departure.holding(Holds.IF_UNSET) for departure in fresh]
             earlier = [
-                self._left(departure, change)
-                if options.refresh or departure.is_current(result)
-                else departure
+                self._left(departure, change) if was_read or departure.is_current(result) else departure
                 for departure in earlier
             ]
-        if not options.refresh:
+        if not was_read:
             return earlier
         return _compacted(shape, [one for one in (*earlier, *fresh) if not one.is_deletion], result)
 

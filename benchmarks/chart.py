@@ -3,7 +3,7 @@
 from benchmarks.runs import TOOLS
 
 _COLOURS = {"trueup": "#0969da", "terraform": "#8c959f", "tofu": "#c4ccd4"}
-_WIDTH, _LEFT, _LONGEST_BAR = 720, 200, 440
+_WIDTH, _LEFT, _LONGEST_BAR = 720, 220, 420
 _BAR, _GAP, _TOP = 18, 14, 40
 
 

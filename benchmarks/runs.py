@@ -15,6 +15,7 @@ from typing import NamedTuple
 
 from benchmarks.workloads import WORKLOADS
 from tests.support.servers import moto_server
+from tests.support.vault import vault_variables
 
 TOOLS = {"trueup": "trueup", "terraform": "Terraform", "tofu": "OpenTofu"}
 _SAMPLE_SECONDS = 0.05
@@ -82,12 +83,9 @@ def environment():
 
 @contextmanager
 def roots(workload, size, tools):
-    """An initialised folder for each tool. Those of the estate share one moto."""
-    with (
-        tempfile.TemporaryDirectory() as top,
-        moto_server() if workload == "estate" else nullcontext({}) as aws,
-    ):
-        env = environment() | aws
+    """An initialised folder for each tool. They share one server, if the workload needs any."""
+    with tempfile.TemporaryDirectory() as top, _server(workload, top) as variables:
+        env = environment() | variables
         made = [Root(tool, Path(top, tool), env) for tool in tools]
         for root in made:
             for name, text in WORKLOADS[workload](size).items():
@@ -95,6 +93,12 @@ def roots(workload, size, tools):
                 (root.folder / name).write_text(text)
             root.run("init")
         yield made
+
+
+def _server(workload, folder):
+    if workload in ("distant", "crowded"):
+        return vault_variables(folder)
+    return moto_server() if workload == "estate" else nullcontext({})
 
 
 def parser(description):

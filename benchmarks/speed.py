@@ -2,10 +2,13 @@
 
 from benchmarks.chart import chart
 from benchmarks.page import PAGE, conditions, publish, table
-from benchmarks.runs import TOOLS, hundreds, names_from, parser, roots
+from benchmarks.relay import relayed
+from benchmarks.runs import TOOLS, Root, hundreds, names_from, parser, roots
 from benchmarks.workloads import SIZED, WORKLOADS
 
 _TIMED_APPLY = "flat"
+_ROUND_TRIP = 0.2
+_RAISED = "-parallelism=100"
 _MOST_PLANS = 3
 _ENOUGH_SECONDS = 10
 """A plan is not repeated once it has had this long."""
@@ -19,13 +22,40 @@ def measure(workload, size, tools):
             yield f"{workload}, apply", {first.tool: applied} | {root.tool: root.apply() for root in others}
         for root in others:
             root.take_state(first)
-        plans = {root: [] for root in (first, *others)}
-        # In turns, so that a slow spell of the machine falls on every tool.
-        for _ in range(_MOST_PLANS):
-            for root, costs in plans.items():
-                if sum(cost.wall for cost in costs) < _ENOUGH_SECONDS:
-                    costs.append(root.plan())
-        yield f"{workload}, plan", {root.tool: min(costs) for root, costs in plans.items()}
+        everyone = first, *others
+        if workload == "distant":
+            with relayed(first.env["VAULT_ADDR"], _ROUND_TRIP) as relay:
+                yield from _distant_rows(everyone, VAULT_ADDR=relay.url)
+        elif workload == "crowded":
+            with relayed(first.env["VAULT_ADDR"], _ROUND_TRIP, at_once=10) as relay:
+                yield "crowded, plan", _best(everyone, lambda root: root.plan(VAULT_ADDR=relay.url))
+        else:
+            yield f"{workload}, plan", _best(everyone, Root.plan)
+
+
+def _distant_rows(everyone, **env):
+    def by_hand(root):
+        return root.plan(*([] if root.tool == "trueup" else [_RAISED]), **env)
+
+    def edit(root):
+        has_flag = "-minimal-refresh" in root.run("plan", "-help").output
+        cost = root.run("plan", "-var=edited=7", *(["-minimal-refresh"] if has_flag else []), **env)
+        assert "1 to change" in cost.output
+        return cost
+
+    yield "distant, plan", _best(everyone, lambda root: root.plan(**env))
+    yield "distant, by hand", _best(everyone, by_hand)
+    yield "distant, edit", _best(everyone, edit)
+
+
+def _best(everyone, plan):
+    """Each tool's quickest plan. They take turns, so that a slow spell of the machine falls on all."""
+    plans = {root: [] for root in everyone}
+    for _ in range(_MOST_PLANS):
+        for root, costs in plans.items():
+            if sum(cost.wall for cost in costs) < _ENOUGH_SECONDS:
+                costs.append(plan(root))
+    return {root.tool: min(costs) for root, costs in plans.items()}
 
 
 def row(label, costs):
@@ -42,14 +72,16 @@ def main():
     arguments = parser(__doc__)
     arguments.add_argument("--workloads", type=names_from(WORKLOADS), default=list(WORKLOADS))
     arguments.add_argument("--tools", type=names_from(TOOLS), default=list(TOOLS))
-    arguments.add_argument("--size", type=hundreds, default=1000, help=f"instances in {', '.join(SIZED)}")
+    arguments.add_argument(
+        "--size", type=hundreds, default=1000, help=f"instances in distant, {', '.join(SIZED)}"
+    )
     options = arguments.parse_args()
     results = {}
     for workload in options.workloads:
         for label, costs in measure(workload, options.size, options.tools):
             results[label] = costs
             for tool, cost in costs.items():
-                print(f"{label:14} {tool:10} {cost}", flush=True)
+                print(f"{label:16} {tool:10} {cost}", flush=True)
     heading = ["Workload", *map(TOOLS.get, options.tools), "Faster peer ÷ trueup", "Plugins' share"]
     figures = table(heading, [row(*result) for result in results.items()])
     sizes = f"The sized workloads have {options.size:,} instances."

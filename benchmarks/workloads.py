@@ -106,5 +106,33 @@ def estate(size):
     return {str(file.relative_to(ESTATE)): file.read_text() for file in files}
 
 
-WORKLOADS = {workload.__name__: workload for workload in (hello, flat, paired, modules, estate)}
+def distant(size):
+    """Policies in a real Vault that is a round trip away. `edited` changes the code of one of them."""
+    return {
+        "main.tf": f"""
+provider "vault" {{
+  skip_child_token = true
+}}
+
+variable "edited" {{
+  default = -1
+}}
+
+resource "vault_policy" "service" {{
+  count  = {size}
+  name   = "service-${{count.index}}"
+  policy = jsonencode({{
+    path = {{ "kv/${{count.index}}" = {{ capabilities = [count.index == var.edited ? "list" : "read"] }} }}
+  }})
+}}
+"""
+    }
+
+
+def crowded(size):
+    """A quarter as many, behind a server that works on only ten requests at once."""
+    return distant(size // 4)
+
+
+WORKLOADS = {each.__name__: each for each in (distant, crowded, hello, flat, paired, modules, estate)}
 SIZED = ("flat", "paired", "modules")

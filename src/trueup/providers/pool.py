@@ -23,7 +23,8 @@ _MOST_PRESTARTED = 4
 class Family(Protocol):
     """The instances of one provider."""
 
-    def prestart(self, count: int = 1) -> None: ...
+    def prestart(self, count: int = 1, objects: int = 0) -> None:
+        """Have this many instances on their way, to work on about this many objects."""
 
     async def schema(self) -> ProviderSchema: ...
 
@@ -59,12 +60,15 @@ class ProviderPool:
     def prestart(self, expected: Iterable[ProviderConfig] = ()) -> None:
         """Launch the plugins, so that they start up while the caller does something else.
 
-        Each gets one process, or one for each of its `expected` configurations.
+        Each gets one process, or one for each of its `expected` configurations, which are given once for each
+        object.
         """
-        counts = Counter(address.source for address in set(expected))
+        objects = Counter(expected)
+        counts = Counter(address.source for address in objects)
         for source, package in self._packages.items():
             if package.executable:
-                self._family(source).prestart(min(counts[source] or 1, _MOST_PRESTARTED))
+                most = max((objects[address] for address in objects if address.source == source), default=0)
+                self._family(source).prestart(min(counts[source] or 1, _MOST_PRESTARTED), most)
 
     async def schema(self, source: ProviderSource) -> ProviderSchema:
         return await self._family(source).schema()

@@ -66,7 +66,7 @@ class PythonFamily:
         self._read_remote_state = read_remote_state
         self._instances: list[PythonProvider] = []
 
-    def prestart(self, count: int = 1) -> None:
+    def prestart(self, count: int = 1, objects: int = 0) -> None:
         """There is no process to start."""
 
     async def schema(self) -> ProviderSchema:

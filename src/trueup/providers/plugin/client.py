@@ -24,12 +24,15 @@ from trueup.providers.plugin.schemas import read_function
 from trueup.providers.protocol import Applied, Lease, Listed, Planned, RawObject, Remote, Traffic
 from trueup.providers.stored import prepare_upgrade
 from trueup.schema import FunctionSchema, ProviderSchema, ResourceSchema
+from trueup.values import json
 from trueup.values.msgpack import Packed, pack
 from trueup.values.types import BOOL, NUMBER, Type
 from trueup.values.value import Value, null
 from trueup.version import TERRAFORM_VERSION
 
 _ABILITIES = wire.ClientAbilities(write_only=True, computed_blocks=True)
+_ECHOING = ("local", "null", "random", "time", "tls")
+"""These leave the upgrade of a current object to HashiCorp's plugin libraries, which only decode it."""
 
 _Deferrable = (
     wire.ReadReply
@@ -48,6 +51,7 @@ class PluginProvider:
         self._schema = schema
         self._resources = schema.types[Mode.MANAGED]
         self._functions = schema.functions
+        self._echoes = link.source.namespace in ("hashicorp", "opentofu") and link.source.type in _ECHOING
 
     def watch(self, traffic: Traffic) -> bool:
         return self._link.watch(traffic)
@@ -78,16 +82,30 @@ class PluginProvider:
 
     async def upgrade(self, type: str, stored: RawObject) -> Remote:
         schema = self._resources[type]
-        stored = prepare_upgrade(type, stored, schema)
-        request = wire.UpgradeRequest(type=type, version=stored.version, stored=encode_stored(stored))
-        reply = await self._call("UpgradeResourceState", request, wire.UpgradeReply)
-        warnings = check_problems(reply.problems)
-        value = self._value(reply.value, schema.block.type)
+        value = self._as_stored(stored, schema)
+        warnings: Sequence[Diagnostic] = ()
+        if value is None:
+            stored = prepare_upgrade(type, stored, schema)
+            request = wire.UpgradeRequest(type=type, version=stored.version, stored=encode_stored(stored))
+            reply = await self._call("UpgradeResourceState", request, wire.UpgradeReply)
+            warnings = check_problems(reply.problems)
+            value = self._value(reply.value, schema.block.type)
         if value.is_null:
             # Passed on, this would read as an object that is gone, and be planned as a create.
             raise self._invalid(f"nothing for the stored {type} that it was asked to upgrade")
         identity = await self._upgrade_identity(type, stored) if stored.identity else None
         return Remote(value, stored.private, identity, warnings)
+
+    def _as_stored(self, stored: RawObject, schema: ResourceSchema) -> Value | None:
+        """The object, if the plugin is sure to give it back as it is: it fits the schema to the letter."""
+        shape = schema.block
+        if not self._echoes or stored.version != schema.version or stored.identity or shape.has_write_only:
+            return None
+        with suppress(ValueError):
+            value = json.decode(stored.attributes, shape.type)
+            if json.encode(value, shape.type) == stored.attributes:
+                return value
+        return None
 
     async def _upgrade_identity(self, type: str, stored: RawObject) -> Value | None:
         schema = self._resources[type]

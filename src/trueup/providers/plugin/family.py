@@ -21,6 +21,13 @@ if TYPE_CHECKING:
     from trueup.schema import ProviderSchema
 
 
+_MANY_OBJECTS = 2500
+"""HashiCorp's plugin framework keeps some memory for every call, and a high `GOGC` multiplies that. So from
+this many objects on, a plugin's memory counts for more than its CPU."""
+_FEWEST_CALLS = 2
+"""That a plan makes for an object."""
+
+
 class PluginFamily:
     def __init__(self, workdir: Workdir, package: Package, origin: Path | Endpoint) -> None:
         self._workdir = workdir
@@ -34,8 +41,15 @@ class PluginFamily:
         self._described: Link | None = None
         """The link that was asked for the schema, until an instance takes it over."""
         self._schema_optional = False
+        self._is_frugal = False
 
-    def prestart(self, count: int = 1) -> None:
+    def prestart(self, count: int = 1, objects: int = 0) -> None:
+        if objects >= _MANY_OBJECTS and not self._is_frugal:
+            self._is_frugal = True
+            while self._spares:
+                if isinstance(spare := self._spares.pop(), PluginProcess):
+                    self._processes.remove(spare)
+                    spare.kill()
         with suppress(TrueupError):  # the first real use reports it
             for _ in range(count - len(self._processes) + self._retired):
                 self._spares.append(self._launch())
@@ -59,7 +73,7 @@ class PluginFamily:
         """Ask the instances to exit. What they started, such as a tunnel, goes on."""
         links, self._links = self._links, []
         self._retired = len(self._processes) - len(self._spares)
-        self.prestart(replacements)
+        self.prestart(replacements, sum(link.calls_made for link in links) // _FEWEST_CALLS)
         await asyncio.gather(*[link.close() for link in links])
 
     async def close(self) -> None:
@@ -96,7 +110,7 @@ class PluginFamily:
     def _launch(self) -> PluginProcess | Endpoint:
         if isinstance(self._origin, Endpoint):
             return self._origin
-        process = PluginProcess(self._workdir, self._package.source, self._origin)
+        process = PluginProcess(self._workdir, self._package.source, self._origin, self._is_frugal)
         self._processes.append(process)
         return process
 

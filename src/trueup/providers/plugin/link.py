@@ -38,6 +38,7 @@ class Link:
         self._process = process
         self._fate: str | None = None
         self._calls_in_flight = 0
+        self.calls_made = 0
         self._output_reader = asyncio.create_task(self._read_output())
 
     @classmethod
@@ -59,8 +60,9 @@ class Link:
             ) from None
 
     async def call(self, name: str, request: Message, reply: type[Reply]) -> Reply:
+        path = method_path(self.protocol, name)
+        self.calls_made += 1
         with self._calling(name):
-            path = method_path(self.protocol, name)
             return reply.FromString(await self._channel.call(path, request.SerializeToString()))
 
     def call_blocking(self, name: str, request: Message, reply: type[Reply]) -> Reply:

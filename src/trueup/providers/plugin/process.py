@@ -28,13 +28,17 @@ _EXIT_SECONDS = 2.0
 # Go collects garbage whenever a heap doubles, which for a small heap is all the time. Letting it grow
 # further saves about a seventh of a plugin's CPU. A large plugin gains that sooner, and pays more memory.
 _LARGE_PLUGIN_BYTES = 100 << 20
-_GOGC_SMALL, _GOGC_LARGE = "400", "200"
+_GOGC_SMALL, _GOGC_LARGE, _GOGC_FRUGAL = "400", "200", "100"
 
 
 class PluginProcess:
     """Launched at once, in a process group of its own, which misses the signals that interrupt trueup."""
 
-    def __init__(self, workdir: Workdir, source: ProviderSource, executable: Path) -> None:
+    def __init__(
+        self, workdir: Workdir, source: ProviderSource, executable: Path, is_frugal: bool = False
+    ) -> None:
+        """One that `is_frugal` collects its garbage as often as Go does by default."""
+        self._is_frugal = is_frugal
         self.log = PluginLog(workdir, source, asyncio.get_running_loop().call_soon_threadsafe)
         self.was_interrupted = False
         """Whether it was asked to stop, or left with a call unanswered."""
@@ -60,7 +64,7 @@ class PluginProcess:
         large = executable.stat().st_size > _LARGE_PLUGIN_BYTES
         self._folder = str(socket_folder())
         env = {
-            "GOGC": _GOGC_LARGE if large else _GOGC_SMALL,
+            "GOGC": _GOGC_FRUGAL if self._is_frugal else _GOGC_LARGE if large else _GOGC_SMALL,
             **self.log.environment(),
             **workdir.env,
             COOKIE_NAME: COOKIE,

@@ -46,7 +46,7 @@ def test_a_file_that_is_linked_in_from_elsewhere_is_refused(world):
     (world.path / "shared.tf").symlink_to("../shared.txt")
     world.apply()
     world.change("a.size", 2)
-    assert "other roots" in reasons(world.adopt())["sky_box.a.size"]
+    assert "outside the repository" in reasons(world.adopt())["sky_box.a.size"]
 
 
 def test_a_downloaded_module_is_never_edited(world):

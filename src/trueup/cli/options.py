@@ -38,6 +38,7 @@ AUTO_APPROVE = switch("auto-approve", "Don't ask for approval.")
 ALLOW_DESTROY = repeated(
     "allow-destroy", "ADDRESS", "Let this be deleted though its type is protected. May be repeated."
 )
+ALLOW_SHARED = switch("allow-shared", "Edit shared code though other environments change too, and list how.")
 INPUT = switch("input", "Never prompt. Fail if an answer is needed.", default=True)
 WORKSPACE = option("workspace", "NAME", "Use this workspace for this one command.")
 PARALLELISM = option(

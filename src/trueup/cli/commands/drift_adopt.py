@@ -6,9 +6,10 @@ from trueup.cli.approval import approved, said_yes
 from trueup.cli.command import Command
 from trueup.cli.commands.drift_view import ANSWERING, answering, say_nothing_to, say_refusals, survey_options
 from trueup.cli.flags import Arguments
-from trueup.cli.options import JSON
+from trueup.cli.options import ALLOW_SHARED, JSON
 from trueup.cli.terminal import Terminal
 from trueup.drift.adopt.answers import Amendment, apply_amendment, plan_adopt, plan_ignore
+from trueup.drift.adopt.sparing import SharingTerms
 from trueup.drift.adopt.text import amendment_text
 from trueup.drift.answer_json import amendment_json
 from trueup.drift.detect.detect import detect
@@ -30,7 +31,7 @@ async def edit_for_drift(verb: str, terminal: Terminal, args: Arguments, reviewe
         if not selected:
             say_nothing_to(terminal, args, verb)
             return 0
-        amendment = await plan(session, survey, selected)
+        amendment = await plan(session, survey, selected, SharingTerms(bool(args.get("allow-shared"))))
         terminal.report()
         if not args["json"]:
             _show(terminal, verb, amendment)
@@ -53,6 +54,8 @@ def _show(terminal: Terminal, verb: str, amendment: Amendment) -> None:
         names = "".join(f"  {one_line(finding.key)}\n" for finding in amendment.findings)
         terminal.say(f"{terminal.paint(f'To {verb}:', 'bold')}\n{names}\n")
         terminal.write(amendment_text(amendment, terminal.style))
+        if amendment.spared:
+            terminal.say(one_line(f"Nothing changes in {', '.join(amendment.spared)}.") + "\n")
     say_refusals(terminal, amendment.refusals)
 
 
@@ -70,9 +73,9 @@ ADOPT = Command(
     partial(edit_for_drift, "adopt"),
     about=f"""It edits each value where it comes from, takes a deleted object out of the code, and writes an
     import block and a resource block for an unmanaged one. An edit is written only if a plan then shows
-    that the drift is gone and nothing else has changed. {_SELECTORS}""",
+    that the drift is gone and nothing else has changed, here or in any other environment. {_SELECTORS}""",
     example="trueup drift adopt -dry-run\ntrueup drift adopt module.app.aws_instance.web.instance_type",
-    flags=[*ANSWERING, JSON],
+    flags=[*ANSWERING, ALLOW_SHARED, JSON],
     operands="[SELECTOR...]",
     narrates=True,
 )
@@ -81,7 +84,7 @@ IGNORE = Command(
     about=f"""It adds the narrowest path to the block's ignore_changes, which covers every instance of that
     block. {_SELECTORS}""",
     example="trueup drift ignore aws_autoscaling_group.web.desired_capacity",
-    flags=[*ANSWERING, JSON],
+    flags=[*ANSWERING, ALLOW_SHARED, JSON],
     operands="[SELECTOR...]",
     narrates=True,
 )

@@ -14,7 +14,8 @@ from trueup.drift.adopt.ignore_rules import add_rules, needs_rule, rule_obstacle
 from trueup.drift.adopt.ignoring import ignoring_lead
 from trueup.drift.adopt.importing import import_leads
 from trueup.drift.adopt.linking import Links
-from trueup.drift.adopt.search import Search, rewrite_with
+from trueup.drift.adopt.search import Search
+from trueup.drift.adopt.sparing import Screen, SharingTerms
 from trueup.drift.adopt.trial_runner import TrialRunner
 from trueup.drift.adopt.verdict import keys_of
 from trueup.drift.findings import Advice, Finding, Kind, Refusal
@@ -24,16 +25,17 @@ from trueup.drift.survey import Survey
 from trueup.editing.origins.blocks import follow_instance
 from trueup.editing.origins.differences import approaches
 from trueup.editing.origins.edits import Place
+from trueup.editing.origins.gathering import rewrite_with
 from trueup.editing.origins.removal import follow_removal
 from trueup.editing.origins.trace import Tracer
 from trueup.editing.origins.trail import EditCandidate
 from trueup.editing.rewrite import Rewrite
+from trueup.editing.sharing import Effect
 from trueup.engine.changes import Action, Change
 from trueup.engine.planning.outputs import store_output
 from trueup.engine.shapes import configurable
 from trueup.engine.trial import Trial
 from trueup.engine.validate import validate
-from trueup.run.root import Root
 from trueup.run.session import Session
 from trueup.state.format.model import State
 from trueup.values.likeness import is_empty
@@ -41,6 +43,7 @@ from trueup.values.value import Value
 
 _Approaches = Iterable[Iterable[Iterator[EditCandidate]]]
 _Ways = Callable[[Finding], Awaitable[_Approaches]]
+_STRICT = SharingTerms()
 
 
 @dataclass
@@ -59,29 +62,35 @@ class Amendment:
     notes: list[str] = field(default_factory=list)
     spared: list[str] = field(default_factory=list)
     """The other environments that read an edited file, and are shown to be unchanged."""
+    shared: list[Effect] = field(default_factory=list)
+    """What changes in other environments, where that was allowed."""
 
     @cached_property
     def diff(self) -> str:
         return self.rewrite.diff()
 
 
-async def plan_adopt(session: Session, survey: Survey, findings: Sequence[Finding]) -> Amendment:
+async def plan_adopt(
+    session: Session, survey: Survey, findings: Sequence[Finding], terms: SharingTerms = _STRICT
+) -> Amendment:
     """The edits that make the code match the objects. `survey` must be of the session's own root."""
     runner, tracer = TrialRunner(session, survey), Tracer(survey.inputs)
     ways = _ways_to_adopt(runner, tracer, findings)
-    amendment = await _amend(runner, tracer, findings, ways, edits_values=True)
+    amendment = await _amend(runner, tracer, findings, ways, terms, edits_values=True)
     if any(finding.importable for finding in amendment.findings):
         amendment.notes.append('The next "trueup apply" takes the imported objects into the state.')
     return amendment
 
 
-async def plan_ignore(session: Session, survey: Survey, findings: Sequence[Finding]) -> Amendment:
+async def plan_ignore(
+    session: Session, survey: Survey, findings: Sequence[Finding], terms: SharingTerms = _STRICT
+) -> Amendment:
     """The edits that put the findings' paths in `ignore_changes`, or write drift rules for them."""
     ruled = [finding for finding in findings if needs_rule(survey, finding)]
     findings = [finding for finding in findings if not needs_rule(survey, finding)]
     ways = partial(_ways_to_ignore, survey)
     amendment = await _amend(
-        TrialRunner(session, survey), Tracer(survey.inputs), findings, ways, edits_values=False
+        TrialRunner(session, survey), Tracer(survey.inputs), findings, ways, terms, edits_values=False
     )
     covered = dict.fromkeys((finding.address.block, finding.path_text) for finding in amendment.findings)
     amendment.notes += [f"{path} will be ignored in every instance of {block}." for block, path in covered]
@@ -105,15 +114,21 @@ async def foresee_refusals(
     ignored = [
         finding for finding in findings if finding.advice is Advice.IGNORE and not needs_rule(survey, finding)
     ]
-    adopting = await _queues(runner, rewrite, adopted, _ways_to_adopt(runner, tracer, ()), True)
-    ignoring = await _queues(runner, rewrite, ignored, partial(_ways_to_ignore, survey), False)
+    screen = Screen(session.root, _STRICT)
+    adopting = await _queues(screen, rewrite, adopted, _ways_to_adopt(runner, tracer, ()))
+    ignoring = await _queues(screen, rewrite, ignored, partial(_ways_to_ignore, survey))
+    screen.advance(ignoring)
+    screen.advance([queue for queue in adopting if queue.finding.kind is Kind.DELETED])
     unproved = [queue for queue in adopting if queue.candidates and queue.finding.kind is not Kind.DELETED]
     # A trial plans the whole root, of which such a check has read only a part.
     if not survey.complete or survey.options.targets or survey.options.excludes:
+        screen.advance(unproved)
         unproved = []
     if unproved:
         with suppress(TrueupError):
-            unproved = await Search(runner, tracer, await _plan_unedited(runner), True).foresee(unproved)
+            unproved = await Search(runner, tracer, screen, await _plan_unedited(runner), True).foresee(
+                unproved
+            )
     return {queue.finding: "" for queue in unproved} | {
         queue.finding: queue.dead_end().reason for queue in (*adopting, *ignoring) if not queue.candidates
     }
@@ -183,18 +198,18 @@ async def _ways_to_ignore(survey: Survey, finding: Finding) -> _Approaches:
 
 
 async def _queues(
-    runner: TrialRunner, rewrite: Rewrite, findings: Sequence[Finding], ways: _Ways, edits_values: bool
+    screen: Screen, rewrite: Rewrite, findings: Sequence[Finding], ways: _Ways
 ) -> list[CandidateQueue]:
-    root = runner.session.root
-
     @cache
     def obstacle(place: Place) -> str | None:
-        shared = _outside(root, runner.survey, place.file) if edits_values else None
-        return place.obstacle(rewrite) or shared
+        return place.obstacle(rewrite)
+
+    def with_nearer(finding: Finding, choices: _Approaches) -> _Approaches:
+        return ([screen.with_nearer(finding, walk) for walk in approach] for approach in choices)
 
     approach_lists = await asyncio.gather(*map(ways, findings))
     return [
-        CandidateQueue(finding, choices, obstacle)
+        CandidateQueue(finding, with_nearer(finding, choices), obstacle)
         for finding, choices in zip(findings, approach_lists, strict=True)
     ]
 
@@ -208,14 +223,16 @@ async def _amend(
     tracer: Tracer,
     findings: Sequence[Finding],
     ways: _Ways,
+    terms: SharingTerms,
     edits_values: bool,
 ) -> Amendment:
     root = runner.session.root
     amendment = Amendment(runner.survey, Rewrite(root))
-    queues = await _queues(runner, amendment.rewrite, findings, ways, edits_values)
+    screen = Screen(root, terms)
+    queues = await _queues(screen, amendment.rewrite, findings, ways)
     if any(queue.candidates for queue in queues):
         original = await _plan_unedited(runner)
-        search = Search(runner, tracer, original, edits_values)
+        search = Search(runner, tracer, screen, original, edits_values)
         # A removal may bring updates about and nothing else may, so the two are proved apart.
         removals = await search.prove([queue for queue in queues if queue.finding.kind is Kind.DELETED])
         rest = await search.prove([queue for queue in queues if queue.finding.kind is not Kind.DELETED])
@@ -223,6 +240,7 @@ async def _amend(
             await validate(search.latest.run, search.latest.graph)
             proved = {queue.finding for queue in search.proved}
             amendment.rewrite = rewrite_with(root, search.edits)
+            _note_effects(amendment, screen.sharing.effects(amendment.rewrite.overlay()))
             amendment.findings = [
                 finding
                 for finding in findings
@@ -236,13 +254,10 @@ async def _amend(
     return amendment
 
 
-def _outside(root: Root, survey: Survey, name: str) -> str | None:
-    """No plan of this root can vouch for others. A variables file that was named is meant for this one."""
-    path, folder = root.workdir.root / name, root.workdir.root.resolve()
-    is_named = any(given.expr and given.expr.span.source.name == name for given in survey.inputs.values())
-    if path.resolve().is_relative_to(folder) or (is_named and not path.is_symlink()):
-        return None
-    return f"{name} lies outside this root's folder, so other roots may use it"
+def _note_effects(amendment: Amendment, effects: Sequence[Effect]) -> None:
+    amendment.spared = [effect.environment for effect in effects if effect.is_unchanged]
+    amendment.shared = [effect for effect in effects if not effect.is_unchanged]
+    amendment.notes += [f"This edit is shared: {effect.text(most=None)}." for effect in amendment.shared]
 
 
 async def _plan_unedited(runner: TrialRunner) -> Trial:

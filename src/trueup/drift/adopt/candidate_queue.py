@@ -32,19 +32,22 @@ class CandidateQueue:
         self._obstacle = obstacle
         self._walks: list[Iterator[EditCandidate]] = []
         self._dead_ends: list[EditCandidate] = []
-        self._failures: list[EditCandidate] = []
+        self._failures: list[tuple[EditCandidate, str | Callable[[], str]]] = []
         self._next_approach()
 
     @property
     def edits(self) -> list[CodeEdit]:
         return [edit for candidate in self.candidates for edit in candidate.edits]
 
-    def fail(self, reason: str, culprits: Collection[CodeEdit] = ()) -> None:
-        """Move on from the candidates with these edits. If none is named, any of them may be at fault."""
+    def fail(self, reason: str | Callable[[], str], culprits: Collection[CodeEdit] = ()) -> None:
+        """Move on from the candidates with these edits. If none is named, any of them may be at fault.
+
+        A reason that takes work to give may be a function, which is called only if the finding is refused.
+        """
         blamed = [
             at for at, candidate in enumerate(self.candidates) if any(c in culprits for c in candidate.edits)
         ]
-        self._failures.append(EditCandidate(self.candidates[blamed[0] if blamed else 0].trail, reason=reason))
+        self._failures.append((self.candidates[blamed[0] if blamed else 0], reason))
         following = {at: next(self._walks[at], None) for at in blamed or range(len(self.candidates))}
         if len(self._failures) >= _MAX_TRIES:
             self.candidates = []
@@ -55,8 +58,9 @@ class CandidateQueue:
 
     def dead_end(self) -> EditCandidate:
         """The best place that was tried, with the reason that it didn't do."""
-        nowhere = EditCandidate((), reason="No argument in the code sets this value.")
-        return (self._failures or self._dead_ends or [nowhere])[0]
+        for candidate, reason in self._failures:
+            return EditCandidate(candidate.trail, reason=reason if isinstance(reason, str) else reason())
+        return (self._dead_ends or [EditCandidate((), reason="No argument in the code sets this value.")])[0]
 
     def refusal(self) -> Refusal:
         """With the chain that was followed to the best place, and why that didn't do."""
@@ -83,3 +87,11 @@ class CandidateQueue:
                 given.append(candidate.edits)
                 yield candidate
         self._dead_ends += dead_ends
+
+
+def grouped(queues: Iterable[CandidateQueue]) -> list[list[CandidateQueue]]:
+    """Those that make the same edits stand or fall together."""
+    groups: dict[frozenset[CodeEdit], list[CandidateQueue]] = {}
+    for queue in queues:
+        groups.setdefault(frozenset(queue.edits), []).append(queue)
+    return list(groups.values())

@@ -2,24 +2,26 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from difflib import SequenceMatcher
 from itertools import chain, islice
 
 from trueup.base.addresses import Instance
 from trueup.base.diagnostics import Severity, Span, TrueupError
-from trueup.drift.adopt.candidate_queue import CandidateQueue
+from trueup.drift.adopt.candidate_queue import CandidateQueue, grouped
+from trueup.drift.adopt.sparing import Screen
 from trueup.drift.adopt.trial_runner import TrialRunner
 from trueup.drift.adopt.verdict import Fault, Verdict, keys_of
 from trueup.drift.findings import Finding
+from trueup.editing.nearer.places import Moved
 from trueup.editing.origins.blocks import BodyWalk, follow_instance
 from trueup.editing.origins.differences import Comparison
-from trueup.editing.origins.edits import CodeEdit, Place
+from trueup.editing.origins.edits import CodeEdit
+from trueup.editing.origins.gathering import rewrite_with
 from trueup.editing.origins.goals import Goal
 from trueup.editing.origins.trace import Tracer
 from trueup.editing.origins.trail import Context, EditCandidate
-from trueup.editing.rewrite import Rewrite
 from trueup.engine.trial import Reconfigured, Trial
 from trueup.run.root import Root
 from trueup.values.likeness import differing
@@ -51,12 +53,15 @@ class _Objection:
 
 
 class Search:
-    def __init__(self, runner: TrialRunner, tracer: Tracer, original: Trial, edits_values: bool) -> None:
+    def __init__(
+        self, runner: TrialRunner, tracer: Tracer, screen: Screen, original: Trial, edits_values: bool
+    ) -> None:
         self.proved: list[CandidateQueue] = []
         self.latest = original
         """The plan with every edit that has been proved."""
         self._runner = runner
         self._tracer = tracer
+        self._screen = screen
         self._original = original
         self._edits_values = edits_values
 
@@ -78,6 +83,8 @@ class Search:
         """
         waiting, trials_left = list(queues), _TRIALS_TO_FORESEE
         while trials_left and (batch := [queue for queue in waiting if queue.candidates]):
+            if self._screen.turn_away(batch):
+                continue
             objections = _clashes(batch, apart=True)
             if not objections:
                 trials_left -= 1
@@ -98,6 +105,8 @@ class Search:
     async def _settle(self, queues: Sequence[CandidateQueue], standard: Verdict, earlier: int) -> None:
         while queues := [queue for queue in queues if queue.candidates]:
             objections = _clashes(queues)
+            if not objections and self._screen.turn_away(queues, self.edits):
+                continue
             if not objections:
                 trial, faults = await self._try(queues, standard, earlier)
                 if trial and not faults:
@@ -105,7 +114,7 @@ class Search:
                     self.latest = trial
                     return
                 objections = self._blame(queues, standard.before, trial, faults)
-            if not objections and len(groups := _grouped(queues)) > 1:
+            if not objections and len(groups := grouped(queues)) > 1:
                 for half in (groups[: len(groups) // 2], groups[len(groups) // 2 :]):
                     await self._settle(list(chain(*half)), standard, earlier)
                 return
@@ -177,17 +186,6 @@ class Search:
                 yield from islice(walk.follow(goal), _CANDIDATES_CHECKED)
 
 
-def rewrite_with(root: Root, edits: Iterable[CodeEdit]) -> Rewrite:
-    """Raises ValueError if they don't go together."""
-    goals: dict[Place, dict[Goal, None]] = {}
-    for place, goal in edits:
-        goals.setdefault(place, {})[goal] = None
-    rewrite = Rewrite(root)
-    for place, wanted in goals.items():
-        place.write(rewrite, list(wanted))
-    return rewrite
-
-
 class _Suspects:
     """The queues of a batch, by what they edit and by what they settle."""
 
@@ -200,7 +198,9 @@ class _Suspects:
                 importable.address if importable else queue.finding.address, []
             ).append(queue)
             for edit in queue.edits:
-                self._by_spot.setdefault(edit.spot, []).append((queue, edit))
+                # A walk back leads to the shared place that a nearer edit stands in for.
+                original = edit.goal.edit if isinstance(edit.goal, Moved) else None
+                self._by_spot.setdefault((original or edit).spot, []).append((queue, edit))
 
     def behind(self, candidate: EditCandidate) -> Iterator[tuple[CandidateQueue, list[CodeEdit]]]:
         for edit in candidate.edits:
@@ -264,11 +264,3 @@ def _clashes(queues: Sequence[CandidateQueue], apart: bool = False) -> dict[Cand
                 objection.culprits.add(edit)
                 objection.others |= dict.fromkeys(rivals[:position] + rivals[position + 1 :])
     return objections
-
-
-def _grouped(queues: Sequence[CandidateQueue]) -> list[list[CandidateQueue]]:
-    """Those that make the same edits stand or fall together."""
-    groups: dict[frozenset[CodeEdit], list[CandidateQueue]] = {}
-    for queue in queues:
-        groups.setdefault(frozenset(queue.edits), []).append(queue)
-    return list(groups.values())

@@ -1,0 +1,129 @@
+"""Keeps a search to the edits that leave every other environment as it is."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import cache, partial
+from itertools import chain, islice
+
+from trueup.drift.adopt.candidate_queue import CandidateQueue, grouped
+from trueup.drift.findings import Finding
+from trueup.editing.nearer.candidates import Nearer
+from trueup.editing.origins.edits import CodeEdit
+from trueup.editing.origins.gathering import rewrite_with
+from trueup.editing.origins.trail import EditCandidate
+from trueup.editing.sharing import Sharing, effects_text
+from trueup.repository.neighbourhood import Neighbour
+from trueup.run.root import Root
+
+_ENVIRONMENTS_EXPLAINED = 3
+_NO_NEARER = "No edit holds for this environment alone. To approve the shared one, pass -allow-shared."
+
+_Group = list[CandidateQueue]
+
+
+@dataclass(frozen=True)
+class SharingTerms:
+    """What a person, or a command over many environments, has allowed."""
+
+    allow_shared: bool = False
+    """Whether a value is edited where it comes from, though other environments change with it."""
+    exempt: Collection[str] = frozenset()
+    """The environments in which the caller proves the same edit by a plan."""
+
+
+class Screen:
+    """Turns away the candidates that would change another environment, and offers nearer ones for them."""
+
+    def __init__(self, root: Root, terms: SharingTerms) -> None:
+        self.sharing = Sharing(root, terms.exempt)
+        self._root = root
+        self._allows_shared = terms.allow_shared
+        self._nearer = Nearer(root)
+        self._shared: set[CodeEdit] = set()
+        self._overlay = cache(self._overlay_of)
+        self._readers = cache(self.sharing.readers)
+
+    def with_nearer(self, finding: Finding, walk: Iterator[EditCandidate]) -> Iterator[EditCandidate]:
+        """A walk, with the nearer edits for each candidate that has been turned away.
+
+        A value of this environment's own comes at once. A new variable waits until the code's own ways,
+        such as an argument that the module already has, have been tried.
+        """
+        shared = []
+        for candidate in walk:
+            yield candidate
+            if not self._shared.isdisjoint(candidate.edits):
+                yield from self._nearer.own_values(candidate)
+                shared.append(candidate)
+            elif self._nearer.is_called_twice(candidate):
+                shared.append(candidate)
+        for candidate in shared:
+            yield from self._nearer.new_variables(candidate, finding.address.block.module)
+
+    def turn_away(self, queues: Sequence[CandidateQueue], proved: Sequence[CodeEdit] = ()) -> bool:
+        """Move on each queue whose edits another environment objects to. Gives whether there was any."""
+        groups = grouped(queue for queue in queues if queue.candidates)
+        if self._allows_shared or not (overlay := self._overlay((*proved, *_edits(groups)))):
+            return False
+        failed = False
+        for reader in self._readers(frozenset(overlay)):
+            if groups and self._objects(reader, (*proved, *_edits(groups))):
+                culprits = self._culprits(reader, proved, groups)
+                groups = [group for group in groups if group not in culprits]
+                for queue in chain(*culprits):
+                    self._fail(queue, reader, proved)
+                failed = True
+        return failed
+
+    def advance(self, queues: Sequence[CandidateQueue]) -> None:
+        """Move each queue on to its first candidate that no other environment objects to."""
+        while self.turn_away(queues):
+            pass
+
+    def _culprits(self, reader: Neighbour, proved: Sequence[CodeEdit], groups: list[_Group]) -> list[_Group]:
+        """Those of some groups, to which together an environment objects, that are at fault."""
+        if len(groups) == 1:
+            return groups
+        halves = groups[: len(groups) // 2], groups[len(groups) // 2 :]
+        faulty = [half for half in halves if self._objects(reader, (*proved, *_edits(half)))]
+        # Edits that do harm only together are parted, one at a time.
+        return [group for half in faulty for group in self._culprits(reader, proved, half)] or groups[-1:]
+
+    def _fail(self, queue: CandidateQueue, reader: Neighbour, proved: Sequence[CodeEdit]) -> None:
+        several = queue.candidates if len(queue.candidates) > 1 else []
+        faulty = [candidate for candidate in several if self._objects(reader, (*proved, *candidate.edits))]
+        culprits = [edit for candidate in faulty or queue.candidates for edit in candidate.edits]
+        self._shared.update(culprits)
+        queue.fail(partial(self._reason, tuple(queue.edits), reader), culprits)
+
+    def _objects(self, reader: Neighbour, edits: tuple[CodeEdit, ...]) -> bool:
+        overlay = self._overlay(edits)
+        effect = self.sharing.effect(reader, overlay) if reader in self._readers(frozenset(overlay)) else None
+        return effect is not None and not effect.is_unchanged
+
+    def _overlay_of(self, edits: tuple[CodeEdit, ...]) -> dict[str, str]:
+        try:
+            return rewrite_with(self._root, edits).overlay()
+        except ValueError:
+            return {}  # The search finds that they can't be made, and says why.
+
+    def _reason(self, edits: tuple[CodeEdit, ...], objector: Neighbour) -> str:
+        """Only the first few environments are evaluated for it. The rest are named as readers."""
+        overlay = self._overlay(edits)
+        effects = list(islice(self.sharing.objections(overlay), _ENVIRONMENTS_EXPLAINED))
+        if not effects:
+            return f"Together with the other edits, it would change {objector.name}."
+        names = [reader.name for reader in self.sharing.readers(overlay)]
+        rest = (
+            names[names.index(effects[-1].environment) + 1 :]
+            if len(effects) == _ENVIRONMENTS_EXPLAINED
+            else []
+        )
+        also = f" It may also change {', '.join(rest)}." if rest else ""
+        return f"{effects_text(effects)}{also} {_NO_NEARER}"
+
+
+def _edits(groups: Iterable[_Group]) -> Iterator[CodeEdit]:
+    return (edit for group in groups for edit in group[0].edits)

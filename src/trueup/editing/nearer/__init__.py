@@ -1,0 +1,14 @@
+"""Turns an edit to shared code into one that holds for this environment alone.
+
+`editing.origins` finds where a value comes from. If other environments read that place too, a person would
+not change it there. They would give this environment a value of its own, as near to it as the code allows:
+
+- A root's variable whose default or file is shared gets a value in a file of this environment's own.
+- A literal becomes a variable with the old value as its default, so that nobody else sees a change. It is set
+  at the call, or handed on through as many calls as are shared too, and in the end set like any variable.
+- A root that workspaces share, with no variables file for this one, picks the value by `terraform.workspace`.
+
+`sites.py` says which expression an edit changes and into what, `own_values.py` where a root's variable can be
+set, `places.py` writes the parts, and `candidates.py` puts them together. Like any candidate, each is only a
+guess until it has been proved, here and in the other environments.
+"""

@@ -1,0 +1,59 @@
+"""A repository of several environments on the sky provider, each of which is a `World`."""
+
+import asyncio
+
+from tests.drift.world import REQUIRED, SETTINGS, World
+from trueup import Project
+from trueup.base.workdir import Workdir
+from trueup.run.request import RunRequest
+from trueup.run.root import Root
+from trueup.run.session import open_session
+
+
+class Site(World):
+    """One environment: a folder, in a workspace, with variables files."""
+
+    def __init__(self, path, workspace=None, var_files=()):
+        super().__init__(path)
+        self.workspace = workspace
+        for name in var_files:
+            self.var(name, "var-file")
+
+    def run(self, work):
+        async def in_session():
+            request = RunRequest(self.flags, chosen_workspace=self.workspace, may_create_workspace=True)
+            with Root(Workdir(self.path, self.env, self.path), request) as root:
+                async with open_session(root, "test") as session:
+                    return await work(session)
+
+        return asyncio.run(in_session())
+
+
+class Estate:
+    def __init__(self, path, files):
+        self.path = path
+        (path / ".git").mkdir()
+        settings = SETTINGS.format("tests.drift.sky") + files.get("trueup.hcl", "")
+        for name, text in (files | {"trueup.hcl": settings}).items():
+            (path / name).parent.mkdir(parents=True, exist_ok=True)
+            (path / name).write_bytes(text.encode())
+            if name.endswith(".tf"):
+                (path / name).with_name("versions.tf").write_text(REQUIRED)
+
+    def start(self, folder=".", workspace=None, var_files=()):
+        site = Site(self.path / folder, workspace, var_files)
+        Project(site.path, env=site.env).init()
+        site.apply()
+        return site
+
+    def files(self):
+        """The text of each file that a person would commit."""
+        names = {str(file.relative_to(self.path)): file for file in self.path.rglob("*") if file.is_file()}
+        return {
+            name: file.read_bytes().decode()
+            for name, file in sorted(names.items())
+            if not any(part.startswith((".", "terraform.tfstate", "versions.")) for part in name.split("/"))
+        }
+
+    def changed(self, before):
+        return {name: text for name, text in self.files().items() if before.get(name) != text}

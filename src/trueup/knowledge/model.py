@@ -55,6 +55,15 @@ class Adoption(NamedTuple):
     """Goes after the parent's name, to name the new block."""
 
 
+class Successor(NamedTuple):
+    """A newer sibling type for the same thing as `Filled.adopt` imports, which the code may prefer."""
+
+    part: Part
+    """Finds the IDs of a parent's siblings of that type, since the parent doesn't show them."""
+    kin: tuple[str, ...]
+    """The types whose use shows that the code prefers it."""
+
+
 @dataclass(frozen=True)
 class Filled:
     """An attribute that siblings may fill."""
@@ -70,6 +79,9 @@ class Filled:
     """Whether the cloud puts nothing in it, so that whatever no sibling accounts for was added by hand."""
     is_default: Callable[[Plain], bool] = lambda parent: False
     """Whether a parent has there what the cloud gives it when nobody has set anything."""
+    is_initial: Callable[[Plain], bool] = lambda parent: False
+    """Whether it has the setting that a new parent gets. That needs no block, but a change to it is drift."""
+    successor: Successor | None = None
 
 
 class Hazard(NamedTuple):

@@ -10,9 +10,10 @@ from functools import cache, cached_property, partial
 
 from trueup.base.diagnostics import TrueupError, error
 from trueup.drift.adopt.candidate_queue import CandidateQueue
+from trueup.drift.adopt.family import Families, with_parts
 from trueup.drift.adopt.ignore_rules import add_rules, needs_rule, rule_obstacle
 from trueup.drift.adopt.ignoring import ignoring_lead
-from trueup.drift.adopt.importing import import_leads
+from trueup.drift.adopt.importing import Importer
 from trueup.drift.adopt.linking import Links
 from trueup.drift.adopt.search import Search
 from trueup.drift.adopt.sparing import Screen, SharingTerms
@@ -75,8 +76,10 @@ async def plan_adopt(
 ) -> Amendment:
     """The edits that make the code match the objects. `survey` must be of the session's own root."""
     runner, tracer = TrialRunner(session, survey), Tracer(survey.inputs)
-    ways = _ways_to_adopt(runner, tracer, findings)
-    amendment = await _amend(runner, tracer, findings, ways, terms, edits_values=True)
+    families = await with_parts(survey, findings, session.root.settings)
+    ways = await _ways_to_adopt(runner, tracer, families)
+    amendment = await _amend(runner, tracer, families.findings, ways, terms, edits_values=True)
+    amendment.notes += families.notes
     if any(finding.importable for finding in amendment.findings):
         amendment.notes.append('The next "trueup apply" takes the imported objects into the state.')
     return amendment
@@ -115,7 +118,7 @@ async def foresee_refusals(
         finding for finding in findings if finding.advice is Advice.IGNORE and not needs_rule(survey, finding)
     ]
     screen = Screen(session.root, _STRICT)
-    adopting = await _queues(screen, rewrite, adopted, _ways_to_adopt(runner, tracer, ()))
+    adopting = await _queues(screen, rewrite, adopted, await _ways_to_adopt(runner, tracer, Families([])))
     ignoring = await _queues(screen, rewrite, ignored, partial(_ways_to_ignore, survey))
     screen.advance(ignoring)
     screen.advance([queue for queue in adopting if queue.finding.kind is Kind.DELETED])
@@ -152,14 +155,16 @@ def amended_state(surveyed: State, amendment: Amendment) -> State:
     return state
 
 
-def _ways_to_adopt(runner: TrialRunner, tracer: Tracer, findings: Sequence[Finding]) -> _Ways:
-    """`findings` are all that are adopted together."""
+async def _ways_to_adopt(runner: TrialRunner, tracer: Tracer, families: Families) -> _Ways:
+    """`families` has all that are adopted together."""
     survey, links = runner.survey, Links(runner.survey)
-    gone = {finding.address for finding in findings if finding.kind is Kind.DELETED}
+    importer = Importer(runner, links, families)
+    await importer.prepare()
+    gone = {finding.address for finding in families.findings if finding.kind is Kind.DELETED}
 
     async def ways(finding: Finding) -> _Approaches:
         if finding.importable:
-            return [[iter(await import_leads(runner, links, finding))]]
+            return [[iter(await importer.candidates(finding))]]
         seen, keys = survey.observations[finding.address], keys_of(finding)
         if not (subject := seen.subject):
             return _refused("The code no longer has this instance.")

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Collection
 from contextlib import suppress
 from dataclasses import dataclass, field
 
@@ -25,10 +26,20 @@ from trueup.values.value import Value, object_of, string
 _Arguments = dict[str, Value]
 
 
-async def describe(gate: Gate, connection: Connection, type: str, remote: Remote, scope: Scope) -> Value:
-    """An object of the arguments to write: none that is null, a default, or sensitive. Raises if none do."""
+async def describe(
+    gate: Gate,
+    connection: Connection,
+    type: str,
+    remote: Remote,
+    scope: Scope,
+    left_out: Collection[str] = (),
+) -> Value:
+    """An object of the arguments to write: none that is null, a default, or sensitive. Raises if none do.
+
+    `left_out` are those that other resources are to fill.
+    """
     async with gate.turn(connection, type, "plan") as turn:
-        return object_of(await _Description(turn, remote, scope).arguments())
+        return object_of(await _Description(turn, remote, scope, left_out).arguments())
 
 
 @dataclass
@@ -36,6 +47,7 @@ class _Description:
     turn: Turn
     remote: Remote
     scope: Scope
+    left_out: Collection[str]
     _refused: set[str] = field(default_factory=set)
 
     @property
@@ -70,6 +82,8 @@ class _Description:
 
     def _is_own(self, name: str) -> bool:
         """Whether an argument says something of this object, and isn't the provider's business."""
+        if name in self.left_out:
+            return False
         attribute = self.shape.attributes.get(name)
         if attribute is None:
             nested = self.shape.blocks[name]

@@ -1,111 +1,155 @@
-"""Writes an `import` block and a resource block for an object that no state has."""
+"""Writes an `import` block and a resource block for each object that no state has."""
 
 from __future__ import annotations
 
-import posixpath
-import re
+import asyncio
 from collections.abc import Iterator
-from functools import partial
+from functools import cache, cached_property, partial
+from typing import NamedTuple
 
-from trueup.base.addresses import Instance, ModuleInstance, key_text
+from trueup.base.addresses import Instance, Mode
 from trueup.base.diagnostics import Source, TrueupError
+from trueup.drift.adopt.confining import Confinement, confinement
 from trueup.drift.adopt.describing import describe
-from trueup.drift.adopt.linking import Links
+from trueup.drift.adopt.family import Families
+from trueup.drift.adopt.linking import Links, NewBlock
+from trueup.drift.adopt.placing import IMPORTS_FILE, Home, homes
 from trueup.drift.adopt.trial_runner import TrialRunner
 from trueup.drift.detect.importable import read_importable
-from trueup.drift.findings import Finding, Importable
+from trueup.drift.findings import Finding
 from trueup.editing.origins import writing
 from trueup.editing.origins.edits import Appendix, CodeEdit
 from trueup.editing.origins.trail import EditCandidate
+from trueup.editing.rewrite import Rewrite
+from trueup.editing.sharing import Sharing
 from trueup.hcl.writing.format import format_source
 from trueup.hcl.writing.write import quote, value_source
+from trueup.providers.protocol import Remote
 from trueup.secrets.marking import traced_live
 from trueup.values.value import Value
 
-_IMPORTS_FILE = "imports.tf"
+
+class _Draft(NamedTuple):
+    """All that an object's blocks will say, but for the references."""
+
+    remote: Remote
+    arguments: Value
+    homes: list[Home]
 
 
-async def import_leads(runner: TrialRunner, links: Links, finding: Finding) -> list[EditCandidate]:
-    """A sibling goes beside its parent, or in the root if that module is shared or may not be edited."""
-    importable, survey = finding.importable, runner.survey
-    assert importable
-    if finding.path and finding.sensitive:
-        return [EditCandidate((), reason="The value is sensitive, and trueup never writes one into code.")]
-    connection, type = survey.connections[importable.provider], importable.address.resource.type
-    try:
-        remote = await read_importable(survey, importable)
-        guarded = remote._replace(value=traced_live(remote.value, for_code=True))
-        arguments = await describe(survey.gate, connection, type, guarded, survey.frame)
-    except TrueupError as problem:
-        failure = problem.diagnostics[0]
-        return [EditCandidate((), reason=f"{failure.summary}. {' '.join(failure.detail.split())}".rstrip())]
-    candidates = []
-    for address, file, provider in _homes(runner, finding, importable):
-        runner.memory.imports[address] = remote, importable.id
-        code = writing.block_code(
-            f"resource {quote(type)} {quote(address.resource.name)}",
-            connection.schema.types[address.resource.mode][type].block,
-            arguments,
-            [f"provider = {provider}", ""] if provider else [],
-            partial(links.code, address.module, finding.address),
-        )
-        places = Appendix(_IMPORTS_FILE, _import_code(address, importable.id)), Appendix(file, code)
-        candidates.append(EditCandidate((), tuple(map(CodeEdit, places))))
-    return candidates or [
-        EditCandidate((), reason=f"{importable.provider} can't be named in the root module.")
-    ]
+class Importer:
+    """Makes the candidates for the objects that are adopted together, whose blocks refer to each other."""
 
+    def __init__(self, runner: TrialRunner, links: Links, families: Families) -> None:
+        self._runner = runner
+        self._root = runner.session.root
+        self._links = links
+        self._families = families
+        self._sharing = Sharing(self._root)
+        self._is_own = cache(self._may_take_block)
+        self._candidates: dict[Finding, list[EditCandidate]] = {}
 
-def _homes(
-    runner: TrialRunner, finding: Finding, importable: Importable
-) -> Iterator[tuple[Instance, str, str]]:
-    """Where the block could go: its address, its file, and its `provider` argument if it needs one."""
-    parent = runner.survey.observations.get(finding.address)
-    if parent and parent.subject:
-        block = parent.subject.node.block
-        file = block.block.span.source.name
-        if file.endswith(".json"):
-            file = posixpath.join(posixpath.dirname(file), _IMPORTS_FILE)
-        yield (
-            importable.address,
-            file,
-            _provider_code(importable, block.provider.name.name, block.provider.name.alias),
-        )
-        if not importable.address.module:
-            return
-    if not importable.provider.module:
-        module = runner.session.root.config.module
-        names = [
-            n
-            for n, required in module.required_providers.items()
-            if required.source == importable.provider.source
+    async def prepare(self) -> None:
+        """Describe them all, so that `links` knows which will have a block."""
+        findings = [finding for finding in self._families.findings if finding.importable]
+        drafts = dict(zip(findings, await asyncio.gather(*map(self._draft, findings)), strict=True))
+        for finding in findings:
+            draft, parent = drafts[finding], self._families.parents.get(finding)
+            if isinstance(draft, str):
+                continue
+            above = drafts[parent] if parent else None
+            if parent and isinstance(above, str):
+                drafts[finding] = f"It is a part of {parent.address}, which can't be adopted."
+                continue
+            if isinstance(above, _Draft):
+                draft = drafts[finding] = draft._replace(
+                    homes=[draft.homes[0]._replace(file=above.homes[0].file)]
+                )
+            if finding.path is None and finding.importable:
+                self._links.add_adopted(
+                    draft.homes[0].address, finding.importable.provider, draft.remote.value, draft.arguments
+                )
+        self._candidates = {finding: self._written(finding, draft) for finding, draft in drafts.items()}
+
+    async def candidates(self, finding: Finding) -> list[EditCandidate]:
+        """One that was not prepared with the rest is taken alone."""
+        return self._candidates.get(finding) or self._written(finding, await self._draft(finding))
+
+    async def _draft(self, finding: Finding) -> _Draft | str:
+        """Or else the reason that it can't be adopted."""
+        importable, survey = finding.importable, self._runner.survey
+        assert importable
+        if finding.path and finding.sensitive:
+            return "The value is sensitive, and trueup never writes one into code."
+        if self._confinement.obstacle:
+            return self._confinement.obstacle
+        connection, type = survey.connections[importable.provider], importable.address.resource.type
+        left_out = self._families.left_to_parts.get(finding, ())
+        try:
+            remote = await read_importable(survey, importable)
+            guarded = remote._replace(value=traced_live(remote.value, for_code=True))
+            arguments = await describe(survey.gate, connection, type, guarded, survey.frame, left_out)
+        except TrueupError as problem:
+            failure = problem.diagnostics[0]
+            return f"{failure.summary}. {' '.join(failure.detail.split())}".rstrip()
+        parent = survey.observations.get(finding.address)
+        places = list(homes(self._root.config.module, importable, parent, self._is_own))
+        if self._confinement.condition:
+            places = [
+                home._replace(address=home.address._replace(key=0))
+                for home in places
+                if not home.address.module
+            ]
+        if not places:
+            return (
+                f"{importable.provider} can't be named in the root module, and the module that has it is "
+                "downloaded or is used by other environments."
+            )
+        return _Draft(remote, arguments, places)
+
+    def _written(self, finding: Finding, draft: _Draft | str) -> list[EditCandidate]:
+        if isinstance(draft, str):
+            return [EditCandidate((), reason=draft)]
+        return [
+            EditCandidate(
+                (), (CodeEdit(Appendix(IMPORTS_FILE, importing)), CodeEdit(Appendix(home.file, block)))
+            )
+            for home in draft.homes
+            for importing, block in dict.fromkeys(self._blocks(finding, draft, home))
         ]
-        provider = _provider_code(
-            importable, names[0] if names else importable.provider.source.type, importable.provider.alias
-        )
-        resource = importable.address.resource._replace(
-            name=_root_name(importable.address.module, importable.address.resource.name)
-        )
-        yield Instance((), resource), _IMPORTS_FILE, provider
+
+    def _blocks(self, finding: Finding, draft: _Draft, home: Home) -> Iterator[tuple[str, str]]:
+        """With references to the others that are adopted, and then without, in case one is refused."""
+        importable, condition = finding.importable, self._confinement.condition
+        assert importable
+        self._runner.memory.imports[home.address] = draft.remote, importable.id
+        type, name = home.address.resource.type, home.address.resource.name
+        shape = self._runner.survey.connections[importable.provider].schema.types[Mode.MANAGED][type].block
+        first = [f"provider = {home.provider}"] if home.provider else []
+        first += [f"count = {condition} ? 1 : 0"] if condition else []
+        parent = self._families.parents.get(finding, finding).address
+        parent = parent._replace(key=0) if condition and finding.path is None else parent
+        for to_adopted in (True, False):
+            code = partial(self._links.code, NewBlock(home.address, importable.provider, parent, to_adopted))
+            header = f"resource {quote(type)} {quote(name)}"
+            block = writing.block_code(header, shape, draft.arguments, [*first, ""] if first else [], code)
+            yield _import_code(home.address, importable.id, condition), block
+
+    @cached_property
+    def _confinement(self) -> Confinement:
+        return confinement(self._root, self._sharing.readers([IMPORTS_FILE]))
+
+    def _may_take_block(self, name: str) -> bool:
+        """Whether it may be edited, and has no reader that the root's own files don't have."""
+        readers = self._sharing.readers
+        return not Rewrite(self._root).obstacle(name) and set(readers([name])) <= set(readers([IMPORTS_FILE]))
 
 
-def _root_name(module: ModuleInstance, name: str) -> str:
-    keys = [
-        re.sub(r"\W+", "_", str(part), flags=re.ASCII) for call in module for part in call if part is not None
-    ]
-    return "_".join([*keys, name])
-
-
-def _provider_code(importable: Importable, name: str, alias: str | None) -> str:
-    if alias:
-        return f"{name}.{alias}{key_text(importable.provider.key)}"
-    return "" if name == importable.address.resource.type.partition("_")[0] else name
-
-
-def _import_code(address: Instance, id: str | Value) -> str:
-    line = (
-        f"id = {quote(id)}"
-        if isinstance(id, str)
-        else f"identity = {value_source(writing.without_unset(id))}"
-    )
-    return format_source(Source("", f"import {{\nto = {address}\n{line}\n}}"))
+def _import_code(address: Instance, id: str | Value, condition: str) -> str:
+    lines = [f"for_each = {condition} ? [1] : []", ""] if condition else []
+    lines.append(f"to = {address}")
+    if isinstance(id, str):
+        lines.append(f"id = {quote(id)}")
+    else:
+        lines.append(f"identity = {value_source(writing.without_unset(id))}")
+    return format_source(Source("", "\n".join(["import {", *lines, "}"])))

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import cached_property
@@ -9,11 +10,12 @@ from typing import NamedTuple
 
 from trueup.base.addresses import Instance, ModuleInstance, ProviderConfig, module_text
 from trueup.base.diagnostics import Span
-from trueup.drift.survey import Observation, Survey
+from trueup.drift.survey import Survey
 from trueup.editing.origins.edits import CodeEdit, InFile, Place
 from trueup.editing.origins.trail import EditCandidate
 from trueup.engine.evaluation.frame import Frame
 from trueup.engine.evaluation.subject import Subject
+from trueup.engine.graph.digraph import reachable
 from trueup.engine.planning.generate import argument_source
 from trueup.hcl.writing.write import is_identifier, quote
 from trueup.values.paths import parts
@@ -24,36 +26,63 @@ _HANDLES = ("id", "arn", "name")
 _ROUTE_DEPTH = 2
 
 
+class NewBlock(NamedTuple):
+    """A block that references are written into."""
+
+    address: Instance
+    provider: ProviderConfig
+    parent: Instance
+    """What it belongs to, or else itself."""
+    to_adopted: bool = True
+    """Whether it may refer to others that are adopted with it. It always may to its parent."""
+
+
+class _Target(NamedTuple):
+    """An object that code can refer to."""
+
+    address: Instance
+    provider: ProviderConfig
+    live: Value
+    code: Value
+    is_adopted: bool = False
+
+
 class _Handle(NamedTuple):
-    seen: Observation
+    target: _Target
     attribute: str
 
     @property
     def is_opaque(self) -> bool:
         """Whether the cloud made it up, so that the same text elsewhere is no coincidence."""
-        value = self.seen.live.data[self.attribute]
+        value = self.target.live.data[self.attribute]
         return (
             self.attribute != "name"
             and not str(value.data).isdecimal()
-            and value not in (self.seen.code.data.values())
+            and value not in (self.target.code.data.values())
         )
 
     def is_meant_by(self, argument: str) -> bool:
         """Whether an argument names this kind of object, as `role` or `bucket_name` does."""
         noun = argument.removesuffix("s").removesuffix("_id").removesuffix("_arn").removesuffix("_name")
-        return self.seen.address.resource.type.endswith(f"_{noun}")
+        return self.target.address.resource.type.endswith(f"_{noun}")
 
 
 class Links:
     def __init__(self, survey: Survey) -> None:
         self._survey = survey
         self._routes: dict[ModuleInstance, dict[str, str]] = {}
+        self._refers_to: defaultdict[Instance, set[Instance]] = defaultdict(set)
+        """Among the adopted objects. Two groups may admit each other, which code can't say by references."""
 
-    def code(self, module: ModuleInstance, parent: Instance, argument: str, value: Value) -> str:
-        """The code for an argument of a new block in a module."""
+    def add_adopted(self, address: Instance, provider: ProviderConfig, live: Value, arguments: Value) -> None:
+        """Let blocks refer to an object that is about to get a block with these arguments."""
+        _index(self._handles, _Target(address, provider, live, arguments, is_adopted=True))
+
+    def code(self, block: NewBlock, argument: str, value: Value) -> str:
+        """The code for an argument of a new block."""
         is_list = value.type.is_sequence and value.is_present
         items = list(parts(value).values()) if is_list else [value]
-        references = [self._reference(module, parent, argument, item) for item in items]
+        references = [self._reference(block, argument, item) for item in items]
         if not any(references):
             return argument_source(value)
         codes = [
@@ -66,11 +95,12 @@ class Links:
     ) -> Iterator[EditCandidate]:
         """Before an edit to the subject's own block comes the same with references for IDs in `value`."""
         block, address = subject.node.block.block.span, subject.address
+        own = NewBlock(address, self._survey.observations[address].provider, address)
         linked = {
             text: code
             for text in _strings(value)
-            if all(handle.seen.address.block != address.block for handle in self._handles.get(text, ()))
-            and (code := self._reference(address.module, address, "", string(text)))
+            if all(handle.target.address.block != address.block for handle in self._handles.get(text, ()))
+            and (code := self._reference(own, "", string(text)))
         }
         for candidate in candidates:
             if linked and candidate.edits and all(_is_within(edit.place, block) for edit in candidate.edits):
@@ -81,44 +111,41 @@ class Links:
                 yield candidate._replace(edits=tuple(edits))
             yield candidate
 
-    def _reference(self, module: ModuleInstance, parent: Instance, argument: str, value: Value) -> str | None:
+    def _reference(self, block: NewBlock, argument: str, value: Value) -> str | None:
         if value.type is not STRING or argument in ("name", "description"):
             return None
         # An object that another provider configuration manages may merely have the same name.
         handles = [
             handle
             for handle in self._handles.get(value.data, ())
-            if handle.is_opaque
-            or (handle.is_meant_by(argument) and handle.seen.provider == self._providers[parent])
+            if handle.is_opaque or (handle.is_meant_by(argument) and handle.target.provider == block.provider)
+            if not handle.target.is_adopted or self._may_refer(block, handle.target.address)
         ]
         # Some resources share the ID of the one that they configure.
-        handles.sort(key=lambda h: (h.seen.address != parent, not h.is_meant_by(argument), not h.is_opaque))
+        handles.sort(
+            key=lambda h: (h.target.address != block.parent, not h.is_meant_by(argument), not h.is_opaque)
+        )
         if not handles:
             return None
-        seen = handles[0].seen
-        if seen.address.module != module:
-            return self._routes_in(module).get(value.data)
-        own = [handle.attribute for handle in handles if handle.seen is seen]
+        target = handles[0].target
+        if target.address.module != block.address.module:
+            return self._routes_in(block.address.module).get(value.data)
+        if target.is_adopted:
+            self._refers_to[block.address].add(target.address)
+        own = [handle.attribute for handle in handles if handle.target is target]
         attribute = next((name for name in own if argument.removesuffix("s").endswith(f"_{name}")), own[-1])
-        return f"{seen.address._replace(module=())}.{attribute}"
+        return f"{target.address._replace(module=())}.{attribute}"
 
-    @cached_property
-    def _providers(self) -> dict[Instance, ProviderConfig]:
-        importables = {
-            finding.address: finding.importable.provider
-            for finding in self._survey.findings
-            if finding.importable
-        }
-        return importables | {address: seen.provider for address, seen in self._survey.observations.items()}
+    def _may_refer(self, block: NewBlock, adopted: Instance) -> bool:
+        is_circular = block.address in reachable([adopted], self._refers_to.__getitem__)
+        return not is_circular and (block.to_adopted or adopted == block.parent)
 
     @cached_property
     def _handles(self) -> dict[str, list[_Handle]]:
         handles: dict[str, list[_Handle]] = {}
         for seen in self._survey.observations.values():
-            for name in _HANDLES if seen.subject and seen.live.is_present else ():
-                value = seen.live.data.get(name)
-                if value and value.type is STRING and value.data and not value.marks:
-                    handles.setdefault(value.data, []).append(_Handle(seen, name))
+            if seen.subject and seen.live.is_present:
+                _index(handles, _Target(seen.address, seen.provider, seen.live, seen.code))
         return handles
 
     def _routes_in(self, module: ModuleInstance) -> dict[str, str]:
@@ -130,6 +157,13 @@ class Links:
             routes = [route for code, value in _doors(frame) for route in _routes(code, value)]
             self._routes[module] = dict(sorted(routes, key=lambda route: -len(route[1])))
         return self._routes[module]
+
+
+def _index(handles: dict[str, list[_Handle]], target: _Target) -> None:
+    for name in _HANDLES:
+        value = target.live.data.get(name)
+        if value and value.type is STRING and value.data and not value.marks:
+            handles.setdefault(value.data, []).append(_Handle(target, name))
 
 
 def _strings(value: Value) -> Iterator[str]:

@@ -17,6 +17,7 @@ from trueup.drift.detect.parts import PartSearch
 from trueup.drift.detect.planner import Surveyor
 from trueup.drift.detect.siblings import Siblings
 from trueup.drift.detect.sources import as_shown, source_of
+from trueup.drift.detect.successors import Successors
 from trueup.drift.findings import Finding
 from trueup.drift.survey import Survey, SurveyFailed, SurveyOptions
 from trueup.editing.origins.trace import Tracer
@@ -56,6 +57,7 @@ async def detect(session: Session, options: SurveyOptions | None = None) -> Surv
     found = _classified(survey, addresses)
     parts = PartSearch(survey, surveyor.early.lookups)
     if not walk.run.stop.is_set():
+        found = await Successors(survey, parts.lookups, addresses).restyled(found)
         found += await parts.findings(addresses, rules)
     if options.unmanaged and not problems.diagnostics:
         from trueup.drift.detect.unmanaged import find_unmanaged

@@ -26,8 +26,9 @@ from trueup.providers.protocol import Listed, Remote
 from trueup.secrets.marking import traced
 from trueup.values import json
 from trueup.values.equality import same
+from trueup.values.paths import find
 from trueup.values.types import STRING
-from trueup.values.value import Value
+from trueup.values.value import Value, string
 
 
 class _Unmanaged(NamedTuple):
@@ -259,9 +260,6 @@ def _import_id(connection: Connection, type: str, identity: Value) -> str | Valu
 
 
 def _label(listed: Listed, value: Value) -> str:
-    name = value.data.get("name")
-    return (
-        str(name.data)
-        if name and name.type is STRING and name.data and not traced(name).marks
-        else listed.display_name
-    )
+    names = (find(value, ("name",)), find(value, ("tags", string("Name"))))
+    usable = (name for name in names if name and name.type is STRING and name.data and not traced(name).marks)
+    return next((str(name.data) for name in usable), listed.display_name)

@@ -5,7 +5,8 @@ from collections.abc import Callable, Hashable, Iterator
 from dataclasses import replace
 from typing import Any
 
-from trueup.knowledge.model import Adoption, Filled, Plain, Sibling
+from trueup.knowledge.model import Adoption, Filled, Plain, Sibling, Successor
+from trueup.knowledge.parts import DataCall, Member, Part
 
 _PROTOCOLS = {"-1": "all", "1": "icmp", "6": "tcp", "17": "udp", "58": "icmpv6"}
 _RULE_SOURCES = ("cidr_blocks", "ipv6_cidr_blocks", "prefix_list_ids", "security_groups", "self")
@@ -35,6 +36,16 @@ def _has_default_topic_policy(topic: Plain) -> bool:
             keys = "AWS:SourceOwner", "AWS:SourceAccount"
             return any(condition == {"StringEquals": {key: topic.get("owner")}} for key in keys)
     return False
+
+
+def _has_initial_encryption(bucket: Plain) -> bool:
+    """S3 encrypts every new bucket with keys of its own."""
+    return all(
+        default["sse_algorithm"] == "AES256"
+        for configuration in bucket["server_side_encryption_configuration"] or ()
+        for rule in configuration["rule"]
+        for default in rule["apply_server_side_encryption_by_default"]
+    )
 
 
 def _empty_at_first(filled: Filled) -> Filled:
@@ -105,7 +116,20 @@ def _group_rules(direction: str) -> Filled:
         Sibling("aws_security_group_rule", "security_group_id", classic),
         Sibling(f"aws_vpc_security_group_{direction}_rule", "security_group_id", single),
     )
-    return Filled(siblings, inline, adopt, _RULE_SOURCES, starts_empty=True)
+    rule_ids = Part(
+        direction,
+        siblings[1].type,
+        DataCall(
+            "aws_vpc_security_group_rules",
+            lambda group: {"filter": [{"name": "group-id", "values": [group["id"]]}]},
+        ),
+        lambda _, reply: [Member(id) for id in reply["ids"] or ()],
+        {},
+    )
+    successor = Successor(
+        rule_ids, ("aws_vpc_security_group_ingress_rule", "aws_vpc_security_group_egress_rule")
+    )
+    return Filled(siblings, inline, adopt, _RULE_SOURCES, starts_empty=True, successor=successor)
 
 
 def _acl_rules(direction: str) -> Filled:
@@ -182,8 +206,6 @@ _BUCKET_PARTS = {
     "acceleration_status": "accelerate_configuration",
     "logging": "logging",
     "object_lock_configuration": "object_lock_configuration",
-    "request_payer": "request_payment_configuration",
-    "server_side_encryption_configuration": "server_side_encryption_configuration",
     "versioning": "versioning",
     "website": "website_configuration",
 }
@@ -272,6 +294,14 @@ FILLED: dict[str, dict[str, Filled]] = {
             name: _empty_at_first(_whole(f"aws_s3_bucket_{part}", "bucket"))
             for name, part in _BUCKET_RULES.items()
         },
+        "request_payer": replace(
+            _whole("aws_s3_bucket_request_payment_configuration", "bucket"),
+            is_initial=lambda bucket: bucket["request_payer"] == "BucketOwner",
+        ),
+        "server_side_encryption_configuration": replace(
+            _whole("aws_s3_bucket_server_side_encryption_configuration", "bucket"),
+            is_initial=_has_initial_encryption,
+        ),
         "acl": _owned(("aws_s3_bucket_acl", "bucket")),
         "grant": _owned(("aws_s3_bucket_acl", "bucket")),
         "object_lock_enabled": _owned(("aws_s3_bucket_object_lock_configuration", "bucket")),

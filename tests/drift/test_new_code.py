@@ -67,13 +67,14 @@ def test_objects_made_by_hand_come_with_their_parts_and_refer_to_each_other(fold
         "aws_s3_bucket_versioning",
         "aws_s3_bucket_policy",
     ]
-    assert storage.count("bucket = aws_s3_bucket.legacy.id") == 2 and "s3:GetObject" in storage
+    assert (
+        storage.count("bucket = aws_s3_bucket.legacy.id") == 2
+        and '"${aws_s3_bucket.legacy.arn}/*"' in storage
+    )
     assert (
         "policy_arn = aws_iam_policy.read.arn" in rest and rest.count("role = aws_iam_role.reader.name") == 2
     )
-    assert (
-        "referenced_security_group_id = aws_security_group.desk.id" in network and "ingress {" not in network
-    )
+    assert '/${aws_security_group.desk.id}"' in network and "ingress {" not in network
     assert 'resource "aws_vpc_security_group_ingress_rule" "jump_ingress_22"' in network
     assert "security_group_id = aws_security_group.jump.id" in network
     assert re.search(r"0 added, \d+ changed, 0 destroyed", folder("apply -auto-approve").out)

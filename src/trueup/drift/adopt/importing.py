@@ -119,7 +119,7 @@ class Importer:
         ]
 
     def _blocks(self, finding: Finding, draft: _Draft, home: Home) -> Iterator[tuple[str, str]]:
-        """With references to the others that are adopted, and then without, in case one is refused."""
+        """With every reference, and then with the plainest, in case what the others name can't be used."""
         importable, condition = finding.importable, self._confinement.condition
         assert importable
         self._runner.memory.imports[home.address] = draft.remote, importable.id
@@ -129,8 +129,10 @@ class Importer:
         first += [f"count = {condition} ? 1 : 0"] if condition else []
         parent = self._families.parents.get(finding, finding).address
         parent = parent._replace(key=0) if condition and finding.path is None else parent
-        for to_adopted in (True, False):
-            code = partial(self._links.code, NewBlock(home.address, importable.provider, parent, to_adopted))
+        for links_freely in (True, False):
+            code = partial(
+                self._links.code, NewBlock(home.address, importable.provider, parent, links_freely)
+            )
             header = f"resource {quote(type)} {quote(name)}"
             block = writing.block_code(header, shape, draft.arguments, [*first, ""] if first else [], code)
             yield _import_code(home.address, importable.id, condition), block

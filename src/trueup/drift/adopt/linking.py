@@ -12,17 +12,21 @@ from trueup.base.addresses import Instance, ModuleInstance, ProviderConfig, modu
 from trueup.base.diagnostics import Span
 from trueup.drift.survey import Survey
 from trueup.editing.origins.edits import CodeEdit, InFile, Place
+from trueup.editing.origins.goals import Goal
 from trueup.editing.origins.trail import EditCandidate
+from trueup.editing.origins.writing import linked
 from trueup.engine.evaluation.frame import Frame
 from trueup.engine.evaluation.subject import Subject
 from trueup.engine.graph.digraph import reachable
 from trueup.engine.planning.generate import argument_source
 from trueup.hcl.writing.write import is_identifier, quote
+from trueup.values.likeness import document
 from trueup.values.paths import parts
 from trueup.values.types import STRING, Kind
 from trueup.values.value import Value, string
 
 _HANDLES = ("id", "arn", "name")
+_FREE_TEXT = ("name", "description")
 _ROUTE_DEPTH = 2
 
 
@@ -33,8 +37,8 @@ class NewBlock(NamedTuple):
     provider: ProviderConfig
     parent: Instance
     """What it belongs to, or else itself."""
-    to_adopted: bool = True
-    """Whether it may refer to others that are adopted with it. It always may to its parent."""
+    links_freely: bool = True
+    """If false, only whole arguments are references, and only to its parent or to what is managed already."""
 
 
 class _Target(NamedTuple):
@@ -84,7 +88,7 @@ class Links:
         items = list(parts(value).values()) if is_list else [value]
         references = [self._reference(block, argument, item) for item in items]
         if not any(references):
-            return argument_source(value)
+            return self._linked_within(block, argument, value)
         codes = [
             reference or argument_source(item) for reference, item in zip(references, items, strict=True)
         ]
@@ -96,23 +100,47 @@ class Links:
         """Before an edit to the subject's own block comes the same with references for IDs in `value`."""
         block, address = subject.node.block.block.span, subject.address
         own = NewBlock(address, self._survey.observations[address].provider, address)
-        linked = {
+        references = {
             text: code
             for text in _strings(value)
             if all(handle.target.address.block != address.block for handle in self._handles.get(text, ()))
             and (code := self._reference(own, "", string(text)))
         }
         for candidate in candidates:
-            if linked and candidate.edits and all(_is_within(edit.place, block) for edit in candidate.edits):
-                references = tuple(linked.items())
+            if (
+                references
+                and candidate.edits
+                and all(_is_within(edit.place, block) for edit in candidate.edits)
+            ):
                 edits = (
-                    CodeEdit(place, replace(goal, references=references)) for place, goal in candidate.edits
+                    CodeEdit(place, replace(goal, references=tuple(references.items())))
+                    for place, goal in candidate.edits
                 )
                 yield candidate._replace(edits=tuple(edits))
             yield candidate
 
+    def _linked_within(self, block: NewBlock, argument: str, value: Value) -> str:
+        """With references for the IDs in a map or a policy, and for those that are a part of a path."""
+        code = argument_source(value)
+        if not block.links_freely or argument in _FREE_TEXT:
+            return code
+        texts = dict.fromkeys(_strings(document(value) or value))
+        references = tuple((text, made) for text in texts if (made := self._template(block, text)))
+        return linked(code, [Goal((), value, references=references)])
+
+    def _template(self, block: NewBlock, text: str) -> str | None:
+        """Code for an ID, alone or beside a slash, as in a bucket's ARN with `/*` after it."""
+        head, _, tail = text.partition("/")
+        if whole := self._reference(block, "", string(text)):
+            return whole
+        if tail and (first := self._reference(block, "", string(head))):
+            return f'"${{{first}}}{quote(f"/{tail}")[1:]}'
+        if tail and (last := self._reference(block, "", string(tail))):
+            return f'{quote(f"{head}/")[:-1]}${{{last}}}"'
+        return None
+
     def _reference(self, block: NewBlock, argument: str, value: Value) -> str | None:
-        if value.type is not STRING or argument in ("name", "description"):
+        if value.type is not STRING or argument in _FREE_TEXT:
             return None
         # An object that another provider configuration manages may merely have the same name.
         handles = [
@@ -138,7 +166,7 @@ class Links:
 
     def _may_refer(self, block: NewBlock, adopted: Instance) -> bool:
         is_circular = block.address in reachable([adopted], self._refers_to.__getitem__)
-        return not is_circular and (block.to_adopted or adopted == block.parent)
+        return not is_circular and (block.links_freely or adopted == block.parent)
 
     @cached_property
     def _handles(self) -> dict[str, list[_Handle]]:

@@ -17,7 +17,7 @@ from trueup.hcl.writing.edit import Edit, Editor, apply_edits
 from trueup.install.packages.sources import LocalPath, parse_source
 from trueup.run.edit_record import FileChange, write_changes
 from trueup.run.root import Root
-from trueup.secrets.edits import adds_secret, masked_source
+from trueup.secrets.edits import adds_secret, adds_secret_to_text, masked_source, masked_text
 from trueup.secrets.known import current
 
 
@@ -25,6 +25,8 @@ from trueup.secrets.known import current
 class _Draft:
     source: Source
     is_new: bool = False
+    is_text: bool = False
+    """Whether the code reads it with a function, so that it may be in any language."""
     editor: Editor | None = None
     splices: list[Edit] = field(default_factory=list)
 
@@ -75,6 +77,11 @@ class Rewrite:
         """Replace any text, in either syntax. A file takes splices or an `editor`, but not both."""
         self._draft(span.source).splices.append(Edit(span, text))
 
+    def replace_text(self, source: Source, text: str) -> None:
+        """Give new text to a file that the code reads with `file` or `templatefile`."""
+        self._draft(source).is_text = True
+        self.splice(Span(source, 0, len(source.text)), text)
+
     def append_block(self, name: str, code: str) -> None:
         """Add a block at the end of a file, which is created if there is none."""
         source, body = self.parsed(name)
@@ -108,7 +115,8 @@ class Rewrite:
         if len({self._path(change.name) for change in found}) < len(found):
             raise ValueError("one file is edited under two names")
         for name, before, after in found:
-            if adds_secret(current(), Source(name, before or ""), Source(name, after)):
+            adds = adds_secret_to_text if self._drafts[name].is_text else adds_secret
+            if adds(current(), Source(name, before or ""), Source(name, after)):
                 raise ValueError("it would hold a secret, and trueup never writes one into code")
         return found
 
@@ -118,20 +126,18 @@ class Rewrite:
         texts = {self._path(change.name): change.after for change in changes}
         originals = {change.before for change in changes}
         twins = [name for name, source in self.root.files.sources.items() if source.text in originals]
-        names = [*twins, *(change.name for change in changes)]
+        read = [draft.source.name for draft in self._drafts.values() if draft.is_text]
+        names = [*twins, *read, *(change.name for change in changes)]
         return {name: texts[path] for name in names if (path := self._path(name)) in texts}
 
     def diff(self) -> str:
         """A unified diff of what will be written. It hides the secrets that the files have already."""
-        return "".join(
-            unified_diff(
-                masked_source(current(), Source(name, before or "")),
-                masked_source(current(), Source(name, after)),
-                "/dev/null" if before is None else f"a/{self.root.code.folder.shown_name(name)}",
-                f"b/{self.root.code.folder.shown_name(name)}",
-            )
-            for name, before, after in self.changes()
-        )
+        diffs = []
+        for change in self.changes():
+            (before, after), name = self._masked(change), self.root.code.folder.shown_name(change.name)
+            old_name = "/dev/null" if change.before is None else f"a/{name}"
+            diffs.append(unified_diff(before, after, old_name, f"b/{name}"))
+        return "".join(diffs)
 
     def write(self) -> list[str]:
         """Write every file or none, and give their names. It raises if any is no longer as it was read."""
@@ -141,6 +147,14 @@ class Rewrite:
     def shown_names(self) -> list[str]:
         """The files that would change, as reports name them."""
         return [self.root.code.folder.shown_name(change.name) for change in self.changes()]
+
+    def _masked(self, change: FileChange) -> list[str]:
+        """The text before and after."""
+        sources = [Source(change.name, text or "") for text in change[1:]]
+        if not self._drafts[change.name].is_text:
+            return [masked_source(current(), source) for source in sources]
+        unchanged = set.intersection(*(set(source.text.split("\n")) for source in sources))
+        return [masked_text(current(), source, unchanged) for source in sources]
 
     def _draft(self, source: Source) -> _Draft:
         name = self._real_name(source.name)

@@ -36,7 +36,7 @@ from trueup.values.value import ANYTHING, EPHEMERAL, Value, object_of, unknown
 
 async def validate(run: Run, graph: Graph | None = None) -> None:
     graph = graph or await load_graph(run)
-    walk = _Validation(run, graph, {}, FunctionContext(run.workdir))
+    walk = _Validation(run, graph, {}, FunctionContext(run.workdir, edited_files=run.edited_files))
     async with walk.running():
         with walk.problems.collect():
             move_statements(run.config)

@@ -110,6 +110,35 @@ class Telltale(NamedTuple):
         return bool(path) and path_keys(path) in (*self.shown, self.counter)
 
 
+class Rendering(NamedTuple):
+    """A data source that asks no server, and only writes its arguments out as JSON."""
+
+    attributes: tuple[str, ...]
+    """Those that hold the JSON."""
+    arguments: Callable[[Any], Plain]
+    """Given a document, the arguments that would make it. Raises ValueError if none would."""
+    elements: str
+    """The document's key for a list with one element for each of the `blocks`."""
+    blocks: str
+    merged: tuple[str, ...] = ()
+    """Arguments that list other documents, whose elements are taken in."""
+
+
+class Layers(NamedTuple):
+    """A computed attribute that shows, as JSON, what YAML documents and single settings come to together."""
+
+    shown: Keys
+    documents: str
+    settings: str
+    """A list of objects with a `name`, a `value` and a `type`. They are laid over the documents."""
+    keys: Callable[[str], Keys]
+    """The path that a setting's name stands for."""
+    value: Callable[[str, str], Value]
+    """What a setting's text stands for, given its type."""
+    escaped: Callable[[str], str]
+    """Text as a setting must have it, to be taken for no syntax."""
+
+
 class LocalFile(NamedTuple):
     """The attributes of a resource that writes a file, and reports an edited one as gone."""
 
@@ -152,6 +181,14 @@ class Knowledge:
     """By the pattern of a change: patterns of what the cloud changes along with it, at any depth."""
     mirrors: Mapping[str, Mapping[str, str]] = field(default_factory=dict)
     """By type: an attribute that holds the real object, and the argument in which the code describes it."""
+    layers: Mapping[str, Layers] = field(default_factory=dict)
+    """By type."""
+    renderings: Mapping[str, Rendering] = field(default_factory=dict)
+    """By the type of a data source."""
+    picked: Collection[str] = ()
+    """Patterns of what the server picks where the code leaves it unset. An adopt never writes it out."""
+    defaults: Mapping[str, str] = field(default_factory=dict)
+    """By a field's name, at any depth: what the server fills in. A new block is written without it."""
     waived: Mapping[str, Callable[[Plain], Iterable[str]]] = field(default_factory=dict)
     """By type: the paths that an object's own arguments leave to others, even if the code sets them."""
     identities: Mapping[str, Collection[str]] = field(default_factory=dict)

@@ -138,6 +138,11 @@ class Code:
         return replace(self, overlay={**self.overlay, **overlay}, warn=lambda warning: None)
 
     @property
+    def edited_files(self) -> dict[str, str]:
+        """The overlay by real path, as the functions that read files take it."""
+        return {os.path.realpath(self.workdir.root / name): text for name, text in self.overlay.items()}
+
+    @property
     def workdir(self) -> Workdir:
         return self.folder.workdir
 

@@ -156,7 +156,7 @@ class Session:
 
         _refuse_no_files(code)
         self.plugins.require(provider_requirements(code.config))
-        run = replace(self.run(), config=code.config, emit=lambda event: None)
+        run = replace(self.run(), config=code.config, emit=lambda event: None, edited_files=code.edited_files)
         with self.pacing.phase("plan"):
             trial = await try_plan(run, state, code.variables, terms, memory)
         await learn_plan(self.root, trial.plan)

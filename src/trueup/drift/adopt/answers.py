@@ -8,8 +8,11 @@ from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import cache, cached_property, partial
 
+from trueup.base.addresses import Instance
 from trueup.base.diagnostics import TrueupError, error
+from trueup.drift.adopt.aims import NotAdoptable, goal_lists
 from trueup.drift.adopt.candidate_queue import CandidateQueue
+from trueup.drift.adopt.described import edited_arguments, store_arguments
 from trueup.drift.adopt.family import Families, with_parts
 from trueup.drift.adopt.ignore_rules import add_rules, needs_rule, rule_obstacle
 from trueup.drift.adopt.ignoring import ignoring_lead
@@ -18,13 +21,11 @@ from trueup.drift.adopt.linking import Links
 from trueup.drift.adopt.search import Search
 from trueup.drift.adopt.sparing import Screen, SharingTerms
 from trueup.drift.adopt.trial_runner import TrialRunner
-from trueup.drift.adopt.verdict import keys_of
 from trueup.drift.findings import Advice, Finding, Kind, Refusal
 from trueup.drift.remembering import remember_answers
 from trueup.drift.settle import settled_state
 from trueup.drift.survey import Survey
 from trueup.editing.origins.blocks import follow_instance
-from trueup.editing.origins.differences import approaches
 from trueup.editing.origins.edits import Place
 from trueup.editing.origins.gathering import rewrite_with
 from trueup.editing.origins.removal import follow_removal
@@ -60,6 +61,8 @@ class Amendment:
     """What the next apply will do because an object left the code, or is imported."""
     outputs: dict[str, Value] = field(default_factory=dict)
     """The root's outputs that change with the edits."""
+    arguments: dict[Instance, dict[str, Value]] = field(default_factory=dict)
+    """Those that the state takes as they are after the edits, since their providers never read them back."""
     notes: list[str] = field(default_factory=list)
     spared: list[str] = field(default_factory=list)
     """The other environments that read an edited file, and are shown to be unchanged."""
@@ -150,6 +153,7 @@ def apply_amendment(session: Session, survey: Survey, amendment: Amendment) -> l
 def amended_state(surveyed: State, amendment: Amendment) -> State:
     """The state, brought up to date where the edits settle drift."""
     state = settled_state(amendment.survey, surveyed, amendment.findings)
+    store_arguments(amendment.survey, state, amendment.arguments)
     for name, value in amendment.outputs.items():
         store_output(state, name, value)
     return state
@@ -165,26 +169,26 @@ async def _ways_to_adopt(runner: TrialRunner, tracer: Tracer, families: Families
     async def ways(finding: Finding) -> _Approaches:
         if finding.importable:
             return [[iter(await importer.candidates(finding))]]
-        seen, keys = survey.observations[finding.address], keys_of(finding)
+        seen = survey.observations[finding.address]
         if not (subject := seen.subject):
             return _refused("The code no longer has this instance.")
         if finding.kind is Kind.DELETED:
             return [[follow_removal(tracer, subject, gone)]]
         if finding.brings_secret:
             return _refused("The value is sensitive, and trueup never writes one into code.")
-        if keys and (argument := seen.mirrors.get(str(keys[0]))):
-            return _refused(f"The provider fills this in from {argument}. Change the value there by hand.")
         if (source := seen.echoed(finding.path or ())) and is_empty(finding.code):
             return _refused(f"The provider fills this in, from {source[0]} and its own settings.")
         live = configurable(seen.schema.block, seen.live)
-        state = configurable(seen.schema.block, seen.state)
-        goal_lists = approaches(subject.config, state, live, keys)
+        try:
+            ways = goal_lists(seen, finding)
+        except NotAdoptable as reason:
+            return _refused(str(reason))
         return (
             [
                 links.preferred(subject, goal.value, follow_instance(tracer, subject, goal, live))
                 for goal in goals
             ]
-            for goals in goal_lists
+            for goals in ways
         )
 
     return ways
@@ -252,6 +256,7 @@ async def _amend(
                 if finding in proved
                 or (removals if finding.kind is Kind.DELETED else rest).comes_along(finding)
             ]
+            amendment.arguments = edited_arguments(search.latest, amendment.findings) if edits_values else {}
             amendment.updates = replace(rest, before=original).follow_ons()
             amendment.outputs = dict(_changed_outputs(runner.survey, original, search.latest))
     settled = set(amendment.findings)

@@ -2,17 +2,21 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
 
 from trueup.base.addresses import Instance, Mode, ObjectAddress
 from trueup.base.diagnostics import TrueupError
+from trueup.drift.adopt.described import Layered, Mirrored, description_in
+from trueup.drift.adopt.reach import lost_reach
 from trueup.drift.adopt.unknowns import hidden_changes
 from trueup.drift.findings import Finding, Kind
 from trueup.drift.settle import by_address
+from trueup.editing.origins.evaluator import Evaluator
 from trueup.editing.origins.likeness import altered_places
+from trueup.editing.origins.rendered import rendering_of
 from trueup.engine.changes import Action, Change, Status
 from trueup.engine.evaluation.subject import Subject
 from trueup.engine.trial import Fence, Trial
@@ -49,7 +53,12 @@ class Verdict:
 
     @property
     def fence(self) -> Fence | None:
-        return None if self._removes else Fence(self.before, self._selected)
+        return None if self._removes else Fence(self.before, {*self._selected, *self._renderers})
+
+    @cached_property
+    def _renderers(self) -> set[Instance]:
+        """The data sources that only work out a text. They may change, as a local value may."""
+        return {address for address, subject in self.before.subjects.items() if rendering_of(subject.node)}
 
     @cached_property
     def _removes(self) -> bool:
@@ -72,10 +81,19 @@ class Verdict:
                 yield Fault(f"It would also take {old.address} out of the code.", old.address)
         if not removes:
             yield from self._bystanders()
+        if self.edits_values:
+            yield from self._lost_reach({finding.address for finding in tried if finding.path})
         failed = _failed_checks(self.before)
         yield from (
             Fault(f"A condition of {address} would fail.") for address in _failed_checks(self.after) - failed
         )
+
+    def _lost_reach(self, edited: set[Instance]) -> Iterator[Fault]:
+        evaluator = Evaluator()
+        for address in sorted(edited | self._renderers, key=Instance.sort_key):
+            old, new = self.before.subjects.get(address), self.after.subjects.get(address)
+            if old and new and old.config != new.config:
+                yield from (Fault(reason, address) for reason in lost_reach(old, new, evaluator))
 
     def _bystanders(self) -> Iterator[Fault]:
         """What a plan doesn't show: unknown values, and the arguments of data sources and provisioners."""
@@ -84,6 +102,8 @@ class Verdict:
             if old is None or old.config.is_null or new.config.is_null:
                 continue
             own = {keys_of(finding)[0] for finding in self._selected_at(address) if finding.path}
+            if address in self._renderers and old.config.is_wholly_known:
+                continue
             for name in hidden_changes(old, new):
                 if name not in own:
                     yield Fault(f"It might also change {address}.{name}, which is not known until an apply.")
@@ -102,12 +122,25 @@ class Verdict:
         change = self.after.changes.get(ObjectAddress(finding.address))
         if finding.kind is Kind.DELETED or change is None:
             return change is None and finding.kind is Kind.DELETED
+        if described := self._description(finding):
+            return not change.action.replaces and described.is_met(*self._configs(finding.address))
         keys = keys_of(finding)
         if self.edits_values and not _differs_at(*self._configs(finding.address), keys):
             return False
         if change.action is Action.UPDATE and not any(differing(change.before, change.after)):
             return False  # Only null against empty is left, and this provider minds.
         return not _differs_at(change.before, change.after, keys)
+
+    def _description(self, finding: Finding) -> Mirrored | Layered | None:
+        return description_in(self.before, finding) if self.edits_values else None
+
+    def _places(self, findings: Iterable[Finding]) -> list[Keys]:
+        """Where the configuration changes to settle some findings."""
+        places: list[Keys] = []
+        for finding in findings:
+            described = self._description(finding)
+            places += described.places if described else [keys_of(finding)]
+        return places
 
     def comes_along(self, finding: Finding) -> bool:
         """Whether the edits for other findings settle one, as for a value that refers to another resource."""
@@ -123,7 +156,7 @@ class Verdict:
         ]
 
     def _is_reconfigured(self, address: Instance) -> bool:
-        settled = [keys_of(finding) for finding in self._selected_at(address) if finding.path]
+        settled = self._places(finding for finding in self._selected_at(address) if finding.path)
         before, after = self._configs(address)
         lasting = (
             keys for keys in differing(before, after) if not part_at(after, keys).flags & ANY_EPHEMERAL
@@ -143,12 +176,12 @@ class Verdict:
             finding for finding in self._selected_at(new.address) if finding.path and not finding.importable
         ]
         tried = [keys_of(finding) for finding in own]
-        allowed = [keys_of(finding) for finding in own if self._may_change(finding)]
+        allowed = self._places(finding for finding in own if self._may_change(finding))
         if known := tuple(keys for keys in altered_places(before, after) if not _is_under(keys, allowed)):
             yield Fault(f"It would also change {new.address}.", new.address, reconfigured=known)
         elif new.action not in (old.action, Action.NOOP, Action.UPDATE):
             yield _would(new)
-        elif new.action is not Action.NOOP:
+        elif new.action is not Action.NOOP and not any(map(self._description, own)):
             for keys in differing(old.after, new.after):
                 # An update leaves computed values open, some of which a replacement would have fixed.
                 is_open = old.action.replaces and not part_at(new.after, keys).is_known

@@ -8,6 +8,7 @@ from trueup.editing.origins.goals import Goal
 from trueup.editing.origins.trace import Tracer
 from trueup.run.code import RootFolder
 from trueup.values.paths import path_keys
+from trueup.values.types import STRING
 
 
 def source_of(survey: Survey, finding: Finding, tracer: Tracer) -> Span | None:
@@ -17,7 +18,9 @@ def source_of(survey: Survey, finding: Finding, tracer: Tracer) -> Span | None:
         return None
     if not finding.path or finding.code.is_null:
         return seen.subject.node.decoder.span_of(finding.path or ())
-    goal = Goal(path_keys(finding.path), finding.code)
+    # With the live text, the walk can tell which part of a template or which line of a file it is about.
+    is_text = finding.live.type is STRING and finding.live.is_present and not finding.is_hidden
+    goal = Goal(path_keys(finding.path), finding.live if is_text else finding.code)
     return next(follow_instance(tracer, seen.subject, goal)).trail[-1].span
 
 

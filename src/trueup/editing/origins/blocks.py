@@ -14,8 +14,8 @@ from trueup.editing.origins.evaluator import elements
 from trueup.editing.origins.goals import Gap, Goal, Member, Step, Verb, key_of, patched
 from trueup.editing.origins.likeness import position_of, text_of
 from trueup.editing.origins.loops import invert
-from trueup.editing.origins.trace import Tracer
 from trueup.editing.origins.trail import Binding, Context, EditCandidate, Hop, WalkPosition
+from trueup.editing.origins.walker import Walker
 from trueup.engine.evaluation.subject import Subject
 from trueup.engine.graph.decoder import Child, Decoder
 from trueup.hcl.syntax import tree
@@ -28,7 +28,7 @@ from trueup.values.value import ANYTHING, NULL, Value, object_of, tuple_of
 
 
 def follow_instance(
-    tracer: Tracer, subject: Subject, goal: Goal, live: Value = NULL
+    tracer: Walker, subject: Subject, goal: Goal, live: Value = NULL
 ) -> Iterator[EditCandidate]:
     """`live` is the whole object, from which a new block takes the arguments that it must have."""
     node = subject.node
@@ -56,7 +56,7 @@ class _WrittenBlock(NamedTuple):
 
 @dataclass
 class BodyWalk:
-    tracer: Tracer
+    tracer: Walker
     block: Block
     decoder: Decoder
     context: Context

@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterator
-from dataclasses import dataclass
-from difflib import SequenceMatcher
+from collections.abc import Collection, Iterator, Mapping
+from dataclasses import dataclass, field, replace
 
 from trueup.editing.origins.goals import Document, Gap, Goal, Member, Step, Verb
 from trueup.editing.origins.likeness import fits
+from trueup.editing.origins.pairing import changed_pairs, identity_of, in_order, most_alike, pairs
 from trueup.values.equality import same
 from trueup.values.likeness import document, is_empty, is_zero
 from trueup.values.paths import Keys, part_at, parts
@@ -16,9 +16,12 @@ from trueup.values.types import Kind
 from trueup.values.value import NULL, Value, tuple_of
 
 _Path = tuple[Step, ...]
+_Identities = Mapping[str, Collection[str]]
 
 
-def approaches(code: Value, state: Value, live: Value, keys: Keys) -> list[list[Goal]]:
+def approaches(
+    code: Value, state: Value, live: Value, keys: Keys, identities: _Identities | None = None
+) -> list[list[Goal]]:
     """Ways to make whole objects agree at a path, from the one that keeps most of the code."""
     holder = part_at(code, keys[:-1]), part_at(live, keys[:-1])
     is_map_key = any(side.type.kind is Kind.MAP for side in holder)
@@ -29,7 +32,8 @@ def approaches(code: Value, state: Value, live: Value, keys: Keys) -> list[list[
     if old.type.is_primitive and not document(old):
         return [[Goal(keys, new, is_map_key=is_map_key)]]
     ways: list[list[Goal]] = []
-    for comparison in (Comparison(lenient=True), Comparison(), Comparison(deep=False)):
+    usual = Comparison(identities=identities or {})
+    for comparison in (replace(usual, lenient=True), usual, replace(usual, deep=False)):
         goals = list(comparison.goals(keys, old, stored, new, is_map_key))
         if goals and goals not in ways:
             ways.append(goals)
@@ -43,6 +47,8 @@ class Comparison:
     """Whether to look into JSON text, and into the objects in a set."""
     lenient: bool = False
     """Whether order in JSON arrays is of no account, and an array of one like its element, as in policies."""
+    identities: _Identities = field(default_factory=dict)
+    """By the name of a list: the fields that tell its elements apart."""
 
     def goals(
         self, path: _Path, code: Value, state: Value, live: Value, is_map_key: bool = False
@@ -79,23 +85,38 @@ class Comparison:
 
     def _list(self, path: _Path, code: Value, state: Value, live: Value) -> Iterator[Goal]:
         old, new = list(parts(code).values()), list(parts(live).values())
-        stored = [part_at(state, (at,)) for at in range(len(old))]
-        first = {item: at for at, item in reversed(list(enumerate(old)))}
-        matches = [first.get(item) for item in new]
-        for at, item in enumerate(new):
-            if matches[at] is None and not item.type.is_primitive:
-                agreeing = (n for n in first.values() if self._agree((*path, n), old[n], stored[n], item))
-                matches[at] = next(agreeing, None)
-        matcher = SequenceMatcher(None, [first[item] for item in old], matches, autojunk=False)
-        for tag, start, end, new_start, new_end in matcher.get_opcodes():
-            if tag == "equal":
-                continue
-            paired = min(end - start, new_end - new_start)
-            for at in range(start, start + paired):
-                yield from self.goals((*path, at), old[at], stored[at], new[new_start + at - start])
-            yield from (Goal((*path, at), verb=Verb.DROP) for at in range(start + paired, end))
-            gap = Gap(end if end < len(old) else None)
-            yield from (Goal((*path, gap), item) for item in new[new_start + paired : new_end])
+        stored, fields = [part_at(state, (at,)) for at in range(len(old))], self._identity_fields(path)
+        certain = pairs(
+            old,
+            stored,
+            new,
+            fields,
+            lambda at, other: self._agree((*path, at), old[at], stored[at], new[other]),
+        )
+        anchors, known = in_order(certain), set(certain.values())
+        paired = certain if self.lenient and Document() in path else dict(anchors)
+        taken, start, new_start = set(paired.values()), 0, 0
+        for new_end, end in (*anchors.items(), (len(new), len(old))):
+            gone = [at for at in range(start, end) if at not in taken]
+            come = [at for at in range(new_start, new_end) if at not in paired]
+            # An element that only moved is no changed form of another.
+            olds, news = [at for at in gone if at not in known], [at for at in come if at not in certain]
+            changed = changed_pairs([old[at] for at in olds], [new[at] for at in news], fields)
+            own = {news[after]: olds[before] for after, before in changed.items()}
+            paired |= own
+            yield from (Goal((*path, at), verb=Verb.DROP) for at in sorted(set(gone) - set(own.values())))
+            following, gaps = end, []
+            for at in reversed(come):
+                following = own.get(at, following)
+                if at not in own:
+                    gaps.append(Goal((*path, Gap(following if following < len(old) else None)), new[at]))
+            yield from reversed(gaps)
+            start, new_start = end + 1, new_end + 1
+        for after, before in sorted(paired.items()):
+            yield from self.goals((*path, before), old[before], stored[before], new[after])
+
+    def _identity_fields(self, path: _Path) -> Collection[str]:
+        return self.identities.get(path[-1], ()) if path and isinstance(path[-1], str) else ()
 
     def _set(self, path: _Path, code: Value, state: Value, live: Value) -> Iterator[Goal]:
         new = dict.fromkeys(parts(live).values())
@@ -111,7 +132,7 @@ class Comparison:
                 gone.append((item, stored))
         for item, stored in gone:
             if item.type.is_keyed:
-                partner = _most_alike(item, list(new)) if self.deep else None
+                partner = self._partner(path, item, list(new)) if self.deep else None
             else:
                 partner = next(iter(new)) if len(gone) == len(new) == 1 else None
             if partner is None:
@@ -120,6 +141,14 @@ class Comparison:
                 del new[partner]
                 yield from self.goals((*path, Member(item)), item, stored, partner)
         yield from (Goal((*path, Gap()), item) for item in new)
+
+    def _partner(self, path: _Path, written: Value, members: list[Value]) -> Value | None:
+        """The member of a set that a written one was changed into."""
+        fields = self._identity_fields(path)
+        identity = identity_of(written, fields)
+        namesakes = [member for member in members if identity and identity_of(member, fields) == identity]
+        position = most_alike(written, namesakes or members)
+        return next(iter(namesakes), None) if position is None else (namesakes or members)[position]
 
     def _agree(self, path: _Path, code: Value, state: Value, live: Value) -> bool:
         return next(self.goals(path, code, state, live), None) is None
@@ -136,14 +165,3 @@ def _as_arrays(code: Value, live: Value) -> tuple[Value, Value]:
     if not code.type.is_sequence and live.type.is_sequence and len(live.data) == 1:
         return code, live.data[0]
     return code, live
-
-
-def _most_alike(written: Value, candidates: list[Value]) -> Value | None:
-    """The object that has at least half of what one sets."""
-    given = {key: item for key, item in parts(written).items() if not is_empty(item)}
-
-    def shared(other: Value) -> int:
-        return sum(fits(item, part_at(other, (key,))) for key, item in given.items())
-
-    best = max(candidates, key=shared, default=None)
-    return best if best and 2 * shared(best) >= len(given) else None

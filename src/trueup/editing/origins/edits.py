@@ -9,12 +9,13 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from trueup import schema
 from trueup.base.diagnostics import Span
-from trueup.editing.origins import writing
+from trueup.editing.origins import documents, writing
 from trueup.editing.origins.goals import Gap, Goal, patched
 from trueup.editing.origins.json_text import respliced
+from trueup.editing.origins.likeness import text_of
 from trueup.engine.planning.generate import argument_source
 from trueup.hcl.syntax.tree import Block, Call, Expr, NativeBody, ObjectExpr, TupleExpr
-from trueup.values.value import NULL, Value
+from trueup.values.value import NULL, Value, tuple_of
 
 if TYPE_CHECKING:
     from trueup.editing.rewrite import Rewrite
@@ -82,6 +83,33 @@ class JsonValue(InFile):
 
     def write(self, rewrite: Rewrite, goals: Sequence[Goal]) -> None:
         rewrite.splice(self.span, respliced(self.span.text, writing.replacement_value(self.old, goals)))
+
+
+@dataclass(frozen=True)
+class FileText(InFile):
+    """All of a file that the code reads with `file`."""
+
+    def obstacle(self, rewrite: Rewrite) -> str | None:
+        return rewrite.obstacle(self.file)
+
+    def write(self, rewrite: Rewrite, goals: Sequence[Goal]) -> None:
+        texts = {text_of(goal.value) or "" for goal in goals if not goal.path}
+        if inside := [goal for goal in goals if goal.path]:
+            texts.add(documents.rewritten(self.span.text, inside))
+        if len(texts) > 1:
+            raise ValueError(f"two edits want different things of {self.file}")
+        rewrite.replace_text(self.span.source, texts.pop())
+
+
+@dataclass(frozen=True)
+class Redirection(InFile):
+    """A reference that is to lead somewhere else."""
+
+    expr: Expr
+    code: str = field(compare=False)
+
+    def write(self, rewrite: Rewrite, goals: Sequence[Goal]) -> None:
+        self.editor(rewrite).replace(self.expr, self.code)
 
 
 @dataclass(frozen=True)
@@ -155,6 +183,21 @@ class Overlay(InFile):
             self.editor(rewrite).surround(self.expr.arguments[-1], "", f", {keys}")
         else:
             self.editor(rewrite).surround(self.expr, "merge(", f", {keys})")
+
+
+@dataclass(frozen=True)
+class Extension(InFile):
+    """Elements joined to a list with `concat`, or to a set with `setunion`."""
+
+    expr: Expr
+    function: str
+
+    def write(self, rewrite: Rewrite, goals: Sequence[Goal]) -> None:
+        elements = writing.linked(writing.inline_code(tuple_of([goal.value for goal in goals])), goals)
+        if isinstance(self.expr, Call) and self.expr.name == self.function and not self.expr.expand_last:
+            self.editor(rewrite).surround(self.expr.arguments[-1], "", f", {elements}")
+        else:
+            self.editor(rewrite).surround(self.expr, f"{self.function}(", f", {elements})")
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,7 @@ from typing import TypeAlias
 
 from trueup.editing.origins.likeness import position_of
 from trueup.hcl.syntax import tree
-from trueup.values.paths import Keys, parts, path_keys
+from trueup.values.paths import Keys, child, parts, path_keys
 from trueup.values.types import Kind
 from trueup.values.value import NULL, Value, object_of, tuple_of
 
@@ -30,7 +30,9 @@ class Gap:
 
 @dataclass(frozen=True)
 class Document:
-    """Into a string, as the JSON that it holds."""
+    """Into a string, as the JSON or YAML that it holds."""
+
+    is_yaml: bool = field(default=False, compare=False)
 
 
 Step: TypeAlias = str | int | Member | Gap | Document
@@ -82,12 +84,11 @@ class Goal:
             if part.is_null:
                 break
             seen[depth] = part
-            items = parts(part)
-            if (key := key_of(step, part)) not in items:
+            if (key := key_of(step, part)) is None or (item := child(part, key)) is None:
                 break
             if part.type.kind is Kind.SET:
-                path[depth] = Member(items[key])
-            part = items[key]
+                path[depth] = Member(item)
+            part = item
         return replace(self, path=tuple(path), seen=tuple(seen[: len(path) + 1]))
 
 

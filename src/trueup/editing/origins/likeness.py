@@ -34,6 +34,16 @@ def fits(written: Value, actual: Value) -> bool:
     return ours.keys() == theirs.keys() and all(fits(item, theirs[key]) for key, item in ours.items())
 
 
+def is_same(first: Value, second: Value) -> bool:
+    """Whether two values have the same parts, once converted. A null attribute is as good as none."""
+    ours, theirs = (
+        {key: item for key, item in parts(side).items() if not item.is_null} for side in (first, second)
+    )
+    if Kind.SET in (first.type.kind, second.type.kind) or not (ours or theirs):
+        return fits(first, second) and fits(second, first)
+    return ours.keys() == theirs.keys() and all(is_same(item, theirs[key]) for key, item in ours.items())
+
+
 def position_of(member: Value, written: Sequence[Value]) -> int | None:
     """The element that became a member. Of several that could have, the one that says most."""
     positions = [at for at, item in enumerate(written) if item.is_present and fits(item, member)]

@@ -14,15 +14,18 @@ from typing import ClassVar
 from trueup.base.addresses import Instance, Key
 from trueup.base.diagnostics import Source
 from trueup.config.loading.inputs import Input
+from trueup.editing.origins import choices, lists, pointing, rendered, texts
 from trueup.editing.origins.edits import (
     Argument,
     CodeEdit,
+    Extension,
     JsonValue,
     NewElement,
     NewItem,
     OldElement,
     OldItem,
     Overlay,
+    Redirection,
     Replacement,
 )
 from trueup.editing.origins.evaluator import Evaluator
@@ -42,6 +45,7 @@ from trueup.editing.origins.trail import (
     Context,
     EditCandidate,
     WalkPosition,
+    together,
     with_overrides,
     writing_default,
 )
@@ -50,12 +54,11 @@ from trueup.engine.graph.nodes import LocalNode, ModuleNode, ResourceNode, Varia
 from trueup.hcl.syntax import tree
 from trueup.hcl.syntax.json_strings import string_template
 from trueup.hcl.syntax.references import subexpressions
-from trueup.hcl.syntax.tree import Expr
 from trueup.hcl.writing.edit import item_value
 from trueup.hcl.writing.layout import read_words
-from trueup.values.likeness import is_empty
 from trueup.values.paths import parts
-from trueup.values.value import ANYTHING, FALSE, TRUE, Value, integer, string
+from trueup.values.types import STRING, Kind
+from trueup.values.value import ANYTHING, FALSE, Value, string
 
 _CANDIDATES_OF_A_KEY = 50
 _MAX_DEPTH = 120
@@ -68,6 +71,8 @@ class Tracer:
     def __init__(self, inputs: Mapping[str, Input]) -> None:
         self.inputs = inputs
         self.evaluator = Evaluator()
+        self.files: dict[str, Source] = {}
+        """Those that the code reads with functions, by name."""
 
     def follow(self, at: WalkPosition) -> Iterator[EditCandidate]:
         """The ways to meet a goal, best first. There is at least one, which may be a dead end."""
@@ -77,8 +82,15 @@ class Tracer:
         return self._follow(at)
 
     def follow_or_overlay(self, at: WalkPosition) -> Iterator[EditCandidate]:
-        """For a whole argument or item: where its map is shared, a key can be laid over it here."""
+        """For a whole argument or item: where its map is shared, a key can be laid over it here.
+
+        A shared list can be given one more element in the same way.
+        """
         is_plain = isinstance(at.expr, tree.Reference | tree.Traversal | tree.Index | tree.Conditional)
+        if is_plain and at.goal.path == (Gap(),) and at.context.frame:
+            is_set = self.evaluator.value(at.expr, at.context).type.kind is Kind.SET
+            extension = Extension(at.expr.span, at.expr, "setunion" if is_set else "concat")
+            return with_overrides(self.follow(at), [at.candidate(f"a new {extension.function}", extension)])
         if not (is_plain and at.goal.is_map_key and at.goal.sets_key_here):
             return self.follow(at)
         return with_overrides(self.follow(at), [at.candidate("a new merge", Overlay(at.expr.span, at.expr))])
@@ -102,11 +114,11 @@ class Tracer:
             case tree.Traversal():
                 yield from self.follow(at.to(expr.source, at.goal.under(*fixed_steps(expr.steps))))
             case tree.Index():
-                yield from self.select(at, expr.source, self.evaluator.value(expr.key, at.context))
+                yield from choices.follow_entry(self, at, expr.source, expr.key)
             case tree.Conditional():
-                yield from self._conditional(at, expr)
+                yield from choices.follow_conditional(self, at, expr)
             case tree.Template():
-                yield from self._template(at, expr)
+                yield from texts.follow_template(self, at, expr)
             case tree.For():
                 yield from self._for(at, expr)
             case tree.Call():
@@ -116,20 +128,13 @@ class Tracer:
             case _:
                 yield at.dead_end("a loop", "The value is computed by a splat or a template's loop.")
 
-    def select(self, at: WalkPosition, source: Expr, key: Value) -> Iterator[EditCandidate]:
-        """Follow `source[key]`."""
-        text = text_of(key)
-        if text is None or key.marks:
-            return iter([at.dead_end("[...]", "The key that selects the value is unknown or sensitive.")])
-        return self.follow(at.to(source, at.goal.under(key.data if type(key.data) is int else text)))
-
     def _literal(self, at: WalkPosition) -> EditCandidate:
         old = self.evaluator.value(at.expr, at.context)
         if old.is_null:
             return writing_default(
                 at.goal, at.candidate("null", Replacement(at.expr.span, at.expr, at.goal.current))
             )
-        if at.goal.path[:1] not in ((), (Document(),)):
+        if at.goal.path and not (at.goal.path[0] == Document() and old.type is STRING):
             return at.dead_end("a literal", _RESHAPED)
         return at.candidate("a literal", Replacement(at.expr.span, at.expr, old))
 
@@ -180,46 +185,28 @@ class Tracer:
         else:
             yield from self.follow(at.to(node.items[position], at.goal.inward()))
 
-    def _conditional(self, at: WalkPosition, node: tree.Conditional) -> Iterator[EditCandidate]:
-        taken = text_of(self.evaluator.value(node.condition, at.context))
-        if taken is None:
-            return iter([at.dead_end("a condition", "Which branch gives the value is not known yet.")])
-        at = at.noting(f"a condition that is {taken}")
-        branch, other = (node.if_true, node.if_false) if taken == "true" else (node.if_false, node.if_true)
-        is_switch = isinstance(branch, tree.TupleExpr) and len(branch.items) == 1 and _is_nothing(other)
-        if is_switch and at.goal.drops_here:
-            # Emptying the one branch of `x ? [1] : []` would leave a switch that does nothing.
-            return self.falsify(at.to(node.condition), FALSE if taken == "true" else TRUE)
-        candidates = self.follow(at.to(branch))
-        if other.span.text not in {part.span.text for part in subexpressions(node.condition)}:
-            return candidates
-        # In `x != null ? x : y`, giving x a value takes the other branch, as with `coalesce`.
-        given = self.follow(at.to(other, at.goal.within(self.evaluator.value(node, at.context))))
-        return chain(given, candidates) if _is_nothing(branch) else with_overrides(candidates, given)
-
-    def _template(self, at: WalkPosition, node: tree.Template) -> Iterator[EditCandidate]:
-        """One variable part must account for the whole change, and no other be able to."""
-        texts = [text_of(self.evaluator.value(part, at.context)) for part in node.parts]
-        wanted = None if at.goal.path else text_of(at.goal.value)
-        fitting = []
-        for position, part in enumerate(node.parts if wanted is not None and None not in texts else ()):
-            before, after = "".join(map(str, texts[:position])), "".join(map(str, texts[position + 1 :]))
-            assert wanted is not None
-            is_fixed = isinstance(part, tree.Literal | tree.TemplateJoin) or _is_directive(part)
-            if not is_fixed and wanted.startswith(before) and wanted[len(before) :].endswith(after):
-                fitting.append((part, wanted[len(before) : len(wanted) - len(after)]))
-        if len(fitting) == 1:
-            ((part, text),) = fitting
-            return self.follow(at.noting("a template").to(part, Goal((), string(text))))
-        if fitting:
-            reason = "More than one part of this template could account for the live value."
-        else:
-            reason = "No one variable part of this template can account for the live value."
-        return iter([at.dead_end("a template", reason)])
-
     # Names: a reference leads to where its name is given a value.
 
     def _reference(self, at: WalkPosition, reference: tree.Reference) -> Iterator[EditCandidate]:
+        """Where a like reference gives the wanted value, that is written. Otherwise the name is followed."""
+        frame = at.context.frame
+        named = frame and reference.root not in at.context.bound and frame.module.find(reference)
+        candidates = self._name(at, reference)
+        if not frame or not named:
+            return candidates
+        value, reads = frame.values.get(named.node, ANYTHING), None
+        code = next(pointing.other_entries(value, reference, named.steps, at.goal), None)
+        if not code and not at.goal.path and at.goal.value.type is STRING:
+            first = next(candidates)
+            candidates, reads = chain([first], candidates), first.reads
+            if reads or (not first.edits and isinstance(named.node, ModuleNode)):
+                code = next(pointing.other_objects(frame, reference, at.goal), None)
+        if not code:
+            return candidates
+        place = Redirection(reference.span, reference, code)
+        return iter([at.candidate("another reference", place)._replace(reads=reads)])
+
+    def _name(self, at: WalkPosition, reference: tree.Reference) -> Iterator[EditCandidate]:
         frame, steps = at.context.frame, fixed_steps(reference.steps)
         label = ".".join([reference.root, *(s.key for s in reference.steps if isinstance(s.key, str))])
         here = at.noting(label)
@@ -243,6 +230,10 @@ class Tracer:
         assert isinstance(node, ResourceNode)
         key, goal = _instance_key(goal, frame.expansions[node].items if node in frame.expansions else [None])
         instance = Instance(frame.address, node.block.address, key)
+        if goal.path and node in frame.expansions:
+            candidates = rendered.follow_rendered(self, here.to(reference, goal), frame, node, key)
+            if first := next(candidates, None):
+                return chain([first], candidates)
         reads = (instance, goal.path[0]) if goal.path else None
         return iter([EditCandidate(here.trail, reason=f"The value comes from {instance}.", reads=reads)])
 
@@ -298,7 +289,13 @@ class Tracer:
         if not child or not output:
             return iter([EditCandidate(at.trail, reason="The value is a module as a whole.")])
         at = replace(at, goal=goal.inward()).noting(output.name, output.output.block.header)
-        return self.follow(at.to(output.output.expr, context=Context.of_module(child)))
+        # An output keeps its meaning. It is its reader that was pointed elsewhere.
+        return (
+            candidate._replace(edits=(), reason=f"The value comes from {candidate.reads[0]}.")
+            if candidate.reads
+            else candidate
+            for candidate in self.follow(at.to(output.output.expr, context=Context.of_module(child)))
+        )
 
     # Loops and their conditions.
 
@@ -320,21 +317,8 @@ class Tracer:
             )
 
     def falsify(self, at: WalkPosition, wanted: Value = FALSE) -> Iterator[EditCandidate]:
-        """Turn a condition off, by any one switch in it. The last is usually the narrowest."""
-        match expr := at.expr:
-            case tree.Parentheses():
-                yield from self.falsify(at.to(expr.inner), wanted)
-            case tree.Unary(operator="!"):
-                yield from self.falsify(at.to(expr.operand), TRUE if wanted is FALSE else FALSE)
-            case tree.Binary() if expr.operator == ("&&" if wanted is FALSE else "||"):
-                yield from self.falsify(at.to(expr.right), wanted)
-                yield from self.falsify(at.to(expr.left), wanted)
-            case tree.Binary(right=tree.Literal(value=value)) if value.is_null and expr.operator == (
-                "!=" if wanted is FALSE else "=="
-            ):
-                yield from self.follow(at.to(expr.left, Goal(())))
-            case _:
-                yield from self.follow(at.to(expr, Goal((), wanted)))
+        """Turn a condition off, or on if that is `wanted`."""
+        return choices.follow_condition(self, at, wanted)
 
     # Functions that hand on a part of an argument unchanged.
 
@@ -354,19 +338,15 @@ class Tracer:
             goal = replace(goal, path=(Gap(),))
         return self.follow(at.to(call.arguments[0], goal))
 
-    def _jsonencode(self, at: WalkPosition, call: tree.Call) -> Iterator[EditCandidate]:
-        if at.goal.path[:1] == (Document(),):
-            yield from self.follow(at.to(call.arguments[0], replace(at.goal.inward(), converts=False)))
-
     def _element(self, at: WalkPosition, call: tree.Call) -> Iterator[EditCandidate]:
         items, index = (self.evaluator.value(argument, at.context) for argument in call.arguments)
         if (text := text_of(index)) and (count := len(parts(items))):
-            yield from self.select(at, call.arguments[0], integer(int(text) % count))
+            yield from self.follow(at.to(call.arguments[0], at.goal.under(int(text) % count)))
 
     def _lookup(self, at: WalkPosition, call: tree.Call) -> Iterator[EditCandidate]:
         at = at.to(call, at.goal.within(self.evaluator.value(call, at.context)))
         source, key = (self.evaluator.value(argument, at.context) for argument in call.arguments[:2])
-        yield from self.select(at, call.arguments[0], key)
+        yield from choices.follow_entry(self, at, *call.arguments[:2])
         if source.is_known and key.is_known and text_of(key) not in parts(source):
             for default in call.arguments[2:]:
                 yield from self.follow(at.to(default))
@@ -401,7 +381,7 @@ class Tracer:
         key, operands = str(at.goal.path[0]), list(self._operands(at, call))
         holders = [n for n, (_, value) in enumerate(operands) if key in parts(value)]
         if at.goal.drops_here:
-            yield from _everywhere([self.follow(operands[n][0]) for n in reversed(holders)])
+            yield from islice(together([self.follow(operands[n][0]) for n in reversed(holders)]), 1)
             return
         later = operands[holders[-1] + 1 :] if holders else operands
         insertions = (candidate for operand, _ in reversed(later) for candidate in self.follow(operand))
@@ -444,15 +424,32 @@ class Tracer:
                 yield at.to(argument, goal), value
 
     _FUNCTIONS: ClassVar[dict[str, Callable[[Tracer, WalkPosition, tree.Call], Iterator[EditCandidate]]]] = {
+        "base64encode": texts.follow_base64encode,
+        "chomp": texts.follow_trim,
         "coalesce": _coalesce,
+        "compact": lists.follow_sifted,
+        "concat": lists.follow_concat,
+        "distinct": lists.follow_sifted,
         "element": _element,
-        "jsonencode": _jsonencode,
+        "file": texts.follow_file,
+        "flatten": lists.follow_flatten,
+        "jsondecode": texts.follow_decode,
+        "jsonencode": texts.follow_encode,
         "lookup": _lookup,
         "merge": _merge,
+        "setunion": lists.follow_sifted,
+        "sort": lists.follow_sifted,
+        "templatefile": texts.follow_templatefile,
+        "tobool": _conversion,
         "tolist": _conversion,
         "tomap": _conversion,
+        "tonumber": _conversion,
         "toset": _conversion,
+        "tostring": _conversion,
+        "trimspace": texts.follow_trim,
         "try": _try,
+        "yamldecode": texts.follow_decode,
+        "yamlencode": texts.follow_encode,
     }
 
 
@@ -460,22 +457,3 @@ def _instance_key(goal: Goal, keys: Iterable[Key]) -> tuple[Key, Goal]:
     if None in keys or not goal.path or not isinstance(key := goal.path[0], str | int):
         return None, goal
     return key, goal.inward()
-
-
-def _everywhere(walks: list[Iterator[EditCandidate]]) -> Iterator[EditCandidate]:
-    """One candidate that takes the best of each walk."""
-    firsts = [next(walk) for walk in walks]
-    if dead := [candidate for candidate in firsts if not candidate.edits]:
-        yield dead[0]
-    elif firsts:
-        yield EditCandidate(firsts[0].trail, tuple(edit for candidate in firsts for edit in candidate.edits))
-
-
-def _is_nothing(expr: Expr) -> bool:
-    if isinstance(expr, tree.Literal):
-        return is_empty(expr.value)
-    return isinstance(expr, tree.TupleExpr | tree.ObjectExpr) and not expr.items
-
-
-def _is_directive(part: Expr) -> bool:
-    return part.span.text.startswith("%{")

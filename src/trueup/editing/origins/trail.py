@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from operator import attrgetter
 from typing import NamedTuple
 
-from trueup.base.addresses import Instance
+from trueup.base.addresses import Instance, Key
 from trueup.base.diagnostics import Span
 from trueup.editing.origins.edits import CodeEdit, Place
 from trueup.editing.origins.goals import Goal, Step, Verb
@@ -71,6 +72,11 @@ class Context:
         return cls._repeated(subject.frame, subject.node, subject.address.key, subject.scope)
 
     @classmethod
+    def of_block(cls, frame: Frame, node: ResourceNode, key: Key) -> Context:
+        """That of an instance which is known only by its key."""
+        return cls._repeated(frame, node, key, frame.child(frame.expansions[node].names(key)))
+
+    @classmethod
     def of_call(cls, callee: Frame) -> Context:
         """That of the arguments at the call that made a module instance."""
         assert callee.caller
@@ -125,6 +131,27 @@ def with_overrides(
         yield candidate
     if has_edits:
         yield from overrides
+
+
+def together(walks: Sequence[Iterator[EditCandidate]]) -> Iterator[EditCandidate]:
+    """Candidates that take one from each walk: the best of each, then the next best, and so on."""
+    if len(walks) < 2:
+        yield from walks[0] if walks else ()
+        return
+    chosen, usable = [], []
+    for walk in walks:
+        first = next(walk)
+        usable.append(filter(attrgetter("edits"), walk))
+        chosen.append(first if first.edits else next(usable[-1], first))
+    if dead := [candidate for candidate in chosen if not candidate.edits]:
+        yield dead[0]
+        return
+    while True:
+        yield EditCandidate(chosen[0].trail, tuple(edit for candidate in chosen for edit in candidate.edits))
+        following = [next(walk, None) for walk in usable]
+        if not any(following):
+            return
+        chosen = [new or old for new, old in zip(following, chosen, strict=True)]
 
 
 def writing_default(goal: Goal, candidate: EditCandidate) -> EditCandidate:

@@ -8,8 +8,8 @@ from contextlib import suppress
 
 from trueup import schema
 from trueup.base.diagnostics import Source, TrueupError
-from trueup.editing.origins.goals import Document, Goal, patched
-from trueup.editing.origins.json_text import respliced
+from trueup.editing.origins import documents
+from trueup.editing.origins.goals import Goal, patched
 from trueup.editing.origins.likeness import text_of
 from trueup.engine.graph.decoder import as_blocks
 from trueup.engine.planning.generate import argument_source
@@ -22,7 +22,7 @@ from trueup.hcl.writing.write import key_source, quote, value_source
 from trueup.schema import Nesting
 from trueup.values.convert import ConversionError, convert
 from trueup.values.equality import same
-from trueup.values.likeness import document, is_empty, is_zero
+from trueup.values.likeness import is_empty, is_zero
 from trueup.values.paths import parts
 from trueup.values.types import STRING, Kind
 from trueup.values.value import NULL, Value, object_of, string, tuple_of
@@ -59,10 +59,15 @@ def without_unset(value: Value) -> Value:
 
 def replacement_value(old: Value, goals: Sequence[Goal]) -> Value:
     """What a literal must become. A number stays a number and a string a string, where nothing is lost."""
-    if all(goal.path[:1] == (Document(),) for goal in goals) and (data := document(old)):
-        return string(respliced(old.data, patched(data, [goal.inward() for goal in goals])))
+    if old.type is STRING and all(map(documents.is_inside_document, goals)):
+        return string(documents.rewritten(old.data, goals))
     new = patched(old, goals)
-    if old.type.is_primitive and new.type.is_primitive and all(goal.converts for goal in goals):
+    return in_type_of(old, new) if all(goal.converts for goal in goals) else new
+
+
+def in_type_of(old: Value, new: Value) -> Value:
+    """A new value as the kind of primitive that the old one is, if nothing is lost."""
+    if old.type.is_primitive and new.type.is_primitive:
         with suppress(ConversionError):
             if text_of(converted := convert(new, old.type)) == text_of(new):
                 return converted

@@ -47,6 +47,8 @@ class Run:
     harness: Harness | None = None
     pacing: Pacing = field(default_factory=Pacing)
     retries: Retries = field(default_factory=Retries)
+    edited_files: Mapping[str, str] = field(default_factory=dict)
+    """For the trial of an edit: the text that functions read in place of a file's own, by its real path."""
 
     @property
     def most_refreshes(self) -> int:

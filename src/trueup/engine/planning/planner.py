@@ -57,7 +57,9 @@ class Planner(Walk):
     ) -> None:
         self.hooks = hooks = hooks or Hooks()
         context = FunctionContext(
-            run.workdir, plan_time=hooks.time or datetime.now(UTC).replace(microsecond=0)
+            run.workdir,
+            plan_time=hooks.time or datetime.now(UTC).replace(microsecond=0),
+            edited_files=run.edited_files,
         )
         super().__init__(run, graph, variables, context)
         self.draft = Draft(self, state, options, context)

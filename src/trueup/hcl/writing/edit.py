@@ -5,7 +5,7 @@ from __future__ import annotations
 from bisect import bisect_left
 from functools import cached_property
 
-from trueup.base.diagnostics import Source, TrueupError
+from trueup.base.diagnostics import Source, Span, TrueupError
 from trueup.hcl.syntax import tree
 from trueup.hcl.syntax.lexer import OPERATORS
 from trueup.hcl.syntax.parser import parse_body
@@ -53,6 +53,10 @@ class Editor:
         if is_operation and is_operand:
             code = f"({page.fit(code, '', last_on_line=False)})"
         self._replacements[expr] = page.fit(code, page.margin(span.start), last_on_line=last_on_line)
+
+    def retype(self, span: Span, text: str) -> None:
+        """Put text in the place of a span exactly as it is given, where indenting it would change a value."""
+        self._additions.append(Edit(span, text))
 
     def surround(self, expr: Expr, before: str, after: str) -> None:
         """Put text of one line on either side of an expression, which may itself be edited too."""

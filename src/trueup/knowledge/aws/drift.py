@@ -5,6 +5,7 @@ import re
 from trueup.knowledge.aws.blind_spots import BLIND_SPOTS
 from trueup.knowledge.aws.hazards import HAZARDS
 from trueup.knowledge.aws.parts import PARTS
+from trueup.knowledge.aws.policy_document import POLICY_DOCUMENT
 from trueup.knowledge.aws.searches import SEARCHES
 from trueup.knowledge.aws.siblings import FILLED
 from trueup.knowledge.model import Knowledge, Location, Plain, Telltale
@@ -56,6 +57,14 @@ AWS = Knowledge(
         "aws_instance.network_interface",
         "aws_network_interface.attachment",
         "aws_dynamodb_table.warm_throughput*",
+    ),
+    renderings={"aws_iam_policy_document": POLICY_DOCUMENT},
+    picked=(
+        "aws_instance.ipv6_address*",
+        "aws_instance.private_ip",
+        "aws_network_interface.private_ip*",
+        "aws_lambda_function.s3_object_version",
+        "aws_launch_template.default_version",
     ),
     delegated=(
         "aws_autoscaling_group.desired_capacity",

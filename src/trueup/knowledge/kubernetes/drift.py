@@ -76,6 +76,19 @@ KUBERNETES = Knowledge(
     searches=SEARCHES,
     hazards=HAZARDS,
     mirrors={"kubernetes_manifest": {"object": "manifest"}},
+    picked=(
+        *(
+            f"kubernetes_*.{name}"
+            for name in ("node_port", "health_check_node_port", "cluster_ip", "cluster_ips")
+        ),
+        *(f"kubernetes_*.{name}" for name in ("nodePort", "healthCheckNodePort", "clusterIP", "clusterIPs")),
+    ),
+    defaults={
+        **dict.fromkeys(("image_pull_policy", "imagePullPolicy"), "IfNotPresent"),
+        **dict.fromkeys(("termination_message_path", "terminationMessagePath"), "/dev/termination-log"),
+        **dict.fromkeys(("termination_message_policy", "terminationMessagePolicy"), "File"),
+        "protocol": "TCP",
+    },
     waived={
         "kubernetes_manifest": lambda manifest: [
             f"object.{path}" for path in manifest["computed_fields"] or ()

@@ -5,6 +5,7 @@ import json
 import pytest
 
 from tests.stacks.roots import writing
+from tests.stacks.test_changed import git
 from tests.support.schemas import conforms
 
 pytestmark = pytest.mark.slow
@@ -111,3 +112,80 @@ def test_one_watch_names_each_root_and_keeps_one_page(drifted):
     assert metrics.count("# TYPE trueup_drift_findings ") == 1
     for root, success in ("dev", 1), ("prod", 1), ("broken", 0):
         assert f'trueup_drift_check_success{{root="{root}",workspace="default"}} {success}\n' in metrics
+
+
+def test_a_rename_in_a_shared_module_is_written_once(tree):
+    code = 'resource "random_id" "%s" { byte_length = 4 }\n'
+    tree.write(code % "old", "modules/app/main.tf")
+    call = 'module "app" { source = "../modules/app" }\n'
+    tree.add(dev=call, prod=call + code % "first")
+    tree("stack apply -auto-approve")
+    tree.write(code % "new", "modules/app/main.tf")
+    tree.add(prod=call + code % "second")
+    document = answer(tree, "refactor -auto-approve")
+    assert document["files"] == ["modules/app/moved.tf", "prod/moved.tf"]
+    assert tree.read("modules/app/moved.tf").count("moved {") == 1
+    assert all(root["counts"]["destroy"] == 0 for root in tree.roots("plan").values())
+
+
+MODULE = """resource "local_file" "level" {
+  filename = "level"
+  content  = "info"
+}
+
+resource "local_file" "motd" {
+  filename = "motd"
+  content  = "hello"
+}
+"""
+
+
+@pytest.fixture
+def sharing(tree):
+    tree.write(MODULE, "modules/app/main.tf")
+    call = 'module "app" {\n  source = "../../modules/app"\n}\n'
+    tree.add(**dict.fromkeys(["envs/dev", "envs/prod", "envs/staging"], call))
+    git(tree, "init")
+    tree("stack apply -auto-approve")
+    return tree
+
+
+def test_edits_to_one_shared_file_build_on_each_other(sharing):
+    for name, text in {"dev/level": "debug", "prod/level": "trace", "prod/motd": "bye"}.items():
+        sharing.write(text, f"envs/{name}")
+    diffs = {answer(sharing, f"drift adopt -dry-run -jobs={jobs}")["diff"] for jobs in (1, 4)}
+    document = answer(sharing, "drift adopt -auto-approve")
+    assert diffs == {document["diff"]} and "envs/staging/main.tf" not in document["files"]
+    assert sharing.read("modules/app/variables.tf").count("variable ") == 2
+    sharing("stack plan -detailed-exitcode")
+
+
+def test_the_same_change_everywhere_is_one_edit(sharing):
+    for name in "dev", "prod", "staging":
+        sharing.write("debug", f"envs/{name}/level")
+    sharing.write("bye", "envs/prod/motd")
+    # The names of the environments start elsewhere than the repository does.
+    sharing("-chdir=envs stack drift adopt -auto-approve")
+    module = sharing.read("modules/app/main.tf")
+    assert 'content  = "debug"' in module and module.count("var.") == 1
+    assert "debug" not in sharing.read("envs/prod/main.tf")
+    sharing("stack plan -detailed-exitcode")
+    state = sharing.read("envs/prod/terraform.tfstate")
+    assert '"debug"' in state and '"bye"' in state
+    sharing.write(module.replace('"debug"', '"info"'), "modules/app/main.tf")
+    assert all(root["report"]["counts"]["changed"] == 1 for root in sharing.roots("drift", code=2).values())
+
+
+def test_the_same_change_in_only_some_spares_the_rest(sharing):
+    for name in "dev", "prod":
+        sharing.write("debug", f"envs/{name}/level")
+    assert len(keys(answer(sharing, "drift adopt -auto-approve"))) == 2
+    sharing("stack plan -detailed-exitcode")
+
+
+def test_an_allowed_shared_edit_does_not_undo_an_earlier_one(sharing):
+    sharing.write("debug", "envs/dev/level")
+    sharing.write("trace", "envs/prod/level")
+    assert "envs/staging" in sharing("stack drift adopt -auto-approve -allow-shared").out
+    changed = [name for name, root in sharing.roots("plan").items() if root["has_changes"]]
+    assert changed == ["envs/staging"]

@@ -5,12 +5,13 @@ from __future__ import annotations
 import os
 import posixpath
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
 
 from trueup.base.diagnostics import Source, error
 from trueup.editing.diffs import unified_diff
 from trueup.editing.rewrite import Rewrite
+from trueup.editing.sharing import Sharing
 from trueup.run.edit_record import FileChange
 from trueup.run.root import Root
 from trueup.secrets.edits import masked_source
@@ -24,20 +25,22 @@ _Masks = dict[tuple[str, str], str]
 class Proposal:
     """One environment's edits, on top of the draft that it was given."""
 
-    changes: tuple[FileChange, ...] = ()
-    masks: _Masks = field(default_factory=dict)
-    is_private: bool = True
+    author: str
+    changes: tuple[FileChange, ...]
+    masks: _Masks
+    is_private: bool
     """Whether no other environment reads any of the files."""
 
     @classmethod
-    def of(cls, rewrite: Rewrite, top: Path, is_private: bool) -> Proposal:
+    def of(cls, rewrite: Rewrite, top: Path, author: str) -> Proposal:
         changes, masks = list[FileChange](), _Masks()
         for change in rewrite.changes():
             name = from_top(rewrite.root, change.name, top)
             changes.append(change._replace(name=name))
             for text in change.before or "", change.after:
                 masks |= {(name, _bare(line)): shown for line, shown in _masked_lines(change.name, text)}
-        return cls(tuple(sorted(changes)), masks, is_private or not changes)
+        is_private = not changes or not Sharing(rewrite.root).readers(rewrite.overlay())
+        return cls(author, tuple(sorted(changes)), masks, is_private)
 
 
 class Draft:

@@ -15,6 +15,7 @@ from trueup.cli.commands.stack_view import StackView, open_stack, stack_request
 from trueup.cli.flags import Arguments
 from trueup.cli.options import (
     ALLOW_DESTROY,
+    ALLOW_SHARED,
     AUTO_APPROVE,
     DRY_RUN,
     INPUT,
@@ -42,7 +43,7 @@ _DONE = {"adopt": "adopted", "ignore": "ignored", "revert": "reverted"}
 async def _amend(verb: Verb, terminal: Terminal, args: Arguments) -> int:
     view, selectors = StackView(terminal, not args["json"]), list(map(Selector.parse, args.operands))
     async with open_stack(terminal, args, _request(terminal, args), view) as stack:
-        amending = Amending(stack, verb, args.get("allow-shared", False))
+        amending = Amending(stack, verb, args["allow-shared"])
         await amending.propose(selectors)
         _show(view, amending.results, partial(_answer_text, verb, terminal.style))
         draft, question = amending.draft, f"Do you want to {verb} this drift?"
@@ -188,7 +189,7 @@ ADOPT = Command(
     one diff, and writes every file or none. The same change in every root that shares a line becomes one edit
     to that line. {_SELECTORS}""",
     example="trueup stack drift adopt -dry-run",
-    flags=[*_ASKING, *UNMANAGED, *LOCKING],
+    flags=[*_ASKING, ALLOW_SHARED, *UNMANAGED, *LOCKING],
     operands="[SELECTOR...]",
 )
 IGNORE = Command(
@@ -196,7 +197,7 @@ IGNORE = Command(
     about=f"""It adds to ignore_changes, or writes a drift rule, as drift ignore does. It shows one diff for
     all roots, and writes every file or none. {_SELECTORS}""",
     example="trueup stack drift ignore module.app.aws_autoscaling_group.web.desired_capacity",
-    flags=[*_ASKING, *UNMANAGED, *LOCKING],
+    flags=[*_ASKING, ALLOW_SHARED, *UNMANAGED, *LOCKING],
     operands="[SELECTOR...]",
 )
 REVERT = Command(

@@ -11,6 +11,7 @@ from typing import Any, Literal, NamedTuple
 
 from trueup.base.diagnostics import error
 from trueup.drift.adopt.answers import amended_state, plan_adopt, plan_ignore
+from trueup.drift.adopt.sparing import SharingTerms
 from trueup.drift.adopt.text import consequences
 from trueup.drift.answer_json import amendment_json, answer_json
 from trueup.drift.detect.detect import detect
@@ -18,6 +19,8 @@ from trueup.drift.findings import Finding, Kind, Refusal
 from trueup.drift.remembering import after_answering, store_answers
 from trueup.drift.selectors import Selector
 from trueup.render.style import abridged
+from trueup.repository.environments import Environment, environment_name
+from trueup.repository.neighbourhood import Neighbourhood
 from trueup.run.baseline.record import BaselineRecord, Entries
 from trueup.run.session import open_session
 from trueup.stacks.answers.choosing import chosen, refuse_unmatched
@@ -92,8 +95,10 @@ class _Propose:
     earlier: _Settlement | None
     """Of the environment's edits that are in the draft already."""
     allow_shared: bool = False
-    partners: frozenset[str] = frozenset()
-    """The environments that the edits may change, since each is asked to prove the same ones."""
+    partners: tuple[Environment, ...] = ()
+    """Those that the edits may change, since each is asked to prove the same ones."""
+    answered: tuple[Environment, ...] = ()
+    """Those that have edits in the draft, which no shared edit may undo."""
     refused: Mapping[str, str] = field(default_factory=dict)
     """The reasons, by key, for findings that are not to be tried."""
 
@@ -109,13 +114,16 @@ class _Propose:
             findings = [finding for finding in survey.drift if finding.key in self.keys]
             possible = [finding for finding in findings if finding.key not in self.refused]
             plan = plan_adopt if self.verb == "adopt" else plan_ignore
-            amendment = await plan(session, survey, possible)
+            terms = SharingTerms(self.allow_shared, _names_for(site, self.partners))
+            amendment = await plan(session, survey, possible, terms)
+            if _names_for(site, self.answered) & {effect.environment for effect in amendment.shared}:
+                amendment = await plan(session, survey, possible)
             amendment.refusals += [
                 Refusal(one, self.refused[one.key]) for one in findings if one not in possible
             ]
             state = amended_state(session.state, amendment)
         site.outcome.report = amendment_json(self.verb, amendment, False) | {"notes": consequences(amendment)}
-        site.outcome.proposal = Proposal.of(amendment.rewrite, site.checkout.top, False)
+        site.outcome.proposal = Proposal.of(amendment.rewrite, site.checkout.top, site.job.unit.name)
         if keys := frozenset(finding.key for finding in amendment.findings):
             entries = after_answering(survey, amendment.findings, state)
             site.outcome.product = _Settlement(keys, before, encode_state(state), entries)
@@ -178,7 +186,11 @@ class Amending:
 
         def errand(name: str) -> _Propose:
             proposing = self._errand(name, self._waiting[name])
-            return replace(proposing, allow_shared=self._allow_shared, refused=refused[name])
+            authors = {*self._settlements, *(proposal.author for proposal in self.draft.proposals)} - {name}
+            answered = tuple(self._stack.units[author] for author in authors if self._allow_shared)
+            return replace(
+                proposing, allow_shared=self._allow_shared, answered=answered, refused=refused[name]
+            )
 
         waiting = [name for name, keys in self._waiting.items() if keys]
         for name, result in (await compose(self._stack, self.draft, waiting, errand)).items():
@@ -193,8 +205,9 @@ class Amending:
 
     async def _propose_together(self, keys: Mapping[str, set[str]]) -> None:
         """Take one edit for the same change in several environments, if each of them proposes that edit."""
+        partners = tuple(self._stack.units[name] for name in keys)
         results = await self._stack.send_to_all(
-            lambda name: replace(self._errand(name, keys[name]), partners=frozenset(keys)), keys
+            lambda name: replace(self._errand(name, keys[name]), partners=partners), keys
         )
         proposals = [result.outcome.proposal for result in results.values() if result.status is Status.DONE]
         made = [proposal for proposal in proposals if proposal and proposal.changes]
@@ -253,6 +266,16 @@ def _alike(sightings: Mapping[str, list[_Sighting]]) -> Iterator[tuple[bool, dic
         for name in keys if len(keys) > 1 else ():
             groups.setdefault((is_unmanaged, tuple(keys)), {}).setdefault(name, set()).update(keys[name])
     return ((is_unmanaged, keys) for (is_unmanaged, _), keys in groups.items())
+
+
+def _names_for(site: Site, environments: Sequence[Environment]) -> frozenset[str]:
+    """What a proof calls these. It starts at the repository's top, which may lie above the stack's."""
+    top, names = Neighbourhood(site.root).top, set()
+    for environment in environments:
+        is_stated = environment.name != environment_name(environment.folder, environment.workspace)
+        folder = os.path.relpath(site.checkout.top / environment.folder, top)
+        names.add(environment.name if is_stated else environment_name(folder, environment.workspace))
+    return frozenset(names)
 
 
 def _decoded(data: bytes) -> State:

@@ -29,7 +29,7 @@ class _FindRenames:
             block["file"] = from_top(root, block["file"], top)
         del report["format_version"], report["written"]
         site.outcome.report = report
-        site.outcome.proposal = Proposal.of(renames.rewrite, top, False)
+        site.outcome.proposal = Proposal.of(renames.rewrite, top, site.job.unit.name)
         site.outcome.text = str(ambiguity_error(renames.ambiguous)) if renames.ambiguous else ""
 
 

@@ -20,6 +20,7 @@ from trueup.run.terragrunt.files import UNIT_FILES, TerragruntFiles, repository_
 from trueup.run.terragrunt.rendering import Rendering, render_all
 
 _COMMANDS = "plan", "apply", "destroy"
+_CODE_READ = re.compile(r'file\(\s*"(?:\$\{[^}]*\})?([\w./-]+\.tf)"')
 _FILE_NAME = re.compile(r'["}]([\w./-]+\.\w+)"')
 
 
@@ -91,10 +92,15 @@ class Units:
 
     @cached_property
     def sources(self) -> dict[Path, Path]:
-        """Each local folder that a unit takes its code from, with one such unit."""
+        """Each local folder that a unit takes its code from, with one such unit or file of Terragrunt's."""
         if not self.folders or not shutil.which("terragrunt", path=self._top.env.get("PATH")):
             return {}
-        return {code: unit for unit, each in self.renderings.items() if (code := each.code_folder)}
+        sources = {code: unit for unit, each in self.renderings.items() if (code := each.code_folder)}
+        # A generate block often takes its text from a .tf file, whose folder is no root for that.
+        for path, text in self._files.texts.items():
+            for name in _CODE_READ.findall(text or ""):
+                sources.setdefault(Path(os.path.realpath(path.parent / name.lstrip("/"))).parent, path)
+        return sources
 
     def code_folder(self, unit: Path) -> Path | None:
         return self.renderings[unit].code_folder if unit in self.renderings else None

@@ -1,0 +1,125 @@
+"""Drift in a unit is answered in the real files, and no other unit changes."""
+
+import json
+
+import pytest
+
+from tests.terragrunt.conftest import INCLUDE, ROOT
+
+pytestmark = pytest.mark.real_parts
+
+
+def module(**contents):
+    """A module with a file for each expression."""
+    blocks = (
+        f'resource "local_file" "{name}" {{\n  filename = "${{var.folder}}/out/{name}"\n  content  = {code}\n}}\n'
+        for name, code in contents.items()
+    )
+    return 'variable "folder" {}\n' + "".join(blocks)
+
+
+def variables(*names, type="string"):
+    return "".join(f'variable "{name}" {{ type = {type} }}\n' for name in names)
+
+
+def root(inputs=""):
+    return f"{ROOT}inputs = {{\n  folder = get_terragrunt_dir()\n{inputs}}}\n"
+
+
+def drift(repository, unit, **texts):
+    for name, text in texts.items():
+        repository.write(f"live/{unit}/out/{name}", text)
+
+
+def test_an_input_is_followed_to_its_literal_or_set_for_this_unit(repository):
+    names = "own", "read", "exposed", "shared", "replaced", "data", "kept"
+    code = module(**{name: f"var.{name}" for name in (*names, "unset")}, key="var.map.a", literal='"one"')
+    code += (
+        variables(*names) + variables("map", type="map(string)") + 'variable "unset" { default = "one" }\n'
+    )
+    repository.write("modules/app/main.tf", code)
+    repository.write(
+        "live/root.hcl",
+        'locals { all = "one" }\n' + root('  shared = "one"\n  map = { a = "one", b = "two" }\n'),
+    )
+    include = INCLUDE.replace("{ path", "{\n  expose = true\n  path").replace(") }", ")\n}")
+    for name in ("dev", "prod"):
+        repository.write(f"live/{name}/env.hcl", 'locals {\r\n  size = "one" # why\r\n}')
+        repository.write(f"live/{name}/data.yaml", "# notes\ndata: one\n")
+        unit = """
+locals {
+  own = "one"
+  env = read_terragrunt_config(find_in_parent_folders("env.hcl"))
+}
+inputs = {
+  own      = local.own
+  read     = local.env.locals.size
+  exposed  = "x-${include.root.locals.all}"
+  replaced = include.root.locals.all
+  data     = yamldecode(file(find_in_parent_folders("data.yaml"))).data
+  kept     = get_env("NOT_SET", "one")
+}
+"""
+        repository.unit(f"{name}/app", unit, include=include)
+    repository("stack apply -auto-approve")
+    untouched = {name: repository.read(name) for name in ("live/root.hcl", "live/prod/app/terragrunt.hcl")}
+    hostile = '${run_cmd("false")} "q" \\ $${x}'
+    drift(
+        repository,
+        "dev/app",
+        own=hostile,
+        read="two",
+        shared="three",
+        replaced="four",
+        data="five",
+        kept="no",
+    )
+    drift(repository, "dev/app", unset="six", key=hostile, literal="seven")
+
+    report = json.loads(repository.terragrunt("dev/app", "drift -json", code=2))
+    sources = {each["address"]: each["source"]["file"] for each in report["findings"]}
+    assert sources["local_file.own"] == "terragrunt.hcl"
+    assert sources["local_file.read"] == "../env.hcl"
+    assert sources["local_file.literal"] == "../../../modules/app/main.tf"
+
+    answer = json.loads(repository.terragrunt("dev/app", "drift adopt -auto-approve -json", code=1))
+    assert [each["address"] for each in answer["refusals"]] == ["local_file.kept"], answer["refusals"]
+    assert repository.read("live/dev/env.hcl") == 'locals {\r\n  size = "two" # why\r\n}'
+    assert repository.read("live/dev/data.yaml") == "# notes\ndata: five\n"
+    unit = " ".join(repository.read("live/dev/app/terragrunt.hcl").split())
+    assert "own = local.own" in unit and 'replaced = "four"' in unit and 'unset = "six"' in unit
+    assert 'shared = "three"' in unit and "map = merge(include.root.inputs.map, { a = " in unit
+    assert '"seven"' in unit and "seven" not in repository.read("modules/app/main.tf")
+    assert untouched == {name: repository.read(name) for name in untouched}
+    drift(repository, "dev/app", kept="one")
+    repository("stack plan -detailed-exitcode")
+
+
+def test_a_map_is_overridden_as_its_include_merges_it(repository):
+    code = module(key="var.map.a", other="var.map.b") + variables("map", type="map(string)")
+    repository.write("modules/app/main.tf", code)
+    repository.write("live/root.hcl", root('  map = { a = "one", b = "two" }\n'))
+    repository.unit(
+        "deep", include=INCLUDE.replace("{ path", '{\nmerge_strategy = "deep"\npath').replace(") }", ")\n}")
+    )
+    repository.unit("shallow")
+    repository("stack apply -auto-approve")
+    drift(repository, "deep", key="d")
+    drift(repository, "shallow", key="s")
+    report = repository("stack drift", code=2).out
+    assert "terragrunt run --tf-path=trueup --working-dir=live/deep -- drift " in " ".join(report.split())
+    repository("stack drift adopt -auto-approve")
+    assert repository.read("live/deep/terragrunt.hcl").endswith('inputs = {\n  map = { a = "d" }\n}\n')
+    assert repository.read("live/shallow/terragrunt.hcl").endswith(
+        'inputs = {\n  map = { a = "s", b = "two" }\n}\n'
+    )
+    repository("stack plan -detailed-exitcode")
+
+
+def test_a_rename_is_recorded_in_the_modules_source(repository):
+    repository.write("modules/app/main.tf", 'resource "random_pet" "old" {}\n')
+    repository.unit("dev")
+    repository.terragrunt("dev", "apply -auto-approve")
+    repository.write("modules/app/main.tf", 'resource "random_pet" "new" {}\n')
+    assert "Wrote ../../modules/app/moved.tf" in repository.terragrunt("dev", "refactor -auto-approve")
+    assert "random_pet.old" in repository.read("modules/app/moved.tf")

@@ -1,0 +1,134 @@
+"""What an edit does to other units is shown without their states, programs or credentials."""
+
+import os
+import random
+
+import pytest
+
+from tests.terragrunt.conftest import ROOT
+from trueup.base.diagnostics import TrueupError
+from trueup.base.workdir import Workdir
+from trueup.config.settings.terragrunt import folder_digest
+from trueup.editing.sharing import Sharing
+from trueup.hcl.writing.write import value_source
+from trueup.run.root import Root
+from trueup.values import json
+
+pytestmark = pytest.mark.real_parts
+
+MODULE = 'variable "size" { default = 1 }\nresource "terraform_data" "a" { input = [var.size, "one"] }\n'
+READ = 'locals { env = read_terragrunt_config(find_in_parent_folders("env.hcl")).locals }\n'
+DEPENDENCY = 'dependency "dev" {\nconfig_path = "../dev"\nmock_outputs = { big = false }\n}\n'
+
+
+def dev(repository, **variables):
+    """The root in the copy that Terragrunt would make of live/dev."""
+    unit, source = repository.path / "live/dev", repository.path / "modules"
+    copy = unit / ".terragrunt-cache" / folder_digest(str(unit)) / folder_digest(f"file://{source}") / "app"
+    repository.write(copy / "main.tf", MODULE)
+    env = os.environ | {f"TF_VAR_{name}": text for name, text in variables.items()}
+    return Root(Workdir(copy, env, copy))
+
+
+def tree(path):
+    return {file: file.read_bytes() for file in path.rglob("*") if file.is_file()}
+
+
+@pytest.fixture(autouse=True)
+def _module(repository):
+    repository.write("modules/app/main.tf", MODULE)
+    repository.write("live/env.hcl", "locals {\nsmall = 1\nlarge = 2\n}\n")
+
+
+def test_each_way_of_reading_a_shared_value_is_seen(repository):
+    program = f'run_cmd("touch", "{repository.path}/ran")'
+    units = {
+        "dev": READ,
+        "direct": READ + "inputs = { size = local.env.large }",
+        "in_inputs": 'inputs = { size = read_terragrunt_config("../env.hcl").locals.large }',
+        "behind_an_output": READ
+        + DEPENDENCY
+        + "inputs = { size = dependency.dev.outputs.big ? local.env.large : 0 }",
+        "role": READ + 'iam_role = "arn:aws:iam::1:role/${local.env.large}"',
+        "program": READ.replace(" }", f"\nx = {program}\n}}").replace("{ env", "{\nenv"),
+        "broken": "inputs = {",
+        "other_key": READ
+        + DEPENDENCY
+        + "inputs = { size = dependency.dev.outputs.big ? local.env.small : 0 }",
+        "undeclared": READ + "inputs = { colour = local.env.large }",
+        "program_for_an_input": READ + f"inputs = {{ size = {program} }}",
+    }
+    for name, text in units.items():
+        repository.unit(name, text)
+    root = dev(repository)
+    before = tree(repository.path)
+    edit = {str(repository.path / "live/env.hcl"): "locals {\nsmall = 1\nlarge = 3\n}\n"}
+    objections = {
+        effect.environment: effect.doubt or effect.changes for effect in Sharing(root).objections(edit)
+    }
+    assert objections == {
+        "live/direct": ("changes the input size",),
+        "live/in_inputs": ("changes the input size",),
+        "live/behind_an_output": ("changes the input size",),
+        "live/role": ("changes a dependency or iam_role",),
+        "live/program": "its Terragrunt files run a program or need credentials",
+        "live/broken": "Terragrunt can't render it",
+    }
+    assert tree(repository.path) == before
+
+
+def test_a_modules_edit_is_judged_with_each_units_inputs(repository):
+    repository.write("modules/other/main.tf", MODULE)
+    repository.unit("dev")
+    repository.unit("default")
+    repository.unit("set", "inputs = { size = 5 }")
+    repository.unit("output", DEPENDENCY + "inputs = { size = dependency.dev.outputs.size }")
+    repository.unit("apart", module="other")
+    sharing = Sharing(dev(repository))
+
+    def changed(old, new):
+        return {effect.environment for effect in sharing.objections({"main.tf": MODULE.replace(old, new)})}
+
+    assert changed("default = 1", "default = 2") == {"live/default"}
+    assert changed('"one"', '"two"') == {"live/default", "live/set", "live/output"}
+
+
+def test_an_edit_keeps_the_outputs_in_an_input_and_may_not_move_the_state(repository):
+    text = (
+        DEPENDENCY
+        + 'inputs = { ids = [dependency.dev.outputs.id, "a"], name = "x-${dependency.dev.outputs.id}" }\n'
+    )
+    repository.unit("dev", text)
+    code, name = (
+        dev(repository, ids='["id-1","a"]', name="x-id-1").code,
+        str(repository.path / "live/dev/terragrunt.hcl"),
+    )
+    unit, text = code.folder.unit, repository.read("live/dev/terragrunt.hcl")
+    assert unit.environment({name: text.replace('"a"]', '"a", "b"]')})["TF_VAR_ids"] == '["id-1","a","b"]'
+    with pytest.raises(TrueupError, match="can't be told"):
+        unit.environment({name: text.replace('"x-', '"y-')})
+    with pytest.raises(TrueupError, match="It changes remote_state"):
+        unit.environment({str(repository.path / "live/root.hcl"): ROOT.replace("terraform.tf", "other.tf")})
+
+
+def test_edited_inputs_are_the_variables_that_terragrunt_then_gives(repository):
+    chance = random.Random(1)
+    pieces = ["a", " ", "${x}", "$${", "$", "%{", '"', "\\", "\n", "é", "<&>"]
+
+    def draw(depth):
+        match chance.randrange(5 if depth else 3):
+            case 0 | 1:
+                return "".join(chance.choices(pieces, k=chance.randrange(4)))
+            case 2:
+                return chance.choice([True, False, 0, -3, 8080])
+            case 3:
+                return [draw(depth - 1) for _ in range(chance.randrange(3))]
+        return {chance.choice(["k", "a b", "${k}"]): draw(depth - 1) for _ in range(chance.randrange(3))}
+
+    repository.unit("dev")
+    unit, inputs = dev(repository).code.folder.unit, {f"v{n}": draw(2) for n in range(200)}
+    text = repository.read("live/dev/terragrunt.hcl") + f"inputs = {value_source(json.from_plain(inputs))}\n"
+    foreseen = unit.environment({str(unit.folder / "terragrunt.hcl"): text})
+    repository.write("live/dev/terragrunt.hcl", text)
+    given = repository.variables("dev")
+    assert {name: foreseen[f"TF_VAR_{name}"] for name in inputs} == given

@@ -54,7 +54,7 @@ def test_a_mock_output_is_planned_and_never_applied(repository):
     dependency = 'dependency "net" {\nconfig_path = "../net"\nmock_outputs = { id = "mocked" }\n}\n'
     repository.unit("app", dependency + "inputs = { name = dependency.net.outputs.id }\n")
     planned = repository("stack plan -out=saved")
-    assert "mocked" in planned.out and "outputs are not in this plan" in planned.err
+    assert "mocked" in planned.out and "outputs are not in this plan" in planned.out
     assert "has changed since it was approved" in repository("stack apply saved", code=1).err
     assert not (repository.path / "live/app/terraform.tfstate").exists()
 

@@ -13,7 +13,7 @@ from trueup.hcl.writing.write import value_source
 from trueup.run.request import RunRequest
 from trueup.run.root import Root
 from trueup.run.terragrunt.arguments import variable_flags
-from trueup.run.terragrunt.rendering import Edits, Rendering, is_marked, variable_text
+from trueup.run.terragrunt.rendering import Edits, Rendering, escaped, is_marked, variable_text
 from trueup.state.backends.choice import backend_module
 from trueup.values import json
 from trueup.values.value import ANYTHING
@@ -33,7 +33,7 @@ def rendered_root(rendering: Rendering, env: Mapping[str, str], edits: Edits) ->
     words, added = rendering.extra_arguments("plan")
     given = {name: data for name, data in rendering.inputs.items() if data is not None}
     unknown = {name for name, data in given.items() if is_marked(data) or not rendering.is_true}
-    variables = {f"TF_VAR_{name}": variable_text(data) for name, data in given.items()}
+    variables = {f"TF_VAR_{name}": variable_text(escaped(data)) for name, data in given.items()}
     request = RunRequest(variable_flags(words), dict.fromkeys(unknown, ANYTHING))
     root = Root(Workdir(folder, {**env, **variables, **added}, folder), request)
     overlay = {

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
@@ -58,6 +58,21 @@ class TerragruntFiles:
 
     def mention(self, word: str) -> bool:
         return any(word in text for text in self.texts.values() if text)
+
+    def with_readers(self, paths: Collection[Path]) -> set[Path]:
+        """These files, and those that may read one of them at any remove, going by the names in their text."""
+        found, pending = set(paths), list(paths)
+        while pending:
+            path = pending.pop()
+            if path.name in UNIT_FILES:
+                names = ["read_terragrunt_config"] if self.may_read_units else []
+            else:
+                # A name that is put together, as in "${local.env}.hcl", may be any.
+                names = [path.name, "}.hcl"]
+            readers = {other for other, text in self.texts.items() if any(n in (text or "") for n in names)}
+            pending += readers - found
+            found |= readers
+        return found
 
     @cached_property
     def may_read_units(self) -> bool:

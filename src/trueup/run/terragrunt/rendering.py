@@ -4,8 +4,7 @@ from __future__ import annotations
 
 import os
 import re
-import shlex
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -23,6 +22,8 @@ Edits = Mapping[Path, str]
 """New text for files, by their real paths."""
 
 _FAILED_INPUTS = re.compile(r"Failed to decode inputs (.+?):\d+,")
+_INTERPOLATION = re.compile(r"(?<!\$)\$\{")
+_AS_GO_WRITES = {ord(char): f"\\u{ord(char):04x}" for char in "<>&\u2028\u2029"}
 _BROKEN = "This file can't be rendered."
 # With any of these, Terragrunt signs in, leaves units out, or writes a file.
 _NOT_FOR_RENDERING = "IAM_", "AUTH_PROVIDER_CMD", "FILTER", "QUEUE_", "RENDER_", "REPORT_", "PROVIDER_CACHE"
@@ -90,9 +91,18 @@ def is_marked(data: Any) -> bool:
     return MARK.encode() in json.dumps(data)
 
 
+def escaped(data: Any, is_whole: bool = True) -> Any:
+    """An input as Terragrunt passes it. Terraform reads the strings inside a collection as templates."""
+    if isinstance(data, dict):
+        return {key: escaped(item, False) for key, item in data.items()}
+    if isinstance(data, list):
+        return [escaped(item, False) for item in data]
+    return _INTERPOLATION.sub("$${", data) if isinstance(data, str) and not is_whole else data
+
+
 def variable_text(data: Any) -> str:
-    """An input as Terragrunt puts it in `TF_VAR_name`: a string as it is, and all else as JSON."""
-    return data if isinstance(data, str) else json.dumps(data).decode().replace("${", "$${")
+    """An `escaped` input as it stands in `TF_VAR_name`: a string as it is, and all else as Go's JSON."""
+    return data if isinstance(data, str) else json.dumps(data).decode().translate(_AS_GO_WRITES)
 
 
 def render_unit(files: TerragruntFiles, unit: Path, env: Mapping[str, str], edits: Edits) -> Rendering:
@@ -120,24 +130,22 @@ def _render(
 ) -> tuple[list[Rendering], str]:
     with disk_errors("Failed to mirror the repository"), TemporaryDirectory(prefix="trueup-") as name:
         scratch = Path(name).resolve()
-        note, noted = scratch / "note", scratch / "noted"
-        note.write_text(f'#!/bin/sh\nprintf "%s\\0" "$1" >> {shlex.quote(str(noted))}\necho {MARK}\n')
-        note.chmod(0o700)
-        noted.touch()
-        seal = Seal(scratch / "mirror", None if unit else note, bool(unit), files.mention(".inputs"))
-        mirror = Mirror(seal.mirror, dict(_sealed(files, unit, seal, edits)), [unit or files.top])
+        seal = Seal(scratch / "mirror", bool(unit), files.mention(".inputs"))
+        sealed = dict(_sealed(files, unit, seal, edits))
+        texts = {**edits, **{path: text for path, (text, _) in sealed.items()}}
+        mirror = Mirror(seal.mirror, texts, [unit or files.top])
         scope = () if unit else ("--all", "--queue-ignore-errors", "--no-stack-generate", "--no-filters-file")
         tool = f"--tf-path={program.write_tool(scratch, ['false'])}"
         words = "render", "--json", "--with-metadata", tool, f"--download-dir={scratch / 'copies'}", *scope
         done = program.ask(words, mirror.place(unit or files.top), _for_rendering(env))
-        untrue = set(mirror.as_real(os.fsdecode(noted.read_bytes())).split("\0"))
-        # Terragrunt renders an input that fails as an empty string, and only warns.
-        failed = [Path(name) for name in _FAILED_INPUTS.findall(mirror.as_real(done.stderr))]
-        renderings = [
-            replace(each, is_true=each.is_true and not any(map(each.includes, failed)))
-            for each in _read(done.stdout, mirror, untrue)
-        ]
-        return renderings, done.stderr
+    # Terragrunt renders an input that fails as an empty string, and only warns.
+    failed = {Path(name) for name in _FAILED_INPUTS.findall(mirror.as_real(done.stderr))}
+    untrue = files.with_readers(failed | {path for path, (_, is_untrue) in sealed.items() if is_untrue})
+    renderings = [
+        replace(each, is_true=each.is_true and not any(map(each.includes, untrue)))
+        for each in _read(done.stdout, mirror)
+    ]
+    return renderings, done.stderr
 
 
 def _for_rendering(env: Mapping[str, str]) -> dict[str, str]:
@@ -147,23 +155,24 @@ def _for_rendering(env: Mapping[str, str]) -> dict[str, str]:
 
 def _sealed(
     files: TerragruntFiles, unit: Path | None, seal: Seal, edits: Edits
-) -> Iterator[tuple[Path, str]]:
-    yield from edits.items()
+) -> Iterator[tuple[Path, tuple[str, bool]]]:
+    """Each of Terragrunt's files, with its text for the mirror and whether that is untrue."""
     for path, text in files.texts.items():
         is_unit = path.name in UNIT_FILES
         if unit and is_unit and path.parent != unit and not files.may_read_units:
             continue
-        text, sealed = edits.get(Path(os.path.realpath(path)), text), _BROKEN
+        text, sealed = edits.get(Path(os.path.realpath(path)), text), (_BROKEN, True)
         if text is not None and path.suffix == ".json":
-            # It can't be sealed, so it is rendered only if it has no expressions.
-            sealed = _BROKEN if "${" in text or '"dependency"' in text or '"iam_role"' in text else text
+            # It can't be sealed, so it is read only if it has no expressions.
+            if not any(word in text for word in ("${", '"dependency"', '"iam_role"')):
+                sealed = text, False
         elif text is not None:
             with suppress(TrueupError, ValueError):
                 sealed = seal.text(Source(path.name, text), path, is_unit)
         yield path, sealed
 
 
-def _read(output: str, mirror: Mirror, untrue: Collection[str]) -> Iterator[Rendering]:
+def _read(output: str, mirror: Mirror) -> Iterator[Rendering]:
     for line in output.split("\n"):
         # A program that `run_cmd` starts may print here too.
         with suppress(ValueError, KeyError, TypeError, AttributeError):
@@ -183,7 +192,7 @@ def _read(output: str, mirror: Mirror, untrue: Collection[str]) -> Iterator[Rend
                 {name: each["value"] for name, each in blocks.items() if not name.startswith(PROBE)},
                 probes_in({name: each["value"] for name, each in blocks.items()}),
                 {name: each.get("value", each) for name, each in document.items()},
-                folder not in untrue and not has_left,
+                not has_left,
             )
 
 

@@ -4,8 +4,8 @@ Some values come from outside the files: a dependency's outputs, and the functio
 credentials. An expression that uses one is replaced by a *mark*: a digest of its text and of
 the values of all else that it uses. So two marks are equal only if the two real values would be.
 
-That holds only where nothing goes on to compute with the mark. Elsewhere, as in `locals`, the call is
-replaced by a run of `note`, a script that records the unit as one that could not be rendered truly.
+That holds only where nothing goes on to compute with the mark. A file with a mark elsewhere, as in `locals`, is
+*untrue*, and so is the rendering of each unit that may read it.
 
 What `render` would not show is put in `generate` blocks, called *probes*, since those pass through an include
 and through `read_terragrunt_config`. Nothing is generated from them, because nothing is run.
@@ -51,43 +51,45 @@ _FOR_PATHS = {
 @dataclass(frozen=True)
 class Seal:
     mirror: Path
-    note: Path | None
-    """The script to run in place of a call to the outside. None lets such calls be made."""
-    shows_values: bool = False
-    """Whether each file's probe holds its locals and what its calls gave, for a walk through the file."""
+    is_for_own_unit: bool
+    """If so its programs may run, and each probe holds its file's locals and what its calls gave, for a walk."""
     inputs_are_read: bool = False
     """Whether some file computes with another's inputs."""
 
-    def text(self, source: Source, path: Path, is_unit: bool) -> str:
-        """The text for the mirror. It raises if the file doesn't parse."""
+    def text(self, source: Source, path: Path, is_unit: bool) -> tuple[str, bool]:
+        """The text for the mirror, and whether it is untrue. It raises if the file doesn't parse."""
         body = parse_body(source)
-        edits, hidden = list[Edit](), list[Expr]()
+        edits, untrue, hidden = list[Edit](), list[Edit](), list[Expr]()
         for name, attribute in body.attributes.items():
             if name in _ROLE:
                 edits.append(Edit(attribute.span, ""))
                 hidden.append(attribute.expr)
             elif name == "inputs" and self.inputs_are_read and not is_unit:
-                edits += self._noted(attribute.expr)
+                untrue += self._marked_within(attribute.expr)
             else:
                 edits += self._marked(attribute.expr, is_map=name == "inputs")
         for block in body.blocks:
             if block.type in ("dependency", "dependencies"):
                 edits.append(Edit(block.span, ""))
                 hidden += expressions_in(block.body)
+            elif block.type in ("locals", "include", "feature"):
+                untrue += (edit for expr in expressions_in(block.body) for edit in self._marked_within(expr))
             else:
-                rewrite = self._noted if block.type in ("locals", "include", "feature") else self._marked
-                edits += (edit for expr in expressions_in(block.body) for edit in rewrite(expr))
+                edits += (edit for expr in expressions_in(block.body) for edit in self._marked(expr))
         facts = {"hidden": f"[{', '.join(map(self._mark, hidden))}]"}
-        if self.shows_values:
+        if self.is_for_own_unit:
             facts |= self._values(body)
         contents = "".join(f"{name} = {code}\n" for name, code in facts.items())
         probes = _probe(probe_name(path), f"jsonencode({{\n{contents}}})")
-        return apply_edits(source, edits) + probes + (_probe(UNIT_PROBE, "get_terragrunt_dir()") * is_unit)
+        probes += _probe(UNIT_PROBE, "get_terragrunt_dir()") if is_unit else ""
+        return apply_edits(source, [*edits, *untrue]) + probes, bool(untrue)
 
     def _is_outside(self, expr: Expr) -> bool:
         """Whether this very node takes a value from outside."""
         if isinstance(expr, tree.Call):
-            return bool(self.note) and expr.name.startswith(_FROM_OUTSIDE)
+            # When all units are rendered at once, the "original" folder is the top and not the unit's.
+            names = *_FROM_OUTSIDE, "get_original_terragrunt_dir"
+            return not self.is_for_own_unit and expr.name.startswith(names)
         steps = expr.steps if isinstance(expr, tree.Reference | tree.Traversal) else ()
         is_read = any(step.key == "dependency" for step in steps if isinstance(step.key, str))
         return is_read or (isinstance(expr, tree.Reference) and expr.root == "dependency")
@@ -120,14 +122,12 @@ class Seal:
         facts = f'replace(jsonencode(["{digest}", {values}]), {_quoted(str(self.mirror))}, "")'
         return f'join("", ["{MARK}", sha256({facts})])'
 
-    def _noted(self, expr: Expr) -> Iterator[Edit]:
-        if not self._is_outside(expr):
-            yield from (edit for child in children(expr) for edit in self._noted(child))
-        elif self.note:
-            script = _quoted(str(self.note))
-            yield _swap(expr, f'run_cmd("--terragrunt-quiet", {script}, get_original_terragrunt_dir())')
-        else:
+    def _marked_within(self, expr: Expr) -> Iterator[Edit]:
+        """Put marks in an expression that computes with them."""
+        if self._is_outside(expr):
             yield _swap(expr, self._mark(expr))
+        else:
+            yield from (edit for child in children(expr) for edit in self._marked_within(child))
 
     def _values(self, body: NativeBody) -> dict[str, str]:
         calls = "".join(

@@ -15,7 +15,7 @@ from trueup.config.loading.inputs import VariableFlag
 from trueup.config.settings.terragrunt import folder_digest
 from trueup.run.terragrunt.arguments import variable_flags
 from trueup.run.terragrunt.files import TerragruntFiles, repository_top
-from trueup.run.terragrunt.rendering import Edits, Rendering, is_marked, render_unit, variable_text
+from trueup.run.terragrunt.rendering import Edits, Rendering, escaped, is_marked, render_unit, variable_text
 from trueup.values import json
 
 _CODE = ".tf", ".tofu", ".tf.json", ".tofu.json"
@@ -152,14 +152,16 @@ class Unit:
         if changed := before.other_differences(after):
             raise error("The edit changes more than the unit's inputs", f"It changes {', '.join(changed)}.")
         for name in before.inputs.keys() | after.inputs.keys():
-            old, new, variable = before.inputs.get(name), after.inputs.get(name), f"TF_VAR_{name}"
+            old, new, variable = (
+                escaped(before.inputs.get(name)),
+                escaped(after.inputs.get(name)),
+                f"TF_VAR_{name}",
+            )
             if old == new and type(old) is type(new):
                 continue
             try:
                 text = env.pop(variable, None)
-                given = (
-                    text if text is None or isinstance(old, str) else json.loads(text.replace("$${", "${"))
-                )
+                given = text if text is None or isinstance(old, str) else json.loads(text)
                 if (value := _carried_over(given, old, new)) is not None:
                     env[variable] = variable_text(value)
             except ValueError:

@@ -12,7 +12,8 @@ pytestmark = pytest.mark.real_parts
 def module(**contents):
     """A module with a file for each expression."""
     blocks = (
-        f'resource "local_file" "{name}" {{\n  filename = "${{var.folder}}/out/{name}"\n  content  = {code}\n}}\n'
+        f'resource "local_file" "{name}" {{\n'
+        f'  filename = "${{var.folder}}/out/{name}"\n  content  = {code}\n}}\n'
         for name, code in contents.items()
     )
     return 'variable "folder" {}\n' + "".join(blocks)

@@ -60,7 +60,7 @@ class TerragruntFiles:
         return any(word in text for text in self.texts.values() if text)
 
     def with_readers(self, paths: Collection[Path]) -> set[Path]:
-        """These files, and those that may read one of them at any remove, going by the names in their text."""
+        """These files, and those that may read one of them at any remove, going by names in their text."""
         found, pending = set(paths), list(paths)
         while pending:
             path = pending.pop()

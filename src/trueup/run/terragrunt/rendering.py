@@ -167,6 +167,8 @@ def _sealed(
             if not any(word in text for word in ("${", '"dependency"', '"iam_role"')):
                 sealed = text, False
         elif text is not None:
+            # A file that doesn't parse may be a template. Terragrunt fails on it if it is none.
+            sealed = text, True
             with suppress(TrueupError, ValueError):
                 sealed = seal.text(Source(path.name, text), path, is_unit)
         yield path, sealed

@@ -4,8 +4,8 @@ Some values come from outside the files: a dependency's outputs, and the functio
 credentials. An expression that uses one is replaced by a *mark*: a digest of its text and of
 the values of all else that it uses. So two marks are equal only if the two real values would be.
 
-That holds only where nothing goes on to compute with the mark. A file with a mark elsewhere, as in `locals`, is
-*untrue*, and so is the rendering of each unit that may read it.
+That holds only where nothing goes on to compute with the mark. A file with a mark elsewhere, as in `locals`,
+is *untrue*, and so is the rendering of each unit that may read it.
 
 What `render` would not show is put in `generate` blocks, called *probes*, since those pass through an include
 and through `read_terragrunt_config`. Nothing is generated from them, because nothing is run.
@@ -31,6 +31,10 @@ UNIT_PROBE = f"{PROBE}unit"
 
 _FROM_OUTSIDE = ("run_cmd", "sops_decrypt_file", "get_aws_", "get_working_dir")
 _ROLE = "iam_role", "iam_web_identity_token"
+_PARTS = {
+    *("locals", "inputs", "include", "dependency", "dependencies", "terraform", "remote_state", "generate"),
+    *("feature", "exclude", "errors", "prevent_destroy", "download_dir", "terraform_binary", *_ROLE),
+}
 _FOR_PATHS = {
     "find_in_parent_folders",
     "get_env",
@@ -52,13 +56,15 @@ _FOR_PATHS = {
 class Seal:
     mirror: Path
     is_for_own_unit: bool
-    """If so its programs may run, and each probe holds its file's locals and what its calls gave, for a walk."""
+    """If so its programs may run, and each probe holds its file's locals and its calls' results."""
     inputs_are_read: bool = False
     """Whether some file computes with another's inputs."""
 
     def text(self, source: Source, path: Path, is_unit: bool) -> tuple[str, bool]:
         """The text for the mirror, and whether it is untrue. It raises if the file doesn't parse."""
         body = parse_body(source)
+        if not is_unit and _PARTS.isdisjoint([*body.attributes, *(block.type for block in body.blocks)]):
+            return source.text, False  # Such as a Vault policy, which a unit may read as text.
         edits, untrue, hidden = list[Edit](), list[Edit](), list[Expr]()
         for name, attribute in body.attributes.items():
             if name in _ROLE:

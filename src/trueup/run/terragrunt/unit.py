@@ -152,11 +152,8 @@ class Unit:
         if changed := before.other_differences(after):
             raise error("The edit changes more than the unit's inputs", f"It changes {', '.join(changed)}.")
         for name in before.inputs.keys() | after.inputs.keys():
-            old, new, variable = (
-                escaped(before.inputs.get(name)),
-                escaped(after.inputs.get(name)),
-                f"TF_VAR_{name}",
-            )
+            old, new = escaped(before.inputs.get(name)), escaped(after.inputs.get(name))
+            variable = f"TF_VAR_{name}"
             if old == new and type(old) is type(new):
                 continue
             try:

@@ -84,7 +84,9 @@ inputs = {
     assert sources["local_file.literal"] == "../../../modules/app/main.tf"
 
     answer = json.loads(repository.terragrunt("dev/app", "drift adopt -auto-approve -json", code=1))
-    assert [each["address"] for each in answer["refusals"]] == ["local_file.kept"], answer["refusals"]
+    assert [each["finding"]["address"] for each in answer["refusals"]] == ["local_file.kept"], answer[
+        "refusals"
+    ]
     assert repository.read("live/dev/env.hcl") == 'locals {\r\n  size = "two" # why\r\n}'
     assert repository.read("live/dev/data.yaml") == "# notes\ndata: five\n"
     unit = " ".join(repository.read("live/dev/app/terragrunt.hcl").split())

@@ -240,11 +240,7 @@ class _Work:
 
         if self.outcome.is_terragrunt:
             # The plan may rest on mock outputs. It is made again with the real ones, and must not differ.
-            given = {
-                name: each.value
-                for name, each in current.variables.items()
-                if each.origin.startswith("in TF_VAR_")
-            }
+            given = {name: each.value for name, each in current.variables.items() if each.is_from_environment}
             saved = replace(saved, plan=replace(saved.plan, variables={**saved.plan.variables, **given}))
         command = "destroy" if options.mode is PlanMode.DESTROY else "apply"
         with saved.root(current, listen) as root:

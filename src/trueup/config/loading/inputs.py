@@ -52,6 +52,10 @@ class Input:
     """With `expr`, its place in a file. Both are None if a snippet of that place would show a secret."""
     expr: Expr | None = None
 
+    @property
+    def is_from_environment(self) -> bool:
+        return self.origin.startswith("in TF_VAR_")
+
 
 @dataclass(frozen=True)
 class _Text:

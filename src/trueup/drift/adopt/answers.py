@@ -78,7 +78,7 @@ async def plan_adopt(
     session: Session, survey: Survey, findings: Sequence[Finding], terms: SharingTerms = _STRICT
 ) -> Amendment:
     """The edits that make the code match the objects. `survey` must be of the session's own root."""
-    runner, tracer = TrialRunner(session, survey), Tracer(survey.inputs)
+    runner, tracer = TrialRunner(session, survey), Tracer(survey.inputs, session.root.code)
     families = await with_parts(survey, findings, session.root.settings)
     ways = await _ways_to_adopt(runner, tracer, families)
     amendment = await _amend(runner, tracer, families.findings, ways, terms, edits_values=True)
@@ -96,7 +96,12 @@ async def plan_ignore(
     findings = [finding for finding in findings if not needs_rule(survey, finding)]
     ways = partial(_ways_to_ignore, survey)
     amendment = await _amend(
-        TrialRunner(session, survey), Tracer(survey.inputs), findings, ways, terms, edits_values=False
+        TrialRunner(session, survey),
+        Tracer(survey.inputs, session.root.code),
+        findings,
+        ways,
+        terms,
+        edits_values=False,
     )
     covered = dict.fromkeys((finding.address.block, finding.path_text) for finding in amendment.findings)
     amendment.notes += [f"{path} will be ignored in every instance of {block}." for block, path in covered]
@@ -115,7 +120,11 @@ async def foresee_refusals(
 
     Only a few trials are made, to keep a check quick. The reason is empty where they did not settle it.
     """
-    runner, tracer, rewrite = TrialRunner(session, survey), Tracer(survey.inputs), Rewrite(session.root)
+    runner, tracer, rewrite = (
+        TrialRunner(session, survey),
+        Tracer(survey.inputs, session.root.code),
+        Rewrite(session.root),
+    )
     adopted = [finding for finding in findings if finding.advice is Advice.ADOPT]
     ignored = [
         finding for finding in findings if finding.advice is Advice.IGNORE and not needs_rule(survey, finding)

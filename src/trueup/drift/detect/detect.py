@@ -68,7 +68,7 @@ async def detect(session: Session, options: SurveyOptions | None = None) -> Surv
         problems.add(cancelled())
     if record.problem:
         problems.add(record.problem)
-    tracer = Tracer(survey.inputs)
+    tracer = Tracer(survey.inputs, root.code)
     for finding in found:
         provider = (
             finding.importable.provider

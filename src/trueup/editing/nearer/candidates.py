@@ -192,6 +192,8 @@ class Nearer:
         if (key := (config.folder, purpose)) not in self._declarations:
             made = (own.name for (folder, _), own in self._declarations.items() if folder == config.folder)
             taken = {*config.module.variables, *made, *_RESERVED}
+            # Terragrunt passes every input, also those that the module has no variable for yet.
+            taken.update(name.removeprefix("TF_VAR_") for name in self._root.workdir.env)
             name = next(
                 name for name in chain(names, (f"{names[-1]}_{n}" for n in count(2))) if name not in taken
             )

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from typing import Protocol
 
 from trueup.base.diagnostics import Span
+from trueup.editing.origins.unit_inputs import add_inputs, unit_file_name
 from trueup.editing.origins.writing import value_code
 from trueup.editing.rewrite import Rewrite
 from trueup.hcl.syntax.json import parse_json_expression
@@ -49,6 +50,16 @@ class VariablesFile:
         rewrite.splice(Span(source, last.span.end, last.span.end), f",{gap}{item}")
 
 
+@dataclass(frozen=True)
+class UnitInputs:
+    """The `inputs` of a Terragrunt unit's own file."""
+
+    file: str
+
+    def write(self, rewrite: Rewrite, name: str, value: Value) -> None:
+        add_inputs(rewrite, {name: value})
+
+
 def own_settings(root: Root, name: str) -> list[Setting]:
     """The places where a value would win over the one that a variable has now, the nearest first.
 
@@ -56,6 +67,8 @@ def own_settings(root: Root, name: str) -> list[Setting]:
     """
     inputs = root.code.inputs
     files, source = inputs.file_names, inputs.file_of(name, root.module)
+    if source is None and root.code.folder.unit:
+        return [UnitInputs(unit_file_name(root.code))]
     if source is None and _AUTOMATIC_FILE not in files:
         files = [_AUTOMATIC_FILE, *files]
     stronger = files[files.index(source) + 1 :] if source else files

@@ -9,7 +9,7 @@ import posixpath
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import replace
 from itertools import chain, islice
-from typing import ClassVar
+from typing import TYPE_CHECKING, ClassVar
 
 from trueup.base.addresses import Instance, Key
 from trueup.base.diagnostics import Source
@@ -60,6 +60,10 @@ from trueup.values.paths import parts
 from trueup.values.types import STRING, Kind
 from trueup.values.value import ANYTHING, FALSE, Value, string
 
+if TYPE_CHECKING:
+    from trueup.editing.origins.terragrunt import UnitWalk
+    from trueup.run.code import Code
+
 _CANDIDATES_OF_A_KEY = 50
 _MAX_DEPTH = 120
 _RESHAPED = "The live value has another shape than this expression gives."
@@ -68,18 +72,24 @@ _RESHAPED = "The live value has another shape than this expression gives."
 class Tracer:
     """Follows goals through the code of one plan. `inputs` are the values given to the root's variables."""
 
-    def __init__(self, inputs: Mapping[str, Input]) -> None:
+    def __init__(self, inputs: Mapping[str, Input], code: Code | None = None) -> None:
+        """With `code`, a value is followed into the Terragrunt unit that the root is a copy of."""
         self.inputs = inputs
         self.evaluator = Evaluator()
         self.files: dict[str, Source] = {}
         """Those that the code reads with functions, by name."""
+        self._unit: UnitWalk | None = None
+        if code and code.folder.unit:
+            from trueup.editing.origins import terragrunt
+
+            self._unit = terragrunt.UnitWalk(self, code, code.folder.unit)
 
     def follow(self, at: WalkPosition) -> Iterator[EditCandidate]:
         """The ways to meet a goal, best first. There is at least one, which may be a dead end."""
         at = replace(at, depth=at.depth + 1)
         if at.depth > _MAX_DEPTH:
             return iter([at.dead_end("...", "The value passes through too many expressions.")])
-        return self._follow(at)
+        return (self._unit and self._unit.step(at)) or self._follow(at)
 
     def follow_or_overlay(self, at: WalkPosition) -> Iterator[EditCandidate]:
         """For a whole argument or item: where its map is shared, a key can be laid over it here.
@@ -265,6 +275,16 @@ class Tracer:
 
     def _input(self, at: WalkPosition, frame: Frame, node: VariableNode) -> Iterator[EditCandidate]:
         given = self.inputs.get(node.variable.name)
+        if self._unit and not given:
+            yield from self._unit.set_input(at, node.variable.name)
+        elif (
+            self._unit
+            and given
+            and given.is_from_environment
+            and (walk := self._unit.follow_input(at, node.variable.name))
+        ):
+            yield from walk
+            return
         expr = given.expr if given else node.variable.default_expr
         if expr is None:
             origin = given.origin if given and given.origin else "by the program that runs trueup"

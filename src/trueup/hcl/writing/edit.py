@@ -75,6 +75,12 @@ class Editor:
         else:
             raise ValueError(f"{name!r} is not a name for an argument")
 
+    def append_attribute(self, body: NativeBody, name: str, code: str) -> None:
+        """Add an argument below a body's blocks. To ask again for the same name replaces it."""
+        _expression(code)
+        paragraphs, lead = self._body(body).blocks, f"{name} = "
+        paragraphs[:] = [*(other for other in paragraphs if not other.startswith(lead)), lead + code]
+
     def remove_attribute(self, body: NativeBody, name: str) -> None:
         self._body(body).removed.add(body.attributes[name].span)
 

@@ -2,18 +2,21 @@
 
 from __future__ import annotations
 
+import shlex
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cache
 
 from trueup.base.addresses import Instance, Mode
+from trueup.base.diagnostics import TrueupError, error
 from trueup.editing.rewrite import Rewrite
 from trueup.engine.changes import Action, Change, Plan
 from trueup.engine.objects import decode_object
 from trueup.engine.trial import Memory, Terms, Trial
 from trueup.refactor.doubts import Doubt, Owners, ignored_differences
+from trueup.refactor.elsewhere import OtherEnvironments
 from trueup.refactor.evidence import Pairs
-from trueup.refactor.fewest import Layout, Move, fewest_moves
+from trueup.refactor.fewest import FILE_NAME, Layout, Move, fewest_moves
 from trueup.refactor.keys import KeyReader
 from trueup.refactor.pairing import (
     Ambiguity,
@@ -25,6 +28,7 @@ from trueup.refactor.pairing import (
 )
 from trueup.refactor.placing import within_modules
 from trueup.refactor.reversal import Reversal, find_reversals
+from trueup.render.style import one_line
 from trueup.run.session import Session
 from trueup.values.value import NULL, Value
 
@@ -44,15 +48,42 @@ class Renames:
     """Pairs that a plan would accept, and that are left to a person."""
     undone: list[Move] = field(default_factory=list)
     """The blocks that are taken out, since the code has their `from` again."""
+    endangered: dict[Move, list[str]] = field(default_factory=dict)
+    """The blocks that may be wrong in other environments, each with their names. Only if that was allowed."""
+    uncovered: list[str] = field(default_factory=list)
+    """The other environments that use the renamed code, and may need moves of their own."""
 
 
-async def find_renames(session: Session, refresh: bool = True) -> Renames:
-    """Objects are read once. Each further plan tries all the pairs that the last one brought to light."""
+async def find_renames(session: Session, refresh: bool = True, allow_shared: bool = False) -> Renames:
+    """The `moved` blocks that keep the session's objects, proved and not yet written.
+
+    Objects are read once. Each further plan tries all the pairs that the last one brought to light. It raises
+    if a block may be wrong in another environment, unless that is allowed.
+    """
     memory = Memory()
     first = await session.what_if(session.root.code, session.state, replace(_TERMS, refresh=refresh), memory)
     if reversals := list(find_reversals(first, Rewrite(session.root))):
-        return await _follow_back(session, memory, first, reversals, refresh)
-    return await _Proof(session, memory, first).search()
+        found = await _follow_back(session, memory, first, reversals, refresh)
+    else:
+        found = await _Proof(session, memory, first).search()
+    others = OtherEnvironments(session.root, KeyReader(first.graph))
+    found.endangered, found.uncovered = others.endangered(found.moves), others.uncovered(found.moves)
+    if found.endangered and not allow_shared:
+        raise _shared_moves_error(found.endangered)
+    return found
+
+
+def _shared_moves_error(endangered: dict[Move, list[str]]) -> TrueupError:
+    names = ", ".join(dict.fromkeys(name for names in endangered.values() for name in names))
+    commands = [one_line(shlex.join(["trueup", "state", "mv", *map(str, move[:2])])) for move in endangered]
+    listed = "".join(f"\n  {command}" for command in commands)
+    return error(
+        "These moves may be wrong in other environments",
+        f"The keys depend on the environment, and these read the same {FILE_NAME}: {names}. There a "
+        "block could move the wrong object, or fail the plan. Nothing was written.\n\n"
+        f"Move the objects in this state alone, and run this again:{listed}\n\n"
+        "If the blocks are right in all of them, give -allow-shared.",
+    )
 
 
 async def _follow_back(

@@ -1,6 +1,6 @@
 """What a search for renames found, as text and as JSON."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 from trueup.base.addresses import Instance
@@ -15,7 +15,7 @@ _MOST_LISTED = 20
 
 
 def renames_text(found: Renames) -> str:
-    return "\n\n".join(filter(None, [_outcome(found), _doubts_text(found.doubts)]))
+    return "\n\n".join(filter(None, [_outcome(found), _doubts_text(found.doubts), *_others_text(found)]))
 
 
 def _outcome(found: Renames) -> str:
@@ -40,6 +40,21 @@ def _doubts_text(doubts: Sequence[Doubt]) -> str:
     )
 
 
+def _others_text(found: Renames) -> Iterator[str]:
+    if found.endangered:
+        lines = [
+            one_line(f"{old} to {new}, in {', '.join(names)}")
+            for (old, new, _), names in found.endangered.items()
+        ]
+        listed = "".join(f"\n  {line}" for line in abridged(lines, _MOST_LISTED))
+        yield f"These moves are not shown to be right in other environments:{listed}"
+    if names := ", ".join(found.uncovered):
+        yield one_line(
+            f"Other environments use this code, and may need moves of their own: {names}. "
+            'Run "trueup refactor" in each, or "trueup stack refactor".'
+        )
+
+
 def renames_json(found: Renames, written: list[str]) -> dict[str, Any]:
     return {
         "format_version": "1.0",
@@ -50,6 +65,7 @@ def renames_json(found: Renames, written: list[str]) -> dict[str, Any]:
             {"from": str(old), "to": str(new), "reason": reason} for old, new, reason in found.doubts
         ],
         "removed": [{"from": str(old), "to": str(new), "file": file} for old, new, file in found.undone],
+        "other_environments": found.uncovered,
         "destroyed": [str(change.object) for change in found.plan.changes if change.action.deletes],
         "written": written,
     }

@@ -99,7 +99,8 @@ def test_on_s3_with_a_partial_block(app, network, bucket):
     app("init -backend-config=key=prod/app.tfstate -backend-config=secret_key=secret-in-flag")
     app("apply -auto-approve")
     assert "never overwrites" in app.refuses("-backend-config=key=prod/app.tfstate terraform_data.vpc")
-    printed = app.split("terraform_data.vpc").out
+    assert "key can differ from run to run" in app.refuses("terraform_data.vpc")
+    printed = app.split("-allow-shared terraform_data.vpc").out
     assert "credentials are not copied" in printed and "Never give its init" in printed
     assert bucket() == {"prod/app.tfstate", "prod/network.tfstate"}
     assert "# Ours." in network.read("backend.tf")

@@ -133,6 +133,44 @@ def test_other_workspaces_with_objects_are_named(app):
     assert "objects too: staging." in app.refuses("-workspace=default terraform_data.vpc")
 
 
+BACKEND = 'terraform {\n  backend "local" {}\n}\n'
+OBJECTS = 'resource "terraform_data" "db" {}\nresource "terraform_data" "web" {}\n'
+
+
+def test_an_environment_that_a_backend_file_names_is_spared(app):
+    app.write(BACKEND + OBJECTS)
+    app.write('path = "../prod/state"', "prod.tfbackend")
+    app("init")
+    app("apply -auto-approve")
+    assert "prod.tfbackend it removes terraform_data.db" in app.refuses("terraform_data.db")
+    assert "it removes terraform_data.db" in " ".join(
+        app.split("-allow-shared terraform_data.db").out.split()
+    )
+
+
+@pytest.mark.parametrize("pattern", ["{}.tfstate", "../states/{}/app.json"])
+def test_a_state_that_only_flags_name_is_spared(app, pattern):
+    app.write(BACKEND + OBJECTS)
+    for name in ("prod", "dev"):
+        app(f"init -reconfigure -backend-config=path={pattern.format(name)}")
+        app("apply -auto-approve")
+    assert f"{pattern.format('prod')} has objects at the same" in app.refuses("terraform_data.db")
+    (app.path / pattern.format("prod")).unlink()
+    app.split("terraform_data.db")
+
+
+@pytest.mark.parametrize("way", ["link", "call"])
+def test_another_root_that_reads_the_files_is_spared(app, way):
+    (app.path.parent / ".git").mkdir()
+    app.applied(OBJECTS)
+    app.write(BACKEND, "../prod/backend.tf")
+    if way == "link":
+        (app.path / "../prod/main.tf").symlink_to("../app/main.tf")
+    else:
+        app.write('module "app" { source = "../app" }', "../prod/main.tf")
+    assert "in prod it removes" in app.refuses("terraform_data.db")
+
+
 def test_a_protected_workspace_has_to_be_named(app):
     app.applied(PAIR)
     app.write('protect { workspaces = ["default"] }', "trueup.hcl")

@@ -4,6 +4,7 @@ from trueup.cli.approval import may_proceed
 from trueup.cli.command import Command
 from trueup.cli.flags import Arguments
 from trueup.cli.options import (
+    ALLOW_SHARED,
     AUTO_APPROVE,
     DRY_RUN,
     INPUT,
@@ -25,7 +26,7 @@ async def _refactor(terminal: Terminal, args: Arguments) -> int:
         with terminal.waiting():
             _ = root.variables  # Nobody should hold the lock while they type.
         async with open_session(root, "refactor", terminal.stop) as session:
-            found = await find_renames(session, args["refresh"])
+            found = await find_renames(session, args["refresh"], args["allow-shared"])
     if not args["json"]:
         terminal.say(renames_text(found))
     written = []
@@ -45,12 +46,14 @@ REFACTOR = Command(
     _refactor,
     about="""Change the code first. This then pairs each object that a plan would delete with the address that
     would create it again, proves the pairs with a plan, and adds the fewest moved blocks to moved.tf.
+    A rename within a local module goes in that module's own moved.tf.
 
     It changes no state. Objects that can't be told apart are listed and left alone, and it then exits 1.""",
     example="trueup refactor\ntrueup refactor -dry-run -json",
     flags=[
         AUTO_APPROVE,
         DRY_RUN,
+        ALLOW_SHARED,
         REFRESH_FIRST,
         INPUT,
         PARALLELISM,

@@ -5,6 +5,7 @@ from trueup.cli.approval import may_proceed
 from trueup.cli.command import Command
 from trueup.cli.flags import Arguments, UsageError, option, repeated
 from trueup.cli.options import (
+    ALLOW_SHARED,
     AUTO_APPROVE,
     DRY_RUN,
     INPUT,
@@ -26,7 +27,9 @@ async def _split(terminal: Terminal, args: Arguments) -> None:
     if not args["into"]:
         raise UsageError("Name the new root's folder with -into=DIR.")
     targets = [Target.parse(text) for text in args.operands]
-    request = Request(args["into"], targets, args["backend-config"], args["refresh"], args["dry-run"])
+    request = Request(
+        args["into"], targets, args["backend-config"], args["refresh"], args["dry-run"], args["allow-shared"]
+    )
     was_shown = False
 
     async def approve(outline: Outline) -> bool:
@@ -64,6 +67,7 @@ SPLIT = Command(
         ),
         AUTO_APPROVE,
         DRY_RUN,
+        ALLOW_SHARED,
         REFRESH_FIRST,
         INPUT,
         PARALLELISM,

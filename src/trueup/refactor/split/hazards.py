@@ -2,19 +2,33 @@
 
 from __future__ import annotations
 
+import os
+from collections.abc import Iterator
 from contextlib import suppress
 
 from trueup.base.diagnostics import TrueupError, error, warning
+from trueup.editing.sharing import Sharing
 from trueup.hcl.syntax.references import references
 from trueup.refactor.split.code import SplitCode
 from trueup.refactor.split.cut import Cut
 from trueup.refactor.split.division import Division
+from trueup.repository.folders import Folders
+from trueup.repository.variants import find_variants
 from trueup.run.root import Root
 from trueup.state.backends.choice import BackendChoice
 from trueup.state.session.session import StateSession
 from trueup.state.setup.storage import OpenBackend
 
-_LOCATING = ("bucket", "key", "prefix", "storage_account_name", "container_name", "address", "path")
+_LOCATING = (
+    "bucket",
+    "key",
+    "prefix",
+    "storage_account_name",
+    "container_name",
+    "address",
+    "path",
+    "schema_name",
+)
 
 
 def refuse_other_states(root: Root) -> None:
@@ -26,6 +40,54 @@ def refuse_other_states(root: Root) -> None:
             "them, and trueup can't prove their split without their variables. Give each workspace a root of "
             'its own first, or move the objects with "trueup state mv".',
         )
+
+
+def refuse_other_environments(root: Root, code: SplitCode, division: Division, is_allowed: bool) -> None:
+    """Only this state is split. Any other that the old root's files serve would destroy what has moved."""
+    objections = [*_changed_environments(root, code), *_unseen_states(root, division)]
+    if not objections:
+        return
+    summary = "Other environments may use this code"
+    listed = "".join(f"\n  - {objection}" for objection in objections)
+    detail = f"Only this state is split, and a plan of another would destroy what has moved:{listed}"
+    if not is_allowed:
+        advice = (
+            'Give each environment a root of its own first, or move the objects with "trueup state mv". '
+            "If there is no other, or you will move its objects yourself, give -allow-shared."
+        )
+        raise error(summary, f"{detail}\n\n{advice}")
+    root.warn(warning(summary, detail))
+
+
+def _changed_environments(root: Root, code: SplitCode) -> Iterator[str]:
+    sharing, home = Sharing(root), root.workdir.root.resolve()
+    variants = find_variants(home, Folders(root.workdir.env)).values()
+    may_vary = root.module.backend and (_varying(root) or any(variant.backend_files for variant in variants))
+    for reader in sharing.readers(code.old):
+        # On one backend a folder's other states are its workspaces, and those were seen to be empty.
+        if may_vary or reader.checkout.top / reader.folder != home or reader.doubt:
+            effect = sharing.effect(reader, code.old)
+            yield from [effect.text()] if effect and not effect.is_unchanged else []
+
+
+def _unseen_states(root: Root, division: Division) -> Iterator[str]:
+    """Flags may choose among states that no file names, unless the settings state the environments."""
+    if root.code.environment or not (varying := _varying(root)):
+        return
+    if root.backend.type != "local":
+        yield f"the backend's {', '.join(varying)} can differ from run to run, so other states may exist"
+        return
+    folder, own = root.workdir.root, (root.workdir.root / root.backend.settings["path"]).resolve()
+    nearby = {
+        *folder.glob("*.tfstate"),
+        *own.parent.glob(f"*{own.suffix}"),
+        *own.parent.parent.glob(f"*/{own.name}"),
+    }
+    for file in sorted({path.resolve() for path in nearby} - {own}):
+        with suppress(OSError, TrueupError):
+            name = os.path.relpath(file, folder)
+            if file.is_file() and division.leaving(root.decode_state(file.read_bytes(), name)):
+                yield f"{name} has objects at the same addresses"
 
 
 def refuse_missing_credentials(root: Root, backend: BackendChoice, lineage: str) -> None:
@@ -68,7 +130,6 @@ def warn_of_loose_ends(root: Root, cut: Cut, code: SplitCode, backend: BackendCh
     if varying := _varying(root):
         detail = (
             f"The backend's {', '.join(varying)} can differ from run to run, and only this state is split. "
-            "If this code serves other states too, a plan of those would destroy what has moved.\n\n"
             "The new root's block names its own state. Never give its init this root's -backend-config."
         )
         root.warn(warning("The backend's block does not say where the state is", detail))

@@ -25,6 +25,7 @@ from trueup.refactor.split.cut import Cut, make_cut, named_items
 from trueup.refactor.split.division import Division, digest, holders
 from trueup.refactor.split.hazards import (
     refuse_missing_credentials,
+    refuse_other_environments,
     refuse_other_states,
     refuse_unsettled,
     warn_of_loose_ends,
@@ -50,6 +51,8 @@ class Request:
     backend_config: Sequence[str] = ()
     refresh: bool = True
     dry_run: bool = False
+    allow_shared: bool = False
+    """Whether to go on though other environments may use the code."""
 
 
 Approve = Callable[[Outline], Awaitable[bool]]
@@ -156,6 +159,7 @@ class _Split:
         objects = division.new_objects(stored)
         writer = Writer(root, inventory, cut, self._workdir)
         code = writer.write(scope, objects, baseline.file_hashes, old_backend, backend)
+        refuse_other_environments(root, code, division, self._request.allow_shared)
         fingerprints = {name: self._as_read(name) for name in code.old}
         proved = self._on_disk(code.copies | code.read)
         exported = {each.name: each.stored for each in code.exports if not each.value.is_null}

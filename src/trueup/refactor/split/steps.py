@@ -114,6 +114,10 @@ class Steps:
 
     @contextmanager
     def _new_state(self) -> Iterator[StateSession]:
+        if self.progress.new_backend.type == "local":
+            # A path such as "../states/network" leads nowhere from a folder that doesn't exist.
+            with disk_errors(_FAILED):
+                self._workdir.root.mkdir(parents=True, exist_ok=True)
         with (
             new_store(self.root, self._workdir, self.progress.new_backend) as store,
             store.session(COMMAND, self.root.warn, self.root.locking) as session,

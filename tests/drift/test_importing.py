@@ -1,0 +1,72 @@
+"""Where the block for an unmanaged object goes, and in which environments it is planned."""
+
+import json
+
+import pytest
+
+from tests.drift.estate import Estate
+from tests.drift.world import box
+from trueup.base.addresses import Instance
+from trueup.drift.adopt.answers import apply_amendment, plan_adopt
+from trueup.drift.detect.detect import detect
+from trueup.drift.findings import Finding, Importable, Kind
+
+
+def adopt_strays(site, **notes):
+    """Make a box for each name, like the one that the site has, and adopt them together."""
+
+    async def work(session):
+        survey, findings = await detect(session), []
+        (seen,) = survey.observations.values()
+        for name, note in notes.items():
+            made = site.live(seen.live.data["name"].data) | {"name": name, "id": f"box-{name}", "note": note}
+            (site.path / ".sky" / f"{name}.json").write_text(json.dumps(made))
+            address = Instance((), seen.address.resource._replace(name=name))
+            importable = Importable(address, seen.provider, name)
+            findings.append(Finding(address, Kind.UNMANAGED, importable=importable))
+        amendment = await plan_adopt(session, survey, findings)
+        if amendment.findings:
+            apply_amendment(session, survey, amendment)
+        return amendment
+
+    return site.run(work)
+
+
+def test_objects_that_name_each_other_go_beside_their_kind_and_make_no_cycle(tmp_path):
+    estate = Estate(tmp_path, {"boxes.tf": box("a"), "main.tf": "locals {}\n"})
+    site = estate.start()
+    assert not adopt_strays(site, one="box-two", two="box-one", three='box-a/"${x}').refusals
+    code = estate.files()["boxes.tf"]
+    assert "note = sky_box.two.id" in code and 'note = "box-one"' in code
+    assert r'note = "${sky_box.a.id}/\"$${x}"' in code
+    assert "resource" not in estate.files()["imports.tf"] and site.pending() == {}
+
+
+def shared(variable):
+    return f'variable "{variable}" {{}}\n' + box("a").replace('= "a"', f"= var.{variable}")
+
+
+@pytest.mark.parametrize(
+    ("variable", "workspaces", "condition"),
+    [
+        ("size", True, 'terraform.workspace == "dev"'),
+        ("env", False, 'var.env == "dev"'),
+        ("size", False, None),
+    ],
+)
+def test_an_import_is_planned_in_this_environment_alone(tmp_path, variable, workspaces, condition):
+    values = {f"{name}.tfvars": f'{variable} = "{name}"\n' for name in ("dev", "prod")}
+    estate = Estate(tmp_path, {"main.tf": shared(variable), **values})
+    prod = estate.start(".", "prod", ["prod.tfvars"]) if workspaces else None
+    dev = estate.start(".", "dev" if workspaces else None, ["dev.tfvars"])
+    before = estate.files()
+    amendment = adopt_strays(dev, one="box-two", two="x")
+    if condition is None:
+        assert all("with prod.tfvars" in reason for _, reason in amendment.refusals)
+        assert len(amendment.refusals) == 2 and estate.changed(before) == {}
+        return
+    code = estate.files()
+    assert f"count = {condition} ? 1 : 0" in code["main.tf"] and "sky_box.two[0].id" in code["main.tf"]
+    assert f"for_each = {condition} ? [1] : []" in code["imports.tf"]
+    assert dev.pending() == {} and len(amendment.spared) == 1
+    assert prod is None or prod.pending() == {}

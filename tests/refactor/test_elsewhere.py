@@ -1,0 +1,73 @@
+"""`trueup refactor` in code that other environments read too."""
+
+import pytest
+
+from tests.refactor.test_renames import call, refactor, thing
+
+NAMES = 'variable "names" { type = list(string) }\n'
+COUNTED = NAMES + thing("a", "var.names[count.index]", "count = length(var.names)")
+KEYED = NAMES + thing("a", "each.key", "for_each = toset(var.names)")
+KEPT = "0 to add, 0 to change, 0 to destroy"
+
+
+def in_workspaces(folder, code, **values):
+    """Apply the code in each workspace with its own variables, and end in the last."""
+    folder.write(code)
+    for name, text in values.items():
+        folder.write(text, f"{name}.tfvars")
+        folder(f"workspace new {name}")
+        folder(f"apply -auto-approve -var-file={name}.tfvars")
+
+
+def plan_of_prod(folder):
+    return folder("plan -workspace=prod -var-file=prod.tfvars").out
+
+
+def test_indexes_that_mean_other_objects_elsewhere_are_moved_in_this_state_alone(folder):
+    in_workspaces(folder, COUNTED, prod='names = ["y", "x"]', dev='names = ["x", "y"]')
+    folder.write(KEYED)
+    refusal = folder("refactor -auto-approve -var-file=dev.tfvars", 1).err
+    assert "prod" in refusal and not (folder.path / "moved.tf").exists()
+    allowed = folder("refactor -dry-run -allow-shared -var-file=dev.tfvars").out
+    assert 'terraform_data.a[0] to terraform_data.a["x"], in ' in allowed
+    for command in (line.partition("trueup ")[2] for line in refusal.splitlines() if "state mv" in line):
+        folder(command)
+    folder("plan -detailed-exitcode -var-file=dev.tfvars")
+
+
+def test_indexes_that_mean_the_same_everywhere_get_their_blocks(folder):
+    in_workspaces(folder, COUNTED, prod='names = ["x", "y"]', dev='names = ["x", "y"]')
+    folder.write(KEYED)
+    refactor(folder, "-auto-approve -var-file=dev.tfvars")
+    assert KEPT in plan_of_prod(folder)
+
+
+@pytest.mark.parametrize(("key_in_prod", "code"), [("old", 1), ("other", 0)])
+def test_a_key_is_moved_only_if_no_other_environment_still_has_it(folder, key_in_prod, code):
+    text = 'variable "keys" {}\n' + thing("a", "each.value", "for_each = var.keys")
+    in_workspaces(folder, text, prod=f"keys = {{ {key_in_prod} = 1 }}", dev="keys = { old = 1 }")
+    folder.write("keys = { new = 1 }", "dev.tfvars")
+    folder("refactor -auto-approve -var-file=dev.tfvars", code)
+    assert (folder.path / "moved.tf").exists() == (not code)
+    assert "No changes" in plan_of_prod(folder)
+
+
+def test_a_rename_holds_under_any_keys(folder):
+    in_workspaces(folder, KEYED, prod='names = ["p"]', dev='names = ["d"]')
+    folder.write(KEYED.replace('"a"', '"b"'))
+    assert refactor(folder, "-auto-approve -var-file=dev.tfvars")["other_environments"] == []
+    assert KEPT in plan_of_prod(folder)
+
+
+def test_callers_whose_keys_are_their_own_are_named(folder):
+    (folder.path / ".git").mkdir(parents=True)
+    folder.write(COUNTED, "m/main.tf")
+    for name in ("dev", "prod"):
+        folder.write(call("m", f'names = ["{name}"]', "../m"), f"{name}/main.tf")
+        folder(f"-chdir={name} init")
+        folder(f"-chdir={name} apply -auto-approve")
+    folder.write(KEYED, "m/main.tf")
+    assert "may need moves of their own: prod." in folder("-chdir=dev refactor -auto-approve").out
+    assert not (folder.path / "m/moved.tf").exists()
+    folder("-chdir=prod refactor -auto-approve")
+    assert all(KEPT in folder(f"-chdir={name} plan").out for name in ("dev", "prod"))

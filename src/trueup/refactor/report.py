@@ -15,7 +15,7 @@ _MOST_LISTED = 20
 
 
 def renames_text(found: Renames) -> str:
-    return "\n\n".join(filter(None, [_outcome(found), _doubts_text(found.doubts), *_others_text(found)]))
+    return "\n\n".join(filter(None, [_outcome(found), *remarks(found), _uncovered_text(found)]))
 
 
 def _outcome(found: Renames) -> str:
@@ -35,12 +35,13 @@ def _doubts_text(doubts: Sequence[Doubt]) -> str:
     lines = [one_line(f"{old} to {new}: {reason}") for old, new, reason in doubts]
     listed = "".join(f"\n  {line}" for line in abridged(lines, _MOST_LISTED, " (see -json)"))
     advice = "A plan would destroy them. If one is the same object, write its moved block yourself."
-    return (
-        f"These were not moved, since they may be different objects:\n{listed}\n\n{advice}" if doubts else ""
-    )
+    return f"These were not moved, since they may be different objects:\n{listed}\n\n{advice}"
 
 
-def _others_text(found: Renames) -> Iterator[str]:
+def remarks(found: Renames) -> Iterator[str]:
+    """A paragraph on the pairs that were left, and one on the moves that may be wrong elsewhere."""
+    if found.doubts:
+        yield _doubts_text(found.doubts)
     if found.endangered:
         lines = [
             one_line(f"{old} to {new}, in {', '.join(names)}")
@@ -48,11 +49,14 @@ def _others_text(found: Renames) -> Iterator[str]:
         ]
         listed = "".join(f"\n  {line}" for line in abridged(lines, _MOST_LISTED))
         yield f"These moves are not shown to be right in other environments:{listed}"
-    if names := ", ".join(found.uncovered):
-        yield one_line(
-            f"Other environments use this code, and may need moves of their own: {names}. "
-            'Run "trueup refactor" in each, or "trueup stack refactor".'
-        )
+
+
+def _uncovered_text(found: Renames) -> str:
+    names = ", ".join(found.uncovered)
+    return names and one_line(
+        f"Other environments use this code, and may need moves of their own: {names}. "
+        'Run "trueup refactor" in each, or "trueup stack refactor".'
+    )
 
 
 def renames_json(found: Renames, written: list[str]) -> dict[str, Any]:

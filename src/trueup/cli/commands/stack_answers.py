@@ -83,7 +83,7 @@ async def _revert(terminal: Terminal, args: Arguments) -> int:
 async def _refactor(terminal: Terminal, args: Arguments) -> int:
     view, draft = StackView(terminal, not args["json"]), Draft()
     async with open_stack(terminal, args, _request(terminal, args), view) as stack:
-        results = await propose_moves(stack, draft, args.get("allow-shared", False))
+        results = await propose_moves(stack, draft, args["allow-shared"])
     _show(view, results, lambda outcome: harmless(outcome.text))
     if done := await _may_write(terminal, args, draft, "Do you want to write these blocks?"):
         _write(terminal, draft)
@@ -214,5 +214,5 @@ REFACTOR = Command(
     writes every file or none. A shared module gets its blocks once. It exits 1 if some objects can't be told
     apart or any root failed, and still does the rest.""",
     example="trueup stack refactor -dry-run",
-    flags=[*_ASKING, REFRESH_FIRST],
+    flags=[*_ASKING, ALLOW_SHARED, REFRESH_FIRST],
 )

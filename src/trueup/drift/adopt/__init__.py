@@ -6,7 +6,9 @@ Reading the code can't tell, since providers have a say in what a change means.
 
 The idea. Plan the edited code, and compare that plan with the one from before the edit. `answers` gives
 each finding its candidates: new values, an `ignore_changes` entry (`ignoring`), or an import with a new
-block (`importing`, `describing`, `linking`). `quest` keeps one finding's place among its candidates.
+block (`importing`). A new block is given its parts (`family`), its arguments (`describing`), its references
+(`linking`), its file (`placing`) and its environment (`confining`). `candidate_queue` keeps one finding's
+place among its candidates.
 
 A plan is slow, so `search` tries the current candidates of all findings in one (`trial`), and `verdict`
 lists what is wrong with the result. Each fault is traced back to the edits that caused it, and only those

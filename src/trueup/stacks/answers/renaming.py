@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 from trueup.refactor.renames import find_renames
-from trueup.refactor.report import ambiguity_error, renames_json
+from trueup.refactor.report import ambiguity_error, remarks, renames_json
 from trueup.run.session import open_session
 from trueup.stacks.answers.composing import compose
 from trueup.stacks.draft import Draft, Proposal, from_top, lay_over
@@ -23,14 +23,15 @@ class _FindRenames:
         root, top = site.root, site.checkout.top
         lay_over(root, top, self.texts)
         async with open_session(root, "refactor", site.stop, read_only=True) as session:
-            renames = await find_renames(session, site.job.request.refresh)
+            renames = await find_renames(session, site.job.request.refresh, self.allow_shared)
         report = renames_json(renames, [])
-        for block in report["blocks"]:
+        for block in (*report["blocks"], *report["removed"]):
             block["file"] = from_top(root, block["file"], top)
-        del report["format_version"], report["written"]
+        del report["format_version"], report["written"], report["other_environments"]
         site.outcome.report = report
         site.outcome.proposal = Proposal.of(renames.rewrite, top, site.job.unit.name)
-        site.outcome.text = str(ambiguity_error(renames.ambiguous)) if renames.ambiguous else ""
+        ambiguous = [str(ambiguity_error(renames.ambiguous))] if renames.ambiguous else []
+        site.outcome.text = "\n\n".join([*remarks(renames), *ambiguous])
 
 
 async def propose_moves(stack: Stack, draft: Draft, allow_shared: bool) -> Results:

@@ -67,6 +67,9 @@ def test_a_literal_in_a_shared_module_becomes_a_variable_that_each_root_can_set(
         ("ports = [1, 2]", ("a.ports.+", 3), "ports = var.a_ports", "a_ports = [1, 2, 3]"),
         ('groups = toset(["x", "y"])', ("a.groups", ["x"]), "toset(var.a_groups)", 'a_groups = ["x"]'),
         ("disk {\n    size = 1\n  }", ("a.disk.0.size", 2), "size = var.a_disk_size", "a_disk_size = 2"),
+        ("groups = [path.root]", ("a.groups.+", "x"), "concat([path.root], var.a_extra_groups)", '= ["x"]'),
+        ("size = 1", ("a.disk.+", {"size": 2, "kind": None}), "size = disk.value.size", "[{ size = 2 }]"),
+        ("note = <<-E\n    a\n  E", ("a.note", "b\n"), "note = var.a_note", 'a_note = "b\\n"'),
         ("count = 1", ("a",), "count = var.a_count", "a_count = 0"),
         ('for_each = toset(["k"])', ("a",), "toset(var.a_keys)", "a_keys = []"),
     ],
@@ -94,6 +97,46 @@ def test_a_variable_is_handed_on_through_shared_modules(tmp_path):
     dev.change("a.size", 2)
     changed = adopted(estate, dev, prod)
     assert "a_size = var.db_a_size" in changed["app/main.tf"] and "db_a_size = 2" in changed["dev/main.tf"]
+
+
+def keyed(name, for_each, *lines):
+    return box(name, f"for_each = {for_each}", *lines).replace(f'name = "{name}"', "name = each.key")
+
+
+def test_one_instance_of_a_shared_block_gets_its_value_from_a_map(tmp_path):
+    estate, dev, prod = two_roots(tmp_path, keyed("a", 'toset(["x", "y", "z"])', "size = 1"))
+    for change in ("x.size", 2), ("y.size", 3), ("y.on", True):
+        dev.change(*change)
+    changed = adopted(estate, dev, prod)
+    assert "lookup(var.a_size_overrides, each.key, 1)" in changed["app/main.tf"]
+    assert "a_size_overrides = { x = 2, y = 3 }" in changed["dev/main.tf"]
+    dev.change("z.size", 4)
+    assert list(adopted(estate, dev, prod)) == ["dev/main.tf"]
+
+
+def test_one_instance_with_an_object_of_settings_gets_an_optional_attribute(tmp_path):
+    call = CALL.replace("\n}", '\n  boxes  = { x = { note = "x" }, y = { note = "y" } }\n}')
+    module = 'variable "boxes" {\n  type = map(object({ note = string }))\n}\n'
+    module += keyed("a", "var.boxes", "note = each.value.note", "size = 1")
+    estate, dev, prod = two_roots(tmp_path, module, **{"dev/main.tf": call, "prod/main.tf": call})
+    dev.change("x.size", 2)
+    assert adopted(estate, dev, prod) == {
+        "app/main.tf": module.replace("size = 1", "size = each.value.size").replace(
+            "string }", "string, size = optional(number, 1) }"
+        ),
+        "dev/main.tf": call.replace('"x" }', '"x", size = 2 }'),
+    }
+
+
+def test_one_instance_of_a_shared_call_gets_its_value_from_a_map(tmp_path):
+    outer = 'module "db" {\n  source   = "../db"\n  for_each = toset(["x", "y"])\n  name     = each.key\n}\n'
+    inner = 'variable "name" {}\n' + keyed("a", 'toset(["${var.name}1", "${var.name}2"])', "size = 1")
+    estate, dev, prod = two_roots(tmp_path, outer, **{"db/main.tf": inner})
+    dev.change("x1.size", 2)
+    dev.change("y2.size", 3)
+    changed = adopted(estate, dev, prod)
+    assert "lookup(var.db_a_size_overrides, each.key, {})" in changed["app/main.tf"]
+    assert "{ x = { x1 = 2 }, y = { y2 = 3 } }" in changed["dev/main.tf"]
 
 
 def test_a_shared_file_is_edited_where_only_this_environment_looks(tmp_path):
@@ -188,7 +231,7 @@ def test_a_broken_environment_is_named_and_blocks_only_what_it_reads(tmp_path):
 def test_an_adopt_is_advised_only_where_it_would_spare_the_others(tmp_path):
     _, dev, _ = two_roots(tmp_path, box("a", "size = 1") + box("b", "disk {\n    size = 1\n  }"))
     dev.change("a.size", 2)
-    dev.change("b.disk.+", {"size": 2, "kind": None})
+    dev.change("b.disk", [])
     first, second = dev.run(check_drift).findings
     assert (first.advice, second.advice) == (Advice.ADOPT, Advice.REVERT)
     assert "in prod it changes module.app.sky_box.b.disk" in second.obstacles[Advice.ADOPT]

@@ -129,9 +129,11 @@ async def foresee_refusals(
     ignored = [
         finding for finding in findings if finding.advice is Advice.IGNORE and not needs_rule(survey, finding)
     ]
-    screen = Screen(session.root, _STRICT)
-    adopting = await _queues(screen, rewrite, adopted, await _ways_to_adopt(runner, tracer, Families([])))
-    ignoring = await _queues(screen, rewrite, ignored, partial(_ways_to_ignore, survey))
+    screen = Screen(session.root, tracer, _STRICT)
+    adopting = await _queues(
+        runner.survey, screen, rewrite, adopted, await _ways_to_adopt(runner, tracer, Families([]))
+    )
+    ignoring = await _queues(runner.survey, screen, rewrite, ignored, partial(_ways_to_ignore, survey))
     screen.advance(ignoring)
     screen.advance([queue for queue in adopting if queue.finding.kind is Kind.DELETED])
     unproved = [queue for queue in adopting if queue.candidates and queue.finding.kind is not Kind.DELETED]
@@ -216,14 +218,18 @@ async def _ways_to_ignore(survey: Survey, finding: Finding) -> _Approaches:
 
 
 async def _queues(
-    screen: Screen, rewrite: Rewrite, findings: Sequence[Finding], ways: _Ways
+    survey: Survey, screen: Screen, rewrite: Rewrite, findings: Sequence[Finding], ways: _Ways
 ) -> list[CandidateQueue]:
     @cache
     def obstacle(place: Place) -> str | None:
         return place.obstacle(rewrite)
 
     def with_nearer(finding: Finding, choices: _Approaches) -> _Approaches:
-        return ([screen.with_nearer(finding, walk) for walk in approach] for approach in choices)
+        seen = survey.observations.get(finding.address)
+        return (
+            [screen.with_nearer(seen.subject if seen else None, walk) for walk in approach]
+            for approach in choices
+        )
 
     approach_lists = await asyncio.gather(*map(ways, findings))
     return [
@@ -246,8 +252,8 @@ async def _amend(
 ) -> Amendment:
     root = runner.session.root
     amendment = Amendment(runner.survey, Rewrite(root))
-    screen = Screen(root, terms)
-    queues = await _queues(screen, amendment.rewrite, findings, ways)
+    screen = Screen(root, tracer, terms)
+    queues = await _queues(runner.survey, screen, amendment.rewrite, findings, ways)
     if any(queue.candidates for queue in queues):
         original = await _plan_unedited(runner)
         search = Search(runner, tracer, screen, original, edits_values)

@@ -10,7 +10,7 @@ from trueup.editing.origins.edits import CodeEdit, Place
 from trueup.editing.origins.trail import EditCandidate
 
 _MAX_CANDIDATES = 200
-_MAX_TRIES = 12
+_MAX_TRIES = 16
 
 
 class CandidateQueue:

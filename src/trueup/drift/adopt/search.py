@@ -104,9 +104,9 @@ class Search:
 
     async def _settle(self, queues: Sequence[CandidateQueue], standard: Verdict, earlier: int) -> None:
         while queues := [queue for queue in queues if queue.candidates]:
-            objections = _clashes(queues)
-            if not objections and self._screen.turn_away(queues, self.edits):
+            if self._screen.turn_away(queues, self.edits):
                 continue
+            objections = _clashes(queues)
             if not objections:
                 trial, faults = await self._try(queues, standard, earlier)
                 if trial and not faults:

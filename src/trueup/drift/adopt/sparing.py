@@ -8,12 +8,14 @@ from functools import cache, partial
 from itertools import chain, islice
 
 from trueup.drift.adopt.candidate_queue import CandidateQueue, grouped
-from trueup.drift.findings import Finding
 from trueup.editing.nearer.candidates import Nearer
+from trueup.editing.nearer.places import Moved
 from trueup.editing.origins.edits import CodeEdit
 from trueup.editing.origins.gathering import rewrite_with
+from trueup.editing.origins.trace import Tracer
 from trueup.editing.origins.trail import EditCandidate
 from trueup.editing.sharing import Sharing, effects_text
+from trueup.engine.evaluation.subject import Subject
 from trueup.repository.neighbourhood import Neighbour
 from trueup.run.root import Root
 
@@ -36,16 +38,17 @@ class SharingTerms:
 class Screen:
     """Turns away the candidates that would change another environment, and offers nearer ones for them."""
 
-    def __init__(self, root: Root, terms: SharingTerms) -> None:
+    def __init__(self, root: Root, tracer: Tracer, terms: SharingTerms) -> None:
         self.sharing = Sharing(root, terms.exempt)
         self._root = root
         self._allows_shared = terms.allow_shared
-        self._nearer = Nearer(root)
+        self._nearer = Nearer(root, tracer)
         self._shared: set[CodeEdit] = set()
+        self._passed: set[CodeEdit] = set()
         self._overlay = cache(self._overlay_of)
         self._readers = cache(self.sharing.readers)
 
-    def with_nearer(self, finding: Finding, walk: Iterator[EditCandidate]) -> Iterator[EditCandidate]:
+    def with_nearer(self, subject: Subject | None, walk: Iterator[EditCandidate]) -> Iterator[EditCandidate]:
         """A walk, with the nearer edits for each candidate that has been turned away.
 
         A value of this environment's own comes at once. A new variable waits until the code's own ways,
@@ -59,14 +62,25 @@ class Screen:
                 shared.append(candidate)
             elif self._nearer.is_called_twice(candidate):
                 shared.append(candidate)
-        for candidate in shared:
-            yield from self._nearer.new_variables(candidate, finding.address.block.module)
+        for candidate in shared if subject else ():
+            assert subject
+            for nearer in self._nearer.new_variables(candidate, subject):
+                yield nearer
+                # A value that this root's own plan refused would be refused from further out too.
+                if (
+                    isinstance(nearer.edits[-1].goal, Moved)
+                    and nearer.edits[-1] in self._passed - self._shared
+                ):
+                    break
 
     def turn_away(self, queues: Sequence[CandidateQueue], proved: Sequence[CodeEdit] = ()) -> bool:
         """Move on each queue whose edits another environment objects to. Gives whether there was any."""
         groups = grouped(queue for queue in queues if queue.candidates)
-        if self._allows_shared or not (overlay := self._overlay((*proved, *_edits(groups)))):
+        if self._allows_shared or not groups:
             return False
+        if not (overlay := self._overlay((*proved, *_edits(groups)))):
+            halves = (groups[: len(groups) // 2], groups[len(groups) // 2 :]) if len(groups) > 1 else ()
+            return True in [self.turn_away(list(chain(*half)), proved) for half in halves]
         failed = False
         for reader in self._readers(frozenset(overlay)):
             if groups and self._objects(reader, (*proved, *_edits(groups))):
@@ -75,6 +89,7 @@ class Screen:
                 for queue in chain(*culprits):
                     self._fail(queue, reader, proved)
                 failed = True
+        self._passed.update(_edits(groups))
         return failed
 
     def advance(self, queues: Sequence[CandidateQueue]) -> None:

@@ -6,9 +6,13 @@ not change it there. They would give this environment a value of its own, as nea
 - A root's variable whose default or file is shared gets a value in a file of this environment's own.
 - A literal becomes a variable with the old value as its default, so that nobody else sees a change. It is set
   at the call, or handed on through as many calls as are shared too, and in the end set like any variable.
+- Where only one instance of a block is to change, the variable is a map by the instances' keys, or one more
+  optional attribute of the objects that the `for_each` goes through.
+- What is only added, a key, an element or a nested block, comes from a variable that is empty by default.
 - A root that workspaces share, with no variables file for this one, picks the value by `terraform.workspace`.
 
-`sites.py` says which expression an edit changes and into what, `own_values.py` where a root's variable can be
-set, `places.py` writes the parts, and `candidates.py` puts them together. Like any candidate, each is only a
-guess until it has been proved, here and in the other environments.
+`sites.py` says which expression an edit changes and into what, and `literals.py` what variable can stand
+there. `own_values.py` says where a root's variable can be set, `places.py` writes the parts, and
+`candidates.py` puts them together. Like any candidate, each is only a guess until it has been proved, here
+and in the other environments.
 """

@@ -4,19 +4,20 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from enum import Enum, auto
 
-from trueup.base.diagnostics import Source
+from trueup.base.diagnostics import Source, Span
 from trueup.editing.nearer.own_values import Setting
 from trueup.editing.nearer.sites import Site
-from trueup.editing.origins.edits import CodeEdit, InFile, NewItem, Place
+from trueup.editing.origins import writing
+from trueup.editing.origins.edits import CodeEdit, InFile, NewBlock, NewElement, NewItem, Place
 from trueup.editing.origins.goals import Goal, patched
-from trueup.editing.origins.writing import inline_code, value_code
 from trueup.editing.rewrite import Rewrite
-from trueup.hcl.syntax.tree import Expr, NativeBody
+from trueup.hcl.syntax.tree import Expr, NativeBody, ObjectExpr
 from trueup.hcl.writing.format import format_source
 from trueup.hcl.writing.write import quote
 from trueup.run.root import Root
-from trueup.values.value import NULL, Value
+from trueup.values.value import NULL, Value, object_of, tuple_of
 
 
 @dataclass(frozen=True)
@@ -24,26 +25,78 @@ class Moved(Goal):
     """The goal of an edit to shared code, which is to be met nearer by instead."""
 
     edit: CodeEdit | None = None
+    keys: tuple[str, ...] = ()
+    """Those of the instances that it is for, from the outermost module call inward."""
 
     @classmethod
-    def of(cls, edit: CodeEdit) -> Moved:
-        # Its one step stands for the edit's spot, so that two edits clash here if they would have there.
-        return cls((str(hash(edit.spot)),), edit=edit)
+    def of(cls, edit: CodeEdit, keys: tuple[str, ...] = ()) -> Moved:
+        # Its last step stands for the edit's spot, so that two edits clash here if they would have there.
+        return cls((*keys, str(hash(edit.spot))), edit=edit, keys=keys)
+
+
+class Role(Enum):
+    """What an environment's own value does to the shared code."""
+
+    REPLACES = auto()
+    ADDS_KEYS = auto()
+    ADDS_ELEMENTS = auto()
+    ADDS_BLOCKS = auto()
 
 
 @dataclass(frozen=True)
 class Shared:
-    """An expression that other environments read too."""
+    """An expression, or a kind of nested block, that other environments read too."""
 
     site: Site
-    takes_keys: bool = False
-    """Whether it stays as it is, with more keys merged over it."""
+    role: Role = Role.REPLACES
+    arguments: tuple[str, ...] = ()
+    """Those that each added block has."""
 
-    def own_value(self, root: Root, goals: Sequence[Goal]) -> Value:
-        edits = [goal.edit for goal in goals if isinstance(goal, Moved) and goal.edit]
-        if not self.takes_keys:
+    def own_value(self, root: Root, goals: Sequence[Goal], depth: int = 0) -> Value:
+        """What meets the goals, in maps by the keys of their instances."""
+        moved = [goal for goal in goals if isinstance(goal, Moved)]
+        if len(moved[0].keys) > depth:
+            keys = dict.fromkeys(goal.keys[depth] for goal in moved)
+            by_key = {key: [goal for goal in moved if goal.keys[depth] == key] for key in keys}
+            return object_of({key: self.own_value(root, own, depth + 1) for key, own in by_key.items()})
+        edits = [goal.edit for goal in moved if goal.edit]
+        if self.role is Role.REPLACES:
             return self.site.value_after(root, edits)
-        return patched(NULL, [goal.under(p.key) if isinstance(p, NewItem) else goal for p, goal in edits])
+        if self.role is Role.ADDS_KEYS:
+            return patched(NULL, [goal.under(p.key) if isinstance(p, NewItem) else goal for p, goal in edits])
+        return tuple_of(list(map(added_value, edits)))
+
+
+def added_value(edit: CodeEdit) -> Value:
+    """A new element, or the arguments of a new block."""
+    if not isinstance(place := edit.place, NewBlock):
+        return place.value if isinstance(place, NewElement) else edit.goal.value
+    return writing.without_unset(writing.essentials(place.shape, place.content, writing.is_telling))
+
+
+@dataclass(frozen=True)
+class Slot:
+    """Where the code for a value goes: at an expression, or into a body under a name."""
+
+    span: Span
+    target: Expr | NativeBody = field(compare=False)
+    name: str = ""
+    """That of the argument or the block, or of the function that adds to the expression."""
+    role: Role = Role.REPLACES
+    arguments: tuple[str, ...] = ()
+
+    def fill(self, rewrite: Rewrite, code: str) -> None:
+        editor, target = rewrite.editor(self.span.source), self.target
+        if isinstance(target, Expr) and self.role is Role.REPLACES:
+            editor.replace(target, code)
+        elif isinstance(target, Expr):
+            editor.surround(target, f"{self.name}(", f", {code})")
+        elif self.role is Role.REPLACES:
+            editor.set_attribute(target, self.name, code)
+        else:
+            content = [f"{argument} = {self.name}.value.{argument}" for argument in self.arguments]
+            lines = [f"dynamic {quote(self.name)} {{", f"for_each = {code}", "content {", *content, "}", "}"]
+            editor.append_block(target, format_source(Source("", "\n".join(lines))))
 
 
 @dataclass(frozen=True)
@@ -64,43 +117,48 @@ class Declaration(Place):
 
 
 @dataclass(frozen=True)
-class Use(InFile):
-    """A new variable, in place of an expression or merged over it."""
+class OptionalAttribute(InFile):
+    """A new attribute in a variable's object type."""
 
-    expr: Expr = field(compare=False)
+    node: ObjectExpr = field(compare=False)
     name: str
-    is_merged: bool
+    code: str
 
     def write(self, rewrite: Rewrite, goals: Sequence[Goal]) -> None:
-        if self.is_merged:
-            self.editor(rewrite).surround(self.expr, "merge(", f", var.{self.name})")
-        else:
-            self.editor(rewrite).replace(self.expr, f"var.{self.name}")
+        self.editor(rewrite).set_item(self.node, self.name, self.code)
 
 
 @dataclass(frozen=True)
-class HandOn(InFile):
-    """A new variable, as an argument that is not written yet."""
+class Use(Place):
+    """Code that reads a new variable."""
 
-    body: NativeBody = field(compare=False)
-    argument: str
-    name: str
+    slot: Slot
+    code: str
+
+    @property
+    def file(self) -> str:
+        return self.slot.span.source.name
 
     def write(self, rewrite: Rewrite, goals: Sequence[Goal]) -> None:
-        self.editor(rewrite).set_attribute(self.body, self.argument, f"var.{self.name}")
+        self.slot.fill(rewrite, self.code)
 
 
 @dataclass(frozen=True)
-class AtCall(InFile):
-    """This environment's value, as an argument of a module call."""
+class InCode(Place):
+    """This environment's value, written in code between two texts."""
 
-    body: NativeBody = field(compare=False)
-    argument: str
+    slot: Slot
     shared: Shared
+    before: str = ""
+    after: str = ""
+
+    @property
+    def file(self) -> str:
+        return self.slot.span.source.name
 
     def write(self, rewrite: Rewrite, goals: Sequence[Goal]) -> None:
-        value = self.shared.own_value(rewrite.root, goals)
-        self.editor(rewrite).set_attribute(self.body, self.argument, value_code(value))
+        write = writing.inline_code if self.before else writing.value_code
+        self.slot.fill(rewrite, self.before + write(self.shared.own_value(rewrite.root, goals)) + self.after)
 
 
 @dataclass(frozen=True)
@@ -120,21 +178,3 @@ class InSetting(Place):
 
     def write(self, rewrite: Rewrite, goals: Sequence[Goal]) -> None:
         self.setting.write(rewrite, self.name, self.shared.own_value(rewrite.root, goals))
-
-
-@dataclass(frozen=True)
-class ByWorkspace(InFile):
-    """This workspace's value and the old one, as the branches of a condition."""
-
-    target: Expr | tuple[NativeBody, str] = field(compare=False)
-    """An expression to replace, or an argument to add."""
-    old: Value = field(compare=False)
-    shared: Shared
-
-    def write(self, rewrite: Rewrite, goals: Sequence[Goal]) -> None:
-        own = inline_code(self.shared.own_value(rewrite.root, goals))
-        code = f"terraform.workspace == {quote(rewrite.root.workspace)} ? {own} : {inline_code(self.old)}"
-        if isinstance(self.target, Expr):
-            self.editor(rewrite).replace(self.target, code)
-        else:
-            self.editor(rewrite).set_attribute(*self.target, code)

@@ -88,6 +88,10 @@ def site_at(body: tree.Body, span: Span, argument: str | None = None) -> Site | 
         attribute = list(attributes.values())[position]
         parts, exprs = list[int](), [attribute.expr]
         while inner := next(_holding(span, (part.span for part in children(exprs[-1]))), None):
+            if isinstance(exprs[-1], tree.Template) and isinstance(
+                children(exprs[-1])[inner[0]], tree.Literal
+            ):
+                break  # No variable can stand for a piece of its text.
             parts.append(inner[0])
             exprs.append(children(exprs[-1])[inner[0]])
         return Site(

@@ -179,6 +179,9 @@ class TermScope(Scope):
             maps = [self.terms.elements(term) for term in arguments if not term.value.is_null]
             if None not in maps:
                 return self.terms.whole(value, {key: item for m in maps for key, item in (m or {}).items()})
+        if name == "concat" and value.is_present and value.type.kind is Kind.TUPLE and not value.marks:
+            lists = [self.terms.elements(term) or {} for term in arguments]
+            return self.terms.tuple(item for elements in lists for item in elements.values())
         if name == "lookup" and len(arguments) > 1:
             elements, key = self.terms.elements(arguments[0]), text_of(arguments[1].value)
             if elements is not None and key is not None:

@@ -82,7 +82,9 @@ def test_a_partial_backend_that_one_tool_set_up_serves_the_other(workdir, moto, 
     theirs = current(workdir)
     assert init(workdir) == theirs
     shutil.rmtree(workdir.data_dir)
-    (workdir.root / ".terraform.lock.hcl").write_text(f"# registry.{host}\n")
+    (workdir.root / ".terraform.lock.hcl").write_text(
+        f'provider "registry.{host}/a/b" {{ version = "1.0.0" }}'
+    )
     assert init(workdir, flag) == theirs == current(workdir)
     run("workspace", "list")
 
@@ -121,7 +123,7 @@ def test_later_flags_win_and_files_may_be_untidy(workdir, content):
     ("block", "flag", "message"),
     [
         ('backend "locl" {}', "", 'main.tf:2.*Did you mean "local"'),
-        ('backend "consul" {}', "", 'no "consul" backend'),
+        ('backend "oss" {}', "", 'no "oss" backend'),
         ('backend "local" { pth = "a" }', "", 'main.tf:2.*Did you mean "path"'),
         ('backend "local" { path = [] }', "", "main.tf:2.*string"),
         ('backend "local" {}', "pth=a", 'Did you mean "path"'),

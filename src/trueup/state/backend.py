@@ -236,7 +236,10 @@ class BackendModule(Protocol):
     """The settings of both peers. `required` is checked after `-backend-config` has been laid over."""
     TERRAFORM_ONLY: frozenset[str]
     OPENTOFU_ONLY: frozenset[str]
-    """Names in `SCHEMA` that one peer lacks, `outer.inner` if nested. Its hash of the block omits them."""
+    """Names in `SCHEMA` that one peer lacks, `outer.inner` if nested. Its hash of the block omits them.
+
+    A module may also have `OPENTOFU_LISTS`: the nested blocks that OpenTofu saves as a list of at most one.
+    """
 
     def connect(self, settings: Mapping[str, Any], workdir: Workdir) -> Backend:
         """`settings` is plain data without the nulls. Bad ones raise a `TrueupError`.

@@ -12,14 +12,16 @@ from trueup.state.backend import BackendModule
 _MODULES = {
     "azurerm": "azurerm.backend",
     "cloud": "hcp.cloud",
+    "consul": "consul.backend",
     "gcs": "gcs.backend",
     "http": "http",
+    "kubernetes": "kubernetes.backend",
     "local": "local",
     "pg": "pg.backend",
     "remote": "hcp.remote",
     "s3": "s3.backend",
 }
-_PEERS_ONLY = ("consul", "cos", "kubernetes", "oci", "oss")
+_PEERS_ONLY = ("cos", "oci", "oss")
 
 
 class BackendChoice(NamedTuple):

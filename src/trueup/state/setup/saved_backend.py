@@ -4,12 +4,14 @@ from __future__ import annotations
 
 import zlib
 from collections.abc import Mapping
-from typing import Any, NamedTuple
+from contextlib import suppress
+from typing import Any, NamedTuple, cast
 
 from trueup import schema
 from trueup.base.addresses import OPENTOFU_REGISTRY
-from trueup.base.diagnostics import error
+from trueup.base.diagnostics import TrueupError, error
 from trueup.base.workdir import Workdir
+from trueup.install.packages.lockfile import read_keeper, read_locks
 from trueup.state.backend import BackendModule
 from trueup.values import json as typed_json
 from trueup.values.numbers import number_text
@@ -21,7 +23,8 @@ from trueup.version import TERRAFORM_VERSION
 _NAME = "terraform.tfstate"
 
 _Shape = Mapping[str, Any]
-"""The names of the settings that one tool knows. A nested setting's entry is its own shape."""
+"""The names of the settings that one tool knows. A nested setting's entry is its own shape, or a list of
+that if the tool keeps the block as a list."""
 
 
 class SavedBackend(NamedTuple):
@@ -38,10 +41,7 @@ class SavedBackend(NamedTuple):
 
     def was_made_from(self, declared: Value, module: BackendModule) -> bool:
         # A peer lists every setting that it knows, so its hash can be checked whichever version it is.
-        shapes = [
-            self.config,
-            *(_shape(module.SCHEMA, lacks) for lacks in (module.OPENTOFU_ONLY, module.TERRAFORM_ONLY)),
-        ]
+        shapes = [self.config, *_shapes(module)]
         return any(
             _fits(declared, shape) and _hash(self.type, declared, shape) == self.hash for shape in shapes
         )
@@ -66,15 +66,18 @@ def read_saved(workdir: Workdir) -> SavedBackend | None:
 def write_saved(workdir: Workdir, type: str, declared: Value, settings: Value, module: BackendModule) -> None:
     # The peers know different settings and so hash differently. One has to be chosen, and the other only
     # needs -backend-config again. Each refuses a setting that it doesn't know, even if it is null.
-    terraform, opentofu = (
-        _shape(module.SCHEMA, module.OPENTOFU_ONLY),
-        _shape(module.SCHEMA, module.TERRAFORM_ONLY),
-    )
-    shapes = [opentofu, terraform] if _uses_opentofu(workdir) else [terraform, opentofu]
+    terraform, opentofu = _shapes(module)
+    lists = [name for name, part in opentofu.items() if isinstance(part, list)]
+    # Terraform can do without its own hash there, but OpenTofu takes a missing list for a changed one.
+    suits_both = bool(lists) and all(settings.data[name].is_null for name in lists)
+    host = _locked_registry(workdir) or (OPENTOFU_REGISTRY if suits_both else None)
+    shapes = [opentofu, terraform] if host == OPENTOFU_REGISTRY else [terraform, opentofu]
     shape = next((shape for shape in shapes if _fits(settings, shape)), _shape(module.SCHEMA, frozenset()))
     config = _without_nulls(typed_json.to_typed(settings, module.SCHEMA.type), module.SCHEMA)
     if not any(_fits(settings, shape) for shape in shapes):
         config = typed_json.to_typed(settings, module.SCHEMA.type)
+    if shape is opentofu:
+        config |= {name: [config[name]] for name in lists if name in config}
     _write(workdir, {"backend": {"type": type, "config": config, "hash": _hash(type, declared, shape)}})
 
 
@@ -90,9 +93,18 @@ def _write(workdir: Workdir, content: Mapping[str, Any]) -> None:
     replace_file(workdir.data_dir / _NAME, typed_json.dumps(document, indent=True) + b"\n", 0o666)
 
 
-def _uses_opentofu(workdir: Workdir) -> bool:
-    lock_file = workdir.root / ".terraform.lock.hcl"
-    return lock_file.is_file() and OPENTOFU_REGISTRY.encode() in lock_file.read_bytes()
+def _locked_registry(workdir: Workdir) -> str | None:
+    """It tells which of the two the team uses."""
+    with suppress(TrueupError):  # Installing the providers reports what is wrong with the lock file.
+        return read_keeper(workdir, read_locks(workdir)).host
+    return None
+
+
+def _shapes(module: BackendModule) -> tuple[_Shape, _Shape]:
+    """Terraform's and OpenTofu's."""
+    opentofu = _shape(module.SCHEMA, module.TERRAFORM_ONLY)
+    lists = {name: [opentofu[name]] for name in getattr(module, "OPENTOFU_LISTS", ())}
+    return _shape(module.SCHEMA, module.OPENTOFU_ONLY), {**opentofu, **lists}
 
 
 def _unreadable(reason: str) -> Exception:
@@ -108,8 +120,9 @@ def _known(config: Mapping[str, Any], block: schema.Block) -> dict[str, Any]:
     ]:
         raise ValueError(f'trueup does not know the setting "{unknown[0]}"')
     found = {name: config.get(name) for name in block.type.attributes}
+    found |= {name: next(iter(item), None) for name in block.blocks if isinstance(item := found[name], list)}
     nested = {name: child for name, child in block.children.items() if isinstance(found[name], dict)}
-    return found | {name: _known(config[name], child.block) for name, child in nested.items()}
+    return found | {name: _known(cast(_Shape, found[name]), child.block) for name, child in nested.items()}
 
 
 def _without_nulls(config: Mapping[str, Any], block: schema.Block) -> dict[str, Any]:
@@ -146,6 +159,8 @@ def _hash(type: str, declared: Value, shape: _Shape) -> int:
 def _hash_text(value: Value, shape: object = None) -> str:
     """The text whose checksum is a value's hash in go-cty."""
     kind = value.type.kind
+    if isinstance(shape, list) and kind is Kind.OBJECT:
+        return "[]" if value.is_null else f"[{_hash_text(value, next(iter(shape), None))};]"
     if value.is_null:
         return "~"
     if value.type is STRING:

@@ -1,0 +1,1 @@
+"""The `consul` backend: `api` makes the requests, and `backend` has the layout."""

@@ -1,0 +1,1 @@
+"""The `kubernetes` backend: `access` signs in, `api` makes the requests, and `backend` has the layout."""

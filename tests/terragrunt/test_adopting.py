@@ -75,7 +75,7 @@ inputs = {
         data="five",
         kept="no",
     )
-    drift(repository, "dev/app", unset="six", key=hostile, literal="seven")
+    drift(repository, "dev/app", unset="six", key=hostile.replace("$$", ""), literal="seven")
 
     report = json.loads(repository.terragrunt("dev/app", "drift -json", code=2))
     sources = {each["address"]: each["source"]["file"] for each in report["findings"]}

@@ -60,15 +60,18 @@ def _uncovered_text(found: Renames) -> str:
 
 
 def renames_json(found: Renames, written: list[str]) -> dict[str, Any]:
+    shown = found.rewrite.root.code.folder.shown_name
     return {
         "format_version": "1.0",
-        "blocks": [{"from": str(old), "to": str(new), "file": file} for old, new, file in found.moves],
+        "blocks": [{"from": str(old), "to": str(new), "file": shown(file)} for old, new, file in found.moves],
         "objects": [{"from": str(old), "to": str(new)} for old, new in found.pairs.items()],
         "ambiguous": [{"from": [*map(str, old)], "to": [*map(str, new)]} for old, new in found.ambiguous],
         "doubtful": [
             {"from": str(old), "to": str(new), "reason": reason} for old, new, reason in found.doubts
         ],
-        "removed": [{"from": str(old), "to": str(new), "file": file} for old, new, file in found.undone],
+        "removed": [
+            {"from": str(old), "to": str(new), "file": shown(file)} for old, new, file in found.undone
+        ],
         "other_environments": found.uncovered,
         "destroyed": [str(change.object) for change in found.plan.changes if change.action.deletes],
         "written": written,

@@ -275,7 +275,9 @@ async def _amend(
             amendment.updates = replace(rest, before=original).follow_ons()
             amendment.outputs = dict(_changed_outputs(runner.survey, original, search.latest))
     settled = set(amendment.findings)
-    amendment.refusals = [queue.refusal() for queue in queues if queue.finding not in settled]
+    amendment.refusals = [
+        queue.refusal(root.code.folder.shown_name) for queue in queues if queue.finding not in settled
+    ]
     return amendment
 
 

@@ -62,10 +62,11 @@ class CandidateQueue:
             return EditCandidate(candidate.trail, reason=reason if isinstance(reason, str) else reason())
         return (self._dead_ends or [EditCandidate((), reason="No argument in the code sets this value.")])[0]
 
-    def refusal(self) -> Refusal:
+    def refusal(self, shown_name: Callable[[str], str] = str) -> Refusal:
         """With the chain that was followed to the best place, and why that didn't do."""
         candidate = self.dead_end()
-        return Refusal(self.finding, "\n    ".join([candidate.reason, *map(str, candidate.trail)]))
+        hops = (hop.text(shown_name) for hop in candidate.trail)
+        return Refusal(self.finding, "\n    ".join([candidate.reason, *hops]))
 
     def _next_approach(self) -> None:
         self.candidates = []

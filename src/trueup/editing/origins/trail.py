@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from operator import attrgetter
 from typing import NamedTuple
@@ -29,7 +29,10 @@ class Hop(NamedTuple):
     """Names only, since code may hold a secret."""
 
     def __str__(self) -> str:
-        return f"{self.span.source.name}:{self.span.line}  {self.label}"
+        return self.text(str)
+
+    def text(self, shown_name: Callable[[str], str]) -> str:
+        return f"{shown_name(self.span.source.name)}:{self.span.line}  {self.label}"
 
 
 class EditCandidate(NamedTuple):

@@ -74,8 +74,9 @@ class Unit:
         return Path(os.path.realpath(original if isinstance(original, Path) else self._workdir.root / name))
 
     def shown_name(self, name: str) -> str:
-        """A file's name for someone in the unit's folder."""
-        return os.path.relpath(self.real_path(name), self.folder)
+        """A file's name for someone in the unit's folder. One that is only in the copy keeps its own."""
+        path = self.real_path(name)
+        return name if path.is_relative_to(self._copy) else os.path.relpath(path, self.folder)
 
     def obstacle(self, name: str) -> str | None:
         """For a file that Terragrunt generates, where it comes from, as a clause."""

@@ -26,7 +26,7 @@ class _FindRenames:
             renames = await find_renames(session, site.job.request.refresh, self.allow_shared)
         report = renames_json(renames, [])
         for block in (*report["blocks"], *report["removed"]):
-            block["file"] = from_top(root, block["file"], top)
+            block["file"] = from_top(root, str(root.code.folder.home / block["file"]), top)
         del report["format_version"], report["written"], report["other_environments"]
         site.outcome.report = report
         site.outcome.proposal = Proposal.of(renames.rewrite, top, site.job.unit.name)

@@ -142,7 +142,7 @@ def _line_text(line, earlier):
         return line.text
     target = earlier.get(line.reference.label)
     if line.reference.form == "block":
-        can_name = target and (target.indexes or not line.in_lifecycle)
+        can_name = target and (not line.in_lifecycle or (target.indexes and not target.repeat_like))
         return line.text.replace("@", target.address) if can_name else None
     return line.text.replace("@", _value_of(target, line.reference) if target else '"none"')
 

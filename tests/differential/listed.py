@@ -32,6 +32,11 @@ def _actions(outcome):
     ]
 
 
+def _imported(outcome):
+    entries = outcome.plan.get("resource_changes", [])
+    return {entry["address"] for entry in entries if "importing" in entry["change"]}
+
+
 def _failed_on(outcome, call, place):
     """Whether that call was refused for the object that `place` names in the state."""
     instance = outcome.facts["instances"].get(place, {})
@@ -80,3 +85,24 @@ def _dependents_are_read(difference, round):
 def _marks_after_a_failure(difference, round):
     is_mark = difference.kind in ("state instances sensitive", "state instances create_before_destroy")
     return is_mark and any(_failed_on(round.ours, call, difference.place) for call in ("update", "delete"))
+
+
+@_row("`destroy`, with a data source whose")
+def _read_in_destroy(difference, round):
+    return "-destroy" in round.flags and difference.kind == "lookup in plan only by trueup"
+
+
+@_row("A condition on an object that could not be created")
+def _condition_on_nothing(difference, round):
+    return difference.kind == "state checks status" and difference.detail == "ours unknown, theirs error"
+
+
+@_row("`create_before_destroy` on or behind an imported object")
+def _order_of_an_import(difference, round):
+    is_stored_early = difference.detail == "ours True, theirs None" and bool(_imported(round.ours))
+    return difference.kind == "state instances create_before_destroy" and is_stored_early
+
+
+@_row("An import into a block with sensitive arguments")
+def _marks_of_an_import(difference, round):
+    return difference.kind == "plan resource before_sensitive" and difference.place in _imported(round.ours)

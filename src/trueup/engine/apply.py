@@ -55,6 +55,9 @@ async def apply(run: Run, plan: Plan, recorder: Recorder) -> None:
     try:
         async with walk.running():
             await walk.carry_out()
+    except TrueupError:
+        walk.checks.forget_earlier()
+        raise
     finally:
         recorder.state.check_results = stored_results(
             plan.checks if plan.options.mode is PlanMode.DESTROY else walk.checks.results()
@@ -236,6 +239,8 @@ class _Applier(Walk):
             await self._steps.commit({change.object: unread})
             return ANYTHING
         finally:
+            if not succeeded:
+                self.checks.record(subject.node, str(subject.address), Status.UNKNOWN)
             self._schedule.finish_step(group, change, succeeded)
 
     async def _read(self, subject: Subject) -> Value:

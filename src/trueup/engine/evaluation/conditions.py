@@ -33,6 +33,10 @@ class Checks:
         self._earlier = {(result.kind, result.address): result for result in earlier}
         self._objects: dict[Node, dict[str, CheckedObject]] = {}
 
+    def forget_earlier(self) -> None:
+        """For a run that failed: what it didn't reach is unknown, whatever its plan expected."""
+        self._earlier.clear()
+
     def reach(self, node: Node) -> None:
         """Note that a block's instances are known, so that having none counts as passing."""
         if node in self._blocks:

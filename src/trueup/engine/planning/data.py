@@ -7,7 +7,7 @@ from trueup.base.addresses import ConfigResource, Mode, ModuleInstance, ObjectAd
 from trueup.engine.changes import Reason
 from trueup.engine.evaluation.subject import Subject
 from trueup.engine.graph.loading import Graph
-from trueup.engine.graph.nodes import ModuleNode, Node, ResourceNode
+from trueup.engine.graph.nodes import Node, ResourceNode
 
 
 class Deferral:
@@ -51,21 +51,25 @@ class Deferral:
                 for each in (*named, *node.depends_on, *wide, *behind)
                 if isinstance(each, ResourceNode)
             }
-            found.update(self._undeclared_behind(wide))
+            found.update(block for start in wide for block in self.undeclared_behind(start))
             self._awaited[node] = [block for block in found if block.resource.mode is Mode.MANAGED]
         return self._awaited[node]
 
-    def _undeclared_behind(self, starts: list[Node]) -> list[ConfigResource]:
-        """To depend on a whole module is to depend on the blocks that it has lost, too."""
-        if not starts or not self._undeclared:
-            return []
-        paths = [
-            (*node.config.path, node.expansion.call.name)
-            for node in self._graph.ancestors(starts)
-            if isinstance(node, ModuleNode) and node.is_whole
-        ]
-        return [block for block in self._undeclared if any(block.module[: len(p)] == p for p in paths)]
+    def undeclared_behind(self, start: Node) -> list[ConfigResource]:
+        """The blocks that a module has lost, for a node that depends on the whole module."""
+        return [block for call, lost in self._lost.items() if start in self._behind[call] for block in lost]
 
     @cached_property
-    def _undeclared(self) -> set[ConfigResource]:
-        return {address.instance.block for address in self._stored} - self._graph.resources.keys()
+    def _lost(self) -> dict[Node, list[ConfigResource]]:
+        """The stored blocks that the code no longer has, under each module call above them."""
+        lost: dict[Node, list[ConfigResource]] = {}
+        for block in {address.instance.block for address in self._stored} - self._graph.resources.keys():
+            for depth, name in enumerate(block.module):
+                caller = self._graph.modules.get(block.module[:depth])
+                if caller and (name, None) in caller.modules:
+                    lost.setdefault(caller.modules[name, None], []).append(block)
+        return lost
+
+    @cached_property
+    def _behind(self) -> dict[Node, set[Node]]:
+        return {call: self._graph.descendants([call]) for call in self._lost}

@@ -90,6 +90,8 @@ class Destroyer(StoredWalk):
 
         async def delete(address: ObjectAddress) -> None:
             if change := await plan_delete(self, self._refresher, self.draft.removals, address):
+                if self.live:  # Terraform and OpenTofu make the moves ahead of such a plan, with the refresh.
+                    change.moved_from = None
                 self._plan.changes.append(change)
 
         is_whole = await each(

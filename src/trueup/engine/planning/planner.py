@@ -287,6 +287,8 @@ class Planner(Walk):
         if stored:
             # Until it is applied, a change may have to be undone in the order that the old dependencies give.
             needs = self.graph.dependencies(node)
+            if lost := self._deferral.undeclared_behind(node):
+                needs = tuple(sorted({*needs, *map(str, lost)}))
             if action is not Action.NOOP and stored.dependencies != needs:
                 added = needs if self.plan.options.refresh else ()
                 needs = tuple(sorted({*added, *stored.dependencies}))

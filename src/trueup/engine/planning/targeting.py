@@ -4,10 +4,26 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Mapping, Sequence
 
-from trueup.base.addresses import ConfigResource, Instance, ModuleInstance, ObjectAddress, Target, module_path
+from trueup.base.addresses import (
+    ConfigResource,
+    Instance,
+    ModuleInstance,
+    ModulePath,
+    ObjectAddress,
+    Target,
+    module_path,
+)
 from trueup.engine.changes import PlanOptions
 from trueup.engine.graph.loading import Graph
-from trueup.engine.graph.nodes import CheckNode, ImportNode, Node, OutputNode, ResourceNode, TriggerNode
+from trueup.engine.graph.nodes import (
+    CheckNode,
+    ImportNode,
+    ModuleNode,
+    Node,
+    OutputNode,
+    ResourceNode,
+    TriggerNode,
+)
 from trueup.state.format.model import StoredObject
 
 
@@ -25,8 +41,15 @@ class Selection:
             for node in graph.resources.values()
             if _names_block((*self._targets, *self._excludes), node.address)
         }
+        self._whole_modules: set[ModulePath] = set()
+        """Those that a target depends on as a whole, which brings in the blocks that they have lost."""
         if self._targets:
             self.nodes = graph.ancestors(self._named)
+            self._whole_modules = {
+                (*node.config.path, node.expansion.call.name)
+                for node in self.nodes
+                if isinstance(node, ModuleNode) and node.is_whole and not options.own_targets
+            }
             self.nodes |= graph.ancestors(node for node in graph.nodes if self._follows(node))
         elif self._excludes:
             dependents = graph.descendants(
@@ -52,6 +75,8 @@ class Selection:
         node = self._graph.resources.get(instance.block)
         if self._excludes:
             return (node is None or node in self.nodes) and not _contains(self._excludes, instance)
+        if node is None and not self._whole_modules.isdisjoint(_prefixes(instance.block.module)):
+            return True
         if node is None or node in self._named:
             return _contains(self._targets, instance)
         return node in self.nodes
@@ -100,6 +125,10 @@ def _names_block(targets: Sequence[Target], block: ConfigResource) -> bool:
         ):
             return True
     return False
+
+
+def _prefixes(path: ModulePath) -> list[ModulePath]:
+    return [path[: depth + 1] for depth in range(len(path))]
 
 
 def _contains(targets: Sequence[Target], instance: Instance) -> bool:

@@ -158,8 +158,8 @@ def plan_options(terminal: Terminal, args: Arguments) -> PlanOptions:
     from trueup.engine.changes import PlanMode, PlanOptions
 
     args.refuse_together("destroy", "refresh-only")
-    if args.get("invoke") and any(args[name] for name in ("destroy", "target", "target-file", "replace")):
-        raise UsageError("-invoke runs an action alone, so it takes no -destroy, -target or -replace.")
+    if args.get("invoke") and any(args[name] for name in ("destroy", "replace")):
+        raise UsageError("-invoke runs an action alone, so it takes no -destroy or -replace.")
     mode = PlanMode.NORMAL
     if args.get("destroy"):
         mode = PlanMode.DESTROY

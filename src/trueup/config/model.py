@@ -124,6 +124,8 @@ class ActionTrigger:
     actions: list[Expr]
     condition: Expr | None
     span: Span
+    on_failure: str = "halt"
+    """Or `continue`, or `taint`."""
 
 
 @dataclass(eq=False)
@@ -139,6 +141,10 @@ class ResourceBlock:
     depends_on: list[Reference] = field(default_factory=list)
     create_before_destroy: bool = False
     prevent_destroy: bool = False
+    protected_if: Expr | None = None
+    """A `prevent_destroy` that is no constant."""
+    destroy: bool = True
+    """If not, its objects are forgotten where they would be deleted."""
     ignore_all: bool = False
     ignore_changes: list[tuple[Path, Span]] = field(default_factory=list)
     replace_triggered_by: list[Expr] = field(default_factory=list)

@@ -9,14 +9,14 @@ from functools import partial
 from trueup.base.addresses import Instance, Key, Mode, ObjectAddress, ProviderConfig
 from trueup.base.diagnostics import Diagnostic, TrueupError, error, warning
 from trueup.config.loading.inputs import Input
-from trueup.engine.applying.invoking import invoke
+from trueup.engine.applying.invoking import Invoker
 from trueup.engine.applying.namesakes import Namesakes
 from trueup.engine.applying.order import Group, Phase
 from trueup.engine.applying.schedule import Schedule
 from trueup.engine.applying.steps import Steps
 from trueup.engine.calls.connections import disconnect
 from trueup.engine.calls.tasks import each
-from trueup.engine.changes import Action, Change, Invocation, Plan, PlanMode, Status
+from trueup.engine.changes import Action, Change, Plan, PlanMode, Status
 from trueup.engine.evaluation.conditions import as_warnings, stored_results
 from trueup.engine.evaluation.expansion import key_names
 from trueup.engine.evaluation.frame import Frame
@@ -33,11 +33,12 @@ from trueup.engine.planning.outputs import store_output
 from trueup.engine.planning.removals import Removals
 from trueup.engine.planning.survivors import Survivors
 from trueup.engine.planning.targeting import Selection
+from trueup.engine.shapes import mark_sensitive
 from trueup.functions.table import FunctionContext
 from trueup.providers.protocol import Remote
 from trueup.state.journal.recorder import Recorder
 from trueup.values.paths import unknown_as_null
-from trueup.values.value import ANYTHING, SENSITIVE, Value, string
+from trueup.values.value import ANYTHING, SENSITIVE, Value, object_of, string
 
 
 async def apply(run: Run, plan: Plan, recorder: Recorder) -> None:
@@ -98,12 +99,9 @@ class _Applier(Walk):
         self._unstarted = {
             c for group, changes in self._schedule.groups.items() if group.phase is Phase.PUT for c in changes
         }
-        self._invocations: dict[tuple[Instance, str], list[Invocation]] = {}
-        for invocation in plan.invocations:
-            moment = (invocation.event or "invoke").partition("_")[0]
-            self._invocations.setdefault((invocation.trigger or invocation.address, moment), []).append(
-                invocation
-            )
+        self._invoker = Invoker(self, plan, self._steps, recorder.state)
+        self._callers: dict[Instance, Value] = {}
+        """The values of the instances whose actions are still to run."""
 
     async def carry_out(self) -> None:
         for imported in self.plan.changes:
@@ -167,10 +165,15 @@ class _Applier(Walk):
             config = node.config if node else removed[0] if removed else self.run.config
             scope = self.module_scope(config.path).child(key_names(change.address.key))
             delete = partial(self._steps.delete, change, [c for c in calls if c.block.on_destroy], scope)
+            if not change.deposed:
+                await self._invoker.run_planned(change.address, "before_destroy")
             if group.phase is Phase.EARLY_DELETE:
                 await delete()
             elif not await self._namesakes.guard(change, delete):
                 await self._steps.commit({self._steps.old_object(change): None})
+                return
+            if not change.deposed:
+                await self._invoker.run_planned(change.address, "after_destroy")
 
         def place(diagnostics: Sequence[Diagnostic]) -> list[Diagnostic]:
             return placed(diagnostics, None, str(change.object), change.before)
@@ -193,7 +196,7 @@ class _Applier(Walk):
         if mode is Mode.EPHEMERAL:
             return await open_ephemeral(self, subject)
         if mode is Mode.ACTION:
-            await invoke(self, subject.frame, self._invocations.get((subject.address, "invoke"), ()))
+            await self._invoker.run(subject.frame, subject.address, "invoke")
             return ANYTHING
         if change in self._unstarted and change is not None:
             self._unstarted.remove(change)
@@ -209,6 +212,8 @@ class _Applier(Walk):
                 return value
             self.check_before(subject)
         self.check_after(subject, value)
+        if subject.node.block.action_triggers:
+            self._callers[subject.address] = value
         return value
 
     async def _put(self, subject: Subject, change: Change) -> Value:
@@ -216,7 +221,10 @@ class _Applier(Walk):
         try:
             await self._schedule.turn(group, change)
             self.check_before(subject)
-            await invoke(self, subject.frame, self._invocations.get((subject.address, "before"), ()))
+            if self._invoker.has(subject.address, "before"):
+                await self._invoker.run(
+                    subject.frame, subject.address, "before", _as_known_now(subject, change)
+                )
             subject.pins = self.plan.pins.get(subject.address, ())
             if not subject.configure().is_wholly_known:
                 detail = (
@@ -266,4 +274,16 @@ class _Applier(Walk):
     async def trigger(self, frame: Frame, node: TriggerNode) -> None:
         for key in frame.expansions[node.subject].items:
             address = Instance(frame.address, node.subject.block.address, key)
-            await invoke(self, frame, self._invocations.get((address, "after"), ()))
+            caller = self._callers.pop(address, ANYTHING)
+            await self._invoker.run(frame, address, "invoke" if self.plan.options.invoke else "after", caller)
+
+
+def _as_known_now(subject: Subject, change: Change) -> Value:
+    """The planned object, with the arguments that have become known since."""
+    config = subject.configure().data
+    settled = {
+        name: config[name]
+        for name, planned in change.after.data.items()
+        if not planned.is_wholly_known and config[name].is_present
+    }
+    return mark_sensitive(subject.node.schema.block, object_of(change.after.data | settled))

@@ -27,6 +27,7 @@ class Action(Enum):
     DELETE_THEN_CREATE = ("delete", "create")
     CREATE_THEN_DELETE = ("create", "delete")
     FORGET = ("forget",)
+    FORGET_THEN_CREATE = ("forget", "create")
 
     @property
     def replaces(self) -> bool:
@@ -39,6 +40,10 @@ class Action(Enum):
     @property
     def creates(self) -> bool:
         return "create" in self.value
+
+    @property
+    def forgets(self) -> bool:
+        return "forget" in self.value
 
 
 class Reason(StrEnum):
@@ -55,6 +60,8 @@ class Reason(StrEnum):
     EACH_KEY = "delete_because_each_key"
     NOT_ENABLED = "delete_because_enabled_false"
     NO_MOVE_TARGET = "delete_because_no_move_target"
+    KEPT_BY_CODE = "forgot_because_lifecycle_destroy_in_config"
+    KEPT_BY_STATE = "forgot_because_lifecycle_destroy_in_state"
     CONFIG_UNKNOWN = "read_because_config_unknown"
     DEPENDENCY_PENDING = "read_because_dependency_pending"
     CHECK_NESTED = "read_because_check_nested"
@@ -90,6 +97,11 @@ class Change:
         return self.address.resource.mode is Mode.DATA and self.action is Action.DELETE
 
     @property
+    def is_kept(self) -> bool:
+        """Whether it would be a delete, but for `destroy = false` in the object's own block."""
+        return self.reason in (Reason.KEPT_BY_CODE, Reason.KEPT_BY_STATE)
+
+    @property
     def is_noop(self) -> bool:
         return self.action is Action.NOOP and self.moved_from is None and self.importing is None
 
@@ -113,7 +125,7 @@ class Invocation:
     config: Value
     trigger: Instance | None = None
     event: str | None = None
-    """Such as `after_create`."""
+    """Such as `after_create`. None for `-invoke`, whose `trigger` is only what `caller` stands for."""
     trigger_index: int = 0
     action_index: int = 0
 

@@ -51,7 +51,9 @@ async def import_object(
         connection = await walk.providers.for_subject(subject)
         refresher = Refresher(walk, State(), {}, lambda _: True)
         found = await fetch_import(walk, refresher, ObjectAddress(address), connection, node.schema, id)
-        result.objects[ObjectAddress(address)] = encode_object(found, node.schema, connection.address)
+        result.objects[ObjectAddress(address)] = encode_object(
+            found, node.schema, connection.address, skip_destroy=not node.block.destroy
+        )
 
     async with walk.running():
         if await walk.everywhere([node]):

@@ -20,6 +20,7 @@ def encode_object(
     dependencies: tuple[str, ...] = (),
     create_before_destroy: bool = False,
     tainted: bool = False,
+    skip_destroy: bool = False,
 ) -> StoredObject:
     identity = None
     if schema.identity and remote.identity and remote.identity.is_present:
@@ -35,6 +36,7 @@ def encode_object(
         tainted,
         identity,
         schema.identity_version if identity else 0,
+        skip_destroy=skip_destroy,
     )
 
 

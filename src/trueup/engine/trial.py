@@ -132,7 +132,15 @@ def plan_question(subject: Subject, connection: Connection, prior: Value, force:
     """All that can differ between two plans of an instance."""
     block = subject.node.block
     ignored = block.ignore_all, *(path for path, _ in block.ignore_changes)
-    return subject.address, connection, subject.config, None if prior.is_null else prior, ignored, force
+    return (
+        subject.address,
+        connection,
+        subject.config,
+        None if prior.is_null else prior,
+        ignored,
+        force,
+        block.destroy,
+    )
 
 
 class _TrialHooks(Hooks):

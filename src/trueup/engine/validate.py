@@ -47,6 +47,8 @@ async def validate(run: Run, graph: Graph | None = None) -> None:
 class _Validation(Walk):
     """Each block is evaluated once, with all that could vary unknown, so even a count of zero is checked."""
 
+    configures_providers = False
+
     def root_variable(self, node: VariableNode) -> Value:
         constraint = node.variable.constraint
         value = unknown(constraint.plain_type) if constraint else ANYTHING

@@ -58,8 +58,12 @@ def outcome(change: Change, style: Style) -> str:
 
 
 def reasons(change: Change) -> Iterator[str]:
-    if change.action is Action.FORGET:
+    if change.reason is Reason.KEPT_BY_STATE:
+        yield "destroy = false was set when it was last applied"
+    elif change.action is Action.FORGET:
         yield "destroy = false is set in the configuration"
+    elif change.action.forgets:
+        yield "the old object will not be destroyed, since destroy = false is set in the configuration"
     if change.reason in _READ_REASONS:
         yield _READ_REASONS[change.reason]
     elif change.action in (Action.DELETE, Action.FORGET) and (cause := _removal_cause(change)):
@@ -127,7 +131,8 @@ class ChangePrinter:
 
     def invoked(self, invocation: Invocation) -> str:
         title = self._style.paint(f"  # {invocation.address}", Ink.BOLD)
-        return f"{title} will be invoked\n{self._action(invocation)}\n"
+        caller = f" for {invocation.trigger}" if invocation.trigger else ""
+        return f"{title} will be invoked{caller}\n{self._action(invocation)}\n"
 
     def outputs(self) -> str:
         names = {name: name_text(name) for name in sorted(self._plan.outputs)}
@@ -172,7 +177,7 @@ class ChangePrinter:
             yield "(will be imported first)"
         else:
             yield f'(imported from "{one_line(current().hide(change.importing or "", Reach.WORDS))}")'
-        if change.action.replaces:
+        if change.action.deletes:
             yield self._style.paint("Warning: this will destroy the imported resource", Ink.YELLOW)
 
     def _action(self, invocation: Invocation) -> str:

@@ -164,7 +164,7 @@ def _add_details(comment: Comment, root: str, plan: Review) -> int:
 
 
 def _other_entries(plan: Plan, printer: ChangePrinter) -> Iterator[str]:
-    yield from (printer.invoked(invocation) for invocation in plan.invocations if invocation.trigger is None)
+    yield from (printer.invoked(invocation) for invocation in plan.invocations if invocation.event is None)
     if outputs := printer.outputs():
         yield f"Changes to Outputs:\n{outputs}"
     if plan.has_changes:

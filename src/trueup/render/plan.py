@@ -23,6 +23,7 @@ _LEGEND = {
     Action.DELETE: "destroy",
     Action.DELETE_THEN_CREATE: "destroy and then create replacement",
     Action.CREATE_THEN_DELETE: "create replacement and then destroy",
+    Action.FORGET_THEN_CREATE: "forget and then create replacement",
     Action.READ: "read (data resources)",
 }
 _NO_CHANGES = {
@@ -142,7 +143,7 @@ def _actions(plan: Plan, changes: list[Change], printer: ChangePrinter, style: S
         yield "\nTerraform will perform the following actions:\n"
     yield from (f"\n{printer.planned(change)}" for change in changes)
     yield f"\n{style.paint('Plan:', Ink.BOLD)} {Tally.of([plan]).planned()}\n"
-    if direct := [invocation for invocation in plan.invocations if invocation.trigger is None]:
+    if direct := [invocation for invocation in plan.invocations if invocation.event is None]:
         yield "\nTerraform will invoke the following action(s):\n\n"
         yield from map(printer.invoked, direct)
 

@@ -268,7 +268,7 @@ def _change(change: Change) -> dict[str, Any]:
 
 def _planned_invocation(invocation: Invocation) -> dict[str, Any]:
     found = {"action_addr": _address(invocation.address)}
-    if invocation.trigger is None:
+    if invocation.trigger is None or invocation.event is None:
         return found | {"invoke_trigger": {}}
     trigger = {
         "triggering_resource": _address(invocation.trigger),

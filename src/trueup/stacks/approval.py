@@ -21,6 +21,7 @@ _WORDS = {
     Action.DELETE_THEN_CREATE: "replaced",
     Action.CREATE_THEN_DELETE: "replaced, the new one first",
     Action.FORGET: "forgotten",
+    Action.FORGET_THEN_CREATE: "replaced, the old one forgotten",
 }
 
 

@@ -140,7 +140,10 @@ def missing_targets(overrides: Mapping[Target, Canned], configs: Sequence[Config
 def _rebuilt(config: Config, protects: bool, parent: Config | None = None) -> Config:
     module = config.module
     if not protects:
-        resources = {name: replace(block, prevent_destroy=False) for name, block in module.resources.items()}
+        resources = {
+            name: replace(block, prevent_destroy=False, protected_if=None)
+            for name, block in module.resources.items()
+        }
         module = replace(module, resources=resources)
     copy = replace(config, module=module, parent=parent)
     copy.children = {name: _rebuilt(child, protects, copy) for name, child in config.children.items()}

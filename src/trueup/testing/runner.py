@@ -65,7 +65,7 @@ async def validate_suite(root: Root, stop: asyncio.Event) -> None:
         for run in reversed(file.runs)
         if run.module
     }
-    async with Plugins(root) as plugins:
+    async with Plugins(root, others=suite.modules.values()) as plugins:
         plugins.require(suite.requirements())
         for config in first_uses.values():
             await validate(Run(config, root.workdir, plugins, root.emit, root.workspace, stop=stop))
@@ -112,7 +112,7 @@ class _FileRun:
         return self._result
 
     def _plugins(self) -> Plugins:
-        plugins = Plugins(self._root)
+        plugins = Plugins(self._root, others=self._root.code.suite.modules.values())
         plugins.require(self._root.code.suite.requirements())
         return plugins
 

@@ -2,9 +2,10 @@
 
 from dataclasses import replace
 
+from trueup.base.diagnostics import error
 from trueup.cli.approval import approved, refuse_unapprovable
 from trueup.cli.command import Command
-from trueup.cli.flags import JSON_INTO, Arguments, UsageError
+from trueup.cli.flags import JSON_INTO, Arguments, UsageError, switch
 from trueup.cli.options import (
     ALLOW_DESTROY,
     AUTO_APPROVE,
@@ -23,8 +24,12 @@ from trueup.cli.terminal import Terminal
 from trueup.cli.view import View
 from trueup.engine.changes import Plan, PlanMode, PlanOptions
 from trueup.engine.planning.hooks import BareRefresh
+from trueup.render.style import abridged
 from trueup.run.session import Session
 
+_SUPPRESS_FORGET_ERRORS = switch(
+    "suppress-forget-errors", "Exit 0 from a destroy that leaves objects with destroy = false."
+)
 _QUESTIONS = {
     PlanMode.NORMAL: ("Do you want to perform these actions{}?", "trueup will make the changes shown above."),
     PlanMode.DESTROY: (
@@ -84,7 +89,9 @@ async def _plan_and_apply(terminal: Terminal, args: Arguments, view: View, optio
             return 1
         view.applying()
         await session.apply(plan)
-    return _conclude(terminal, view, session, destroys)
+    _conclude(terminal, view, session, destroys)
+    _refuse_leftovers(args, plan)
+    return 0
 
 
 async def _approved(terminal: Terminal, session: Session, plan: Plan) -> bool:
@@ -109,7 +116,9 @@ async def _apply_saved(terminal: Terminal, args: Arguments, view: View) -> int:
         await session.check(plan)
         view.applying(plan)
         await session.apply(plan)
-    return _conclude(terminal, view, session, destroys=args["destroy"])
+    _conclude(terminal, view, session, destroys=args["destroy"])
+    _refuse_leftovers(args, plan)
+    return 0
 
 
 def _refuse_other_options(given: PlanOptions, saved: PlanOptions) -> None:
@@ -122,11 +131,22 @@ def _refuse_other_options(given: PlanOptions, saved: PlanOptions) -> None:
         raise UsageError("A saved plan is applied as it is, and it was made with other options. Plan again.")
 
 
-def _conclude(terminal: Terminal, view: View, session: Session, destroys: bool) -> int:
+def _conclude(terminal: Terminal, view: View, session: Session, destroys: bool) -> None:
     terminal.report()
     view.applied(destroys)
     view.outputs(session.state.outputs)
-    return 0
+
+
+def _refuse_leftovers(args: Arguments, plan: Plan) -> None:
+    """Scripts take a destroy's success to mean that nothing is left to pay for."""
+    kept = [str(change.object) for change in plan.changes if change.is_kept]
+    if kept and plan.options.mode is PlanMode.DESTROY and not args["suppress-forget-errors"]:
+        lines = "".join(f"\n  - {line}" for line in abridged(kept, 20))
+        raise error(
+            "Destroy was successful but left behind forgotten instances",
+            f"These have destroy = false, so they still exist, and are no longer managed:{lines}\n\n"
+            "If that is expected, pass -suppress-forget-errors.",
+        )
 
 
 APPLY = Command(
@@ -136,7 +156,17 @@ APPLY = Command(
 
     The first Ctrl-C lets the calls in flight finish and saves their results. The second exits at once.""",
     example="trueup apply -var size=2\ntrueup apply prod.plan",
-    flags=[AUTO_APPROVE, ALLOW_DESTROY, *PLANNING, *RUNNING, SHOW_SENSITIVE, JSON, JSON_INTO, POLICIES],
+    flags=[
+        AUTO_APPROVE,
+        ALLOW_DESTROY,
+        _SUPPRESS_FORGET_ERRORS,
+        *PLANNING,
+        *RUNNING,
+        SHOW_SENSITIVE,
+        JSON,
+        JSON_INTO,
+        POLICIES,
+    ],
     operands="[PLAN]",
     narrates=True,
 )
@@ -147,6 +177,7 @@ DESTROY = Command(
     flags=[
         AUTO_APPROVE,
         ALLOW_DESTROY,
+        _SUPPRESS_FORGET_ERRORS,
         REFRESH_FIRST,
         MINIMAL_REFRESH,
         *TARGETING,

@@ -13,13 +13,12 @@ from trueup.config.blocks.meta import (
     read_condition,
     refuse_overriding,
     static_reference,
-    too_new,
     unquoted,
 )
 from trueup.config.model import ActionTrigger, Condition, ResourceBlock
-from trueup.hcl.syntax.references import references
+from trueup.hcl.syntax.references import references, subexpressions
 from trueup.hcl.syntax.static import as_keyword, as_list, as_native
-from trueup.hcl.syntax.tree import Attribute, Block, Expr, Index, JsonString, Reference
+from trueup.hcl.syntax.tree import Attribute, Block, Call, Expr, Index, JsonString, Reference
 
 _MANAGED_ONLY = (
     "create_before_destroy",
@@ -31,8 +30,16 @@ _MANAGED_ONLY = (
 _LIFECYCLE = Shape(
     (*_MANAGED_ONLY, "enabled"), blocks={"precondition": 0, "postcondition": 0, "action_trigger": 0}
 )
-_TRIGGER = Shape(("condition",), required=("events", "actions"))
-_EVENTS = ("before_create", "after_create", "before_update", "after_update")
+_TRIGGER = Shape(("condition", "on_failure"), required=("events", "actions"))
+_EVENTS = (
+    "before_create",
+    "after_create",
+    "before_update",
+    "after_update",
+    "before_destroy",
+    "after_destroy",
+)
+_ON_FAILURE = ("halt", "continue", "taint")
 _NOT_RESOURCES = {"var", "local", "module", "path", "terraform", "tofu", "self", "count", "each", *Mode} - {
     Mode.MANAGED
 }
@@ -71,11 +78,10 @@ def _refuse_managed(mode: Mode, parts: Parts) -> None:
 
 
 def _fill_managed(resource: ResourceBlock, parts: Parts, warn: Warn, overriding: bool) -> None:
-    if "destroy" in parts:
-        feature = '"destroy" in a resource\'s lifecycle (a removed block does the same)'
-        raise too_new(feature, "Terraform 1.16 and OpenTofu 1.12", parts["destroy"].name_span)
+    resource.destroy = parts.flag("destroy", resource.destroy)
     resource.create_before_destroy = parts.flag("create_before_destroy", resource.create_before_destroy)
-    resource.prevent_destroy = parts.flag("prevent_destroy", resource.prevent_destroy)
+    if "prevent_destroy" in parts:
+        _fill_protection(resource, parts)
     if ignored := parts.expr("ignore_changes"):
         _fill_ignored(resource, ignored, warn)
     if triggers := parts.expr("replace_triggered_by"):
@@ -87,6 +93,21 @@ def _fill_managed(resource: ResourceBlock, parts: Parts, warn: Warn, overriding:
             resource.replace_triggered_by = found
     actions = [_read_action_trigger(block) for block in parts.all("action_trigger")]
     resource.action_triggers = actions or resource.action_triggers
+
+
+def _fill_protection(resource: ResourceBlock, parts: Parts) -> None:
+    expr = parts["prevent_destroy"].expr
+    if not any(isinstance(part, Reference | Call) for part in subexpressions(expr)):
+        resource.prevent_destroy, resource.protected_if = parts.flag("prevent_destroy"), None
+        return
+    for reference in references(expr):
+        if reference.root in ("count", "each", "self"):
+            detail = (
+                f"prevent_destroy also guards instances that are no longer declared, which have no "
+                f"{reference.root}. Use a variable or a local."
+            )
+            raise error("Invalid reference in prevent_destroy", detail, reference.span)
+    resource.prevent_destroy, resource.protected_if = False, expr
 
 
 def _fill_ignored(resource: ResourceBlock, expr: Expr, warn: Warn) -> None:
@@ -129,7 +150,11 @@ def _read_action_trigger(block: Block) -> ActionTrigger:
     condition = parts.expr("condition")
     if condition and any(reference.root == "self" for reference in references(condition)):
         raise error("Self reference not allowed", "An action's condition can't use self.", condition.span)
-    return ActionTrigger(events, actions, condition, block.header)
+    on_failure = as_keyword(parts["on_failure"].expr) if "on_failure" in parts else "halt"
+    if on_failure not in _ON_FAILURE:
+        detail = f"on_failure is one of {', '.join(_ON_FAILURE)}, without quotes."
+        raise error('Invalid "on_failure" keyword', detail, parts["on_failure"].expr.span)
+    return ActionTrigger(events, actions, condition, block.header, on_failure)
 
 
 def _read_events(expr: Expr) -> list[str]:

@@ -33,11 +33,6 @@ def duplicate(summary: str, what: str, first: Span, second: Span) -> TrueupError
     return error(summary, f"{what} is already declared at {first}. Rename or remove one of them.", second)
 
 
-def too_new(feature: str, release: str, span: Span) -> TrueupError:
-    detail = f"{feature} came with {release}. trueup supports Terraform 1.15 and OpenTofu 1.11."
-    return error("Unsupported language feature", detail, span)
-
-
 def refuse_reserved(parts: Parts, owner: str, names: Iterable[str]) -> None:
     for name in names:
         detail = f'The language keeps the name "{name}" for itself in {owner} blocks. Remove it.'

@@ -18,6 +18,7 @@ from trueup.engine.changes import Action, Change
 from trueup.engine.compare import alike_at
 from trueup.engine.evaluation.subject import Subject
 from trueup.engine.objects import decode_object
+from trueup.engine.planning.deleting import is_protected
 from trueup.engine.planning.hooks import Hooks, Planning
 from trueup.providers.protocol import Remote
 from trueup.values.likeness import is_zero
@@ -166,7 +167,9 @@ class ObjectReverter:
         ]
         if change.action.replaces and not self.destructive:
             reason = NOT_DESTRUCTIVE
-        elif change.action.replaces and seen.subject.node.block.prevent_destroy:
+        elif change.action.forgets:
+            reason = "that takes a replacement, and with destroy = false the changed object would stay"
+        elif change.action.replaces and is_protected(seen.subject.node.block, seen.subject.frame):
             reason = "that takes a replacement, and the block has prevent_destroy"
         elif edited := _edited_for_rewrite(seen, paths):
             reason = (

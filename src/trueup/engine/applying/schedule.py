@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import asyncio
 
-from trueup.base.addresses import Mode, ObjectAddress
+from trueup.base.addresses import Instance, Mode, ObjectAddress, ProviderConfig
 from trueup.engine.applying.order import Group, Phase, Step, late_blocks, order
 from trueup.engine.calls.tasks import Skipped
 from trueup.engine.changes import Action, Change, Plan
@@ -15,6 +15,11 @@ class Schedule:
     def __init__(self, graph: Graph, plan: Plan) -> None:
         self._graph = graph
         self._plan = plan
+        self._invokes: dict[Instance | None, list[ProviderConfig]] = {}
+        """The providers of the actions that each instance's delete sets off."""
+        for invocation in plan.invocations:
+            if (invocation.event or "").endswith("_destroy"):
+                self._invokes.setdefault(invocation.trigger, []).append(invocation.provider)
         puts = [c for c in plan.changes if c.action.creates or c.action in (Action.UPDATE, Action.READ)]
         deletes = {
             c: self._step(c, self._delete_phase(c))
@@ -36,7 +41,7 @@ class Schedule:
         new_gate = asyncio.get_running_loop().create_future
         self._gates: dict[Group, asyncio.Future[bool]] = {group: new_gate() for group in self.groups}
         self._halves: dict[ObjectAddress, asyncio.Future[bool]] = {
-            c.object: new_gate() for c in puts if c.action.replaces
+            c.object: new_gate() for c in puts if _has_halves(c)
         }
 
     def waits(self, group: Group) -> list[Group]:
@@ -46,7 +51,7 @@ class Schedule:
     async def turn(self, group: Group, change: Change) -> None:
         """Wait until a step may start. Raises `Skipped` if something that it follows was not done."""
         gates = [self._gates[earlier] for earlier in self._waits[group]]
-        if change.action.replaces and not _is_first_half(group.phase, change):
+        if _has_halves(change) and not _is_first_half(group.phase, change):
             gates.append(self._halves[change.object])
         if change.deposed and (put := self._gates.get(Group(Phase.PUT, group.block))):
             # It may turn out to be the same object as the one that is yet to be made.
@@ -58,7 +63,7 @@ class Schedule:
 
     def finish_step(self, group: Group, change: Change, succeeded: bool) -> None:
         if (
-            change.action.replaces
+            _has_halves(change)
             and _is_first_half(group.phase, change)
             and not self._halves[change.object].done()
         ):
@@ -79,19 +84,29 @@ class Schedule:
             is_late = bool(change.deposed or (stored and stored.create_before_destroy))
         return Phase.LATE_DELETE if is_late else Phase.EARLY_DELETE
 
+    def _providers_needs(self, change: Change) -> tuple[str, ...]:
+        """What must be put before a delete's provider, and those of its actions, can be configured."""
+        addresses = [change.provider, *self._invokes.get(change.address, ())]
+        nodes = filter(None, (self._graph.providers.get(each._replace(key=None)) for each in addresses))
+        return tuple(block for node in nodes for block in self._graph.dependencies(node))
+
     def _step(self, change: Change, phase: Phase) -> Step:
         node = self._graph.resources.get(change.address.block)
         stored = self._plan.previous_state.objects.get(change.object)
         needs = self._graph.dependencies(node) if node else ()
-        provider = self._graph.providers.get(change.provider._replace(key=None))
         return Step(
             phase,
             str(change.address.block),
             str(change.provider.source),
-            needs if phase is Phase.PUT else self._graph.dependencies(provider) if provider else (),
+            needs if phase is Phase.PUT else self._providers_needs(change),
             stored.dependencies if stored and change.address.resource.mode is Mode.MANAGED else needs,
             needs,
         )
+
+
+def _has_halves(change: Change) -> bool:
+    """A replacement that forgets the old object is only a put."""
+    return change.action.replaces and change.action.deletes
 
 
 def _is_first_half(phase: Phase, change: Change) -> bool:

@@ -113,6 +113,7 @@ class Steps:
                         stored.dependencies,
                         stored.create_before_destroy,
                         stored.tainted,
+                        stored.skip_destroy,
                     )
                 await self.commit({address: left}, ends=address)
                 if failed:
@@ -201,7 +202,8 @@ class Steps:
             changes[address] = new._replace(tainted=creating and (failed or bool(calls)))
             if failed and old and not creating:
                 changes[address] = new._replace(dependencies=old.dependencies)
-            if old and creating:
+            # An old object that is to be forgotten stays in state until a sound one takes its place.
+            if old and creating and (failed or not change.action.forgets):
                 self._deposed[change.address] = secrets.token_hex(4)
                 changes[ObjectAddress(change.address, self._deposed[change.address])] = old
         if creating and failed and self._may_have_made_object(change, result, value):
@@ -235,6 +237,7 @@ class Steps:
             connection.address,
             self._walk.graph.dependencies(node),
             node.create_before_destroy,
+            skip_destroy=not node.block.destroy,
         )
 
 

@@ -17,6 +17,7 @@ from trueup.values.value import ANYTHING, Value
 _OUT_OF_PLACE = {
     "count": ('Reference to "count" in non-counted context', "count.index works only where count is set."),
     "each": ('Reference to "each" in context without for_each', "each works only where for_each is set."),
+    "caller": ('Invalid "caller" reference', "caller works only in an action, and in a trigger's condition."),
     "self": ('Invalid "self" reference', "self works only in provisioners, connections and postconditions."),
 }
 

@@ -7,8 +7,9 @@ from abc import ABC, abstractmethod
 from collections.abc import AsyncIterator, Awaitable, Callable, Collection, Iterable, Mapping, Sequence
 from contextlib import AsyncExitStack, asynccontextmanager, suppress
 from dataclasses import replace
+from functools import partial
 
-from trueup.base.addresses import Instance, Key, ModulePath, ProviderSource
+from trueup.base.addresses import Instance, Key, Mode, ModulePath, ObjectAddress, ProviderSource, Resource
 from trueup.base.diagnostics import Diagnostic, DiagnosticCode, Problems, Severity, TrueupError, error
 from trueup.config.loading.inputs import Input
 from trueup.config.model import Condition, Repetition
@@ -27,7 +28,7 @@ from trueup.engine.evaluation.expansion import (
     stand_in,
 )
 from trueup.engine.evaluation.frame import Frame
-from trueup.engine.evaluation.functions import ModuleFunctions
+from trueup.engine.evaluation.functions import ModuleFunctions, provider_function
 from trueup.engine.evaluation.run import Run
 from trueup.engine.evaluation.subject import Subject
 from trueup.engine.events import Warned
@@ -48,7 +49,7 @@ from trueup.engine.graph.nodes import (
 )
 from trueup.functions.table import FunctionContext, functions
 from trueup.hcl.evaluation.evaluate import evaluate
-from trueup.hcl.evaluation.scope import Function, Scope
+from trueup.hcl.evaluation.scope import Scope
 from trueup.providers.protocol import Provider
 from trueup.schema import ProviderSchema
 from trueup.values.value import ANYTHING, EPHEMERAL, NULL, SENSITIVE, Value, boolean, object_of, string
@@ -71,6 +72,8 @@ class Walk(ABC):
     """If so, it gives no instance, and the block's value is unknown."""
     instances_for_each_slot = 1
     """More than one where an instance has other things to wait for than its provider."""
+    configures_providers = True
+    """If not, a function that needs a configured provider gives an unknown value."""
     omits_absent = False
     """If so, a block's value leaves out the instances that neither exist nor are planned."""
 
@@ -96,7 +99,7 @@ class Walk(ABC):
         self.undisturbed_until = 0.0
         """The loop's time before which no provider is asked to stop."""
         self._context = context
-        self._functions: dict[ModulePath, Mapping[str, Function]] = {}
+        self._functions: dict[ModulePath, ModuleFunctions] = {}
         self._names: dict[ModulePath, Mapping[str, Value]] = {}
         self._warned: set[Diagnostic] = set()
         self._instances = 0
@@ -237,8 +240,11 @@ class Walk(ABC):
                 subject.node, str(subject.address), conditions, scope, "Resource postcondition failed"
             )
 
-    def subject(self, frame: Frame, node: ResourceNode, key: Key) -> Subject:
+    def subject(self, frame: Frame, node: ResourceNode, key: Key, caller: Value = ANYTHING) -> Subject:
+        """`caller` is for an action: the value of the instance that sets it off."""
         names = frame.expansions[node].names(key)
+        if node.block.address.mode is Mode.ACTION:
+            names = {**names, "caller": caller}
         return Subject(
             Instance(frame.address, node.block.address, key),
             node,
@@ -364,7 +370,25 @@ class Walk(ABC):
             instances = frame.children[node.expansion.call.name].values()
             if not await _all([self.cell(child, need) for child in instances for need in inner]):
                 return False
+        if node.configured_calls and not await self.attempt(self.bind_functions(node)):
+            return False
         return await self.attempt(self.evaluate(frame, node))
+
+    async def bind_functions(self, node: Node) -> None:
+        """Configure the providers whose functions a node calls, since evaluation itself can't wait."""
+        for module, name, provider in node.configured_calls:
+            table, own_name = self._functions[module].configured, name.rpartition("::")[2]
+            if name in table:
+                continue
+            if not self.configures_providers:
+                table[name] = lambda arguments: ANYTHING
+                continue
+            user = Instance((), Resource(Mode.MANAGED, "function", own_name))
+            connection = await self.providers.get(provider.address, ObjectAddress(user))
+            if signature := (await self.gate.functions(connection)).get(own_name):
+                table[name] = provider_function(
+                    signature, partial(self.gate.call_function, connection, own_name)
+                )
 
     async def evaluate(self, frame: Frame, node: Node) -> None:
         match node:

@@ -80,6 +80,12 @@ class Decoder:
                 inner = [*child.decoder.references(), *references(child.label)]
                 yield from (reference for reference in inner if reference.root != child.iterator)
 
+    def expressions(self) -> Iterator[Expr | None]:
+        yield from (attribute.expr for attribute in self.attributes.values())
+        for _, written in self.blocks.values():
+            for child in written:
+                yield from (child.for_each, child.label, *child.decoder.expressions())
+
     def decode(self, scope: Scope, marks: int = 0) -> Value:
         """`marks` go on each argument that is written here, as those of a `dynamic` block's collection do."""
         data = dict(self._empty)

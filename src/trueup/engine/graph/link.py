@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from trueup.base.addresses import Mode, ModulePath
 from trueup.base.diagnostics import Problems, error
 from trueup.config.model import Condition, Repetition
+from trueup.engine.graph.digraph import reachable
 from trueup.engine.graph.names import Names
 from trueup.engine.graph.nodes import (
     CheckNode,
@@ -73,6 +74,20 @@ class Linker:
             case ImportNode():
                 self._link_import(node)
 
+    def hold_back_for_actions(self, nodes: Sequence[Node]) -> None:
+        """What needs a resource also waits for the actions that follow it, unless those need it in turn."""
+        triggers = {node.subject: node for node in nodes if isinstance(node, TriggerNode)}
+        users: dict[TriggerNode, list[Node]] = {}
+        for node in nodes if triggers else ():
+            for need in triggers.keys() & node.needs.keys():
+                users.setdefault(triggers[need], []).append(node)
+        for trigger in triggers.values():
+            starts: list[Node] = [trigger]
+            upstream = reachable(starts, lambda node: node.needs)
+            for user in users[trigger]:
+                if user not in upstream:
+                    user.needs[trigger] = None
+
     def _link_module(self, node: ModuleNode) -> None:
         name = node.expansion.call.name
         inner = self.modules[(*node.config.path, name)].nodes if node.is_whole else node.outputs
@@ -85,6 +100,7 @@ class Linker:
             *node.decoder.references(),
             *_repetition(block.repetition),
             *_conditions(block.preconditions),
+            *references(block.protected_if),
         ]
         for reference in written:
             with self.problems.collect():
@@ -103,7 +119,10 @@ class Linker:
                 is_indexed = steps and not isinstance(steps[0].key, str)
                 node.own_keys.add(str(step_key(steps[0].key)) if is_indexed else None)
         for trigger in block.action_triggers:
-            if any(event.startswith("before_") for event in trigger.events):
+            # What an action at a destroy reads has to outlive the object, so state must record it.
+            at_destroy = any(event.endswith("_destroy") for event in trigger.events)
+            self._use(node, references(trigger.condition if at_destroy else None))
+            if at_destroy or any(event.startswith("before_") for event in trigger.events):
                 self._use(node, references(*map(as_native, trigger.actions)), actions=True)
         self._depend(node, references(*block.replace_triggered_by), whole=False)
         node.depends_on = self._depend(node, block.depends_on)

@@ -12,6 +12,7 @@ from trueup.base.diagnostics import Diagnostic, Problems, error
 from trueup.config.loading.requirements import provider_requirements
 from trueup.config.model import Config
 from trueup.engine.events import Listener, Warned
+from trueup.engine.graph.configured_calls import link_configured_calls
 from trueup.engine.graph.declare import declare_module, declare_providers
 from trueup.engine.graph.digraph import components, members, nearest, reachable
 from trueup.engine.graph.link import Linker
@@ -50,6 +51,9 @@ class Graph:
             declared += dict.fromkeys([*names.nodes, *names.modules.values()])
         for node in declared:
             linker.link(node)
+            with problems.collect():
+                link_configured_calls(node, self.providers, schemas)
+        linker.hold_back_for_actions(declared)
         problems.raise_if_any()
 
         self.nodes = _in_order(declared)

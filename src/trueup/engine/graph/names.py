@@ -66,7 +66,7 @@ class Names:
 
     def find(self, reference: Reference) -> Referent | None:
         """None for a name that the scope supplies, such as `each.key`."""
-        if reference.root == "self":
+        if reference.root in ("self", "caller"):
             return None
         if reference.root in CONTEXTUAL:
             valid = CONTEXTUAL[reference.root]

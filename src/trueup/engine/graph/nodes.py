@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field
+from functools import cached_property
+from typing import NamedTuple
 
-from trueup.base.addresses import ConfigResource, Key, ProviderConfig
+from trueup.base.addresses import ConfigResource, Key, ModulePath, ProviderConfig
 from trueup.base.diagnostics import TrueupError
 from trueup.config.model import (
     Check,
@@ -32,6 +34,7 @@ class Node:
     """What must be evaluated first, in this module, one above it, or the one that a call leads to."""
     uses: list[tuple[Node, Reference]] = field(default_factory=list, init=False)
     """The needs whose values its expressions read, with the references that read them."""
+    configured_calls: tuple[ConfiguredCall, ...] = field(default=(), init=False)
 
     def __str__(self) -> str:
         return "".join(f"module.{name}." for name in self.config.path) + self.name
@@ -89,6 +92,14 @@ class ProviderNode(Node):
     """How the block departs from the schema. It counts only if something uses the provider."""
 
 
+class ConfiguredCall(NamedTuple):
+    """A function that only a configured provider can answer, by the name that one module calls it."""
+
+    module: ModulePath
+    name: str
+    provider: ProviderNode
+
+
 @dataclass(eq=False)
 class ProviderLink:
     """How a block reaches its provider."""
@@ -121,6 +132,11 @@ class ResourceNode(Node):
     """Set in the block, or spread from a resource that depends on it."""
     own_keys: set[str | None] = field(default_factory=set)
     """The keys, as text, of its own instances that its provisioners read. None stands for them all."""
+
+    @cached_property
+    def reads_caller(self) -> bool:
+        """Whether an action's arguments use the instance that sets it off."""
+        return any(reference.root == "caller" for reference in self.decoder.references())
 
     def provisioners_read(self, key: Key) -> bool:
         return None in self.own_keys or str(key) in self.own_keys

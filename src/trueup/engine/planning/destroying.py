@@ -26,6 +26,7 @@ from trueup.engine.evaluation.subject import Subject
 from trueup.engine.graph.loading import Graph
 from trueup.engine.graph.nodes import Node, ValidationNode
 from trueup.engine.objects import decode_object
+from trueup.engine.planning.actions import plan_destroy_actions
 from trueup.engine.planning.data import Deferral
 from trueup.engine.planning.deleting import plan_delete
 from trueup.engine.planning.draft import Draft
@@ -93,6 +94,7 @@ class Destroyer(StoredWalk):
                 if self.live:  # Terraform and OpenTofu make the moves ahead of such a plan, with the refresh.
                     change.moved_from = None
                 self._plan.changes.append(change)
+                self._plan.invocations.extend(await plan_destroy_actions(self, change))
 
         is_whole = await each(
             managed,

@@ -12,6 +12,7 @@ from trueup.engine.evaluation.ignoring import ignore_changes
 from trueup.engine.evaluation.reading import with_marks
 from trueup.engine.evaluation.subject import Subject
 from trueup.engine.evaluation.walk import Walk
+from trueup.engine.planning.compressed import doubts_of_digests, with_stored_compression
 from trueup.engine.planning.proposal import propose
 from trueup.engine.shapes import normalize_blocks
 from trueup.providers.protocol import Planned, Remote
@@ -44,8 +45,8 @@ async def diff(
     walk.report(subject.place(await turn.validate(Mode.MANAGED, config)))
     meta = walk.providers.meta(subject, connection)
 
-    async def ask(current: Remote) -> Planned:
-        wanted = ignore_changes(node.block, shape, current.value, config)
+    async def ask(current: Remote, written: Value = config) -> Planned:
+        wanted = ignore_changes(node.block, shape, current.value, written)
         planned = await turn.plan(current, propose(shape, current.value, wanted), wanted, meta)
         walk.report(subject.place(planned.warnings))
         if planned.legacy and planned.value.is_present:
@@ -66,6 +67,8 @@ async def diff(
         return planned
 
     replace = Action.CREATE_THEN_DELETE if node.create_before_destroy else Action.DELETE_THEN_CREATE
+    if not node.block.destroy:
+        replace = Action.FORGET_THEN_CREATE
     if prior.value.is_null or tainted:
         planned = await ask(Remote(null(shape.type)))
         after = with_marks(subject, planned.value)
@@ -77,8 +80,11 @@ async def diff(
 
     before = prior.value.deeply_unmarked()
     planned = await ask(prior._replace(value=before))
+    if not same(before, planned.value) and (kept := with_stored_compression(before, config)) is not config:
+        planned = await ask(prior._replace(value=before), kept)
     paths = tuple(sorted(_really_changed(subject, before, planned), key=_peers_order))
     if paths or force:
+        walk.report(subject.place(list(doubts_of_digests(before, config, paths))))
         planned = await ask(Remote(null(shape.type), planned.private))
         return Diff(
             replace, planned, with_marks(subject, planned.value), paths, force or Reason.CANNOT_UPDATE

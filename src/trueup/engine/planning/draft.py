@@ -67,7 +67,7 @@ class Draft:
         destroys = plan.options.mode is PlanMode.DESTROY
         plan.checks = (Checks(self._walk.graph.nodes) if destroys else self._walk.checks).results()
         plan.relevant = relevant_attributes(self._walk.graph, plan)
-        if forgotten := [change for change in plan.changes if change.action is Action.FORGET]:
+        if forgotten := [change for change in plan.changes if change.action.forgets]:
             lines = "".join(f"\n  - {change.object}" for change in forgotten)
             detail = (
                 f"These will be dropped from state, and left as they are:{lines}\n\nTo "

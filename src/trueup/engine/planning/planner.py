@@ -23,7 +23,12 @@ from trueup.engine.evaluation.walk import Walk
 from trueup.engine.graph.loading import Graph
 from trueup.engine.graph.nodes import ImportNode, Node, OutputNode, ProviderNode, ResourceNode, TriggerNode
 from trueup.engine.objects import decode_object, encode_object
-from trueup.engine.planning.actions import plan_action, triggered
+from trueup.engine.planning.actions import (
+    plan_action,
+    plan_destroy_actions,
+    plan_invoked_for,
+    plan_put_actions,
+)
 from trueup.engine.planning.data import Deferral
 from trueup.engine.planning.deleting import plan_delete, refuse_if_protected
 from trueup.engine.planning.diff import Diff, diff
@@ -202,6 +207,8 @@ class Planner(Walk):
                 self, self.refresher, self.draft.removals, address, objects[address], self.protects
             ):
                 self.add(change)
+                if self.hooks.plans_actions:
+                    self.plan.invocations.extend(await plan_destroy_actions(self, change))
 
         def one(address: ObjectAddress) -> Awaitable[bool]:
             work = self.hooks.surplus(address, partial(plan_end, address))
@@ -225,7 +232,8 @@ class Planner(Walk):
             case Mode.EPHEMERAL:
                 return await open_ephemeral(self, subject, partial(self._deferral.reason, subject))
             case Mode.ACTION if any(target.contains(subject.address) for target in self.plan.options.invoke):
-                self.plan.invocations.append(await plan_action(self, subject))
+                if not subject.node.reads_caller:
+                    self.plan.invocations.append(await plan_action(self, subject))
         return ANYTHING
 
     async def managed(self, subject: Subject, imported: tuple[Remote, str | Value] | None = None) -> Value:
@@ -282,8 +290,8 @@ class Planner(Walk):
                 self.plan.generated.get(subject.address),
             )
             self.add(change)
-            if self.protects:
-                refuse_if_protected(node, change)
+            if self.protects and action.deletes:
+                await refuse_if_protected(self, change)
         if stored:
             # Until it is applied, a change may have to be undone in the order that the old dependencies give.
             needs = self.graph.dependencies(node)
@@ -293,7 +301,9 @@ class Planner(Walk):
                 added = needs if self.plan.options.refresh else ()
                 needs = tuple(sorted({*added, *stored.dependencies}))
             objects[address] = stored._replace(
-                dependencies=needs, create_before_destroy=node.create_before_destroy
+                dependencies=needs,
+                create_before_destroy=node.create_before_destroy,
+                skip_destroy=not node.block.destroy,
             )
         self.check_after(subject, value)
         return value
@@ -406,14 +416,18 @@ class Planner(Walk):
         if not self.hooks.plans_actions:
             return
         changes = self._changes.get(AbsResource(frame.address, node.subject.block.address), {})
+        plan = self.plan
         for key in frame.expansions[node.subject].items:
+            subject = self.subject(frame, node.subject, key)
             if change := changes.get(key):
-                subject = self.subject(frame, node.subject, key)
-                for action, event, trigger_index, action_index in triggered(self, subject, change.action):
-                    planned = await plan_action(self, action)
-                    planned.trigger, planned.event = change.address, event
-                    planned.trigger_index, planned.action_index = trigger_index, action_index
-                    self.plan.invocations.append(planned)
+                plan.invocations.extend(await plan_destroy_actions(self, change))
+                plan.invocations.extend(await plan_put_actions(self, subject, change))
+            elif plan.options.invoke and self.selection.includes(subject.address):
+                stored = plan.prior_state.objects.get(ObjectAddress(subject.address))
+                if stored:
+                    caller = decode_object(stored, subject.node.schema)
+                    invoked = await plan_invoked_for(self, subject, caller, plan.options.invoke)
+                    plan.invocations.extend(invoked)
 
 
 def _unread(subject: Subject) -> Value:

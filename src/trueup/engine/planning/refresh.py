@@ -211,7 +211,13 @@ class Refresher:
 
         def encode(remote: Remote) -> StoredObject:
             return encode_object(
-                remote, schema, provider, stored.dependencies, stored.create_before_destroy, stored.tainted
+                remote,
+                schema,
+                provider,
+                stored.dependencies,
+                stored.create_before_destroy,
+                stored.tainted,
+                stored.skip_destroy,
             )
 
         self.previous.objects[address] = self.prior.objects[address] = encode(before)

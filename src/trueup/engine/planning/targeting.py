@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from trueup.base.addresses import (
     ConfigResource,
@@ -44,7 +44,7 @@ class Selection:
         self._whole_modules: set[ModulePath] = set()
         """Those that a target depends on as a whole, which brings in the blocks that they have lost."""
         if self._targets:
-            self.nodes = graph.ancestors(self._named)
+            self.nodes = graph.ancestors([*self._named, *(() if options.targets else self._callers())])
             self._whole_modules = {
                 (*node.config.path, node.expansion.call.name)
                 for node in self.nodes
@@ -65,6 +65,12 @@ class Selection:
             self.nodes |= graph.ancestors(filter(self._follows, outputs))
         self.sets_order = None if options.own_targets else self.nodes
         """The nodes whose `create_before_destroy` counts. None for all."""
+
+    def _callers(self) -> Iterator[Node]:
+        """The resources that set off an invoked action which reads `caller`."""
+        for node in self._named:
+            if isinstance(node, ResourceNode) and node.reads_caller:
+                yield from (user.subject for user in self._graph.users(node) if isinstance(user, TriggerNode))
 
     def roots(self, nodes: Iterable[Node]) -> list[Node]:
         return [node for node in nodes if self.nodes is None or node in self.nodes]
@@ -103,7 +109,8 @@ class Selection:
         if isinstance(node, TriggerNode):
             return node.subject in self.nodes
         if isinstance(node, ImportNode):
-            imported = ConfigResource(tuple(name for name, _ in node.block.module), node.block.resource)
+            path = (*node.config.path, *(name for name, _ in node.block.module))
+            imported = ConfigResource(path, node.block.resource)
             return _names_block(self._targets, imported)
         if not isinstance(node, OutputNode) or node.config.path:
             return False

@@ -45,6 +45,7 @@ _SIGNS = {
     Action.FORGET: ".",
     Action.DELETE_THEN_CREATE: "-/+",
     Action.CREATE_THEN_DELETE: "+/-",
+    Action.FORGET_THEN_CREATE: "./+",
 }
 _INKS = {"+": Ink.GREEN, "-": Ink.RED, "~": Ink.YELLOW, "<=": Ink.CYAN, ".": Ink.RED}
 

@@ -140,7 +140,7 @@ def _invocation(invocation: Invocation) -> dict[str, Any]:
         config_unknown=unknown_mask(config),
         provider_name=str(invocation.provider.source),
     )
-    if invocation.trigger is None:
+    if invocation.event is None:
         return found | {"invoke_action_trigger": {}}
     trigger = {
         "triggering_resource_address": str(invocation.trigger),

@@ -85,7 +85,14 @@ def _compare(
 
 
 def _bookkeeping(old: StoredObject, new: StoredObject) -> Iterator[AttributeDifference]:
-    for name in ("tainted", "provider", "schema_version", "dependencies", "create_before_destroy"):
+    for name in (
+        "tainted",
+        "provider",
+        "schema_version",
+        "dependencies",
+        "create_before_destroy",
+        "skip_destroy",
+    ):
         was, now = (
             str(stored.provider) if name == "provider" else getattr(stored, name) for stored in (old, new)
         )

@@ -62,6 +62,7 @@ class ObjectRecord(Struct, omit_defaults=True, kw_only=True, gc=False):
     private: bytes | None = None
     dependencies: tuple[str, ...] | None = None
     create_before_destroy: bool = False
+    skip_destroy: bool = False
 
 
 class _Resource(Struct, omit_defaults=True, kw_only=True, gc=False):
@@ -161,6 +162,7 @@ def object_record(stored: StoredObject) -> ObjectRecord:
         private=stored.private or None,
         dependencies=stored.dependencies or None,
         create_before_destroy=stored.create_before_destroy,
+        skip_destroy=stored.skip_destroy,
     )
 
 
@@ -182,6 +184,7 @@ def stored_object(record: ObjectRecord, provider: ProviderConfig) -> StoredObjec
         _compact(record.identity),
         record.identity_schema_version or 0,
         flat,
+        record.skip_destroy,
     )
 
 

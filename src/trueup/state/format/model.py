@@ -27,6 +27,8 @@ class StoredObject(NamedTuple):
     identity_version: int = 0
     flat: dict[str, str] | None = None
     """The attributes as Terraform 0.11 stored them."""
+    skip_destroy: bool = False
+    """Its block said `destroy = false`, which still holds once the block is gone."""
 
 
 @dataclass

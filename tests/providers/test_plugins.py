@@ -151,7 +151,10 @@ def test_plugins_miss_ctrl_c_but_not_the_death_of_trueup(workdir, plugin_mirror)
         ("#!/bin/sh\necho waiting >&2; sleep 600", r"(?s)no handshake in 2 seconds.*waiting"),
         ("#!/bin/sh\necho Usage: thing; sleep 600", "not a plugin's handshake: 'Usage: thing'"),
         ("#!/bin/sh\necho '1|4|unix|socket|grpc|'; sleep 600", "speaks plugin protocol 4"),
-        ("#!/bin/sh\necho '1|6|unix|socket|grpc|MIIB'; sleep 600", "insists on TLS"),
+        (
+            "#!/bin/sh\necho '1|6|unix|socket|grpc|MIIB'; sleep 600",
+            "certificate in its handshake can't be read",
+        ),
         (
             '#!/bin/sh\ns=$PLUGIN_UNIX_SOCKET_DIR/s; touch $s; echo "1|6|unix|$s|grpc|"; sleep 600',
             "nothing answers",
@@ -384,3 +387,38 @@ def test_identity_write_only_lists_and_functions_on_aws(workdir, plugin_mirror, 
             (plain(found.identity)["name"], plain(found.value)["type"]) for found in aws.run(listed())
         ] == [("/a", "String")]
         assert plain(aws.call("arn_parse", "arn:aws:iam::1:role/x"))["service"] == "iam"
+
+
+INSISTING = '#!/bin/sh\n[ "$PLUGIN_CLIENT_CERT" ] || {{ {otherwise}; }}\nexec "{program}"\n'
+
+
+@pytest.mark.parametrize("otherwise", ["exit 1", "echo '1|6|unix|socket|grpc|MIIB'; exec sleep 600"])
+def test_a_plugin_that_insists_on_tls_gets_it(folder, otherwise):
+    program = serving_script(folder.path / "sample")
+    script(
+        folder.path / "bin/terraform-provider-sample", INSISTING.format(otherwise=otherwise, program=program)
+    )
+    folder.write(f'provider_installation {{\n dev_overrides {{ "{SAMPLE}" = "{folder.path}/bin" }}\n}}', "rc")
+    folder.write(f"""
+        terraform {{
+          required_providers {{ sample = {{ source = "{SAMPLE}" }} }}
+        }}
+        resource "sample_thing" "it" {{ name = provider::sample::join("-", 1, 2) }}
+    """)
+    assert '"1-2"' in folder("apply -auto-approve", TF_CLI_CONFIG_FILE=str(folder.path / "rc")).out
+
+
+def test_a_go_plugin_is_spoken_to_over_tls(folder, plugin_mirror):
+    program = next(plugin_mirror.glob("*/hashicorp/time/*/*/terraform-provider-time*"))
+    script(folder.path / "bin/terraform-provider-time", INSISTING.format(otherwise="exit 1", program=program))
+    folder.write(
+        f'provider_installation {{\n dev_overrides {{ "hashicorp/time" = "{folder.path}/bin" }}\n}}', "rc"
+    )
+    folder.write("""
+        terraform {
+          required_providers { time = {} }
+        }
+        resource "time_static" "it" { rfc3339 = "2031-01-01T00:00:00Z" }
+        output "year" { value = provider::time::rfc3339_parse(time_static.it.rfc3339).year }
+    """)
+    assert "year = 2031" in folder("apply -auto-approve", TF_CLI_CONFIG_FILE=str(folder.path / "rc")).out

@@ -10,6 +10,7 @@ from contextlib import suppress
 from trueup.providers.plugin.endpoint import Endpoint
 from trueup.providers.plugin.http2 import Call, Connection, Disconnected
 
+_SERVER_NAME = "localhost"
 _READ_SIZE = 1 << 16
 _CALLS_IN_A_WRITE = 4
 """With more, the plugin would stand idle while trueup prepares the rest."""
@@ -32,7 +33,12 @@ class Channel(asyncio.Protocol):
         """Raises OSError unless the server sends its settings, which come first, within this time."""
         channel = cls(endpoint)
         link = endpoint.connect()
-        channel._transport, _ = await channel._loop.create_connection(lambda: channel, sock=link)
+        channel._transport, _ = await channel._loop.create_connection(
+            lambda: channel,
+            sock=link,
+            ssl=endpoint.tls,
+            server_hostname=_SERVER_NAME if endpoint.tls else None,
+        )
         channel._flush_soon()
         try:
             async with asyncio.timeout(seconds):
@@ -95,7 +101,7 @@ class Channel(asyncio.Protocol):
 
     def _exchange(self, method: str, request: bytes) -> bytes:
         try:
-            self._blocking = self._blocking or (self._endpoint.connect(), Connection())
+            self._blocking = self._blocking or (self._connect_blocking(), Connection())
             link, connection = self._blocking
             call = connection.start(method, request)
             while not call.ended:
@@ -108,6 +114,10 @@ class Channel(asyncio.Protocol):
         except OSError:
             raise Disconnected from None
         return call.reply()
+
+    def _connect_blocking(self) -> socket.socket:
+        link, tls = self._endpoint.connect(), self._endpoint.tls
+        return tls.wrap_socket(link, server_hostname=_SERVER_NAME) if tls else link
 
     def close(self) -> None:
         self._transport.abort()

@@ -5,11 +5,14 @@ from __future__ import annotations
 import os
 import socket
 from pathlib import Path
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from trueup.base.addresses import ProviderSource
 from trueup.base.diagnostics import error
 from trueup.base.workdir import Workdir
+
+if TYPE_CHECKING:
+    from ssl import SSLContext
 
 COOKIE_NAME = "TF_PLUGIN_MAGIC_COOKIE"
 COOKIE = "d602bf8f470bc67ca7faa0386276bbdd4330efaf76d1a219cb4d6991ca9872b2"
@@ -21,15 +24,16 @@ class Endpoint(NamedTuple):
     protocol: int
     network: str
     address: str
+    certificate: str = ""
+    """The plugin's own, in base64, if it speaks TLS."""
+    tls: SSLContext | None = None
 
     @classmethod
     def from_handshake(cls, line: str) -> Endpoint:
         """Raises ValueError with the reason."""
         match line.strip().split("|"):
             case ["1", protocol, "unix" | "tcp" as network, address, "grpc", *rest] if protocol.isdigit():
-                if rest and rest[0]:
-                    raise ValueError("it insists on TLS, and trueup speaks to plugins without it")
-                return cls(int(protocol), network, address).checked()
+                return cls(int(protocol), network, address, rest[0] if rest else "").checked()
         raise ValueError(f"its first line of output is not a plugin's handshake: {line.strip()[:200]!r}")
 
     def checked(self) -> Endpoint:

@@ -42,6 +42,8 @@ class PluginFamily:
         """The link that was asked for the schema, until an instance takes it over."""
         self._schema_optional = False
         self._is_frugal = False
+        self._uses_tls = False
+        """A socket in a private folder needs none, so it is offered only to a plugin that insists."""
 
     def prestart(self, count: int = 1, objects: int = 0) -> None:
         if objects >= _MANY_OBJECTS and not self._is_frugal:
@@ -110,7 +112,9 @@ class PluginFamily:
     def _launch(self) -> PluginProcess | Endpoint:
         if isinstance(self._origin, Endpoint):
             return self._origin
-        process = PluginProcess(self._workdir, self._package.source, self._origin, self._is_frugal)
+        process = PluginProcess(
+            self._workdir, self._package.source, self._origin, self._is_frugal, self._uses_tls
+        )
         self._processes.append(process)
         return process
 
@@ -118,6 +122,11 @@ class PluginFamily:
         plugin = self._spares.pop(0) if self._spares else self._launch()
         from trueup.providers.plugin.link import Link
 
+        if isinstance(plugin, PluginProcess) and await plugin.may_need_tls():
+            self._uses_tls = True
+            self._processes.remove(plugin)
+            plugin.kill()
+            plugin = self._launch()
         link = await Link.open(self._package.source, plugin)
         self._links.append(link)
         return link

@@ -11,7 +11,7 @@ import threading
 from contextlib import ExitStack, suppress
 from io import BufferedReader
 from pathlib import Path
-from typing import TypeVar, cast
+from typing import TYPE_CHECKING, TypeVar, cast
 
 from trueup.base.addresses import ProviderSource
 from trueup.base.diagnostics import TrueupError, error
@@ -19,6 +19,9 @@ from trueup.base.process_group import ProcessGroup
 from trueup.base.workdir import Workdir
 from trueup.providers.plugin.endpoint import COOKIE, COOKIE_NAME, PROTOCOLS, Endpoint, socket_folder
 from trueup.providers.plugin.log import PluginLog
+
+if TYPE_CHECKING:
+    from trueup.providers.plugin.tls import ClientIdentity
 
 _T = TypeVar("_T")
 
@@ -35,10 +38,17 @@ class PluginProcess:
     """Launched at once, in a process group of its own, which misses the signals that interrupt trueup."""
 
     def __init__(
-        self, workdir: Workdir, source: ProviderSource, executable: Path, is_frugal: bool = False
+        self,
+        workdir: Workdir,
+        source: ProviderSource,
+        executable: Path,
+        is_frugal: bool = False,
+        uses_tls: bool = False,
     ) -> None:
         """One that `is_frugal` collects its garbage as often as Go does by default."""
         self._is_frugal = is_frugal
+        self.uses_tls = uses_tls
+        self._identity: ClientIdentity | None = None
         self.log = PluginLog(workdir, source, asyncio.get_running_loop().call_soon_threadsafe)
         self.was_interrupted = False
         """Whether it was asked to stop, or left with a call unanswered."""
@@ -76,6 +86,11 @@ class PluginProcess:
         env.pop("PLUGIN_CLIENT_CERT", None)
         with ExitStack() as undo:
             undo.callback(os.rmdir, self._folder)
+            if self.uses_tls:
+                from trueup.providers.plugin.tls import ClientIdentity
+
+                self._identity = ClientIdentity(Path(self._folder))
+                env["PLUGIN_CLIENT_CERT"] = self._identity.certificate
             self.group = ProcessGroup(self._folder)
             undo.callback(self.group.kill)
             self._plugin = subprocess.Popen(
@@ -91,15 +106,27 @@ class PluginProcess:
             self.group.follow(self._plugin.pid)
             undo.pop_all()
 
-    async def endpoint(self) -> Endpoint:
-        await asyncio.wait([self._first_line], timeout=START_SECONDS)
+    async def may_need_tls(self) -> bool:
+        """Whether it was offered none, and either shows a certificate all the same or gives up at once."""
+        line = await self._handshake()
+        with suppress(ValueError):
+            return not self.uses_tls and (not line or bool(Endpoint.from_handshake(line).certificate))
+        return False
+
+    async def _handshake(self) -> str:
+        if not self._first_line.done():
+            await asyncio.wait([self._first_line], timeout=START_SECONDS)
         if not self._first_line.done():
             raise self.start_failure(f"it gave no handshake in {START_SECONDS:g} seconds")
-        line = self._first_line.result().decode(errors="replace")
-        if not line:
+        return self._first_line.result().decode(errors="replace")
+
+    async def endpoint(self) -> Endpoint:
+        if not (line := await self._handshake()):
             raise self.start_failure(f"it {self.fate()} before its handshake")
         try:
             endpoint = Endpoint.from_handshake(line)
+            if endpoint.certificate and self._identity:
+                endpoint = endpoint._replace(tls=self._identity.trusting(endpoint.certificate))
             if endpoint.network == "unix":
                 os.chmod(endpoint.address, 0o600)  # old plugins put their socket outside the private folder
         except (ValueError, OSError) as problem:

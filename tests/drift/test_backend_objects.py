@@ -8,6 +8,7 @@ from tests.drift.world import World, box
 from trueup.drift.detect.detect import detect
 from trueup.drift.survey import SurveyOptions
 from trueup.knowledge.backends import backend_needs
+from trueup.knowledge.kubernetes.searches import SEARCHES
 from trueup.stacks.neighbours import roots_elsewhere
 
 ARN = "arn:aws:{}:us-east-1:111122223333:{}"
@@ -25,6 +26,7 @@ ARN = "arn:aws:{}:us-east-1:111122223333:{}"
             "lock",
         ),
         ("s3", {"kms_key_id": ARN.format("kms", "key/12ab")}, "aws_kms_key", "12ab@us-east-1", "34cd"),
+        ("kubernetes", {"namespace": "states"}, "kubernetes_namespace_v1", "states", "shop"),
         ("pg", {}, "postgresql_schema", "shop.terraform_remote_state", "shop.scratch"),
         ("pg", {"schema_name": "states"}, "postgresql_schema", "shop.states", "shop.old_states"),
     ],
@@ -55,3 +57,10 @@ def test_the_states_of_other_roots_are_read_together_though_one_is_damaged(tmp_p
     survey = own.run(partial(detect, options=SurveyOptions(read_elsewhere=roots_elsewhere)))
     addresses = [str(address) for state in survey.elsewhere for address in state.objects]
     assert addresses == ["sky_box.a", "sky_box.b"]
+
+
+def test_the_secrets_of_the_kubernetes_backend_are_no_strays():
+    (search,) = (search for search in SEARCHES if search.type == "kubernetes_secret_v1")
+    labels = {"state": {"tfstate": "true"}, "journal": {"trueupState": "0a"}, "stray": None}
+    objects = [{"metadata": {"name": name, "namespace": "a", "labels": labels[name]}} for name in labels]
+    assert [member[0] for member in search.members({}, {"objects": objects})] == ["a/stray"]

@@ -15,6 +15,8 @@ def backend_needs(backend: str, settings: Mapping[str, Any], type: str, import_i
     """Whether a backend's settings name an object. A namesake in another region or database counts too."""
     if (backend, type) == ("pg", "postgresql_schema"):
         return import_id.endswith(f".{settings.get('schema_name') or 'terraform_remote_state'}")
+    if backend == "kubernetes" and type.startswith("kubernetes_namespace"):
+        return import_id == settings.get("namespace")
     wanted, setting = _NAMED_BY.get(type, (None, ""))
     name = settings.get(setting) if backend == wanted else None
     return bool(name) and _bare_name(str(name)) == _bare_name(import_id)

@@ -37,6 +37,8 @@ def _is_made_by_the_cluster(kind: str, item: Plain) -> bool:
         or (kind, name) in _BUILT_IN
         or (kind, namespace, name) == ("Service", "default", "kubernetes")
         or (kind == "Secret" and item.get("type") in _GENERATED_SECRETS)
+        # These hold the states of the kubernetes backend, with their journals and history.
+        or (kind == "Secret" and not {"tfstate", "trueupState"}.isdisjoint(metadata.get("labels") or ()))
         or (kind == "PriorityClass" and name.startswith("system-"))
         or ("Role" in kind and name.startswith(_SYSTEM_PREFIXES))
         or any((metadata.get("labels") or {}).get(label) for label in _SYSTEM_LABELS)

@@ -74,7 +74,7 @@ def test_any_source_is_read_or_refused(parts):
         ("REPO?ref=--orphan=x", "dash"),
         ("REPO?ref=missing", "git could not fetch"),
         ("REPO?depth=--all", "whole number"),
-        ("REPO?branch=main", "not an argument"),
+        ("REPO?branch=main", "git could not fetch"),
         ("git::--upload-pack=true", "not a local path"),
         ("git::ssh://-oProxyCommand=true/a", "dash"),
         ("git::ssh://me@%2doProxyCommand=true/a", "dash"),
@@ -344,3 +344,34 @@ def test_errors_point_at_the_lines_that_the_peers_blame(user, repository):
     assert line_blamed(user.modules, repository) == 1
     user.get()
     assert line_blamed(user.modules, f"{repository}?ref=v1") == 2
+
+
+@pytest.mark.real_parts
+@pytest.mark.parametrize(
+    "source",
+    [
+        "git::codecommit::eu-west-1://profile@vpc?ref=v1",
+        "git::codecommit://vpc",
+        "git@ssh.example.test:v3/acme/My%20Project/vpc?ref=v1",
+        "git::git@ssh.example.test:v3/acme/My%20Project/vpc//part",
+        "git::ssh://git@ssh.example.test/v3/acme/My%20Project/vpc",
+        "git::https://example.test/acme/My Project/_git/vpc?ref=v1",
+        "git::https://example.test/acme/My%20Project/_git/vpc?key=a%2Fb&ref=v1",
+    ],
+)
+def test_git_is_given_the_url_that_opentofu_gives_it(user, source):
+    (user.home / "git").write_text(f'#!/bin/sh\nprintf "%s\\n" "$@" >> {user.home}/asked\nexit 1\n')
+    (user.home / "git").chmod(0o755)
+    user.env["PATH"] = f"{user.home}:{user.env['PATH']}"
+    user.call(a=source)
+
+    def remote():
+        words = (user.home / "asked").read_text().splitlines()
+        (user.home / "asked").unlink()
+        return words[-2]
+
+    user.run("tofu", "get", code=1)
+    theirs = remote()
+    with pytest.raises(TrueupError, match="git could not fetch"):
+        user.get()
+    assert remote() == theirs and "vpc" in theirs

@@ -61,11 +61,11 @@ def stored(workdir, workspace="default"):
     return OpenBackend(workdir, current(workdir)).store(workspace).read()
 
 
-@pytest.mark.parametrize(("peer", "host"), [("terraform", "terraform.io"), ("tofu", "opentofu.org")])
+@pytest.mark.parametrize("peer", ["terraform", "tofu"])
 @pytest.mark.parametrize(
     ("block", "flag"), [('backend "local" {}', "path=x"), (S3, "bucket=states")], ids=["local", "s3"]
 )
-def test_a_partial_backend_that_one_tool_set_up_serves_the_other(workdir, moto, peer, host, block, flag):
+def test_a_partial_backend_that_one_tool_set_up_serves_the_other(workdir, moto, peer, block, flag):
     workdir = replace(workdir, env={**workdir.env, **moto})
     boto3.Session("test", "test", region_name="us-east-1").client(
         "s3", endpoint_url=moto["AWS_ENDPOINT_URL"]
@@ -83,7 +83,7 @@ def test_a_partial_backend_that_one_tool_set_up_serves_the_other(workdir, moto, 
     assert init(workdir) == theirs
     shutil.rmtree(workdir.data_dir)
     (workdir.root / ".terraform.lock.hcl").write_text(
-        f'provider "registry.{host}/a/b" {{ version = "1.0.0" }}'
+        f'# This file is maintained automatically by "{peer} init".\n'
     )
     assert init(workdir, flag) == theirs == current(workdir)
     run("workspace", "list")

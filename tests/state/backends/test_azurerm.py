@@ -204,7 +204,13 @@ def test_an_audience_in_the_request_url_is_kept(configured, cloud):
 
 
 @pytest.mark.parametrize(
-    ("settings", "flag"), [({}, "--subscription sub"), ({"tenant_id": "t"}, "--tenant t")]
+    ("settings", "flag"),
+    [
+        ({}, "--subscription sub"),
+        ({"tenant_id": "t"}, "--tenant t"),
+        ({"use_oidc": True}, "--subscription sub"),
+        ({"use_oidc": True, "tenant_id": "t", "client_id": "c"}, "--tenant t"),
+    ],
 )
 def test_the_cli_is_asked_for_a_token_of_the_right_tenant(configured, tmp_path, monkeypatch, settings, flag):
     token = json.dumps({"accessToken": "x", "expires_on": 1 << 32})

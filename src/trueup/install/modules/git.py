@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
-from urllib.parse import unquote, urlsplit
+from urllib.parse import parse_qsl, unquote, urlencode, urlsplit
 
 from trueup.base.diagnostics import TrueupError, error
 from trueup.base.git import Git
@@ -39,7 +39,7 @@ def clone(package: RemotePackage, folder: Path, workdir: Workdir) -> None:
         # Git has no shallow clone of a commit, only a shallow fetch.
         by_commit = re.fullmatch("[0-9a-f]{40}|[0-9a-f]{64}", ref)
         branch = [f"--branch={ref}"] if ref and depth and not by_commit else []
-        outside("clone", "--quiet", *shallow, *branch, "--", package.url, str(folder))
+        outside("clone", "--quiet", *shallow, *branch, "--", _remote(package), str(folder))
         if depth and by_commit:
             git("fetch", "--quiet", *shallow, "origin", ref)
         if ref and not branch:
@@ -48,14 +48,22 @@ def clone(package: RemotePackage, folder: Path, workdir: Workdir) -> None:
             git("submodule", "update", "--quiet", "--init", "--recursive", *shallow)
 
 
+def _remote(package: RemotePackage) -> str:
+    """The URL for git, with the arguments that are meant for the server."""
+    url = package.url
+    if url.lower().startswith(("http://", "https://")):
+        url = url.replace(" ", "%20")
+    pairs = parse_qsl(package.query, keep_blank_values=True)
+    others = urlencode([pair for pair in pairs if pair[0] not in ("ref", "depth", "sshkey")])
+    return f"{url}?{others}" if others else url
+
+
 def _invalid(detail: str) -> TrueupError:
     return error("Invalid git source", detail)
 
 
 def _check(package: RemotePackage) -> None:
     url, arguments = urlsplit(package.url), package.arguments
-    if unknown := arguments.keys() - {"ref", "depth", "sshkey"}:
-        raise _invalid(f'"{min(unknown)}" is not an argument of a git source. Use ref, depth or sshkey.')
     if url.scheme in ("ext", "fd") or re.search(r"(^|[@\[])-", unquote(url.netloc)):
         raise _invalid("The URL must name a host, and neither it nor the user may start with a dash.")
     if re.search(r"^-|[\x00-\x20]", arguments.get("ref", "")):

@@ -15,6 +15,7 @@ _REGISTRY = re.compile(rf"(?:([\w-]+(?:\.[\w-]+)+(?::\d+)?)/)?({_NAME}/{_NAME}/[
 _FORCED = re.compile(r"([A-Za-z0-9]+)::(.+)")
 _URL = re.compile(r"([A-Za-z][A-Za-z0-9+.-]*)://")
 _SCP = re.compile(r"([^@/:]+)@([^:/]+):/?(.+)")
+_CODECOMMIT = re.compile(r"codecommit::[a-z0-9-]+://.+")
 _S3 = re.compile(r"(?:([^/]+)\.)?(s3(?:[.-][a-z0-9-]+)?)\.amazonaws\.com/(.+)")
 _KINDS = {"http": "http", "https": "http", **{kind: kind for kind in ("git", "s3", "gcs", "oci", "file")}}
 _SHOWN_ARGUMENTS = {"ref", "depth", "archive", "tag", "digest", "version", "checksum"}
@@ -133,13 +134,16 @@ def _expand(address: str) -> tuple[str, str, str]:
     """The kind of source, the URL, and any subfolder that an address stands for."""
     if scheme := _URL.match(address):
         return scheme[1].lower(), address, ""
+    if _CODECOMMIT.fullmatch(address):  # Git hands this to the program git-remote-codecommit.
+        return "git", address, ""
     if address.startswith("/"):
         return "file", f"file://{quote(address)}", ""
     host, *parts = address.split("/")
     if host in ("github.com", "bitbucket.org") and len(parts) >= 2:
         return "git", f"https://{host}/{parts[0]}/{parts[1].removesuffix('.git')}.git", "/".join(parts[2:])
     if scp := _SCP.fullmatch(address):
-        return "git", f"ssh://{scp[1]}@{scp[2]}/{scp[3]}", ""
+        # Git decodes the path of a URL, and Azure DevOps must still get the %20 that was written.
+        return "git", f"ssh://{scp[1]}@{scp[2]}/{quote(scp[3], safe='/$&+,:;=@')}", ""
     if s3 := _S3.fullmatch(address):
         return "s3", f"https://{s3[2]}.amazonaws.com/{f'{s3[1]}/' if s3[1] else ''}{s3[3]}", ""
     if host == "www.googleapis.com":

@@ -102,7 +102,11 @@ class _SignIn:
             )
         if secret := self._text("client_secret"):
             return identity.ClientSecretCredential(*self._application(), secret, **options)
-        if settings.get("use_oidc") or settings.get("use_aks_workload_identity"):
+        wants_oidc = settings.get("use_oidc") or settings.get("use_aks_workload_identity")
+        # One block often serves both CI, which has what OIDC needs, and people, who have the CLI.
+        if wants_oidc and (
+            self._has_oidc() or not (settings.get("use_msi") or settings.get("use_cli", True))
+        ):
             return identity.ClientAssertionCredential(*self._application(), self._assertion, **options)
         if settings.get("use_msi"):
             if "msi_endpoint" in settings:
@@ -118,6 +122,12 @@ class _SignIn:
                 tenant_id=tenant, subscription=subscription, process_timeout=120
             )
         raise _no_credentials("Set use_oidc, use_msi or use_cli, or a client secret, a certificate or a key.")
+
+    def _has_oidc(self) -> bool:
+        given = {name for name, value in self._settings.items() if value}
+        has_token = given & {"oidc_token", "oidc_token_file_path"}
+        can_ask = given >= {"oidc_request_url", "oidc_request_token"}
+        return bool("tenant_id" in given and self._text("client_id") and (has_token or can_ask))
 
     def _application(self) -> tuple[str, str]:
         tenant, client = self._settings.get("tenant_id"), self._text("client_id")

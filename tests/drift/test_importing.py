@@ -8,11 +8,12 @@ from tests.drift.estate import Estate
 from tests.drift.world import box
 from trueup.base.addresses import Instance
 from trueup.drift.adopt.answers import apply_amendment, plan_adopt
+from trueup.drift.adopt.sparing import SharingTerms
 from trueup.drift.detect.detect import detect
 from trueup.drift.findings import Finding, Importable, Kind
 
 
-def adopt_strays(site, **notes):
+def adopt_strays(site, allow_shared=False, **notes):
     """Make a box for each name, like the one that the site has, and adopt them together."""
 
     async def work(session):
@@ -24,7 +25,7 @@ def adopt_strays(site, **notes):
             address = Instance((), seen.address.resource._replace(name=name))
             importable = Importable(address, seen.provider, name)
             findings.append(Finding(address, Kind.UNMANAGED, importable=importable))
-        amendment = await plan_adopt(session, survey, findings)
+        amendment = await plan_adopt(session, survey, findings, SharingTerms(allow_shared))
         if amendment.findings:
             apply_amendment(session, survey, amendment)
         return amendment
@@ -64,6 +65,7 @@ def test_an_import_is_planned_in_this_environment_alone(tmp_path, variable, work
     if condition is None:
         assert all("with prod.tfvars" in reason for _, reason in amendment.refusals)
         assert len(amendment.refusals) == 2 and estate.changed(before) == {}
+        assert adopt_strays(dev, allow_shared=True, one="x").shared
         return
     code = estate.files()
     assert f"count = {condition} ? 1 : 0" in code["main.tf"] and "sky_box.two[0].id" in code["main.tf"]

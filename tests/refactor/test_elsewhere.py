@@ -1,5 +1,7 @@
 """`trueup refactor` in code that other environments read too."""
 
+import subprocess
+
 import pytest
 
 from tests.refactor.test_renames import call, refactor, thing
@@ -71,3 +73,30 @@ def test_callers_whose_keys_are_their_own_are_named(folder):
     assert not (folder.path / "m/moved.tf").exists()
     folder("-chdir=prod refactor -auto-approve")
     assert all(KEPT in folder(f"-chdir={name} plan").out for name in ("dev", "prod"))
+
+
+@pytest.mark.real_parts
+@pytest.mark.parametrize("program", ["terraform", "tofu"])
+def test_a_caller_that_lags_behind_a_modules_renames_keeps_its_object(folder, program):
+    """The call is renamed along with the block, and then the block gets an earlier name back."""
+
+    def plan(name):
+        for command in ("init", "plan -no-color"):
+            words = [program, f"-chdir={name}", *command.split()]
+            done = subprocess.run(words, cwd=folder.path, env=folder.env, capture_output=True, text=True)
+            assert done.returncode == 0, done.stderr
+        return done.stdout
+
+    folder.write(thing("a", 1), "m/main.tf")
+    for name in ("dev", "prod"):
+        folder.write(call("m", source="../m"), f"{name}/main.tf")
+        folder(f"-chdir={name} init")
+        folder(f"-chdir={name} apply -auto-approve")
+    folder.write(call("n", source="../m"), "dev/main.tf")
+    folder("-chdir=dev init")
+    for name in "bcb":
+        folder.write(thing(name, 1), "m/main.tf")
+        folder("-chdir=dev refactor -auto-approve")
+        assert KEPT in plan("dev")
+        folder("-chdir=dev apply -auto-approve")
+    assert KEPT in plan("prod")

@@ -297,6 +297,23 @@ def test_a_changed_key_is_a_rename_only_if_its_owner_is_the_same(folder, more, t
     assert (len(found["objects"]), len(found["doubtful"])) == (kept, int(not kept))
 
 
+def test_what_holds_a_copy_of_a_secret_is_no_rename_either(folder):
+    more = thing("copy", "each.value.result", 'for_each = { KEY = random_password.it["KEY"] }')
+    change(folder, login("leaver", more), login("joiner", more))
+    assert "refactor" not in folder("plan").out
+    assert refactor(folder)["blocks"] == []
+
+
+@pytest.mark.parametrize(("name", "kept"), [("leaver", 2), ("joiner", 0)])
+def test_a_secret_goes_from_an_index_to_a_key_only_with_its_owner(folder, name, kept):
+    code = 'resource "random_password" "it" {\n  for_each = { KEY = 1 }\n  length = 16\n}\n' + file_named(
+        "KEY"
+    )
+    counted = code.replace("for_each = { KEY = 1 }", "count = 1").replace("KEY", "leaver")
+    change(folder, counted, code.replace("KEY", name))
+    assert len(refactor(folder)["objects"]) == kept
+
+
 @pytest.mark.parametrize("repetition", ['for_each = toset(["KEY"])', ""], ids=["a key", "a name"])
 def test_a_secret_does_not_ride_along_with_a_module_to_another_owner(folder, repetition):
     module = 'variable "v" {}\nresource "random_password" "it" { length = 16 }\n'

@@ -8,6 +8,7 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
+from itertools import starmap
 from typing import NamedTuple, TypeAlias
 
 from trueup.base.addresses import Instance
@@ -27,7 +28,8 @@ class Doubt(NamedTuple):
     """A clause. It names attributes and addresses, and never a value."""
 
 
-_Renaming: TypeAlias = tuple[tuple[str, ...], tuple[str, ...]]
+_Word: TypeAlias = str | int
+_Renaming: TypeAlias = tuple[tuple[_Word, ...], tuple[_Word, ...]]
 """The words that an address loses, and those that it gets."""
 
 
@@ -60,30 +62,39 @@ class Owners:
         self._plan = plan
         self._old = {change.address: change for change in old}
         self._new = new
-        self._by_word: defaultdict[str, list[Change]] = defaultdict(list)
+        self._by_word: defaultdict[_Word, list[Change]] = defaultdict(list)
         for change in self._old.values():
             for word in {*_keys(change.address), *_names(change.address)}:
                 self._by_word[word].append(change)
 
     def doubts(self, pairs: Pairs) -> Iterator[Doubt]:
-        renamings = {old: _renaming(old, new) for old, new in pairs.items()}
-        confirmed = {renamings[old] for old, new in pairs.items() if self._is_surely_one(old, new)}
-        strangers: dict[tuple[_Renaming, bool], Instance | None] = {}
+        alike: defaultdict[_Renaming, Pairs] = defaultdict(dict)
         for old, new in pairs.items():
-            renaming, is_rekeyed = renamings[old], all(_difference(_keys(old), _keys(new)))
-            if renaming in confirmed or not all(renaming):
-                continue
-            has_secret = self._has_own_secret(old, new)
-            is_named = is_namesake(self._old[old].before, self._new[new].after)
-            if not has_secret and (is_named or not is_rekeyed):
-                continue
-            if (renaming, is_rekeyed) not in strangers:
-                strangers[renaming, is_rekeyed] = self._stranger(renaming, pairs, is_rekeyed)
-            if stranger := strangers[renaming, is_rekeyed]:
-                other = _renamed(stranger, renaming)
-                yield Doubt(old, new, f"{stranger} and {other} are different objects")
-            elif has_secret and is_rekeyed:
-                yield Doubt(old, new, "it holds a secret, and nothing shows that both keys have one owner")
+            alike[_renaming(old, new)][old] = new
+        for renaming, group in alike.items():
+            if all(renaming) and not any(starmap(self._is_surely_one, group.items())):
+                yield from self._unconfirmed(renaming, group, pairs)
+
+    def _unconfirmed(self, renaming: _Renaming, group: Pairs, pairs: Pairs) -> Iterator[Doubt]:
+        """`group` are the pairs of one renaming. Unless a named key changes, only secrets are at stake."""
+        secrets = {old: new for old, new in group.items() if self._has_own_secret(old, new)}
+        rekeyed = {
+            old: new
+            for old, new in group.items()
+            if all(_difference(_named_keys(old), _named_keys(new)))
+            and (old in secrets or not is_namesake(self._old[old].before, self._new[new].after))
+        }
+        if not (secrets or rekeyed):
+            return
+        if stranger := self._stranger(renaming, pairs, bool(rekeyed)):
+            reason = f"{stranger} and {_renamed(stranger, renaming)} are different objects"
+            yield from (Doubt(old, new, reason) for old, new in (secrets | rekeyed).items())
+        elif holder := next((old for old in rekeyed if old in secrets), None):
+            for old, new in rekeyed.items():
+                subject = "it" if old in secrets else holder
+                yield Doubt(
+                    old, new, f"{subject} holds a secret, and nothing shows that both keys have one owner"
+                )
 
     def _is_surely_one(self, old: Instance, new: Instance) -> bool:
         before, after = self._old[old].before, self._new[new].after
@@ -112,29 +123,33 @@ def _differ(before: Value, after: Value) -> bool:
     return any(keys[0] not in LABELS for keys in differing(before, after, Loose.PROVIDER_NOISE))
 
 
-def _keys(address: Instance) -> list[str]:
-    """An index is no key here, since it names nobody."""
-    return [key for _, key in (*address.module, address[1:]) if isinstance(key, str)]
+def _keys(address: Instance) -> list[_Word]:
+    return [key for _, key in (*address.module, address[1:]) if key is not None]
 
 
-def _names(address: Instance) -> list[str]:
+def _named_keys(address: Instance) -> list[_Word]:
+    """Without the indexes, which name nobody."""
+    return [key for key in _keys(address) if isinstance(key, str)]
+
+
+def _names(address: Instance) -> list[_Word]:
     return [*(name for name, _ in address.module), address.resource.name]
 
 
-def _difference(old: list[str], new: list[str]) -> _Renaming:
+def _difference(old: list[_Word], new: list[_Word]) -> _Renaming:
     return tuple(word for word in old if word not in new), tuple(word for word in new if word not in old)
 
 
 def _renaming(old: Instance, new: Instance) -> _Renaming:
     """Of the keys if one is changed, and otherwise of the names."""
-    keys = _difference(_keys(old), _keys(new))
-    return keys if all(keys) else _difference(_names(old), _names(new))
+    differences = (_difference(words(old), words(new)) for words in (_named_keys, _keys, _names))
+    return next(filter(all, differences), ((), ()))
 
 
 def _renamed(address: Instance, renaming: _Renaming) -> Instance:
     words = dict(zip(*renaming, strict=False))
     steps = [
-        (words.get(name, name), words.get(key, key) if isinstance(key, str) else key)
+        (str(words.get(name, name)), None if key is None else words.get(key, key))
         for name, key in (*address.module, (address.resource.name, address.key))
     ]
     name, key = steps.pop()

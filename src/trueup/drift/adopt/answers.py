@@ -80,7 +80,7 @@ async def plan_adopt(
     """The edits that make the code match the objects. `survey` must be of the session's own root."""
     runner, tracer = TrialRunner(session, survey), Tracer(survey.inputs, session.root.code)
     families = await with_parts(survey, findings, session.root.settings)
-    ways = await _ways_to_adopt(runner, tracer, families)
+    ways = await _ways_to_adopt(runner, tracer, families, terms)
     amendment = await _amend(runner, tracer, families.findings, ways, terms, edits_values=True)
     amendment.notes += families.notes
     if any(finding.importable for finding in amendment.findings):
@@ -131,7 +131,7 @@ async def foresee_refusals(
     ]
     screen = Screen(session.root, tracer, _STRICT)
     adopting = await _queues(
-        runner.survey, screen, rewrite, adopted, await _ways_to_adopt(runner, tracer, Families([]))
+        runner.survey, screen, rewrite, adopted, await _ways_to_adopt(runner, tracer, Families([]), _STRICT)
     )
     ignoring = await _queues(runner.survey, screen, rewrite, ignored, partial(_ways_to_ignore, survey))
     screen.advance(ignoring)
@@ -170,10 +170,12 @@ def amended_state(surveyed: State, amendment: Amendment) -> State:
     return state
 
 
-async def _ways_to_adopt(runner: TrialRunner, tracer: Tracer, families: Families) -> _Ways:
+async def _ways_to_adopt(
+    runner: TrialRunner, tracer: Tracer, families: Families, terms: SharingTerms
+) -> _Ways:
     """`families` has all that are adopted together."""
     survey, links = runner.survey, Links(runner.survey)
-    importer = Importer(runner, links, families)
+    importer = Importer(runner, links, families, terms.allow_shared)
     await importer.prepare()
     gone = {finding.address for finding in families.findings if finding.kind is Kind.DELETED}
 

@@ -39,7 +39,7 @@ def confinement(root: Root, others: Sequence[Neighbour]) -> Confinement:
     return Confinement(
         obstacle=f"Other environments share this code, and would import the object too: {names}. Neither the "
         'workspace nor a variable named such as "environment" tells this one from them. Add such a variable, '
-        "with a value for each."
+        "with a value for each, or pass -allow-shared if they are all one."
     )
 
 

@@ -40,7 +40,9 @@ class _Draft(NamedTuple):
 class Importer:
     """Makes the candidates for the objects that are adopted together, whose blocks refer to each other."""
 
-    def __init__(self, runner: TrialRunner, links: Links, families: Families) -> None:
+    def __init__(self, runner: TrialRunner, links: Links, families: Families, allow_shared: bool) -> None:
+        """With `allow_shared`, an import that can't be kept to this environment is written for them all."""
+        self._allow_shared = allow_shared
         self._runner = runner
         self._root = runner.session.root
         self._links = links
@@ -81,7 +83,7 @@ class Importer:
         assert importable
         if finding.path and finding.sensitive:
             return "The value is sensitive, and trueup never writes one into code."
-        if self._confinement.obstacle:
+        if self._confinement.obstacle and not self._allow_shared:
             return self._confinement.obstacle
         connection, type = survey.connections[importable.provider], importable.address.resource.type
         left_out = self._families.left_to_parts.get(finding, ())

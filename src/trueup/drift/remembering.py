@@ -6,10 +6,12 @@ from collections.abc import Iterable, Mapping, Sequence
 from hashlib import sha256
 from typing import Any
 
+from trueup.base.addresses import ObjectAddress
 from trueup.base.diagnostics import TrueupError
 from trueup.drift.findings import Finding, Kind
 from trueup.drift.settle import by_address, is_covered
 from trueup.drift.survey import Observation, Survey
+from trueup.engine.objects import decode_object
 from trueup.run.baseline.departures import Departure, Holds
 from trueup.run.baseline.record import (
     ID_ATTRIBUTES,
@@ -22,6 +24,7 @@ from trueup.run.baseline.record import (
 from trueup.run.root import Root
 from trueup.run.session import Session
 from trueup.state.format.model import State
+from trueup.values.likeness import alike
 from trueup.values.paths import find, overlaps
 from trueup.values.value import NULL
 
@@ -66,8 +69,24 @@ def after_answering(survey: Survey, answered: Iterable[Finding], settled: State)
             for departure in departures.get(address, ())
             if not (departure.is_deletion or is_covered(seen, departure.path, paths))
         ]
+        if _has_new_layers(seen, settled):
+            findings = [finding for finding in findings if not seen.telltale_at(finding.path or ())]
         departures[address] = others + _departures(seen, findings, Holds.UNDER_OLD_CODE)
     return entries_of(departures, survey.stored, settled)
+
+
+def _has_new_layers(seen: Observation, settled: State) -> bool:
+    """Whether the state took a release's edited values. Code without the edit then plans an update."""
+    layers, stored = (
+        seen.knowledge.layers.get(seen.address.resource.type),
+        settled.objects.get(ObjectAddress(seen.address)),
+    )
+    if not layers or not stored:
+        return False
+    value = decode_object(stored, seen.schema)
+    return not all(
+        alike(value.data[name], seen.state.data[name]) for name in (layers.documents, layers.settings)
+    )
 
 
 def lasting_keys(survey: Survey) -> dict[str, str]:

@@ -6,6 +6,7 @@ import os
 import posixpath
 from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import chain
 from pathlib import Path
 
 from trueup.base.diagnostics import Source, Span, error
@@ -15,6 +16,7 @@ from trueup.hcl.syntax.parser import parse_body
 from trueup.hcl.syntax.tree import Block, NativeBody
 from trueup.hcl.writing.edit import Edit, Editor, apply_edits
 from trueup.install.packages.sources import LocalPath, parse_source
+from trueup.repository.project import project_top
 from trueup.run.edit_record import FileChange, write_changes
 from trueup.run.root import Root
 from trueup.secrets.edits import adds_secret, adds_secret_to_text, masked_source, masked_text
@@ -64,6 +66,15 @@ class Rewrite:
         if (workdir.root / name).exists() and not path.is_file():
             return f"{name} is not a regular file"
         return None
+
+    def text_obstacle(self, name: str) -> str | None:
+        """The same for a file that the code reads with a function, which may be anywhere on the machine."""
+        modules = (self._path(config.folder) for config in self.root.config.walk())
+        if not any(
+            self._path(name).is_relative_to(folder) for folder in chain([project_top(self.root)], modules)
+        ):
+            return f"{name} lies outside the repository"
+        return self.obstacle(name)
 
     def editor(self, source: Source) -> Editor:
         """The one editor of a file in the native syntax. Pass it nodes of the root's own syntax trees."""

@@ -89,14 +89,14 @@ def literal_at(site: Site, own: Sequence[CodeEdit]) -> Literal | None:
     def made(slot: Slot, shape: Shape) -> Literal:
         return Literal(Shared(site, slot.role, slot.arguments), slot, shape, tuple(own))
 
-    if isinstance(place, edits.NewBlock):
+    if isinstance(place, edits.NewBlock) and isinstance(place.body, tree.NativeBody):
         arguments = tuple(map(str, parts(added_value(own[0]))))
         if place.before or goal.path or not arguments or not set(arguments) <= set(place.shape.attributes):
             return None
         return made(
             Slot(place.span, place.body, site.argument, Role.ADDS_BLOCKS, arguments), Shape("any", "[]")
         )
-    if isinstance(place, edits.Argument) and not site.expr:
+    if isinstance(place, edits.Argument) and isinstance(place.body, tree.NativeBody) and not site.expr:
         kind = _type_code(place.default if goal.path else goal.value)
         return made(Slot(place.span, place.body, place.name), Shape(kind, inline_code(place.default)))
     if not (expr := site.expr):

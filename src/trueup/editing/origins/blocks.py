@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from functools import partial
 from typing import NamedTuple
 
-from trueup.base.diagnostics import TrueupError
+from trueup.base.diagnostics import Span, TrueupError
 from trueup.editing.origins import writing
 from trueup.editing.origins.edits import Argument, CodeEdit, NewBlock, OldBlock, Place
 from trueup.editing.origins.evaluator import elements
@@ -19,7 +19,7 @@ from trueup.editing.origins.walker import Walker
 from trueup.engine.evaluation.subject import Subject
 from trueup.engine.graph.decoder import Child, Decoder
 from trueup.hcl.syntax import tree
-from trueup.hcl.syntax.tree import Block, NativeBody
+from trueup.hcl.syntax.tree import Block, Body
 from trueup.hcl.writing.write import quote
 from trueup.schema import Nested, Nesting
 from trueup.values.likeness import is_empty, is_zero
@@ -83,17 +83,17 @@ class BodyWalk:
         body, candidates = self.block.body, self.tracer.follow_or_overlay(at)
         is_literal = isinstance(attribute.expr, tree.Literal | tree.ObjectExpr | tree.TupleExpr)
         is_unset = is_literal and not goal.path and is_empty(goal.value)
-        if is_unset and isinstance(body, NativeBody) and body.attributes.get(attribute.name) is attribute:
+        if is_unset and self._is_own(attribute.span):
             yield EditCandidate(at.trail, (CodeEdit(Argument(self.block.span, body, attribute.name)),))
         yield from candidates
 
-    def _insertion(
-        self, label: str, place: Callable[[NativeBody], Place], goal: Goal
-    ) -> Iterator[EditCandidate]:
-        if isinstance(self.block.body, NativeBody):
-            yield EditCandidate((Hop(self.block.header, label),), (CodeEdit(place(self.block.body), goal),))
-        else:
-            yield self._dead_end(label, f"{self.block.span.source.name} is in the JSON syntax.")
+    def _insertion(self, label: str, place: Callable[[Body], Place], goal: Goal) -> Iterator[EditCandidate]:
+        yield EditCandidate((Hop(self.block.header, label),), (CodeEdit(place(self.block.body), goal),))
+
+    def _is_own(self, span: Span) -> bool:
+        """Whether something is written in this very block, and not merged in from an override file."""
+        body = self.block.body.span
+        return span.source is body.source and body.start <= span.start < body.end
 
     def _dead_end(self, label: str, reason: str) -> EditCandidate:
         return EditCandidate((Hop(self.block.header, label),), reason=reason)
@@ -155,7 +155,7 @@ class BodyWalk:
         if child.for_each and made.step is not None:
             at = WalkPosition(child.for_each, self.context, Goal((made.step,), verb=Verb.DROP))
             yield from self.tracer.follow(at.noting(f'dynamic "{name}"'))
-        elif isinstance(body, NativeBody) and child.block in body.blocks:
+        elif self._is_own(child.block.span):
             edits = [CodeEdit(OldBlock(child.block.span, child.block, body))]
             declared = self.decoder.shape.attributes.get(name)
             if is_last and declared and declared.computed and len(self._children(name)) == 1:
@@ -163,7 +163,7 @@ class BodyWalk:
                 edits.append(CodeEdit(Argument(self.block.span, body, name), Goal((), tuple_of([]))))
             yield EditCandidate((Hop(child.block.header, name),), tuple(edits))
         else:
-            yield self._dead_end(name, f"The {name} block is in an override file, or in the JSON syntax.")
+            yield self._dead_end(name, f"The {name} block is in an override file.")
 
     def _addition(
         self, name: str, nested: Nested, goal: Goal, live: Value, made: list[_WrittenBlock]

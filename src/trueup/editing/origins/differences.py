@@ -80,7 +80,7 @@ class Comparison:
                 yield Goal((*path, key), verb=Verb.DROP)
             elif key not in old:
                 yield Goal((*path, key), new[key], is_map_key=is_map)
-            elif not (old[key].is_null and _is_default(stored.get(key), new[key])):
+            elif Document() in path or not (old[key].is_null and _is_default(stored.get(key), new[key])):
                 yield from self.goals((*path, key), old[key], stored.get(key, NULL), new[key], is_map)
 
     def _list(self, path: _Path, code: Value, state: Value, live: Value) -> Iterator[Goal]:

@@ -42,7 +42,7 @@ class FixedText(InFile):
     is_file: bool = False
 
     def obstacle(self, rewrite: Rewrite) -> str | None:
-        return rewrite.obstacle(self.file) if self.is_file else super().obstacle(rewrite)
+        return rewrite.text_obstacle(self.file) if self.is_file else super().obstacle(rewrite)
 
     def write(self, rewrite: Rewrite, goals: Sequence[Goal]) -> None:
         inside = [goal for goal in goals if documents.is_inside_document(goal)]

@@ -10,9 +10,17 @@ from trueup.values.paths import Keys, part_at, parts
 from trueup.values.types import STRING, Kind
 from trueup.values.value import ANY_EPHEMERAL, Value
 
+_LEADING = ("apiVersion", "kind", "name", "sid", "Sid", "effect", "Effect", "test", "variable")
+
 
 def text_of(value: Value) -> str | None:
     return convert(value, STRING).data if value.is_present and value.type.is_primitive else None
+
+
+def in_reading_order(value: Value) -> dict[str | int, Value]:
+    """A value's parts, with those first that say which thing it is and what kind, as people write them."""
+    items = parts(value)
+    return {key: items[key] for key in _LEADING if key in items} | items
 
 
 def fits(written: Value, actual: Value) -> bool:

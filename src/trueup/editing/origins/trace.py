@@ -264,14 +264,12 @@ class Tracer:
             )
             overrides = [] if at.goal.path else [at.candidate(f"the argument {name}", whole)]
             yield from with_overrides(self.follow_or_overlay(at), overrides)
-        elif isinstance(body := call.block.body, tree.NativeBody):
+        else:
             default = node.variable.default_expr or node.variable.block
-            place = Argument(call.block.span, body, name, at.goal.current)
+            place = Argument(call.block.span, call.block.body, name, at.goal.current)
             yield writing_default(
                 at.goal, at.candidate(f"the default of {node.name}", place, span=default.span)
             )
-        else:
-            yield EditCandidate(at.trail, reason=f"{call.block.span.source.name} is in the JSON syntax.")
 
     def _input(self, at: WalkPosition, frame: Frame, node: VariableNode) -> Iterator[EditCandidate]:
         given = self.inputs.get(node.variable.name)

@@ -10,7 +10,7 @@ from trueup import schema
 from trueup.base.diagnostics import Source, TrueupError
 from trueup.editing.origins import documents
 from trueup.editing.origins.goals import Goal, patched
-from trueup.editing.origins.likeness import text_of
+from trueup.editing.origins.likeness import in_reading_order, text_of
 from trueup.engine.graph.decoder import as_blocks
 from trueup.engine.planning.generate import argument_source
 from trueup.engine.shapes import objects_in
@@ -136,15 +136,18 @@ def block_code(
     value: Value,
     first: Sequence[str] = (),
     code: Callable[[str, Value], str] = lambda name, value: argument_source(value),
+    names_first: bool = False,
 ) -> str:
     """A block that sets all of `value` that is not null. `first` are lines to put above the rest."""
-    lines = [f"{header} {{", *first, *_body_lines(shape, value, code), "}"]
+    lines = [f"{header} {{", *first, *_body_lines(shape, value, code, names_first), "}"]
     return format_source(Source("", "\n".join(lines)))
 
 
-def _body_lines(shape: schema.Block, value: Value, code: Callable[[str, Value], str]) -> list[str]:
+def _body_lines(
+    shape: schema.Block, value: Value, code: Callable[[str, Value], str], names_first: bool
+) -> list[str]:
     lines, paragraphs = [], []
-    for key, item in parts(value).items():
+    for key, item in (in_reading_order if names_first else parts)(value).items():
         name = str(key)
         nested = nested_shape(shape, name)
         if item.is_null:
@@ -157,7 +160,9 @@ def _body_lines(shape: schema.Block, value: Value, code: Callable[[str, Value], 
             if name in shape.attributes:
                 element = essentials(nested.block, element, is_telling)
             header = f"{name} {quote(label)}" if isinstance(label, str) else name
-            paragraphs.append("\n".join([f"{header} {{", *_body_lines(nested.block, element, code), "}"]))
+            paragraphs.append(
+                "\n".join([f"{header} {{", *_body_lines(nested.block, element, code, names_first), "}"])
+            )
     paragraphs[:0] = [line for line in lines if "\n" in line]
     simple = "\n".join(line for line in lines if "\n" not in line)
     text = "\n\n".join(filter(None, [simple, *paragraphs]))

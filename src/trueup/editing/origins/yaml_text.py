@@ -21,7 +21,7 @@ from ruamel.yaml.scalarstring import DoubleQuotedScalarString, LiteralScalarStri
 
 from trueup.base.diagnostics import Source, Span
 from trueup.editing.origins.goals import Gap, Goal, Step, key_of, patched
-from trueup.editing.origins.likeness import text_of
+from trueup.editing.origins.likeness import in_reading_order, text_of
 from trueup.functions.yaml import yamldecode
 from trueup.hcl.evaluation.scope import FunctionError
 from trueup.hcl.writing.splice import Edit, apply_edits
@@ -43,6 +43,8 @@ class _Node:
     """After its last character, before any comment or blank line that follows."""
     children: list[_Node] = field(default_factory=list)
     """For a mapping, keys and values in turn."""
+    lead: _Node | None = None
+    """The key that it is the value of, or else the collection that it is in."""
     target: _Node | None = None
     """What an alias stands for."""
 
@@ -84,7 +86,9 @@ def respliced(text: str, goals: Sequence[Goal]) -> str:
         changed = respliced(text + newline, goals)
         return bare if decoded(bare := changed.removesuffix(newline)) == decoded(changed) else changed
     source = Source("", text)
-    changed = apply_edits(source, _Splicer(source).edits(_parse(text), decoded(text), goals, None))
+    # An anchor is met once more for each of its aliases that changed.
+    edits = _Splicer(source).edits(_parse(text), decoded(text), goals)
+    changed = apply_edits(source, dict.fromkeys(edits))
     decoded(changed)
     return changed
 
@@ -115,7 +119,10 @@ def _parse(text: str) -> _Node:
                 node.end = event.end_mark.index if node.is_flow else node.children[-1].end
             elif isinstance(event, events.NodeEvent):
                 node = _Node(event, event.start_mark.index, event.end_mark.index)
-                open_nodes[-1].children.append(node)
+                holder = open_nodes[-1]
+                is_value = holder.is_mapping and len(holder.children) % 2
+                node.lead = holder.children[-1] if is_value else holder if holder.event else None
+                holder.children.append(node)
                 if isinstance(event, events.AliasEvent):
                     node.target = anchors[event.anchor]
                 elif event.anchor:
@@ -130,7 +137,10 @@ def _parse(text: str) -> _Node:
 
 
 def _trim(scalar: _Node, text: str) -> None:
-    """A block of text takes in the line breaks after it."""
+    """A block of text takes in the line breaks after it, and a value that is left out has no place."""
+    if scalar.start == scalar.end and scalar.lead and not scalar.lead.children:
+        colon = re.compile(r" *:").match(text, scalar.lead.end)
+        scalar.start = scalar.end = colon.end() if colon else scalar.lead.end
     scalar.end = scalar.start + len(text[scalar.start : scalar.end].rstrip("\r\n "))
 
 
@@ -148,18 +158,17 @@ class _Splicer:
         self._newline = "\r\n" if "\r\n" in source.text else "\n"
         self._indents_lists = not re.search(r"^( *)[^\s#-].*:\s*\n\1- ", source.text, re.MULTILINE)
 
-    def edits(self, node: _Node, value: Value, goals: Sequence[Goal], lead: _Node | None) -> Iterator[Edit]:
-        """`lead` is the key that the node is the value of, or else the collection that it is in."""
+    def edits(self, node: _Node, value: Value, goals: Sequence[Goal]) -> Iterator[Edit]:
         if node.target:
             # The anchor is edited, and a trial shows whether its other users mind.
             is_container = bool(node.target.children) and all(goal.path for goal in goals)
             if not is_container and node.target.children:
                 raise ValueError("it would replace an alias in YAML")
-            yield from self.edits(node.target, value, goals, lead)
+            yield from self.edits(node.target, value, goals)
         elif node.children and all(goal.path for goal in goals) and parts(patched(value, goals)):
             yield from self._collection(node, value, goals)
         else:
-            yield self._replacement(node, patched(value, goals), lead)
+            yield self._replacement(node, patched(value, goals))
 
     def _collection(self, node: _Node, value: Value, goals: Sequence[Goal]) -> Iterator[Edit]:
         entries, positions = node.entries(), node.positions()
@@ -180,8 +189,7 @@ class _Splicer:
                     raise ValueError("the key that has to go is merged in from an anchor in YAML")
                 dropped.add(positions[key])
             elif key in positions:
-                first, last = entries[positions[key]]
-                yield from self.edits(last, old, inward, first if node.is_mapping else node)
+                yield from self.edits(entries[positions[key]][1], old, inward)
             else:
                 added.setdefault(len(entries), []).append(object_of({str(key): patched(old, inward)}))
         reshape = self._reshape_flow if node.is_flow else self._reshape_block
@@ -229,11 +237,11 @@ class _Splicer:
             end = self._line_end(entries[at][1].end)
             if at in dropped:
                 yield self._edit(self._line_end(self._text.rfind("\n", 0, starts[at])), end, "")
-            for value in added.get(at + 1, ()):
-                yield self._edit(end, end, margin + self._block(value, margin))
+            if values := added.get(at + 1):
+                yield self._edit(end, end, "".join(margin + self._block(value, margin) for value in values))
 
-    def _replacement(self, node: _Node, value: Value, lead: _Node | None) -> Edit:
-        style = getattr(node.event, "style", None)
+    def _replacement(self, node: _Node, value: Value) -> Edit:
+        style, lead = getattr(node.event, "style", None), node.lead
         anchor = f"&{node.event.anchor} " if node.event.anchor else ""
         line_rest = self._text[node.end : self._line_end(node.end)]
         # Only what ends its line, with no comment after it, can grow into a block.
@@ -299,7 +307,7 @@ def _plain(value: Value, in_flow: bool = False, style: str | None = None) -> Any
         return _styled(value.data, in_flow, style)
     if not value.is_present or value.type.is_primitive:
         return json.loads(dumps(to_plain(value)))
-    items = parts(value)
+    items = in_reading_order(value)
     data = (
         CommentedMap((_styled(str(key), True, None), _plain(item, in_flow)) for key, item in items.items())
         if value.type.is_keyed
@@ -324,7 +332,7 @@ def _styled(text: str, in_flow: bool, style: str | None) -> Any:
 
 def _dump(data: Any, indents_lists: bool = True) -> str:
     yaml, out = YAML(), io.StringIO()
-    yaml.width = _NEVER_FOLD
+    yaml.width, yaml.brace_single_entry_mapping_in_flow_sequence = _NEVER_FOLD, True
     yaml.representer.add_representer(
         type(None), lambda representer, _: representer.represent_scalar("tag:yaml.org,2002:null", "null")
     )

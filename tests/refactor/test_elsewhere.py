@@ -80,6 +80,8 @@ def test_callers_whose_keys_are_their_own_are_named(folder):
 def test_a_caller_that_lags_behind_a_modules_renames_keeps_its_object(folder, program):
     """The call is renamed along with the block, and then the block gets an earlier name back."""
 
+    (folder.path / ".git").mkdir(parents=True)
+
     def plan(name):
         for command in ("init", "plan -no-color"):
             words = [program, f"-chdir={name}", *command.split()]
@@ -100,3 +102,24 @@ def test_a_caller_that_lags_behind_a_modules_renames_keeps_its_object(folder, pr
         assert KEPT in plan("dev")
         folder("-chdir=dev apply -auto-approve")
     assert KEPT in plan("prod")
+
+
+def test_a_modules_block_never_leads_to_where_a_callers_does(folder):
+    (folder.path / ".git").mkdir(parents=True)
+    folder.write(thing("b", 1), "m/main.tf")
+    for name in ("dev", "prod"):
+        folder.write(call("m", source="../m"), f"{name}/main.tf")
+    entry = "moved {\n  from = terraform_data.own\n  to   = module.m.terraform_data.a\n}\n"
+    folder.write(entry, "prod/moved.tf")
+    folder("-chdir=dev init")
+    folder("-chdir=dev apply -auto-approve")
+    folder.write(thing("a", 1), "m/main.tf")
+    refusal = " ".join(folder("-chdir=dev refactor -auto-approve", 1).err.split())
+    assert (
+        "prod moves terraform_data.own at moved.tf:1" in refusal
+        and "to = module.m.terraform_data.b" in refusal
+    )
+    folder.write(
+        entry.replace("data.a", "data.b") + entry.replace("own", "x").replace(".m.", ".n."), "prod/moved.tf"
+    )
+    folder("-chdir=dev refactor -auto-approve")

@@ -8,17 +8,24 @@ from __future__ import annotations
 
 import posixpath
 import re
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from functools import cache
+from pathlib import Path
 
 from trueup.base.addresses import Target, module_path
-from trueup.base.diagnostics import TrueupError
+from trueup.base.diagnostics import TrueupError, error
 from trueup.config.loading.inputs import prepare_variable
+from trueup.config.loading.load import load_module
+from trueup.config.model import Moved
 from trueup.editing.rewrite import Rewrite
 from trueup.editing.sharing import Sharing
 from trueup.editing.sharing.outline import Modules, Outliner, Unsure
 from trueup.editing.sharing.terms import Terms
+from trueup.hcl.evaluation.evaluate import evaluate
+from trueup.hcl.syntax.references import references
+from trueup.install.packages.sources import LocalPath, parse_source
 from trueup.refactor.fewest import FILE_NAME, Move
 from trueup.refactor.keys import Deciders, KeyReader, keys_in
 from trueup.refactor.placing import seen_from, shared_depth
@@ -65,6 +72,34 @@ class OtherEnvironments:
             if file != move.file or keys_in(move.source):
                 names |= dict.fromkeys(reader.name for reader in self._readers(file))
         return list(names)
+
+    def is_shared(self, file: str) -> bool:
+        return not self._obstacle(file) and bool(self._readers(file))
+
+    def refuse_clashes(self, moves: Sequence[Move], edited: Code) -> None:
+        """Terraform and OpenTofu fail if a caller's block and a module's lead to one address from two."""
+        by_file: defaultdict[str, dict[Target, Target]] = defaultdict(dict)
+        for move in moves:
+            by_file[move.file][move.destination] = move.source
+        for file in filter(posixpath.dirname, by_file):
+            callers = {"this root": edited}
+            for reader in self._readers(file):
+                with suppress(TrueupError):  # One that doesn't load has no plan to break.
+                    callers[reader.name] = reader.open().code
+            for name, code in callers.items():
+                for moved, depth in _moves_into(code, self._sharing.real_path(file).parent):
+                    source = by_file[file].get(seen_from(depth, moved.destination))
+                    start = source and source._replace(
+                        module=moved.destination.module[:depth] + source.module
+                    )
+                    if start and start != moved.source:
+                        header = moved.block.header
+                        raise error(
+                            "Two moved blocks would lead to one address",
+                            f"{file} needs a move from {source}, to where {name} moves {moved.source} at "
+                            f"{header.source.name}:{header.line}. Nothing was written. "
+                            f"Give that block to = {start}, and run this again.",
+                        )
 
     def _file_beside(self, source: Target) -> str:
         """The `moved.tf` of the innermost local module that an address leads into."""
@@ -122,6 +157,30 @@ class OtherEnvironments:
         addresses = {f"*{_KEY.sub('', address)}" if "[*]" in address else address for address in outline}
         # A whole block is declared if an instance of it is.
         return addresses | {re.sub(f"{_KEY.pattern}$", "", address) for address in addresses}
+
+
+def _moves_into(code: Code, folder: Path) -> Iterator[tuple[Moved, int]]:
+    """A root's own blocks that lead into a local module, each with how many calls down that is.
+
+    The calls are followed by their text, since another environment may never have been initialized.
+    """
+
+    @cache
+    def called(place: str, name: str) -> str | None:
+        call = load_module(code.files, place, lambda warning: None).calls.get(name)
+        text = evaluate(call.source, None).data if call and not references(call.source) else None
+        source = parse_source(text) if isinstance(text, str) else None
+        return (
+            posixpath.normpath(posixpath.join(place, source.path)) if isinstance(source, LocalPath) else None
+        )
+
+    with suppress(TrueupError):
+        for moved in code.module.moved:
+            place: str | None = "."
+            for depth, (name, _) in enumerate(moved.destination.module, 1):
+                place = place and called(place, name)
+                if place and (code.workdir.root / place).resolve() == folder:
+                    yield moved, depth
 
 
 def _value(code: Code, name: str, may_be_given: bool) -> Value | None:

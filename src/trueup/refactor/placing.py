@@ -38,6 +38,25 @@ def within_modules(
         yield from [inner] if is_for_all else outer.values()
 
 
+def in_steps(moves: Sequence[Move], layout: Layout, is_shared: Callable[[str], bool]) -> Iterator[Move]:
+    """The moves, with one that renames both a call and a block in it as two, if others use that module."""
+    for move in moves:
+        source, destination, _ = move
+        old, new = (layout.config.descendant(module_path(end.module)) for end in (source, destination))
+        is_renamed = source.resource and source.resource != destination.resource and source.module and not old
+        if (
+            is_renamed
+            and new
+            and len(source.module) == len(destination.module)
+            and source.resource not in new.module.resources
+            and is_shared(posixpath.normpath(f"{new.folder}/{FILE_NAME}"))
+        ):
+            halfway = source._replace(module=destination.module)
+            yield from (Move(source, halfway), Move(halfway, destination))
+        else:
+            yield move
+
+
 def shared_depth(move: Move) -> int:
     """How many module instances, from the top, hold both ends."""
     ours, theirs = (end.module if end.resource else end.module[:-1] for end in move[:2])

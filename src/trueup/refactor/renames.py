@@ -26,7 +26,7 @@ from trueup.refactor.pairing import (
     module_homes,
     only_touches_up,
 )
-from trueup.refactor.placing import within_modules
+from trueup.refactor.placing import in_steps, within_modules
 from trueup.refactor.reversal import Reversal, find_reversals
 from trueup.render.style import one_line
 from trueup.run.session import Session
@@ -62,11 +62,12 @@ async def find_renames(session: Session, refresh: bool = True, allow_shared: boo
     """
     memory = Memory()
     first = await session.what_if(session.root.code, session.state, replace(_TERMS, refresh=refresh), memory)
-    if reversals := list(find_reversals(first, Rewrite(session.root))):
-        found = await _follow_back(session, memory, first, reversals, refresh)
-    else:
-        found = await _Proof(session, memory, first).search()
     others = OtherEnvironments(session.root, KeyReader(first.graph))
+    if reversals := list(find_reversals(first, Rewrite(session.root))):
+        found = await _follow_back(session, memory, others, first, reversals, refresh)
+    else:
+        found = await _Proof(session, memory, others, first).search()
+    others.refuse_clashes(found.moves, session.root.code.edited(found.rewrite.overlay()))
     found.endangered, found.uncovered = others.endangered(found.moves), others.uncovered(found.moves)
     if found.endangered and not allow_shared:
         raise _shared_moves_error(found.endangered)
@@ -87,7 +88,12 @@ def _shared_moves_error(endangered: dict[Move, list[str]]) -> TrueupError:
 
 
 async def _follow_back(
-    session: Session, memory: Memory, unedited: Trial, reversals: Sequence[Reversal], refresh: bool
+    session: Session,
+    memory: Memory,
+    others: OtherEnvironments,
+    unedited: Trial,
+    reversals: Sequence[Reversal],
+    refresh: bool,
 ) -> Renames:
     """Search without the blocks that stand in the way. They go only if no object is lost by that."""
     rewrite = Rewrite(session.root)
@@ -95,7 +101,7 @@ async def _follow_back(
         reversal.take_out(rewrite)
     code = session.root.code.edited(rewrite.overlay())
     first = await session.what_if(code, session.state, replace(_TERMS, refresh=refresh), memory)
-    found = await _Proof(session, memory, first, reversals).search()
+    found = await _Proof(session, memory, others, first, reversals).search()
     lost = (change.address for change in departures(found.plan, code.config))
     if not found.ambiguous and any(back.strands(address) for address in lost for back in reversals):
         assert unedited.failure
@@ -105,10 +111,16 @@ async def _follow_back(
 
 class _Proof:
     def __init__(
-        self, session: Session, memory: Memory, unedited: Trial, reversals: Sequence[Reversal] = ()
+        self,
+        session: Session,
+        memory: Memory,
+        others: OtherEnvironments,
+        unedited: Trial,
+        reversals: Sequence[Reversal] = (),
     ) -> None:
         """`unedited` is a trial of the code with only the `reversals` taken out."""
         self._reversals = reversals
+        self._others = others
         first = unedited.plan
         self._session, self._root, self._memory = session, session.root, memory
         self._failure = unedited.failure
@@ -193,6 +205,7 @@ class _Proof:
 
     def _moves(self, pairs: Pairs, rewrite: Rewrite) -> list[Move]:
         moves = fewest_moves(pairs, self._layout, self._replaced)
+        moves = list(in_steps(moves, self._layout, self._others.is_shared))
         may_edit = cache(lambda file: not rewrite.obstacle(file))
         moves = list(within_modules(moves, pairs, self._layout, self._keys, may_edit))
         # Another state may be at the end of a chain that this one never followed.

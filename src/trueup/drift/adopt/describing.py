@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Collection
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -24,6 +25,7 @@ from trueup.values.paths import parts, step_key
 from trueup.values.value import Value, object_of, string
 
 _Arguments = dict[str, Value]
+_UUID = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}")
 
 
 async def describe(
@@ -90,9 +92,12 @@ class _Description:
             is_telling = nested.min_items or not is_blank(self.remote.value.data[name])
             return bool(is_telling) and not nested.block.deprecated
         echoes = knowledge_of(self.turn.connection.address.source).echoes_in(self.turn.type)
-        is_inherited = (
-            name == "id" or name in echoes or name in self.turn.connection.schema.provider.attributes
+        # Such as a role's `role_id`, which the server picks unless it is told.
+        is_own_id = name == "id" or (
+            name == f"{self.turn.type.rpartition('_')[2]}_id"
+            and _UUID.fullmatch(str(self.remote.value.data[name].data))
         )
+        is_inherited = is_own_id or name in echoes or name in self.turn.connection.schema.provider.attributes
         return attribute.required or not (attribute.deprecated or (attribute.computed and is_inherited))
 
     async def _mend(self, chosen: _Arguments) -> set[str]:

@@ -16,12 +16,15 @@ class Site(World):
     def __init__(self, path, workspace=None, var_files=()):
         super().__init__(path)
         self.workspace = workspace
+        self.values = {}
         for name in var_files:
             self.var(name, "var-file")
 
     def run(self, work):
         async def in_session():
-            request = RunRequest(self.flags, chosen_workspace=self.workspace, may_create_workspace=True)
+            request = RunRequest(
+                self.flags, self.values, chosen_workspace=self.workspace, may_create_workspace=True
+            )
             with Root(Workdir(self.path, self.env, self.path), request) as root:
                 async with open_session(root, "test") as session:
                     return await work(session)

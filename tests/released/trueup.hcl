@@ -52,3 +52,9 @@ retry {
   match   = "not ready"
   timeout = "5m"
 }
+environment "prod" {
+  root           = "."
+  workspace      = "prod"
+  var_files      = ["prod.tfvars"]
+  backend_config = ["prod.tfbackend", "key=prod"]
+}

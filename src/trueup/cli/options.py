@@ -41,6 +41,7 @@ ALLOW_DESTROY = repeated(
 ALLOW_SHARED = switch("allow-shared", "Edit shared code though other environments change too, and list how.")
 INPUT = switch("input", "Never prompt. Fail if an answer is needed.", default=True)
 WORKSPACE = option("workspace", "NAME", "Use this workspace for this one command.")
+ENVIRONMENT = option("environment", "NAME", "Use this environment of trueup.hcl for this one command.")
 PARALLELISM = option(
     "parallelism",
     "N",
@@ -64,7 +65,12 @@ LOCKING = (
     ),
     switch("ignore-remote-version", ""),
 )
-STATE = (WORKSPACE, option("state", "FILE", "Read this state file, with the local backend."), *VARIABLES)
+STATE = (
+    WORKSPACE,
+    ENVIRONMENT,
+    option("state", "FILE", "Read this state file, with the local backend."),
+    *VARIABLES,
+)
 """For a command that reads the state. Variables are among them since backends and encryption may use them."""
 STATE_WRITES = (
     *STATE,
@@ -131,6 +137,7 @@ def open_root(terminal: Terminal, args: Arguments, listen: Listener | None = Non
     request = RunRequest(
         variable_flags=variable_flags(args),
         chosen_workspace=args.get("workspace"),
+        chosen_environment=args.get("environment"),
         confirmed_workspace=args.get("workspace"),
         allow_destroy=tuple(map(Target.parse, args.get("allow-destroy", ()))),
         test_directory=args.get("test-directory", TEST_DIRECTORY.default),

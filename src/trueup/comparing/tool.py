@@ -84,7 +84,7 @@ class Tool:
 
     def _key_flags(self) -> list[str]:
         """OpenTofu needs the variables again to decrypt its plan. Terraform's `show` takes none."""
-        flags = self.root.request.variable_flags if self.root.module.encryption else ()
+        flags = self.root.code.variable_flags if self.root.module.encryption else ()
         return [f"-{kind}={text}" for kind, text in flags]
 
     async def _run(self, words: Sequence[str], scratch: str = "") -> bytes:

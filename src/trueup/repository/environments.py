@@ -4,12 +4,13 @@ from __future__ import annotations
 
 import os
 import posixpath
-from collections.abc import Callable, Collection, Iterable, Iterator
+import re
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Literal, NamedTuple
 
-from trueup.base.diagnostics import Diagnostic, Source, Span, TrueupError, error
+from trueup.base.diagnostics import Diagnostic, Source, Span, TrueupError, error, suggestion
 from trueup.base.workdir import Workdir
 from trueup.config.files import Files, parse_file
 from trueup.config.settings.file import FILE_NAME, Settings, Stack, load_settings
@@ -109,6 +110,18 @@ def find_layout(top: Workdir, workspace: str | None = None, commands: Collection
             environments.append(_as_unit(environment, units, folders, top.root) if is_unit else environment)
     _refuse_namesakes(environments)
     return Layout(environments, sorted(left_out))
+
+
+def named_environments(environments: Sequence[Environment], patterns: Sequence[str]) -> list[Environment]:
+    """Those whose names match any of the patterns, in which `*` is any text. With none, all of them."""
+    names, chosen = [environment.name for environment in environments], set[str]()
+    for pattern in patterns:
+        matcher = re.compile(".*".join(map(re.escape, pattern.removesuffix("/").split("*"))))
+        if not (matching := list(filter(matcher.fullmatch, names))):
+            hint = suggestion(pattern, names) or ' "trueup stack list" shows those that there are.'
+            raise error("No such environment", f'None is named "{pattern}".{hint}')
+        chosen.update(matching)
+    return [environment for environment in environments if environment.name in chosen or not patterns]
 
 
 def declared_environments(root: Path, settings: Settings, top: Workdir, selected: str) -> Declared:

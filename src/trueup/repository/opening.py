@@ -75,9 +75,9 @@ def environment_root(
 def with_backend(root: Root, settings: tuple[str, ...] = ()) -> Root:
     """Nobody is there to ask, so a state is never migrated."""
     declared = root.module.backend
-    if root.request.chosen_environment and (stated := root.code.environment) and stated.backend_config:
+    if (stated := root.code.stated_backend_config) is not None:
         # The folder has one record of its backend, and may have many environments, so none is recorded.
-        config = (*stated.backend_config, *settings)
+        config = (*stated, *settings)
         return root.with_request(
             chosen_backend=configured_backend(root.workdir, declared, root.code.scope, config)
         )

@@ -262,13 +262,15 @@ class Code:
     @cached_property
     def backend(self) -> BackendChoice:
         chosen = self.request.chosen_backend
-        if (
-            not chosen
-            and self.request.chosen_environment
-            and self.environment
-            and self.environment.backend_config
-        ):
-            return configured_backend(
-                self.workdir, self.module.backend, self.scope, self.environment.backend_config
-            )
+        if not chosen and (config := self.stated_backend_config) is not None:
+            return configured_backend(self.workdir, self.module.backend, self.scope, config)
         return chosen or current_backend(self.folder.saved_backend, self.module.backend, self.scope)
+
+    @property
+    def stated_backend_config(self) -> tuple[str, ...] | None:
+        """That of the environment that was named. None if the backend is the one that `init` recorded."""
+        if not self.request.chosen_environment or not self.environment:
+            return None
+        # The record may be that of another environment, even if this one adds nothing to the block.
+        stated = self.folder.settings.environments_of(self.workdir.root)
+        return self.environment.backend_config if any(other.backend_config for other in stated) else None

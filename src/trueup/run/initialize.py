@@ -41,7 +41,8 @@ def initialize(
     if options.backend:
         block = root.module.backend
         stage("backend")
-        settings = options.backend._replace(locking=root.locking)
+        config = (*(root.code.stated_backend_config or ()), *options.backend.config)
+        settings = options.backend._replace(config=config, locking=root.locking)
         dialog = Dialog(report, root.warn, ask)
         backend = init_backend(root.workdir, block, root.code.scope, settings, dialog, root.encryption)
     if options.get_modules and root.module.calls:

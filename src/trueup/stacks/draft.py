@@ -103,7 +103,7 @@ def lay_over(root: Root, top: Path, texts: Mapping[str, str]) -> None:
         return
     overlay = {os.path.relpath(top / name, root.workdir.root): text for name, text in texts.items()}
     new_names = {posixpath.basename(name) for name in texts}
-    names = [text for kind, text in root.request.variable_flags if kind == "var-file"]
+    names = [text for kind, text in root.code.variable_flags if kind == "var-file"]
     for folder in {config.folder for config in root.config.walk()}:
         names += [posixpath.join(folder, name) for name in new_names.union(root.files.names(folder))]
     overlay |= {

@@ -3,6 +3,7 @@
 from trueup.cli.command import Command
 from trueup.cli.flags import Arguments, UsageError, option, switch
 from trueup.cli.options import (
+    ENVIRONMENT,
     INPUT,
     JSON,
     LOCKING,
@@ -36,6 +37,9 @@ async def _compare(terminal: Terminal, args: Arguments) -> int:
     flags = [word for flag, words in args.typed if flag not in _KEPT_BACK for word in words]
     terminal.may_ask = False  # The other tool would not hear the answer.
     with open_root(terminal, args) as root:
+        # The other tool doesn't read trueup.hcl.
+        stated = root.code.environment.var_files if root.code.environment else ()
+        flags[:0] = (f"-var-file={file}" for file in stated)
         tool = Tool(name, find_program(name, root.workdir), root, flags, terminal.stop)
         terminal.notice(f"Planning with {name}, and then with trueup...\n")
         report = comparison_json(await compare(root, options, tool))
@@ -57,7 +61,8 @@ COMPARE = Command(
     flags=[
         WITH,
         *PLANNING,
-        *STATE,
+        # The other tool has only the backend that init recorded.
+        *(flag for flag in STATE if flag is not ENVIRONMENT),
         PARALLELISM,
         # These are accepted so that a script's line for plan works as it is.
         *(flag._replace(help="") for flag in (*LOCKING, INPUT, *WARNINGS)),

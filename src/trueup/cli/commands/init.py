@@ -3,7 +3,17 @@
 from trueup.cli.command import Command
 from trueup.cli.flags import JSON_INTO, Arguments, one_of, option, repeated, switch
 from trueup.cli.narrator import Narrator
-from trueup.cli.options import INPUT, JSON, LOCKING, TEST_DIRECTORY, VARIABLES, WARNINGS, WORKSPACE, open_root
+from trueup.cli.options import (
+    ENVIRONMENT,
+    INPUT,
+    JSON,
+    LOCKING,
+    TEST_DIRECTORY,
+    VARIABLES,
+    WARNINGS,
+    WORKSPACE,
+    open_root,
+)
 from trueup.cli.terminal import Terminal
 from trueup.install.providers.installer import InstallOptions
 from trueup.run.initialize import InitOptions, initialize, install_modules
@@ -64,6 +74,7 @@ INIT = Command(
         INPUT,
         *LOCKING,
         WORKSPACE,
+        ENVIRONMENT,
         *VARIABLES,
         JSON,
         JSON_INTO,

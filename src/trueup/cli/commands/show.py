@@ -2,7 +2,7 @@
 
 from trueup.cli.command import Command
 from trueup.cli.flags import JSON_INTO, Arguments, UsageError, option, switch
-from trueup.cli.options import JSON, SHOW_SENSITIVE, VARIABLES, WORKSPACE, open_root
+from trueup.cli.options import ENVIRONMENT, JSON, SHOW_SENSITIVE, VARIABLES, WORKSPACE, open_root
 from trueup.cli.terminal import Terminal
 from trueup.run.planfile import SavedPlan, decode_saved_plan, is_plan
 from trueup.run.plugins import provider_schemas, state_requirements
@@ -91,6 +91,7 @@ SHOW = Command(
         switch("config", "With -json, show the configuration as a plan describes it."),
         SHOW_SENSITIVE,
         WORKSPACE,
+        ENVIRONMENT,
         *VARIABLES,
     ],
     operands="[FILE]",

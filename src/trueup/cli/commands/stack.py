@@ -79,6 +79,8 @@ async def _apply(terminal: Terminal, args: Arguments, destroy: bool = False) -> 
 
         if args["changed-since"] is not None or not args["refresh"]:
             raise UsageError("A saved plan is applied as it is, so it takes no -changed-since or -refresh.")
+        if args["environment"]:
+            raise UsageError("A saved plan is applied whole. Give -environment when you plan.")
         saved = read_stack_plan(terminal.workdir.root, args.operands[0])
         if request.workspace and (others := {unit.workspace for unit in saved.units} - {request.workspace}):
             raise UsageError(f'This plan covers the workspace "{min(others)}". Plan with -workspace too.')
@@ -148,6 +150,7 @@ def exit_code(results: Results) -> int:
 
 LOCAL = (
     option("workspace", "NAME", "Use this workspace, and leave out the roots that list only others."),
+    repeated("environment", "NAME", "Only this environment, in which * is any text. May be repeated."),
     *VARIABLES,
     repeated("backend-config", "NAME=VALUE", "Complete each backend block, as in init. May be repeated."),
     option("jobs", "N", "Run at most this many roots at once (one a core, and at least 4).", None, positive),

@@ -14,7 +14,7 @@ from trueup.cli.options import variable_flags
 from trueup.cli.terminal import Terminal
 from trueup.render.diagnostics import diagnostics_text
 from trueup.render.style import Ink, counted, one_line
-from trueup.repository.environments import Environment, LeftOut, find_layout
+from trueup.repository.environments import Environment, LeftOut, find_layout, named_environments
 from trueup.repository.project import Checkout
 from trueup.run.edit_record import recover_edit
 from trueup.stacks.jobs import Outcome, Request, Workers
@@ -112,6 +112,7 @@ async def open_stack(
                 where = f' with the workspace "{request.workspace}"' if request.workspace else ""
                 detail = f"There is no root{where} in or under this folder. Change to the right one."
                 raise error("No roots", f"{detail}\n{left_out_text(view.left_out)}".rstrip())
+            units = named_environments(units, args["environment"])
             if ref is not None:
                 from trueup.stacks.changed import Changes
 

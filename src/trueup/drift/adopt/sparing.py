@@ -56,6 +56,10 @@ class Screen:
         """
         shared = []
         for candidate in walk:
+            # Even if all the others override a default, it is also that of the next environment to be added.
+            if not self._allows_shared and self._nearer.is_plain_default(candidate):
+                others = self._readers(frozenset(edit.place.file for edit in candidate.edits))
+                yield from islice(self._nearer.own_values(candidate), 1 if others else 0)
             yield candidate
             if not self._shared.isdisjoint(candidate.edits):
                 yield from self._nearer.own_values(candidate)

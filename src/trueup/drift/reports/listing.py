@@ -88,6 +88,8 @@ def rerun_json(root: Root | None) -> dict[str, Any]:
     folder = os.path.relpath(root.workdir.root, root.workdir.cwd)
     is_named = root.request.chosen_workspace or root.workspace != DEFAULT_WORKSPACE
     flags = [f"-workspace={root.workspace}"] if is_named else []
+    if root.request.chosen_environment:
+        flags.insert(0, f"-environment={root.request.chosen_environment}")
     if root.request.local_paths and root.request.local_paths.state:
         flags.append(f"-state={root.request.local_paths.state}")
     given = root.request.variable_flags

@@ -80,6 +80,13 @@ class Nearer:
         """Whether a candidate edits a module that this root itself has more than one call of."""
         return any(len(self._loading(edit.place.file)) > 1 for edit in candidate.edits)
 
+    def is_plain_default(self, candidate: EditCandidate) -> bool:
+        """Whether a candidate edits the default of a root's variable, and that is one plain value."""
+        site = self._site(candidate.edits[0]) if len(candidate.edits) == 1 else None
+        return bool(site and site.enclosing and not site.parts and self._variable_at(site)) and isinstance(
+            site and site.expr, tree.Literal
+        )
+
     def own_values(self, candidate: EditCandidate) -> Iterator[EditCandidate]:
         """For an edit to the value of a root's variable: the same value, given to this environment alone."""
         sites = {site and site.whole for site in map(self._site, candidate.edits)}

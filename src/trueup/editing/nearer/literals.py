@@ -22,7 +22,7 @@ from trueup.values.value import Value, integer
 _LARGEST_COPY = 100
 """In plain values. An environment with a copy of a large table would stop following the table."""
 _SAYS_NOTHING = ("this", "main", "default", "dynamic", "content", "spec", "template", "metadata")
-_HOLDS_VALUES = ("resource", "data", "module", "locals")
+_HOLDS_VALUES = ("resource", "data", "module", "locals", "output")
 
 
 @dataclass(frozen=True)

@@ -122,7 +122,10 @@ class Proof:
         folder.share_modules(self.session.root.code.folder, workdir, calls)
         request = self._request({item.name for item in self.cut.new if item.kind == "var"}, code.new)
         workspace = self.session.root.workspace
-        root = Root(workdir, replace(request, chosen_backend=backend, chosen_workspace=workspace))
+        root = Root(
+            workdir,
+            replace(request, chosen_backend=backend, chosen_workspace=workspace, chosen_environment=None),
+        )
         install_modules(root, False, lambda line: None)
         required = state_requirements(state) | provider_requirements(root.config)
         install_providers(workdir, required, folder.shared_providers(old), lambda line: None)

@@ -21,7 +21,7 @@ _SUFFIXES = (".tfvars", ".tfvars.json")
 
 def value_files(root: Root) -> list[str]:
     """Those in the root's folder, read today or not, and those under it that `-var-file` names."""
-    named = [_inside(root, text) for kind, text in root.request.variable_flags if kind == "var-file"]
+    named = [_inside(root, text) for kind, text in root.code.variable_flags if kind == "var-file"]
     found = [*root.files.names("."), *filter(None, named)]
     return [name for name in dict.fromkeys(found) if name.endswith(_SUFFIXES)]
 
@@ -53,7 +53,7 @@ def flags_for(root: Root, variables: Collection[str], files: Collection[str]) ->
 
     def kept() -> Iterator[VariableFlag]:
         divided = value_files(root)
-        for flag in root.request.variable_flags:
+        for flag in root.code.variable_flags:
             if flag.kind == "var":
                 yield from [flag] if flag.text.partition("=")[0] in variables else []
             elif (name := _inside(root, flag.text)) not in divided:

@@ -39,12 +39,12 @@ class _Group(NamedTuple):
 
 
 def departures(plan: Plan, config: Config) -> list[Change]:
-    """The deletes that nobody asked for with a `removed` block."""
+    """The deletes that nobody asked for with a `removed` block, and what `destroy = false` makes of them."""
     removals = Removals(config)
     return [
         change
         for change in plan.changes
-        if change.action is Action.DELETE
+        if (change.action is Action.DELETE or change.is_kept)
         and change.address.resource.mode is Mode.MANAGED
         and not change.deposed
         and not removals.find(change.address)

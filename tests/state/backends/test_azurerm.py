@@ -18,6 +18,7 @@ from tests.state.samples import names_in, state_of
 from tests.state.servers.azure import ACCOUNT, AUDIENCE, BLOB_HOST, KEY, TENANT, azure_cloud, relayed
 from trueup.base.diagnostics import TrueupError
 from trueup.state.backend import Conflict, Locked
+from trueup.state.backends.azurerm.backend import connect
 from trueup.state.backends.azurerm.identity import client_options
 from trueup.state.locks.lease import LockOptions
 from trueup.state.locks.liveness import Liveness
@@ -92,6 +93,13 @@ class TestWires(WireContract):
     def test_the_api_version_is_one_that_every_region_has(self, place, service):
         place.seed("a")
         assert {request.headers["x-ms-version"] for request in service.requests} == {"2023-11-03"}
+
+
+@pytest.mark.parametrize("variable", ["ARM_CUSTOMER_PROVIDED_KEY", "ARM_ENCRYPTION_SCOPE"])
+def test_a_key_that_would_not_be_used_is_refused(bare, variable):
+    settings = {"storage_account_name": ACCOUNT, "container_name": "c", "key": "k", "access_key": KEY}
+    with pytest.raises(TrueupError, match=variable):
+        connect(settings, bare(**{variable: "a2V5"}))
 
 
 def test_a_large_state_has_time_to_cross_a_slow_link(place, monkeypatch):

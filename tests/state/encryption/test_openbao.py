@@ -1,5 +1,7 @@
 """The variables that lead the openbao key provider to its server."""
 
+import base64
+import json
 from http.client import HTTPConnection
 
 import pytest
@@ -34,3 +36,17 @@ def test_an_agent_is_reached_under_the_name_and_the_authority_that_are_given(vau
 def test_an_authority_that_cannot_be_used_is_refused(tmp_path, variables):
     with pytest.raises(TrueupError, match="can't be used"):
         configure({"key_name": "k"}, Workdir(tmp_path, variables, tmp_path))
+
+
+@pytest.mark.real_parts
+def test_associated_data_unwraps_an_old_key_and_is_refused_where_the_server_would_drop_it(vault, tmp_path):
+    vault.post("transit/keys/bound").raise_for_status()
+    made = vault.post("transit/encrypt/bound", json={"plaintext": "a2V5", "associated_data": "b2xk"})
+    wrapped = base64.b64encode(made.json()["data"]["ciphertext"].encode()).decode()
+    variables = {"BAO_ADDR": f"http://{vault.base_url.netloc.decode()}", "BAO_TOKEN": "root"}
+    settings = {"key_name": "bound", "associated_data": "bmV3"}
+    transit = configure(settings, Workdir(tmp_path, variables, tmp_path))
+    record = json.dumps({"ciphertext": wrapped, "associated_data": "b2xk"}).encode()
+    assert transit.old_secret(record, None) == b"key"
+    with pytest.raises(TrueupError, match="can't unwrap the key that it made"):
+        transit.new_key(None)

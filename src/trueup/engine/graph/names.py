@@ -99,7 +99,7 @@ class Names:
             hint = suggestion(key, shape.type.attributes)
             detail = f'This object has no argument, nested block, or exported attribute named "{key}".{hint}'
             raise error("Unsupported attribute", detail, steps[0].span)
-        if key in shape.attributes and shape.attributes[key].deprecated:
+        if (shape.attributes.get(key) or shape.blocks[key].block).deprecated:
             detail = (
                 f'The attribute "{key}" is deprecated. The provider\'s documentation says what replaces it.'
             )

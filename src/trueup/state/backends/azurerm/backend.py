@@ -7,6 +7,7 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from typing import Any
 
+from trueup.base.diagnostics import error
 from trueup.base.extras import needs_extra
 from trueup.base.workdir import Workdir
 from trueup.install.packages.sources import without_secrets
@@ -36,7 +37,7 @@ _FROM_ENVIRONMENT = {
     **optional(STRING, "client_id client_id_file_path client_secret client_secret_file_path msi_endpoint"),
     **optional(STRING, "client_certificate client_certificate_path client_certificate_password"),
     **optional(STRING, "oidc_token oidc_token_file_path oidc_request_url oidc_request_token"),
-    **optional(STRING, "ado_pipeline_service_connection_id"),
+    **optional(STRING, "ado_pipeline_service_connection_id customer_provided_key encryption_scope"),
     **optional(BOOL, "snapshot lookup_blob_endpoint use_azuread_auth"),
     **optional(BOOL, "use_cli use_msi use_oidc use_aks_workload_identity"),
     **optional(NUMBER, "timeout_seconds"),
@@ -44,12 +45,14 @@ _FROM_ENVIRONMENT = {
 SCHEMA = Block(
     {
         **dict.fromkeys(("storage_account_name", "container_name", "key"), Attribute(STRING, required=True)),
-        **optional(STRING, "resource_group_name endpoint"),
+        **optional(STRING, "resource_group_name endpoint ado_service_connection_id"),
         **_FROM_ENVIRONMENT,
     }
 )
-TERRAFORM_ONLY = frozenset({"ado_pipeline_service_connection_id", "lookup_blob_endpoint"})
-OPENTOFU_ONLY = frozenset({"timeout_seconds"})
+# These came with OpenTofu 1.12. Earlier releases, and Terraform, refuse a saved backend that has them.
+_NEWER = frozenset({"ado_service_connection_id", "customer_provided_key", "encryption_scope"})
+TERRAFORM_ONLY = _NEWER | {"ado_pipeline_service_connection_id", "lookup_blob_endpoint"}
+OPENTOFU_ONLY = _NEWER | {"timeout_seconds"}
 
 _VARIABLES = {name: f"ARM_{name.upper()}" for name in _FROM_ENVIRONMENT} | {
     "metadata_host": "ARM_METADATA_HOSTNAME ARM_METADATA_HOST",
@@ -73,7 +76,15 @@ def connect(settings: Mapping[str, Any], workdir: Workdir) -> AzureBackend:
     with needs_extra("azurerm", "The azurerm backend"):
         from trueup.state.backends.azurerm.access import container_client
 
+        if connection := settings.get("ado_service_connection_id"):  # OpenTofu's name for it
+            settings = {**settings, "ado_pipeline_service_connection_id": connection}
         settings = with_environment(settings, SCHEMA, workdir.env, _VARIABLES)
+        for name in filter(settings.get, ("customer_provided_key", "encryption_scope")):
+            detail = (
+                f'"{name}" and ARM_{name.upper()} are not supported, and no state is stored under another '
+                "key in their place. Give the container a default scope, or use an encryption block."
+            )
+            raise error("Unsupported argument", detail)
         with _requests("Azure"):
             return AzureBackend(container_client(settings, workdir), settings)
 

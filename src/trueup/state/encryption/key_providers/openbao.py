@@ -18,27 +18,32 @@ from trueup.schema import Attribute, Block
 from trueup.state.access.clock import Clock
 from trueup.state.access.settings import optional
 from trueup.state.access.transport import Transport, document, reason, refusal
-from trueup.state.backend import Unavailable
+from trueup.state.backend import BackendError, Unavailable
 from trueup.state.encryption.keys import Key
 from trueup.values.types import NUMBER, STRING
 
 SCHEMA = Block(
     {
         "key_name": Attribute(STRING, required=True),
-        **optional(STRING, "address token transit_engine_path"),
+        **optional(STRING, "address associated_data token transit_engine_path"),
         **optional(NUMBER, "key_length"),
     }
 )
 
 
-class _Record(msgspec.Struct):
+class _Record(msgspec.Struct, omit_defaults=True):
     ciphertext: bytes
+    associated_data: str = ""
 
 
 def configure(settings: Mapping[str, Any], workdir: Workdir) -> Transit:
     if not settings["key_name"] or settings.get("key_length", 32) not in (16, 32, 64):
         detail = '"key_name" must not be empty, and "key_length" must be 16, 32 or 64.'
         raise error("Unable to build encryption key data", detail)
+    try:
+        base64.b64decode(settings.get("associated_data", ""), validate=True)
+    except ValueError:
+        raise error("Unable to build encryption key data", '"associated_data" must be Base64.') from None
     return Transit(settings, workdir)
 
 
@@ -51,6 +56,7 @@ class Transit:
         self._engine = f"{address.rstrip('/')}/v1/{quote(mount)}"
         self._name = quote(settings["key_name"], safe="")
         self._bits = 8 * settings.get("key_length", 32)
+        self._associated = settings.get("associated_data", "")
         headers = {
             "X-Vault-Request": "true",
             "X-Vault-Token": (settings.get("token") or self._variable("TOKEN")).strip(),
@@ -60,17 +66,30 @@ class Transit:
         self._tls = self._tls_context()
 
     def new_key(self, chained: bytes | None) -> Key:
-        secret, wrapped = self._ask("datakey/plaintext", {"bits": self._bits})
+        secret, wrapped = self._ask("datakey/plaintext", {"bits": self._bits}, self._associated)
         if not wrapped:
             raise error("Unable to fetch encryption key data", "The server gave no wrapped key to store.")
-        return Key(secret, msgspec.json.encode(_Record(wrapped)))
+        record = msgspec.json.encode(_Record(wrapped, self._associated))
+        if self._associated:
+            # Vault ignores it when it makes a key and checks it when it unwraps one, which loses a state.
+            try:
+                self.old_secret(record, None)
+            except BackendError as problem:
+                detail = (
+                    f'The server can\'t unwrap the key that it made with "associated_data". {problem} '
+                    "If it doesn't support that argument for data keys, remove it."
+                )
+                raise error("Unable to fetch encryption key data", detail) from None
+        return Key(secret, record)
 
     def old_secret(self, record: bytes, chained: bytes | None) -> bytes:
-        wrapped = msgspec.json.decode(record, type=_Record).ciphertext
-        return self._ask("decrypt", {"ciphertext": wrapped.decode(errors="replace")})[0]
+        old = msgspec.json.decode(record, type=_Record)
+        body = {"ciphertext": old.ciphertext.decode(errors="replace")}
+        return self._ask("decrypt", body, old.associated_data)[0]
 
-    def _ask(self, action: str, body: Mapping[str, object]) -> tuple[bytes, bytes]:
+    def _ask(self, action: str, body: Mapping[str, object], associated: str) -> tuple[bytes, bytes]:
         """The key in clear, and wrapped if the reply has it so."""
+        body = {**body, "associated_data": associated} if associated else body
         url = f"{self._engine}/{action}/{self._name}"
         extensions = {"sni_hostname": self._variable("TLS_SERVER_NAME")}
 

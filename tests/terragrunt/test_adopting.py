@@ -126,3 +126,16 @@ def test_a_rename_is_recorded_in_the_modules_source(repository):
     repository.write("modules/app/main.tf", 'resource "random_pet" "new" {}\n')
     assert "Wrote ../../modules/app/moved.tf" in repository.terragrunt("dev", "refactor -auto-approve")
     assert "random_pet.old" in repository.read("modules/app/moved.tf")
+
+
+def test_ignore_edits_a_module_only_while_no_other_unit_uses_it(repository):
+    code = 'resource "local_file" "a" {\n  filename = var.file\n  content = "one"\n  file_permission = "0600"\n}\n'
+    repository.write("modules/app/main.tf", code + 'variable "file" {}\n')
+    for name in ("dev", "prod"):
+        repository.unit(name, 'inputs = { file = "${get_terragrunt_dir()}/a" }\n')
+    repository.terragrunt("dev", "apply -auto-approve")
+    (repository.path / "live/dev/a").chmod(0o700)
+    assert "live/prod" in repository.terragrunt("dev", "drift ignore -auto-approve", code=1)
+    repository.unit("prod", module="other")
+    repository.terragrunt("dev", "drift ignore -auto-approve")
+    assert "ignore_changes" in repository.read("modules/app/main.tf")

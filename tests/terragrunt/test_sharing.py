@@ -12,6 +12,9 @@ from trueup.config.settings.terragrunt import folder_digest
 from trueup.editing.sharing import Sharing
 from trueup.hcl.writing.write import value_source
 from trueup.run.root import Root
+from trueup.stacks.neighbours import roots_elsewhere
+from trueup.state.format.file import encode_state
+from trueup.state.format.model import State
 from trueup.values import json
 
 pytestmark = pytest.mark.real_parts
@@ -132,3 +135,10 @@ def test_edited_inputs_are_the_variables_that_terragrunt_then_gives(repository):
     repository.write("live/dev/terragrunt.hcl", text)
     given = repository.variables("dev")
     assert {name: foreseen[f"TF_VAR_{name}"] for name in inputs} == given
+
+
+def test_drift_knows_the_states_of_the_other_units(repository):
+    repository.unit("dev")
+    repository.unit("prod")
+    repository.write("live/prod/terraform.tfstate", encode_state(State(lineage="of prod", serial=1)).decode())
+    assert [state.lineage for state in roots_elsewhere(dev(repository)).states] == ["of prod"]

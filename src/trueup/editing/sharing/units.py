@@ -1,6 +1,6 @@
 """What an edit does to the other Terragrunt units of a repository.
 
-Terragrunt renders all of them before and after, in one run each, so that whatever reads an edited file shows.
+Terragrunt renders them before and after, so that whatever reads an edited file shows.
 A unit whose code is edited is then compared like any other environment, with its rendered inputs.
 """
 
@@ -24,7 +24,7 @@ from trueup.repository.terragrunt.others import rendered_root, without_inputs
 from trueup.run.code import Code
 from trueup.run.root import Root
 from trueup.run.terragrunt.files import UNIT_FILES, TerragruntFiles
-from trueup.run.terragrunt.rendering import Edits, Rendering, render_all
+from trueup.run.terragrunt.rendering import Edits, Rendering, render_all, render_other
 from trueup.run.terragrunt.sealing import MARK
 from trueup.state.backend import DEFAULT_WORKSPACE
 
@@ -56,7 +56,7 @@ class UnitSharing:
         self._folders = Folders(self._env)
         self._earlier = earlier
         self._compare = compare
-        self._renderings: dict[frozenset[tuple[Path, str]], dict[Path, Rendering]] = {}
+        self._renderings: dict[frozenset[tuple[Path, str]], dict[Path, Rendering | None]] = {}
 
     def has(self, neighbour: Neighbour) -> bool:
         """Whether what looks like a root is only a unit's folder, its source or its copy."""
@@ -103,7 +103,7 @@ class UnitSharing:
         if unit.doubt:
             return Effect(unit.name, doubt=unit.doubt)
         shared = {path: text for path, text in edits.items() if not self._is_private(path)}
-        before = self._rendered(self._earlier).get(unit.path)
+        before = self._rendering(unit.path, self._earlier)
         loaded = [path for path in shared if self._may_load(unit.path, path)]
         named = [
             path for path in shared if not is_code_file(path) and self._may_name(unit.path, before, path)
@@ -112,7 +112,7 @@ class UnitSharing:
             return Effect(unit.name, doubt=_UNRENDERED) if loaded or named else None
         if named and not before.is_true:
             return Effect(unit.name, doubt=_UNTRUE)
-        if not (after := self._rendered({**self._earlier, **shared}).get(unit.path)):
+        if not (after := self._rendering(unit.path, {**self._earlier, **shared})):
             return Effect(unit.name, ("makes Terragrunt fail",))
         changes = [f"changes {name}" for name in before.other_differences(after)]
         changes += [f"changes the input {name}" for name in self._changed_inputs(before, after)]
@@ -134,7 +134,8 @@ class UnitSharing:
             )
         return Effect(unit.name) if named else None
 
-    def _rendered(self, edits: Edits) -> dict[Path, Rendering]:
+    def _rendering(self, unit: Path, edits: Edits) -> Rendering | None:
+        """The first unit asked about often objects, so it is rendered alone. The rest share a run."""
         # A root module's own files are often what is edited, and Terragrunt reads those only to generate.
         read = {
             path: text
@@ -142,15 +143,22 @@ class UnitSharing:
             if not self._is_private(path)
             and (not is_code_file(path) or self._files.mention(f'{path.name}")'))
         }
-        if (key := frozenset(read.items())) not in self._renderings:
-            self._renderings[key] = {}
+        known = self._renderings.setdefault(frozenset(read.items()), {})
+        if unit not in known:
+            is_first = not known
+            known |= {other: known.get(other) for other in ([unit] if is_first else self._files.units)}
             with suppress(TrueupError):
-                self._renderings[key] = render_all(self._files, self._env, read)
-        return self._renderings[key]
+                if is_first:
+                    known[unit] = render_other(self._files, unit, self._env, read)
+                else:
+                    known |= render_all(self._files, self._env, read)
+        return known[unit]
 
     @cached_property
     def _sources(self) -> set[Path | None]:
-        return {rendering.code_folder for rendering in self._rendered(self._earlier).values()}
+        return {
+            each.code_folder for unit in self._files.units if (each := self._rendering(unit, self._earlier))
+        }
 
     def _is_private(self, path: Path) -> bool:
         """Whether it is this run's unit's own file, which no other reads. Most edits are, and need no run."""
@@ -160,7 +168,7 @@ class UnitSharing:
         """Whether a file may be part of the unit's code."""
         if path.parent == unit:
             return path.name not in UNIT_FILES
-        rendering, folder = self._rendered(self._earlier).get(unit), None
+        rendering, folder = self._rendering(unit, self._earlier), None
         if rendering and MARK not in str((rendering.settings.get("terraform") or {}).get("source")):
             folder = rendering.code_folder or unit
         elif source := _SOURCE.search(self._text(unit / UNIT_FILES[0])):

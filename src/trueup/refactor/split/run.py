@@ -16,6 +16,7 @@ from trueup.config.files import Files
 from trueup.config.loading.folder import module_file_names
 from trueup.config.loading.load import load_module
 from trueup.config.model import Module
+from trueup.editing.copies import throwaway_reason
 from trueup.engine.changes import PlanOptions
 from trueup.engine.console import open_console
 from trueup.engine.graph.loading import load_graph
@@ -69,6 +70,13 @@ async def split(
 
     `waiting` is entered while variables are asked for.
     """
+    if root.code.folder.unit:
+        # The new root and its state would be made in the copy as well, and be lost with it.
+        reason = throwaway_reason(root.workdir, min(root.module.files, default="."))
+        raise error(
+            "Can't split a Terragrunt unit",
+            f'{reason}. Write the new unit by hand, and move its objects with "state mv".',
+        )
     named = named_items(request.targets)
     there = (root.workdir.root / request.into).resolve()
     request = replace(request, into=os.path.relpath(there, root.workdir.root))

@@ -107,7 +107,7 @@ def variable_text(data: Any) -> str:
 
 def render_unit(files: TerragruntFiles, unit: Path, env: Mapping[str, str], edits: Edits) -> Rendering:
     """The unit that a command runs in. Its own programs run, but no dependency's outputs are read."""
-    renderings, said = _render(files, unit, env, edits)
+    renderings, said = _render(files, unit, env, edits, is_own=True)
     if not renderings:
         # The other lines may quote the files, and so a secret.
         reasons = dict.fromkeys(
@@ -125,12 +125,19 @@ def render_all(files: TerragruntFiles, env: Mapping[str, str], edits: Edits) -> 
     return {rendering.folder: rendering for rendering in _render(files, None, env, edits)[0]}
 
 
+def render_other(
+    files: TerragruntFiles, unit: Path, env: Mapping[str, str], edits: Edits
+) -> Rendering | None:
+    """One unit, as `render_all` has it."""
+    return next(iter(_render(files, unit, env, edits)[0]), None)
+
+
 def _render(
-    files: TerragruntFiles, unit: Path | None, env: Mapping[str, str], edits: Edits
+    files: TerragruntFiles, unit: Path | None, env: Mapping[str, str], edits: Edits, is_own: bool = False
 ) -> tuple[list[Rendering], str]:
     with disk_errors("Failed to mirror the repository"), TemporaryDirectory(prefix="trueup-") as name:
         scratch = Path(name).resolve()
-        seal = Seal(scratch / "mirror", bool(unit), files.mention(".inputs"))
+        seal = Seal(scratch / "mirror", is_own, files.mention(".inputs"))
         sealed = dict(_sealed(files, unit, seal, edits))
         texts = {**edits, **{path: text for path, (text, _) in sealed.items()}}
         mirror = Mirror(seal.mirror, texts, [unit or files.top])

@@ -129,7 +129,8 @@ def test_a_rename_is_recorded_in_the_modules_source(repository):
 
 
 def test_ignore_edits_a_module_only_while_no_other_unit_uses_it(repository):
-    code = 'resource "local_file" "a" {\n  filename = var.file\n  content = "one"\n  file_permission = "0600"\n}\n'
+    code = 'resource "local_file" "a" {\n  filename = var.file\n  content = "one"\n'
+    code += '  file_permission = "0600"\n}\n'
     repository.write("modules/app/main.tf", code + 'variable "file" {}\n')
     for name in ("dev", "prod"):
         repository.unit(name, 'inputs = { file = "${get_terragrunt_dir()}/a" }\n')

@@ -156,6 +156,7 @@ ARGUMENTS = {
     "plan": ["", "-destroy", "-refresh-only", "-var fault=yes"],
     "show": ["", "saved.plan", "terraform.tfstate"],
     "stack drift watch": ["-once -webhook=$HOOK"],
+    "stack compare": ["-with=tofu"],
     "state diff": ["1"],
     "state mv": ["null_resource.old null_resource.other"],
     "state push": ["terraform.tfstate.backup"],

@@ -61,6 +61,9 @@ COMMANDS = {
     "show": Entry("show:SHOW", "Show the state or a saved plan"),
     "stack": Entry(None, "Work on every root under this folder, in order"),
     "stack apply": Entry("stack:APPLY", "Apply every root, each after those that it depends on"),
+    "stack compare": Entry(
+        "stack_compare:COMPARE", "Compare every root's plan with Terraform's or OpenTofu's"
+    ),
     "stack destroy": Entry("stack:DESTROY", "Destroy every root, each after those that depend on it"),
     "stack drift": Entry("stack:DRIFT", "Find what was changed by hand in any root"),
     "stack drift adopt": Entry("stack_answers:ADOPT", "Edit the code of every root to match its drift"),

@@ -5,7 +5,7 @@ from __future__ import annotations
 import time
 from dataclasses import dataclass
 
-from trueup.base.diagnostics import Problems, TrueupError, warning
+from trueup.base.diagnostics import Problems, TrueupError, error, warning
 from trueup.comparing.plans import Difference, Gap, PlanJson, Section, differences, parse_plan, plan_entries
 from trueup.comparing.tool import TimedPlan, Tool
 from trueup.engine.changes import PlanOptions
@@ -13,6 +13,7 @@ from trueup.render.json.plan import plan_json
 from trueup.run.root import Root
 from trueup.run.session import open_session
 from trueup.secrets.marking import hidden_diagnostic
+from trueup.state.setup.init import current_backend
 from trueup.values.json import dumps
 
 
@@ -33,6 +34,7 @@ class Comparison:
 
 async def compare(root: Root, options: PlanOptions, tool: Tool) -> Comparison:
     """Raises if either tool fails to plan."""
+    _refuse_other_backend(root, tool)
     version = await tool.version()
     their_failure = None
     try:
@@ -94,6 +96,17 @@ def split_varying(
 
 def _has_value(data: object) -> bool:
     return data is not None and not isinstance(data, Gap)
+
+
+def _refuse_other_backend(root: Root, tool: Tool) -> None:
+    """trueup can use an environment's backend without `init`. The other tool knows only the recorded one."""
+    code = root.code
+    if root.backend != current_backend(code.folder.saved_backend, code.module.backend, code.scope):
+        raise error(
+            "The folder is set up for another backend",
+            f'{tool.name} would read another state. Run "{tool.name} init -reconfigure" with this '
+            "environment's -backend-config, and compare one environment at a time.",
+        )
 
 
 async def _our_plan(root: Root, options: PlanOptions, tool: Tool) -> TimedPlan:

@@ -66,7 +66,15 @@ class Tool:
         with tempfile.TemporaryDirectory(prefix="trueup-compare-") as scratch:
             saved, began = str(Path(scratch, "plan")), time.monotonic()
             # With -json, errors come unwrapped, so that a secret in one is still in one piece to be hidden.
-            words = ["plan", "-input=false", "-lock=false", "-json", *self.flags, f"-out={saved}"]
+            words = [
+                "plan",
+                "-input=false",
+                "-lock=false",
+                "-json",
+                *self._stated_flags(),
+                *self.flags,
+                f"-out={saved}",
+            ]
             await self._run(words, scratch)
             seconds = time.monotonic() - began
             shown = await self._run(["show", "-json", *self._key_flags(), saved], scratch)
@@ -82,6 +90,11 @@ class Tool:
             "path of Terraform or OpenTofu itself.",
         )
 
+    def _stated_flags(self) -> list[str]:
+        """The variables files that `trueup.hcl` gives the root's environment."""
+        flags, given = self.root.code.variable_flags, len(self.root.request.variable_flags)
+        return [f"-{kind}={text}" for kind, text in flags[: len(flags) - given]]
+
     def _key_flags(self) -> list[str]:
         """OpenTofu needs the variables again to decrypt its plan. Terraform's `show` takes none."""
         flags = self.root.code.variable_flags if self.root.module.encryption else ()
@@ -91,9 +104,8 @@ class Tool:
         workdir = self.root.workdir
         # The flags in these variables are among `flags` already.
         env = {name: text for name, text in workdir.env.items() if not name.startswith("TF_CLI_ARGS")}
-        env["TF_WORKSPACE"] = self.root.workspace
-        if self.root.request.chosen_workspace is None and not workdir.env.get("TF_WORKSPACE"):
-            del env["TF_WORKSPACE"]
+        if self.root.workspace != self.root.code.folder.selected_workspace:
+            env["TF_WORKSPACE"] = self.root.workspace
         chdir = [] if workdir.root == workdir.cwd else [f"-chdir={workdir.root}"]
         group = ProcessGroup(scratch)
         try:

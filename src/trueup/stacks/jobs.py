@@ -30,6 +30,8 @@ class Step(StrEnum):
     APPLY = "apply"
     DRIFT = "drift"
     ERRAND = "errand"
+    COMPARE = "compare"
+    """An errand for which no provider is installed, since that could change the lock file."""
     WATCH = "watch"
     """An errand that is run even if the root's modules or providers can't be installed."""
 

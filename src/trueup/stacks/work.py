@@ -110,7 +110,8 @@ class _Work:
                 if self.job.step is Step.INSPECT:
                     self._inspect(root)
                     return
-                ensure_providers(root)
+                if self.job.step is not Step.COMPARE:
+                    ensure_providers(root)
             except TrueupError as problem:
                 if self.job.step is not Step.WATCH:
                     raise

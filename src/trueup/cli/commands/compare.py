@@ -37,9 +37,6 @@ async def _compare(terminal: Terminal, args: Arguments) -> int:
     flags = [word for flag, words in args.typed if flag not in _KEPT_BACK for word in words]
     terminal.may_ask = False  # The other tool would not hear the answer.
     with open_root(terminal, args) as root:
-        # The other tool doesn't read trueup.hcl.
-        stated = root.code.environment.var_files if root.code.environment else ()
-        flags[:0] = (f"-var-file={file}" for file in stated)
         tool = Tool(name, find_program(name, root.workdir), root, flags, terminal.stop)
         terminal.notice(f"Planning with {name}, and then with trueup...\n")
         report = comparison_json(await compare(root, options, tool))

@@ -83,6 +83,8 @@ class DiagnosticCode(StrEnum):
     MODULE_DEPRECATION = "module_deprecation"
     """A warning that a module's author asks for, and that a user may turn off."""
     MODULE_SOURCE_CHANGED = "module_source_changed"
+    PROVIDER_NOT_INSTALLED = "provider_not_installed"
+    """A plain `init` would mend it."""
 
 
 @dataclass(frozen=True, slots=True)

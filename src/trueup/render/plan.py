@@ -1,4 +1,7 @@
-"""The printed plan. Its headings name Terraform, since review tools find their way by them."""
+"""The printed plan. Its headings name Terraform, since review tools find their way by them.
+
+`tests/cli/test_wrappers.py` lists the phrases that other programs match.
+"""
 
 from __future__ import annotations
 
@@ -17,6 +20,11 @@ from trueup.values.paths import Path
 UNDOES = "This plan undoes changes made by hand"
 
 _MOST_UNDONE = 50
+_ONLY_OUTPUTS = (
+    "\nYou can apply this plan to store these outputs in the state,\n"
+    "without changing any real infrastructure.\n"
+)
+"""Terratest looks for both ends of it, so it is never wrapped."""
 _LEGEND = {
     Action.CREATE: "create",
     Action.UPDATE: "update in-place",
@@ -90,9 +98,7 @@ def _sections(plan: Plan, style: Style) -> Iterator[str]:
             and not plan.invocations
             and all(change.action is Action.NOOP for change in changes)
         ):
-            yield _paragraph(
-                "Applying this plan saves these outputs in the state, and changes no real object.", style
-            )
+            yield _ONLY_OUTPUTS
     if plan.undoes:
         yield f'\n{UNDOES}. To see them, run "trueup drift".\n'
         yield from (f"  {one_line(name)}\n" for name in abridged(plan.undoes, _MOST_UNDONE))
@@ -108,7 +114,7 @@ def _drift(entries: list[str], refresh_only: bool, style: Style) -> Iterator[str
         "This is a refresh-only plan, so it undoes none of this. Apply it to record these values in the "
         "state. No real object will change."
         if refresh_only
-        else "Unless the configuration has changed in the same way, or lists these attributes in "
+        else "Unless you have made equivalent changes to your configuration, or listed these attributes in "
         "ignore_changes, the plan below may undo these changes or act on them.",
         style,
     )

@@ -203,13 +203,13 @@ class Code:
         """The root module alone, which needs nothing to be installed."""
         if "config" in vars(self):
             return self.config.module
-        return load_module(self.files, ".", lambda warning: None)
+        return load_module(self.files, self.request.code_folder, lambda warning: None)
 
     @cached_property
     def config(self) -> Config:
         locate = self._installed_modules() if self.snapshot is None else self.files.locate
-        queries = self.request.queries
-        return load_config(self.files, self.inputs, locate, self.warn, self.workspace, queries=queries)
+        folder, queries = self.request.code_folder, self.request.queries
+        return load_config(self.files, self.inputs, locate, self.warn, self.workspace, folder, queries)
 
     @cached_property
     def suite(self) -> Suite:

@@ -31,6 +31,8 @@ class RunRequest:
     """A backend for this command alone, in place of the one that `init` recorded."""
     allow_destroy: tuple[Target, ...] = ()
     """What may be deleted though its type is protected."""
+    code_folder: str = "."
+    """Where the root module's files are, from the folder that the run is in, as `import -config` says."""
     queries: bool = False
     """Whether `.tfquery.hcl` files are part of the configuration."""
     test_directory: str = "tests"

@@ -22,7 +22,8 @@ from trueup.state.setup.init import BackendOptions
 
 def _init(terminal: Terminal, args: Arguments) -> None:
     narrator = Narrator(terminal, args["json"])
-    migrate = args["migrate-state"] or args["force-copy"]
+    # With -reconfigure, -force-copy only approves the copy of a local state into the new backend.
+    migrate = args["migrate-state"] or (args["force-copy"] and not args["reconfigure"])
     args.refuse_together("migrate-state", "reconfigure")
     if args["from-module"]:
         from trueup.run.scaffold import copy_module

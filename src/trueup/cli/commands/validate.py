@@ -1,6 +1,8 @@
 """`trueup validate`."""
 
-from trueup.base.diagnostics import Diagnostic, Problems, Severity
+from dataclasses import replace
+
+from trueup.base.diagnostics import Diagnostic, DiagnosticCode, Problems, Severity
 from trueup.cli.command import Command
 from trueup.cli.flags import JSON_INTO, Arguments, switch
 from trueup.cli.options import JSON, TEST_DIRECTORY, VARIABLES, WARNINGS, open_root
@@ -17,7 +19,7 @@ async def _validate(terminal: Terminal, args: Arguments) -> int:
             from trueup.testing.runner import validate_suite
 
             await validate_suite(root, terminal.stop)
-    found = list(dict.fromkeys([*terminal.take_warnings(), *problems.diagnostics]))
+    found = list(dict.fromkeys([*terminal.take_warnings(), *map(_as_hooks_know_it, problems.diagnostics)]))
     if args["json"] or terminal.json_file:
         terminal.give_json(_verdict(found), indent=True)
     if not args["json"]:
@@ -26,6 +28,12 @@ async def _validate(terminal: Terminal, args: Arguments) -> int:
             caveat = ", but there were some validation warnings as shown above" if found else ""
             terminal.write(f"{terminal.paint('Success!', 'green')} The configuration is valid{caveat}.\n\n")
     return 1 if problems.diagnostics else 0
+
+
+def _as_hooks_know_it(diagnostic: Diagnostic) -> Diagnostic:
+    """pre-commit-terraform runs `init` again when it sees this summary."""
+    needs_init = diagnostic.code is DiagnosticCode.PROVIDER_NOT_INSTALLED
+    return replace(diagnostic, summary="Missing required provider") if needs_init else diagnostic
 
 
 def _verdict(found: list[Diagnostic]) -> dict[str, object]:

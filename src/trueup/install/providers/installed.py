@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Mapping
 
 from trueup.base.addresses import TERRAFORM_PROVIDER, ProviderSource
-from trueup.base.diagnostics import Diagnostic, Problems, error, warning
+from trueup.base.diagnostics import Diagnostic, DiagnosticCode, Problems, error, warning
 from trueup.base.workdir import Workdir
 from trueup.config.versions import Constraints, Version
 from trueup.install.cliconfig.config import CliConfig, load_cli_config
@@ -67,7 +67,8 @@ def _locked(config: CliConfig, source: ProviderSource, constraints: Constraints,
     trouble = "is not installed"
     if any(store.copies(store.top, source, version)):
         trouble = "is installed, but doesn't match any of the checksums in the dependency lock file"
-    raise error("Required plugins are not installed", f"{source.short} v{version} {trouble}. {RUN_INIT}")
+    detail = f"{source.short} v{version} {trouble}. {RUN_INIT}"
+    raise error("Required plugins are not installed", detail, code=DiagnosticCode.PROVIDER_NOT_INSTALLED)
 
 
 def _unlocked(config: CliConfig, source: ProviderSource, constraints: Constraints) -> Package:
@@ -79,4 +80,5 @@ def _unlocked(config: CliConfig, source: ProviderSource, constraints: Constraint
     raise error(
         "Inconsistent dependency lock file",
         f"Provider {source} is required by this configuration but no version is selected. {RUN_INIT}",
+        code=DiagnosticCode.PROVIDER_NOT_INSTALLED,
     )

@@ -159,3 +159,21 @@ def test_the_built_in_provider_serves_where_no_entry_can_be_made(user, publish):
     user.init()
     assert user.lock_file.read_text() == theirs
     assert any("no entry for hashicorp/random" in str(report) for report in user.reports)
+
+
+@pytest.mark.real_parts
+@pytest.mark.parametrize(("tool", "host"), [("tofu", TERRAFORM), ("terraform", TOFU)])
+def test_a_source_that_names_the_other_registry_is_locked_under_it(user, publish, tool, host):
+    publish("hashicorp/dns", "1.0.0")
+    user.lock_file.write_text(f'# This file is maintained automatically by "{tool} init".\n')
+    with user.lock_file.open("a") as file:
+        file.write("# Manual edits may be lost in future updates.\n")
+    required = f'dns = {{ source = "{host}/hashicorp/dns" }}'
+    (user.root / "main.tf").write_text(f"terraform {{\n required_providers {{\n {required}\n }}\n}}\n")
+    user.run("trueup", "init")
+    assert list(user.locks()) == [f"{host}/hashicorp/dns"]
+    ours = user.lock_file.read_text()
+    user.lock_file.unlink()
+    fresh_checkout(user)
+    user.run(tool, "init")
+    assert user.lock_file.read_text() == ours

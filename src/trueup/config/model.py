@@ -105,6 +105,8 @@ class ProviderRequirement:
     aliases: list[str] = field(default_factory=list)
     expressions: dict[str, Expr] = field(default_factory=dict)
     """`source` and `version`, where they use variables or locals. In a `Config` they are worked out."""
+    host: str = ""
+    """The one that `source` spells out, if any. In `source` itself the two public registries are one."""
 
 
 @dataclass(eq=False)

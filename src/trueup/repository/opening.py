@@ -17,6 +17,7 @@ from trueup.install.events import Fetching
 from trueup.install.providers.installed import installed_packages
 from trueup.repository.environments import Environment
 from trueup.repository.project import Checkout
+from trueup.run.hosts import hosts_of
 from trueup.run.plugins import state_requirements
 from trueup.run.request import RunRequest
 from trueup.run.root import Root
@@ -118,7 +119,8 @@ def ensure_providers(root: Root) -> None:
     with _alone(root):
         # A lock file loses what is not asked for, and the root's tests may need more.
         tested = install_modules(root.reread(), False, lambda news: None).requirements()
-        install_providers(root.workdir, needed | tested, InstallOptions(), lambda news: _report(root, news))
+        options = InstallOptions(hosts=hosts_of(root, root.config))
+        install_providers(root.workdir, needed | tested, options, lambda news: _report(root, news))
 
 
 def _report(root: Root, news: object) -> None:

@@ -12,6 +12,7 @@ from trueup.config.tests.suite import Suite
 from trueup.install.events import Report
 from trueup.install.modules.installer import ModuleInstaller
 from trueup.install.providers.installer import InstallOptions, install_providers
+from trueup.run.hosts import hosts_of, service_host
 from trueup.run.plugins import state_requirements
 from trueup.run.root import Root
 from trueup.state.format.model import State
@@ -51,12 +52,13 @@ def initialize(
     stage("providers")
     # Setting the backend up may have selected another workspace.
     requirements = state_requirements(_readable_state(root.reread().with_request(chosen_backend=backend)))
-    install_providers(root.workdir, requirements | suite.requirements(), options.install, report)
+    install = replace(options.install, hosts=hosts_of(root, suite.root))
+    install_providers(root.workdir, requirements | suite.requirements(), install, report)
     return True
 
 
 def install_modules(root: Root, upgrade: bool, report: Report) -> Suite:
-    installer = ModuleInstaller(root.workdir, upgrade, report)
+    installer = ModuleInstaller(root.workdir, upgrade, report, service_host(root))
     try:
         config = load_config(root.files, root.code.inputs, installer.locate, root.warn, root.workspace)
         return root.code.load_suite(config, installer.locate)

@@ -10,13 +10,15 @@ from trueup.config.versions import Constraints
 from trueup.install.cliconfig.config import Method
 from trueup.install.providers.catalog import DIRECT
 from trueup.install.providers.platforms import lock_providers, mirror_providers
+from trueup.install.registries.hosts import Hosts
+from trueup.run.hosts import hosts_of
 
 _PLATFORM = repeated("platform", "OS_ARCH", "Fetch for this platform, not this machine's. May be repeated.")
 
 
-def _requirements(terminal: Terminal, args: Arguments) -> dict[ProviderSource, Constraints]:
+def _requirements(terminal: Terminal, args: Arguments) -> tuple[dict[ProviderSource, Constraints], Hosts]:
     with open_root(terminal, args) as root:
-        return root.code.suite.requirements()
+        return root.code.suite.requirements(), hosts_of(root, root.config)
 
 
 def _lock(terminal: Terminal, args: Arguments) -> None:
@@ -28,9 +30,9 @@ def _lock(terminal: Terminal, args: Arguments) -> None:
     elif args["net-mirror"]:
         method = Method("network_mirror", args["net-mirror"])
     only = [ProviderSource.parse(operand) for operand in args.operands]
-    requirements = _requirements(terminal, args)
+    requirements, hosts = _requirements(terminal, args)
     changed = lock_providers(
-        terminal.workdir, requirements, args["platform"], Narrator(terminal), only, method
+        terminal.workdir, requirements, args["platform"], Narrator(terminal), only, method, hosts
     )
     outcome = (
         "has updated the lock file"
@@ -41,9 +43,11 @@ def _lock(terminal: Terminal, args: Arguments) -> None:
 
 
 def _mirror(terminal: Terminal, args: Arguments) -> None:
-    workdir, requirements = terminal.workdir, _requirements(terminal, args)
+    workdir, (requirements, hosts) = terminal.workdir, _requirements(terminal, args)
     top = workdir.root / args.operands[0]
-    mirror_providers(workdir, requirements, args["platform"], Narrator(terminal), top, args["lock-file"])
+    mirror_providers(
+        workdir, requirements, args["platform"], Narrator(terminal), top, args["lock-file"], hosts
+    )
 
 
 LOCK = Command(

@@ -109,12 +109,13 @@ def evaluated_requirement(
     requirement: ProviderRequirement, text_of: Callable[[Expr, str], str]
 ) -> ProviderRequirement:
     """The requirement with its expressions worked out. `text_of` takes one, and what errors call it."""
-    source, version = requirement.source, requirement.version
+    source, version, host = requirement.source, requirement.version, requirement.host
     if expr := requirement.expressions.get("source"):
-        source = _read_source(Literal(expr.span, string(text_of(expr, "provider source"))))
+        written = text_of(expr, "provider source")
+        source, host = _read_source(Literal(expr.span, string(written))), _spelled_host(written)
     if (expr := requirement.expressions.get("version")) and (text := text_of(expr, "provider version")):
         version = ", ".join(filter(None, (read_version(Literal(expr.span, string(text))), version)))
-    return replace(requirement, source=source, version=version)
+    return replace(requirement, source=source, version=version, host=host)
 
 
 def _read_requirement(attribute: Attribute) -> ProviderRequirement:
@@ -130,6 +131,7 @@ def _read_requirement(attribute: Attribute) -> ProviderRequirement:
                 requirement.expressions[argument] = item
             case "source":
                 requirement.source = _read_source(item)
+                requirement.host = _spelled_host(evaluate(item, None).data)
             case "version":
                 requirement.version = read_version(item)
             case "configuration_aliases":
@@ -141,6 +143,10 @@ def _read_requirement(attribute: Attribute) -> ProviderRequirement:
                 detail = f"A requirement can only have source, version and configuration_aliases.{hint}"
                 raise error("Invalid required_providers object", detail, key.span)
     return requirement
+
+
+def _spelled_host(source: str) -> str:
+    return source.partition("/")[0].lower() if source.count("/") == 2 else ""
 
 
 def _read_source(expr: Expr) -> ProviderSource:

@@ -30,3 +30,9 @@ def module_requirements(module: Module) -> dict[ProviderSource, Constraints]:
             listed.version
         )
     return required
+
+
+def spelled_hosts(config: Config) -> dict[ProviderSource, str]:
+    """The providers whose `source` names a host, with that host."""
+    listed = (one for found in config.walk() for one in found.module.required_providers.values())
+    return {requirement.source: requirement.host for requirement in listed if requirement.host}

@@ -46,7 +46,7 @@ class Fetcher:
         raise error("Too many redirects", f"{package} keeps pointing to another address.")
 
     def _fetch_hosted(self, package: RemotePackage, folder: Path) -> None:
-        token = self.web.config.token(package.token_of) if package.token_of else None
+        token = self.web.token(package.token_of) if package.token_of else None
         with scratch(folder.parent) as archive:
             url = with_query(package.url, package.query)
             self.web.download(url, archive, str(package), bearer(token) if token else {})

@@ -31,7 +31,10 @@ if TYPE_CHECKING:
 class ModuleInstaller:
     """Give `locate` to the loader, then call `save`, even if loading failed."""
 
-    def __init__(self, workdir: Workdir, upgrade: bool, report: Report) -> None:
+    def __init__(
+        self, workdir: Workdir, upgrade: bool, report: Report, service_host: str | None = None
+    ) -> None:
+        self.service_host = service_host
         self.workdir = workdir
         self.upgrade = upgrade
         self.report = report
@@ -125,7 +128,9 @@ class ModuleInstaller:
         from trueup.install.modules.fetch import Fetcher
         from trueup.install.registries.web import Web
 
-        self._fetcher = self._fetcher or Fetcher(Web(load_cli_config(self.workdir), self.report))
+        self._fetcher = self._fetcher or Fetcher(
+            Web(load_cli_config(self.workdir), self.report, self.service_host)
+        )
         return self._fetcher
 
 

@@ -47,24 +47,26 @@ class Keeper(NamedTuple):
     """The public registry that a new entry must name. None if the file leaves that open."""
     is_trueup: bool = True
     """Whether nothing shows that another tool uses the file."""
+    spelled: Mapping[ProviderSource, str] = {}
+    """The providers whose source names a registry, which then holds for either tool."""
 
     def address(self, source: ProviderSource) -> ProviderSource | None:
         """Where a new entry for this provider goes, unless that is open."""
         if source.host != DEFAULT_REGISTRY:
             return source
-        return source._replace(host=self.host) if self.host else None
+        return source._replace(host=self.spelled.get(source, self.host)) if self.host else None
 
 
-def read_keeper(workdir: Workdir, locks: Locks) -> Keeper:
+def read_keeper(
+    workdir: Workdir, locks: Locks, spelled: Mapping[ProviderSource, str] | None = None
+) -> Keeper:
     """The opening comment names the tool that wrote the file last. Without that, the entries tell."""
     signed = re.match(r'\W*This file is maintained automatically by "(\w+) init"', _read(workdir).text)
     tool = signed[1] if signed else None
     hosts = {address.host for address in locks}
-    by_entries = next((host for host in (DEFAULT_REGISTRY, OPENTOFU_REGISTRY) if host in hosts), None)
+    by_entries = state_registry(locks)[0] if hosts & {DEFAULT_REGISTRY, OPENTOFU_REGISTRY} else None
     by_tool = {"terraform": DEFAULT_REGISTRY, "tofu": OPENTOFU_REGISTRY}.get(tool or "")
-    # A comment can outlast a change of tools, if a script rewrote the entries.
-    host = by_tool if by_tool in hosts or not by_entries else by_entries
-    return Keeper(host, tool == "trueup" or not (tool or locks))
+    return Keeper(by_tool or by_entries, tool == "trueup" or not (tool or locks), spelled or {})
 
 
 def state_registry(locks: Locks) -> tuple[str, frozenset[ProviderSource]]:

@@ -36,11 +36,13 @@ class Catalog:
         report: Report,
         methods: Sequence[Method] | None = None,
         first_host: str | None = None,
+        service_host: str | None = None,
     ) -> None:
         """`methods` replaces those of the CLI configuration."""
         self.config = config
         self.report = report
         self.first_host = first_host or DEFAULT_REGISTRY
+        self._service_host = service_host
         self._methods = config.methods if methods is None else methods
         self._origins: dict[Method, Origin] = {}
 
@@ -63,14 +65,19 @@ class Catalog:
         return {version for answer in answers for version in answer}
 
     def newest(self, source: ProviderSource, constraints: Constraints) -> Version:
-        versions = self.versions(source, self.methods(source))
+        summary = "Failed to query available provider packages"  # Terratest tries again when it sees this.
+        try:
+            versions = self.versions(source, self.methods(source))
+        except TrueupError as problem:
+            cause = problem.diagnostics[0]
+            raise error(summary, f"{cause.summary}: {cause.detail}") from None
         if newest := constraints.newest(versions):
             return newest
         detail = f"{source.short} was not found. Check its source in required_providers."
         if versions:
             wanted = f'meets the constraint "{constraints}"' if constraints else "is a full release"
             detail = f"No version of {source.short} {wanted}. The newest on offer is {max(versions)}."
-        raise error("Failed to query available provider packages", f"{detail} {self._searched(source)}")
+        raise error(summary, f"{detail} {self._searched(source)}")
 
     def offers(self, source: ProviderSource, version: Version, platform: str) -> Iterator[Offer]:
         """At least one offer. Later places are asked only if the caller wants another."""
@@ -165,4 +172,4 @@ class Catalog:
     def _web(self) -> Web:
         from trueup.install.registries.web import Web
 
-        return Web(self.config, self.report)
+        return Web(self.config, self.report, self._service_host)

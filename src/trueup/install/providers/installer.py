@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
 
@@ -32,6 +32,7 @@ from trueup.install.providers.installed import builtin_package, override_warning
 from trueup.install.providers.stand_ins import StandIn, read_stand_ins, write_stand_ins
 from trueup.install.providers.store import PackageStore
 from trueup.install.providers.supplied import supplied_packages
+from trueup.install.registries.hosts import Hosts
 from trueup.providers.package import Package
 
 
@@ -42,6 +43,7 @@ class InstallOptions:
     """`-lockfile=readonly`."""
     plugin_dirs: Sequence[str] = ()
     """`-plugin-dir`: the only places to look, if any are given."""
+    hosts: Hosts = field(default_factory=Hosts)
 
 
 def install_providers(
@@ -60,8 +62,8 @@ def install_providers(
     methods = folder_methods(options.plugin_dirs) or None
     new: dict[ProviderSource, Entry] = {}
     problems = Problems()
-    keeper = read_keeper(workdir, old)
-    with Catalog(config, report, methods, keeper.host) as catalog:
+    keeper = read_keeper(workdir, old, options.hosts.spelled)
+    with Catalog(config, report, methods, keeper.host, options.hosts.service) as catalog:
         installer = _Installer(catalog, old, keeper, options)
         for source, constraints in sorted(requirements.items()):
             if source == TERRAFORM_PROVIDER:

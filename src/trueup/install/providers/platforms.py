@@ -29,6 +29,9 @@ from trueup.install.packages.staging import scratch, write_file
 from trueup.install.providers.catalog import DIRECT, Catalog
 from trueup.install.providers.folder_mirror import FolderMirror
 from trueup.install.providers.supplied import supplied_packages
+from trueup.install.registries.hosts import Hosts
+
+_NO_HOSTS = Hosts()
 
 
 def lock_providers(
@@ -38,6 +41,7 @@ def lock_providers(
     report: Report,
     only: Sequence[ProviderSource] = (),
     method: Method = DIRECT,
+    hosts: Hosts = _NO_HOSTS,
 ) -> bool:
     """Add each platform's checksums to the lock file, and say whether that changed it."""
     for source in set(only) - requirements.keys():
@@ -46,7 +50,7 @@ def lock_providers(
     new = dict(old)
     wanted = {source: requirements[source] for source in only or requirements}
     with disk_errors("Failed to lock providers"):
-        for source, _, offer, package in _packages(workdir, wanted, old, platforms, method, report):
+        for source, _, offer, package in _packages(workdir, wanted, old, platforms, method, report, hosts):
             entry = new.get(offer.address)
             kept = entry.hashes if entry and entry.version == offer.version else ()
             hashes = offer.vouched.union(kept, [package.h1])
@@ -63,11 +67,14 @@ def mirror_providers(
     report: Report,
     top: Path,
     use_lock_file: bool = True,
+    hosts: Hosts = _NO_HOSTS,
 ) -> None:
     """Add the packages to a folder that serves as a filesystem mirror and as a network mirror."""
     locks = read_locks(workdir) if use_lock_file else {}
     with disk_errors("Failed to write the mirror"):
-        for _, platform, offer, package in _packages(workdir, requirements, locks, platforms, DIRECT, report):
+        for _, platform, offer, package in _packages(
+            workdir, requirements, locks, platforms, DIRECT, report, hosts
+        ):
             assert package.archive, "a registry offers only archives"
             locked = locks.get(offer.address)
             # An h1: hash may be another platform's, but zh: hashes come as a whole release.
@@ -94,11 +101,12 @@ def _packages(
     platforms: Sequence[str],
     method: Method,
     report: Report,
+    hosts: Hosts,
 ) -> Iterator[tuple[ProviderSource, str, Offer, Unpacked]]:
     platforms = [check_platform(name) for name in dict.fromkeys(platforms)] or [current_platform()]
     supplied = supplied_packages(workdir, requirements, locks)
-    keeper = read_keeper(workdir, locks or read_locks(workdir))
-    with Catalog(load_cli_config(workdir), report, [method], keeper.host) as catalog:
+    keeper = read_keeper(workdir, locks or read_locks(workdir), hosts.spelled)
+    with Catalog(load_cli_config(workdir), report, [method], keeper.host, hosts.service) as catalog:
         for source in sorted(requirements.keys() - supplied.keys() - {TERRAFORM_PROVIDER}):
             constraints, entries = requirements[source], entries_for(locks, source)
             version = locked_version(source, entries, constraints) or catalog.newest(source, constraints)

@@ -32,6 +32,7 @@ from trueup.install.cliconfig.credentials import host_key
 from trueup.install.events import Report, Transfer
 from trueup.install.packages.archives import MAX_BYTES
 from trueup.install.packages.sources import without_secrets
+from trueup.install.registries.hosts import GENERIC_HOSTS
 from trueup.version import TERRAFORM_VERSION
 
 MAX_DOCUMENT = 32 << 20
@@ -80,7 +81,9 @@ class _Call(NamedTuple):
 
 
 class Web:
-    def __init__(self, config: CliConfig, report: Report) -> None:
+    def __init__(self, config: CliConfig, report: Report, service_host: str | None = None) -> None:
+        """`service_host` is what the generic hosts stand for."""
+        self._service_host = service_host
         self.config = config
         self.report = report
         self._http = HttpClient(config.workdir.env)
@@ -98,9 +101,23 @@ class Web:
 
     def ask(self, url: str, host: str) -> Reply:
         """Get a document from a service of `host`, with the user's token for that host."""
-        token = self.config.token(host)
+        token = self.token(host)
         headers = {"Accept": "application/json", "X-Terraform-Version": TERRAFORM_VERSION}
         return self.get(url, headers | (bearer(token) if token else {}))
+
+    def token(self, host: str) -> str | None:
+        return self.config.token(self._real_host(host))
+
+    def _real_host(self, host: str) -> str:
+        if host not in GENERIC_HOSTS or (host in self.config.services and not self._service_host):
+            return host
+        if self._service_host is None:
+            raise error(
+                "No host for this source",
+                f"{host} stands for the host of the root's cloud block or remote backend, and this root has "
+                "neither. Write the registry's own host in the source.",
+            )
+        return self._service_host
 
     def download(
         self,
@@ -129,7 +146,7 @@ class Web:
 
     def services(self, host: str) -> tuple[str, Mapping[str, Any]]:
         """The URL that the host's service addresses are relative to, and the services by ID."""
-        host = host_key(host)
+        host = host_key(self._real_host(host))
         url = f"https://{host}/.well-known/terraform.json"
         if host in self.config.services:
             return url, self.config.services[host]

@@ -1,9 +1,11 @@
 """Computed blocks, generated configuration and added functions, from the bytes that a plugin sends."""
 
 import asyncio
+from dataclasses import replace
 
 import pytest
 
+from tests.engine import cloud as engine
 from trueup.base.addresses import Mode, ProviderSource
 from trueup.base.diagnostics import TrueupError
 from trueup.engine.contract import plan_breaches
@@ -13,6 +15,7 @@ from trueup.providers.plugin import wire_pb2 as wire
 from trueup.providers.plugin.client import PluginProvider
 from trueup.providers.plugin.messages import encode_value
 from trueup.providers.plugin.schemas import read_schema
+from trueup.providers.protocol import Remote
 from trueup.values.types import STRING
 from trueup.values.value import list_of, null, object_of, string, unknown
 
@@ -76,3 +79,23 @@ def test_a_configured_plugin_can_add_functions():
     added = wire.Function(returns=wire.Returns(type=b'"string"'))
     provider = PluginProvider(Replies(wire.FunctionsReply(functions={"run": added})), schema_with(False))
     assert asyncio.run(provider.functions())["run"].returns is STRING
+
+
+@pytest.mark.parametrize("generates", [True, False])
+def test_an_import_is_written_as_its_provider_says(workdir, monkeypatch, generates):
+    class Generating(engine.Cloud):
+        async def import_object(self, type, id):
+            return [Remote(self.objects[id])]
+
+        async def generate_config(self, type, value):
+            return Remote(engine.changed(value, size=null(STRING)))
+
+    async def schema(pool, source, usual=engine._Pool.schema):
+        return replace(await usual(pool, source), generates_config=generates)
+
+    monkeypatch.setattr(engine._Pool, "schema", schema)
+    cloud, made = Generating(workdir), engine.thing("a", 'size = "default"')
+    cloud.run(made)
+    plan = cloud.plan_only(made + 'import {\n to = fake_thing.b\n id = "id-0"\n}', generate_config=True)
+    (text,) = plan.generated.values()
+    assert ('"default"' in text) is not generates

@@ -1,6 +1,7 @@
 """The adopt phase: trueup edits the whole repository, and the peer's plans say whether the edits hold."""
 
 import json
+from posixpath import normpath
 from typing import NamedTuple
 
 from benchmarks.drift.change import StepFailed
@@ -40,26 +41,28 @@ def adopt_in(layout, findings, folder):
 
 
 def _adopt(layout, findings, folder):
-    """One command takes all the drift. A second names the unmanaged objects, and the root that gets them."""
-    commands = {"drift": []}
+    """One command takes all the drift. A second adopts the unmanaged objects, in the root that gets them."""
+    commands = {"drift": (".", [])}
     if unmanaged := [finding for finding in findings["foundation"] if finding["kind"] == "unmanaged"]:
         types = sorted({finding["address"].split(".")[0] for finding in unmanaged})
-        commands["unmanaged"] = [
-            f"-environment={layout.estate.name}/prod/foundation",
-            *(f"-unmanaged-type={name}" for name in types),
-            *(finding["import"]["to"] for finding in unmanaged),
-        ]
+        commands["unmanaged"] = (
+            f"{layout.estate.name}/prod/foundation",
+            [
+                *(f"-unmanaged-type={name}" for name in types),
+                *(finding["import"]["to"] for finding in unmanaged),
+            ],
+        )
     adopted, reasons = {}, {}
-    for name, words in commands.items():
-        reply = layout.trueup("stack", "drift", "adopt", "-auto-approve", "-json", *words)
+    for name, (top, words) in commands.items():
+        reply = layout.trueup(f"-chdir={top}", "stack", "drift", "adopt", "-auto-approve", "-json", *words)
         (folder / f"{name}.log").write_text(reply.stdout + reply.stderr)
         if not reply.stdout.startswith("{"):
             raise StepFailed(f"trueup stack drift adopt gave no report:\n{reply.stderr[-3000:]}")
         document = json.loads(reply.stdout)
         (folder / f"{name}.diff").write_text(document["diff"])
-        layout.share(document["files"])
+        layout.share(normpath(f"{top}/{file}") for file in document["files"])
         for root in document["roots"]:
-            _, environment, layer = root["folder"].split("/")
+            _, environment, layer = normpath(f"{top}/{root['folder']}").split("/")
             if root["status"] != "done":
                 raise StepFailed(
                     f"trueup stack drift adopt failed in {root['name']}:\n{reply.stderr[-3000:]}"

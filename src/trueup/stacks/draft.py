@@ -18,7 +18,7 @@ from trueup.secrets.edits import masked_source
 from trueup.secrets.known import current
 
 _Masks = dict[tuple[str, str], str]
-"""How to show each line that has a secret, by its file and its text without spaces."""
+"""How to show each line that has a secret, by its file and its text, both with and without its spaces."""
 
 
 @dataclass(frozen=True)
@@ -38,7 +38,8 @@ class Proposal:
             name = from_top(rewrite.root, change.name, top)
             changes.append(change._replace(name=name))
             for text in change.before or "", change.after:
-                masks |= {(name, _bare(line)): shown for line, shown in _masked_lines(change.name, text)}
+                for line, shown in _masked_lines(change.name, text):
+                    masks[name, line] = masks[name, _bare(line)] = shown
         is_private = not changes or not Sharing(rewrite.root).readers(rewrite.overlay())
         return cls(author, tuple(sorted(changes)), masks, is_private)
 
@@ -80,7 +81,8 @@ class Draft:
         """It hides each line in which any of the environments that edit its file sees a secret."""
 
         def shown(name: str, text: str) -> str:
-            return "\n".join(self._masks.get((name, _bare(line)), line) for line in text.split("\n"))
+            masks, lines = self._masks, text.split("\n")
+            return "\n".join(masks.get((name, line), masks.get((name, _bare(line)), line)) for line in lines)
 
         return "".join(
             unified_diff(

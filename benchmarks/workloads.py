@@ -115,6 +115,7 @@ provider "vault" {{
 }}
 
 variable "edited" {{
+  type    = number
   default = -1
 }}
 

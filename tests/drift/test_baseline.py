@@ -361,3 +361,15 @@ def test_format_1_is_read_and_written(world):
     assert world.drift() == {f"sky_box.a.{path}": "changed" for path in changed} | {"sky_box.b": "deleted"}
     world.record.write_text(SAMPLE.read_text())
     assert world.drift() == {}, "it is the record of another state"
+
+
+def test_an_object_that_was_left_unread_is_not_taken_for_put_back(world):
+    refreshed(world)
+    world.write(box("a", "size = 1"))
+    with world.as_a_peer():
+        world.apply()
+    world.change("a.size", 2)
+    world.apply(minimal_refresh=True)
+    assert world.record.exists() and world.drift() == SIZE
+    world.apply()
+    assert not world.record.exists()

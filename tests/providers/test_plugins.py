@@ -26,6 +26,7 @@ from trueup.providers.plugin.link import Link
 from trueup.providers.plugin.log import PluginLog
 from trueup.providers.pool import ProviderPool
 from trueup.providers.protocol import RawObject
+from trueup.values.json import encode
 
 
 def with_env(workdir, **variables):
@@ -422,3 +423,40 @@ def test_a_go_plugin_is_spoken_to_over_tls(folder, plugin_mirror):
         output "year" { value = provider::time::rfc3339_parse(time_static.it.rfc3339).year }
     """)
     assert "year = 2031" in folder("apply -auto-approve", TF_CLI_CONFIG_FILE=str(folder.path / "rc")).out
+
+
+@pytest.mark.parametrize(
+    ("name", "type", "code"),
+    [
+        ("null", "null_resource", {"triggers": {"é": "<\n>"}}),
+        ("random", "random_shuffle", {"input": ["a", "b"]}),
+        ("local", "local_file", {"filename": "note", "content": "text"}),
+        ("time", "time_offset", {"offset_days": 1}),
+        ("tls", "tls_private_key", {"algorithm": "ED25519"}),
+    ],
+)
+def test_an_upgrade_is_left_out_only_where_it_would_change_nothing(workdir, plugin_mirror, name, type, code):
+    with driving(workdir, plugin(plugin_mirror, name)) as driver:
+        schema, link = driver.schema.types[Mode.MANAGED][type], driver.provider._link
+        exact = encode(driver.apply(type, code).value, schema.block.type)
+        before = link.calls_made
+        unasked = driver.run(driver.provider.upgrade(type, RawObject(schema.version, exact)))
+        assert link.calls_made == before
+        asked = driver.run(driver.provider.upgrade(type, RawObject(schema.version, exact + b" ")))
+        assert link.calls_made == before + 1 and asked == unasked
+
+
+@pytest.mark.parametrize(("objects", "setting"), [(10, "400"), (2500, "100")])
+def test_a_plugin_with_many_objects_collects_its_garbage_sooner(workdir, plugin_mirror, objects, setting):
+    null, seen = plugin(plugin_mirror, "null"), workdir.root / "seen"
+    text = f'#!/bin/sh\necho $GOGC > "{seen}"\nexec "{null.executable}"\n'
+    package = null._replace(executable=script(workdir.root / "wrapper", text))
+
+    async def start():
+        async with ProviderPool(workdir, {null.source: package}, None) as pool:
+            pool.prestart()
+            pool.prestart([ProviderConfig((), null.source)] * objects)
+            await pool.instance(null.source)
+
+    asyncio.run(start())
+    assert seen.read_text() == f"{setting}\n"

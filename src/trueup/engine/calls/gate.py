@@ -124,7 +124,7 @@ class Turn:
     async def __aenter__(self) -> Turn:
         if timed := self._run.pacing.timings:
             self._ready = asyncio.get_running_loop().time()
-        await self._place.take(self._step != "plan", self._step == "refresh")
+        await self._place.take(self._step)
         if timed:
             self._started = asyncio.get_running_loop().time()
         self._is_held = True
@@ -243,13 +243,18 @@ class Turn:
         # Some providers take any failure for an object that is gone.
         return partial(self._fairly, call, _is_gone)
 
-    async def _fairly(
+    def _fairly(
         self, call: Callable[[], Awaitable[T]], is_doubtful: Callable[[T], bool] | None = None
-    ) -> T:
+    ) -> Awaitable[T]:
         """Make a call that changes nothing. If it fails while the run may be wide, make it again narrow."""
         spare = self._run.pacing.spare
-        if spare is None:
-            return await call()
+        if spare is None or (self._lane.own_slots and self._step in ("plan", "refresh")):
+            return call()
+        return self._doubting(spare, call, is_doubtful)
+
+    async def _doubting(
+        self, spare: SparePlaces, call: Callable[[], Awaitable[T]], is_doubtful: Callable[[T], bool] | None
+    ) -> T:
         start = spare.now()
         try:
             reply = await call()

@@ -10,15 +10,16 @@ from functools import partial
 from typing import TYPE_CHECKING, NamedTuple
 
 from trueup.engine.calls.pace import Pace
+from trueup.engine.calls.retries import keeps_objects_in_state_only
+from trueup.engine.calls.tasks import Slots
 from trueup.engine.calls.widening import Refreshes, SparePlaces
-from trueup.engine.calls.width import NARROW, Width
+from trueup.engine.calls.width import NARROW, WIDEST, Width
 from trueup.engine.events import Listener, Notice
 from trueup.providers.protocol import Provider, Watched
 
 if TYPE_CHECKING:
     from trueup.base.addresses import ProviderConfig
     from trueup.config.settings.file import Limit
-    from trueup.engine.calls.tasks import Slots
     from trueup.engine.calls.timings import Timings
 
 
@@ -30,29 +31,37 @@ class Lane(NamedTuple):
     counts_itself: bool
     """The provider reports each request. If it doesn't, a call counts as one."""
     refreshes: Refreshes | None
-    """None if the user has fixed the width."""
+    """None if the user has fixed the width, or there is no API to learn it from."""
+    own_slots: Slots | None
+    """For a plan's calls to a plugin with no API behind it. It does more for its CPU with many in hand."""
 
 
 class Place:
     """All that one turn holds: a place in each limit, and a slot or else a spare place."""
 
-    __slots__ = ("_has_slot", "_is_spare", "_lane", "_limits_taken", "_refreshes", "_slots")
+    __slots__ = ("_has_slot", "_is_spare", "_lane", "_limits_taken", "_own_slots", "_refreshes", "_slots")
 
     def __init__(self, lane: Lane, slots: Slots) -> None:
         self._lane = lane
         self._slots = slots
         self._limits_taken = 0
         self._refreshes: Refreshes | None = None
+        self._own_slots: Slots | None = None
         self._has_slot = self._is_spare = False
 
-    async def take(self, paced: bool, may_be_spare: bool) -> None:
+    async def take(self, step: str) -> None:
         """Take all of it, or else nothing."""
-        lane, slots = self._lane, self._slots
+        lane, slots, paced = self._lane, self._slots, step != "plan"
         try:
             for limit in lane.limits:
                 await limit.acquire()
                 self._limits_taken += 1
-            if may_be_spare and lane.refreshes:
+            if lane.own_slots and step in ("plan", "refresh"):
+                await lane.own_slots.__aenter__()
+                self._own_slots = lane.own_slots
+                slots.refuse_if_closed()
+                return
+            if step == "refresh" and lane.refreshes:
                 self._is_spare = await lane.refreshes.enter()
                 self._refreshes = lane.refreshes
             if self._is_spare:
@@ -87,6 +96,8 @@ class Place:
     def leave(self) -> None:
         if self._has_slot:
             self._slots.release()
+        if self._own_slots:
+            self._own_slots.release()
         if self._refreshes:
             self._refreshes.leave(self._is_spare)
         if self._limits_taken:
@@ -108,6 +119,7 @@ class Pacing:
         self.timings: Timings | None = None
         self.spare = spare
         self._refreshes: dict[ProviderConfig, Refreshes] = {}
+        self._own_slots = Slots(WIDEST, asyncio.Event())
         self._emit = emit
         self._announced = False
         # Types go first, so that a call which waits for its type keeps no other type from the provider.
@@ -117,10 +129,17 @@ class Pacing:
     def lane(self, address: ProviderConfig, type: str, provider: Provider) -> Lane:
         pace = self.pace(address)
         limits = [held for limit, held in self._limits if _covers(limit, address, type)]
-        if self.spare and address not in self._refreshes:
-            self._refreshes[address] = Refreshes(self.spare, pace)
         counts_itself = isinstance(provider, Watched) and provider.watch(pace)
-        return Lane(pace, limits, counts_itself, self._refreshes.get(address))
+        if self.spare is None:
+            return Lane(pace, limits, counts_itself, None, None)
+        if keeps_objects_in_state_only(address.source):
+            # Only plugins are `Watched`. A provider in this process gains nothing by more calls at once.
+            return Lane(
+                pace, limits, counts_itself, None, self._own_slots if isinstance(provider, Watched) else None
+            )
+        if address not in self._refreshes:
+            self._refreshes[address] = Refreshes(self.spare, pace)
+        return Lane(pace, limits, counts_itself, self._refreshes[address], None)
 
     def narrowed(self) -> AbstractAsyncContextManager[None]:
         """Keeps the run narrow, for a call whose failure must not be the fault of a wide one."""

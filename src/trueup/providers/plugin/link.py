@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import asyncio
-from collections.abc import AsyncGenerator, Iterator
-from contextlib import aclosing, contextmanager, suppress
+from collections.abc import AsyncGenerator
+from contextlib import aclosing, suppress
 from typing import TypeVar
 
 from google.protobuf.message import DecodeError, Message
@@ -26,6 +26,21 @@ _FAILURES = (CallFailed, Disconnected, DecodeError)
 
 class Unsupported(TrueupError):
     """The plugin is older than the call."""
+
+
+class _Calling:
+    """Lasts for one call. It is a class because `contextmanager` showed in the profile of a large plan."""
+
+    __slots__ = ("_link", "_name")
+
+    def __init__(self, link: Link, name: str) -> None:
+        self._link, self._name = link, name
+
+    def __enter__(self) -> None:
+        self._link._calls_in_flight += 1
+
+    def __exit__(self, kind: object, problem: BaseException | None, traceback: object) -> None:
+        self._link._call_ended(self._name, problem)
 
 
 class Link:
@@ -62,17 +77,17 @@ class Link:
     async def call(self, name: str, request: Message, reply: type[Reply]) -> Reply:
         path = method_path(self.protocol, name)
         self.calls_made += 1
-        with self._calling(name):
+        with _Calling(self, name):
             return reply.FromString(await self._channel.call(path, request.SerializeToString()))
 
     def call_blocking(self, name: str, request: Message, reply: type[Reply]) -> Reply:
-        with self._calling(name):
+        with _Calling(self, name):
             path = method_path(self.protocol, name)
             return reply.FromString(self._channel.call_blocking(path, request.SerializeToString()))
 
     async def stream(self, name: str, request: Message, reply: type[Reply]) -> AsyncGenerator[Reply]:
         replies = self._channel.stream(method_path(self.protocol, name), request.SerializeToString())
-        with self._calling(name):
+        with _Calling(self, name):
             async with aclosing(replies):
                 async for data in replies:
                     yield reply.FromString(data)
@@ -116,18 +131,13 @@ class Link:
                 if self._process:
                     self._process.log.add(wire.Output.FromString(data).data)
 
-    @contextmanager
-    def _calling(self, name: str) -> Iterator[None]:
+    def _call_ended(self, name: str, problem: BaseException | None) -> None:
         """Explain a call's failure, and take the terminal back once no call can be asking on it."""
-        self._calls_in_flight += 1
         try:
-            yield
-        except _FAILURES as problem:
-            raise self._failure(name, problem) from None
-        except asyncio.CancelledError:
-            if self._process:
+            if isinstance(problem, _FAILURES):
+                raise self._failure(name, problem) from None
+            if self._process and isinstance(problem, asyncio.CancelledError):
                 self._process.was_interrupted = True
-            raise
         finally:
             self._calls_in_flight -= 1
             if self._process and not self._calls_in_flight:

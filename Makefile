@@ -19,7 +19,7 @@ test: .venv/.dev tools
 quick: lint
 	.venv/bin/pytest --numprocesses=logical --dist=worksteal -m "not real_parts and not slow" $(ARGS)
 
-# BENCH is speed, growth, throttling or drift. With no ARGS, its results replace those in docs/performance.md.
+# BENCH is speed, growth, shapes, http2, throttling or drift. With no ARGS, its results replace those in docs/performance.md.
 BENCH ?= speed
 bench: .venv/.dev .tools/terraformrc
 	.venv/bin/python -m benchmarks.$(BENCH) $(or $(ARGS),--write)

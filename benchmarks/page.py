@@ -10,6 +10,7 @@ from pathlib import Path
 from benchmarks.runs import TOOLS
 
 PAGE = Path(__file__).parent.parent / "docs" / "performance.md"
+README = PAGE.parent.parent / "README.md"
 
 
 def table(heading, rows, labels=1):
@@ -26,13 +27,13 @@ def conditions(tools):
     return f"Measured on {machine}, with {', '.join([f'Python {platform.python_version()}', *peers])}."
 
 
-def publish(name, text, write):
+def publish(name, text, write, page=PAGE):
     """Print the text. With `write`, it also replaces what the page has between this name's markers."""
     print(f"\n{text}")
     if write:
         opening, closing = f"<!-- {name} -->\n", f"<!-- /{name} -->\n"
-        before, rest = PAGE.read_text().split(opening)
-        PAGE.write_text(f"{before}{opening}{text}\n{closing}{rest.split(closing)[1]}")
+        before, rest = page.read_text().split(opening)
+        page.write_text(f"{before}{opening}{text}\n{closing}{rest.split(closing)[1]}")
 
 
 def _version(tool):

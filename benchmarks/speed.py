@@ -1,7 +1,7 @@
 """Times trueup beside Terraform and OpenTofu, with the same plugins. Run it with `make bench`."""
 
 from benchmarks.chart import chart
-from benchmarks.page import PAGE, conditions, publish, table
+from benchmarks.page import PAGE, README, conditions, publish, table
 from benchmarks.relay import relayed
 from benchmarks.runs import TOOLS, Root, hundreds, names_from, parser, roots
 from benchmarks.workloads import SIZED, WORKLOADS
@@ -9,6 +9,14 @@ from benchmarks.workloads import SIZED, WORKLOADS
 _TIMED_APPLY = "flat"
 _ROUND_TRIP = 0.2
 _RAISED = "-parallelism=100"
+_HEADLINES = {
+    "Planning 1,000 objects in an API that is 200 ms away": ["distant, plan"],
+    f"The same, if Terraform and OpenTofu are given `{_RAISED}`": ["distant, by hand"],
+    "The same after one edit, with trueup's `-minimal-refresh`": ["distant, edit"],
+    "Planning 44 AWS resources, on moto": ["estate, plan"],
+    "Planning 1,000 instances that call no API": ["flat, plan", "paired, plan", "modules, plan"],
+    "Creating 1,000 instances, with the journal on": ["flat, apply"],
+}
 _MOST_PLANS = 3
 _ENOUGH_SECONDS = 10
 """A plan is not repeated once it has had this long."""
@@ -68,6 +76,21 @@ def row(label, costs):
     ]
 
 
+def headlines(results):
+    """The README's table."""
+
+    def ratio(label):
+        ours, *peers = results[label].values()
+        return min(cost.wall for cost in peers) / ours.wall
+
+    rows = []
+    for work, labels in _HEADLINES.items():
+        span = dict.fromkeys(f"{each:.1f}×" for each in sorted(map(ratio, labels)))
+        least, *more = span
+        rows.append([work, f"{least}{f' to {more[-1]}' if more else ''} as fast"])
+    return table(["Work", "trueup is"], rows)
+
+
 def main():
     arguments = parser(__doc__)
     arguments.add_argument("--workloads", type=names_from(WORKLOADS), default=list(WORKLOADS))
@@ -87,6 +110,8 @@ def main():
     sizes = f"The sized workloads have {options.size:,} instances."
     picture = "![The wall times in the table, as bars](performance.svg)"
     publish("speed", f"{figures}\n\n{sizes} {conditions(options.tools)}\n\n{picture}", options.write)
+    if (options.workloads, options.tools, options.size) == (list(WORKLOADS), list(TOOLS), 1000):
+        publish("headlines", headlines(results), options.write, README)
     if options.write:
         walls = {label: {tool: cost.wall for tool, cost in costs.items()} for label, costs in results.items()}
         PAGE.with_suffix(".svg").write_text(chart(walls))

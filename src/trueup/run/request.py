@@ -44,3 +44,5 @@ class RunRequest:
     """The most calls at once. If none is given it is 10, and refreshes may go beyond that."""
     roots_at_once: int = 1
     """How many roots of a stack may be running, with this one."""
+    may_widen: bool = True
+    """If not, refreshes stay at 10 though no `parallelism` is given."""

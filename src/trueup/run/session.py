@@ -94,7 +94,7 @@ class Session:
     @cached_property
     def pacing(self) -> Pacing:
         request = self.root.request
-        spare = None if request.parallelism else SparePlaces(request.roots_at_once)
+        spare = SparePlaces(request.roots_at_once) if request.may_widen and not request.parallelism else None
         return Pacing(self.root.settings.limits, self.root.emit, spare)
 
     def run(self) -> Run:

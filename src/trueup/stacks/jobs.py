@@ -51,6 +51,7 @@ class Request:
     lock_timeout: float = 0.0
     parallelism: int | None = None
     roots_at_once: int = 1
+    may_widen: bool = True
     will_apply: bool = False
     """Whether what would stop an apply is an error in a plan, and not a warning."""
     saves: bool = False
@@ -80,6 +81,7 @@ class Request:
             lock_timeout=self.lock_timeout,
             parallelism=self.parallelism,
             roots_at_once=self.roots_at_once,
+            may_widen=self.may_widen,
         )
 
 

@@ -9,7 +9,6 @@ from dataclasses import dataclass, field, replace
 from typing import Protocol
 
 from trueup.base.diagnostics import TrueupError, error, suggestion
-from trueup.engine.calls.width import NARROW
 from trueup.render.tally import Tally
 from trueup.repository.environments import Environment
 from trueup.stacks.jobs import Errand, Job, Outcome, Request, Step, Workers
@@ -215,10 +214,9 @@ class Stack:
     def _job(self, step: Step, name: str) -> Job:
         known = self.inspected.get(name)
         roots = min(len(self.order.after), self.workers.capacity or len(self.order.after))
-        request = replace(self.request, roots_at_once=max(roots, 1))
-        if step is Step.APPLY and roots > 1:
-            # A write can't be made again, so none may fail because another root's refreshes were wide.
-            request = replace(request, parallelism=request.parallelism or NARROW)
+        # A write can't be made again, so none may fail because another root's refreshes were wide.
+        may_widen = step is not Step.APPLY or roots <= 1
+        request = replace(self.request, roots_at_once=max(roots, 1), may_widen=may_widen)
         return Job(step, self.units[name], request, known.outcome.identity if known else None)
 
     async def _run(self, job: Job) -> Outcome:

@@ -2,6 +2,7 @@
 
 import asyncio
 import random
+from types import SimpleNamespace
 
 import pytest
 
@@ -9,6 +10,9 @@ from tests.engine.calls.weather import Bucket, Retrying, Weather, now, things
 from trueup.base.diagnostics import TrueupError, error
 from trueup.engine.calls.width import WIDEST
 from trueup.providers.protocol import Remote
+from trueup.stacks.jobs import Request, Step
+from trueup.stacks.order import Order
+from trueup.stacks.stack import Stack
 from trueup.values.value import null
 
 ROUND_TRIP = 0.2
@@ -192,3 +196,20 @@ def test_a_throttled_provider_stays_narrow(workdir):
     cloud.bucket = Bucket(10)
     cloud.go(things(60), applying=False, parallelism=None)
     assert cloud.most_running == 10
+
+
+@pytest.mark.parametrize(
+    ("step", "units", "expected"),
+    [
+        (Step.PLAN, 9, (4, True)),
+        (Step.DRIFT, 2, (2, True)),
+        (Step.APPLY, 2, (2, False)),
+        (Step.APPLY, 1, (1, True)),
+    ],
+)
+def test_a_stack_shares_the_width_and_stays_narrow_beside_writes(step, units, expected):
+    names = [f"root{number}" for number in range(units)]
+    stack = Stack(Request(), SimpleNamespace(capacity=4), None, None, dict.fromkeys(names))
+    stack.order = Order(dict.fromkeys(names, ()))
+    asked = stack._job(step, "root0").request.for_roots
+    assert (asked.roots_at_once, asked.may_widen) == expected and asked.parallelism is None

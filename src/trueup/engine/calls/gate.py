@@ -16,7 +16,7 @@ from typing import Protocol, TypeVar
 from trueup.base.addresses import Instance, Mode, ObjectAddress, ProviderConfig, ProviderSource
 from trueup.base.diagnostics import Diagnostic, TrueupError, error
 from trueup.engine.calls.pacing import Lane, Place
-from trueup.engine.calls.retries import RetriedRun, Retries, pause
+from trueup.engine.calls.retries import RetriedRun, Retries, keeps_objects_in_state_only, pause
 from trueup.engine.calls.tasks import Slots
 from trueup.engine.calls.widening import SparePlaces
 from trueup.providers.protocol import Applied, Lease, Listed, Planned, Provider, RawObject, Remote
@@ -80,7 +80,8 @@ class Gate:
         type = about if isinstance(about, str) else about.resource.type
         lane = self._lanes.get((connection, type))
         if lane is None:
-            lane = self._run.pacing.lane(connection.address, type, connection._provider)
+            has_api = not keeps_objects_in_state_only(connection.address.source)
+            lane = self._run.pacing.lane(connection.address, type, connection._provider, has_api)
             self._lanes[connection, type] = lane
         return Turn(self._run, Place(lane, self.slots), lane, connection, type, about, step, needs)
 

@@ -10,7 +10,6 @@ from functools import partial
 from typing import TYPE_CHECKING, NamedTuple
 
 from trueup.engine.calls.pace import Pace
-from trueup.engine.calls.retries import keeps_objects_in_state_only
 from trueup.engine.calls.tasks import Slots
 from trueup.engine.calls.widening import Refreshes, SparePlaces
 from trueup.engine.calls.width import NARROW, WIDEST, Width
@@ -126,13 +125,13 @@ class Pacing:
         ordered = sorted(limits, key=lambda limit: limit.type is None)
         self._limits = [(limit, asyncio.Semaphore(limit.concurrency)) for limit in ordered]
 
-    def lane(self, address: ProviderConfig, type: str, provider: Provider) -> Lane:
+    def lane(self, address: ProviderConfig, type: str, provider: Provider, has_api: bool) -> Lane:
         pace = self.pace(address)
         limits = [held for limit, held in self._limits if _covers(limit, address, type)]
         counts_itself = isinstance(provider, Watched) and provider.watch(pace)
         if self.spare is None:
             return Lane(pace, limits, counts_itself, None, None)
-        if keeps_objects_in_state_only(address.source):
+        if not has_api:
             # Only plugins are `Watched`. A provider in this process gains nothing by more calls at once.
             return Lane(
                 pace, limits, counts_itself, None, self._own_slots if isinstance(provider, Watched) else None

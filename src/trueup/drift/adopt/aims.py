@@ -23,7 +23,7 @@ def goal_lists(seen: Observation, finding: Finding) -> list[list[Goal]]:
     if reason := pinning_reason(seen.knowledge, finding):
         raise NotAdoptable(reason)
     config, keys = seen.subject.config, path_keys(finding.path or ())
-    if described := description(seen.knowledge, finding):
+    if described := description(seen.knowledge, finding, seen.live):
         for name in (place[:1] for place in described.places):
             written, stored = part_at(config, name), part_at(seen.state, name)
             if not written.is_wholly_known or not alike(written, stored):

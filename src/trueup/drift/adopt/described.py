@@ -156,18 +156,21 @@ class Layered:
         return merged
 
 
-def description(knowledge: Knowledge, finding: Finding) -> Mirrored | Layered | None:
+def description(knowledge: Knowledge, finding: Finding, live: Value) -> Mirrored | Layered | None:
     """How the code describes what a finding is about, if that is in other attributes than the finding's."""
     type, keys = finding.address.resource.type, path_keys(finding.path or ())
     if keys and (argument := knowledge.mirrors.get(type, {}).get(str(keys[0]))):
+        # A map goes with its last key. Left empty, it would differ from the server's null for ever.
+        while len(keys) > 2 and part_at(live, keys[:-1]).is_null:
+            keys = keys[:-1]
         return Mirrored(finding, knowledge, (argument, *keys[1:]))
     layers = knowledge.layers.get(type)
     return Layered(finding, layers) if layers and keys == layers.shown else None
 
 
 def description_in(trial: Trial, finding: Finding) -> Mirrored | Layered | None:
-    subject = trial.subjects.get(finding.address)
-    return description(knowledge_of(subject.node.provider.node.address.source), finding) if subject else None
+    change = trial.changes.get(ObjectAddress(finding.address))
+    return description(knowledge_of(change.provider.source), finding, change.before) if change else None
 
 
 def edited_arguments(trial: Trial, findings: Iterable[Finding]) -> dict[Instance, dict[str, Value]]:

@@ -27,6 +27,8 @@ _NAMES_A_PLACE = re.compile(
 )
 """A reference that says where or what this is. It is no setting, so it is never changed to pick an entry."""
 _ENVIRONMENT = re.compile(r"dev(elopment)?|test|qa|uat|stag(e|ing)|(pre)?prod(uction)?|sandbox")
+_IS_ENVIRONMENT = re.compile(rf"\.(is_)?({_ENVIRONMENT.pattern})$")
+_ASKS_WHERE = "The condition asks which environment or instance this is."
 _GRADE = re.compile(r"nano|micro|tiny|x*(small|large)|medium|big|huge|low|high|basic|standard|premium")
 _CANDIDATES_OF_A_SWITCH = 50
 
@@ -77,15 +79,21 @@ def follow_condition(walker: Walker, at: WalkPosition, wanted: Value) -> Iterato
                 for side in (expr.right, expr.left)
                 if text_of(walker.evaluator.value(side, at.context)) != text_of(wanted)
             ]
+            if not sides:  # It is as wanted already, as when only its source is asked for.
+                yield at.dead_end(expr.operator, f"The value is computed by the operator {expr.operator}.")
             is_either = expr.operator == ("&&" if wanted is FALSE else "||")
             yield from chain(*sides) if is_either else together(sides)
         case tree.Binary(right=tree.Literal(value=value)) if expr.operator == (
             "!=" if wanted is FALSE else "=="
         ):
             if _says_where(walker, at.to(expr.left)) or _ENVIRONMENT.fullmatch(text_of(value) or ""):
-                yield at.dead_end(expr.operator, "The condition asks which environment or instance this is.")
+                yield at.dead_end(expr.operator, _ASKS_WHERE)
             else:
                 yield from walker.follow(at.to(expr.left, Goal((), NULL if value.is_null else value)))
+        case tree.Unary() | tree.Binary():
+            yield at.dead_end(expr.operator, f"The value is computed by the operator {expr.operator}.")
+        case tree.Reference() if _IS_ENVIRONMENT.search(expr.span.text):
+            yield at.dead_end(expr.span.text, _ASKS_WHERE)
         case _:
             yield from walker.follow(at.to(expr, Goal((), wanted)))
 
@@ -136,7 +144,8 @@ def _says_where(walker: Walker, at: WalkPosition) -> bool:
             or text_of(value) == str(binding.step)
             or reference.span.text.endswith(".key")
         )
-        if is_loop_key or reference.root == "count" or _NAMES_A_PLACE.search(reference.span.text):
+        is_named = _NAMES_A_PLACE.search(reference.span.text) and not _GRADE.fullmatch(text_of(value) or "")
+        if is_loop_key or is_named or reference.root == "count":
             return True
     return False
 

@@ -25,11 +25,14 @@ def follow_concat(walker: Walker, at: WalkPosition, call: tree.Call) -> Iterator
 
 
 def follow_flatten(walker: Walker, at: WalkPosition, call: tree.Call) -> Iterator[EditCandidate]:
-    """Only for a written list of flat lists, which is `concat` by another name."""
-    if isinstance(lists := call.arguments[0], tree.TupleExpr):
-        values = [walker.evaluator.value(item, at.context) for item in lists.items]
-        if not any(item.type.is_sequence for value in values for item in parts(value).values()):
-            yield from _follow_joined(walker, at, lists.items)
+    """Only for a written list of flat lists, which is `concat` by another name, or of single things."""
+    if not isinstance(lists := call.arguments[0], tree.TupleExpr):
+        return
+    values = [walker.evaluator.value(item, at.context) for item in lists.items]
+    if not any(value.type.is_sequence for value in values):
+        yield from walker.follow(at.to(lists))
+    elif not any(item.type.is_sequence for value in values for item in parts(value).values()):
+        yield from _follow_joined(walker, at, lists.items)
 
 
 def follow_sifted(walker: Walker, at: WalkPosition, call: tree.Call) -> Iterator[EditCandidate]:

@@ -58,7 +58,7 @@ from trueup.hcl.writing.edit import item_value
 from trueup.hcl.writing.layout import read_words
 from trueup.values.paths import parts
 from trueup.values.types import STRING, Kind
-from trueup.values.value import ANYTHING, FALSE, Value, string
+from trueup.values.value import ANYTHING, FALSE, TRUE, Value, string
 
 if TYPE_CHECKING:
     from trueup.editing.origins.terragrunt import UnitWalk
@@ -133,6 +133,8 @@ class Tracer:
                 yield from self._for(at, expr)
             case tree.Call():
                 yield from self._call(at, expr)
+            case tree.Unary() | tree.Binary() if not at.goal.path and at.goal.value in (TRUE, FALSE):
+                yield from self.falsify(at, TRUE if at.goal.value == TRUE else FALSE)
             case tree.Unary() | tree.Binary():
                 yield at.dead_end(expr.operator, f"The value is computed by the operator {expr.operator}.")
             case _:

@@ -255,7 +255,9 @@ class _Splicer:
                 return self._edit(start, node.end, f" {anchor}".rstrip() + _indented(code, margin))
             data = _plain(value, True, style)
         elif lead and not in_flow and node.start < node.end:
-            margin = self._newline + " " * self._column(self._dash(node))
+            margin = self._newline + " " * max(
+                self._column(node.start) - len("- "), self._column(self._dash(node))
+            )
             return self._edit(node.start, node.end, anchor + _indented(_dump([data])[2:], margin))
         else:
             data = _plain(value, True, style)

@@ -58,6 +58,7 @@ AWS = Knowledge(
         "aws_network_interface.attachment",
         "aws_dynamodb_table.warm_throughput*",
     ),
+    consequences={"aws_dynamodb_table.point_in_time_recovery*.enabled": ("*.recovery_period_in_days",)},
     renderings={"aws_iam_policy_document": POLICY_DOCUMENT},
     picked=(
         "aws_instance.ipv6_address*",
@@ -65,6 +66,7 @@ AWS = Knowledge(
         "aws_network_interface.private_ip*",
         "aws_lambda_function.s3_object_version",
         "aws_launch_template.default_version",
+        "aws_secretsmanager_secret_version.version_stages",
     ),
     delegated=(
         "aws_autoscaling_group.desired_capacity",

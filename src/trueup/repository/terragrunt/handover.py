@@ -85,7 +85,8 @@ async def handed_over(
             if ending.done():
                 raise _failure(f"Terragrunt did not run {words[0]}", printed)
             with suppress(ProcessLookupError):
-                process.send_signal(signal.SIGINT)
+                # As from a terminal, so that a hook gets it at once.
+                os.killpg(process.pid, signal.SIGINT)
             await finish("Interrupted.")
             raise error("Interrupted")
         folder, variables, arguments = json.loads(calling.result())
@@ -109,7 +110,7 @@ async def _follow(
     assert process.stdout
     is_in_error = False
     async for data in process.stdout:
-        if line := data.decode(errors="replace").rstrip():
+        if line := data.decode(errors="replace").rstrip().lstrip("\r"):
             printed.append(_LEVEL.sub("", line))
             is_in_error = line.startswith("ERRO[") or (is_in_error and line[0] in " *")
             if not (is_in_error or line in answered):

@@ -1,11 +1,12 @@
 """Answers in code that other environments share: the nearer edit, or a refusal that names them."""
 
+import zipfile
 from functools import partial
 
 import pytest
 
 from tests.drift.estate import Estate
-from tests.drift.world import box, reasons
+from tests.drift.world import REQUIRED, box, reasons
 from trueup.drift.adopt.answers import plan_adopt, plan_ignore
 from trueup.drift.adopt.sparing import SharingTerms
 from trueup.drift.advising import check_drift
@@ -64,12 +65,13 @@ def test_a_literal_in_a_shared_module_becomes_a_variable_that_each_root_can_set(
         ('tags = { A = "a" }', ("a.tags.A", "b"), "{ A = var.a_tags_a }", 'a_tags_a = "b"'),
         ("tags = { A = path.module }", ("a.tags.B", "b"), "}, var.a_extra_tags)", '{ B = "b" }'),
         ('tags = { A = "a", B = "b" }', ("a.tags.B",), "tags = var.a_tags", 'a_tags = { A = "a" }'),
+        ("ports = [1]", ("a.ports.0", 3), "ports = var.a_ports", "a_ports = [3]"),
         ("ports = [1, 2]", ("a.ports.+", 3), "ports = var.a_ports", "a_ports = [1, 2, 3]"),
         ('groups = toset(["x", "y"])', ("a.groups", ["x"]), "toset(var.a_groups)", 'a_groups = ["x"]'),
         ("disk {\n    size = 1\n  }", ("a.disk.0.size", 2), "size = var.a_disk_size", "a_disk_size = 2"),
         ("groups = [path.root]", ("a.groups.+", "x"), "concat([path.root], var.a_extra_groups)", '= ["x"]'),
         ("size = 1", ("a.disk.+", {"size": 2, "kind": None}), "size = disk.value.size", "[{ size = 2 }]"),
-        ("note = <<-E\n    a\n  E", ("a.note", "b\n"), "note = var.a_note", 'a_note = "b\\n"'),
+        ("note = <<-E\n    a\n  E", ("a.note", "b\n"), "note = var.a_note", "a_note = <<-E\n"),
         ("count = 1", ("a",), "count = var.a_count", "a_count = 0"),
         ('for_each = toset(["k"])', ("a",), "toset(var.a_keys)", "a_keys = []"),
     ],
@@ -122,10 +124,32 @@ def test_one_instance_with_an_object_of_settings_gets_an_optional_attribute(tmp_
     dev.change("x.size", 2)
     assert adopted(estate, dev, prod) == {
         "app/main.tf": module.replace("size = 1", "size = each.value.size").replace(
-            "string }", "string, size = optional(number, 1) }"
+            "{ note = string }", "{\n    note = string\n    size = optional(number, 1)\n  }"
         ),
         "dev/main.tf": call.replace('"x" }', '"x", size = 2 }'),
     }
+
+
+def test_new_variables_are_written_as_their_neighbours_are(tmp_path):
+    call = CALL.replace("\n}", '\n  boxes  = { x = { note = "x" } }\n}')
+    module = 'variable "boxes" { type = map(object({ note = string })) }\n\n# The boxes.\n'
+    module += keyed("a", "var.boxes", "size = 1") + box("b", 'groups = ["g"]')
+    estate, dev, prod = two_roots(tmp_path, module, **{"dev/main.tf": call, "prod/main.tf": call})
+    for change in ("x.size", 2), ("x.on", True), ("b.groups.+", "h"):
+        dev.change(*change)
+    assert adopted(estate, dev, prod)["app/main.tf"].partition("# The boxes.")[0] == (
+        'variable "boxes" {\n  type = map(object({\n    note = string\n    on   = optional(bool)\n'
+        "    size = optional(number, 1)\n  }))\n}\n\n"
+        'variable "b_groups" {\n  type    = list(string)\n  default = ["g"]\n}\n\n'
+    )
+
+
+def test_one_instance_can_lose_an_element_that_the_others_keep_by_reference(tmp_path):
+    module = box("group") + keyed("a", 'toset(["x", "y"])', "groups = [sky_box.group.id]")
+    estate, dev, prod = two_roots(tmp_path, module)
+    dev.change("x.groups", [])
+    changed = adopted(estate, dev, prod)
+    assert "lookup(var.a_groups_overrides, each.key, [sky_box.group.id])" in changed["app/main.tf"]
 
 
 def test_one_instance_of_a_shared_call_gets_its_value_from_a_map(tmp_path):
@@ -235,3 +259,17 @@ def test_an_adopt_is_advised_only_where_it_would_spare_the_others(tmp_path):
     first, second = dev.run(check_drift).findings
     assert (first.advice, second.advice) == (Advice.ADOPT, Advice.REVERT)
     assert "in prod it changes module.app.sky_box.b.disk" in second.obstacles[Advice.ADOPT]
+
+
+def test_an_argument_of_a_downloaded_module_keeps_that_module_s_default_elsewhere(tmp_path):
+    with zipfile.ZipFile(tmp_path / "box.zip", "w") as package:
+        package.writestr(
+            "main.tf", REQUIRED + 'variable "size" {\n  default = 1\n}\n' + box("a", "size = var.size")
+        )
+    (tmp_path / "repository").mkdir()
+    estate, dev, prod = two_roots(
+        tmp_path / "repository", f'module "box" {{\n  source = "{tmp_path}/box.zip"\n}}\n'
+    )
+    dev.change("a.size", 2)
+    changed = adopted(estate, dev, prod)
+    assert "= var.box_size" in changed["app/main.tf"] and "default     = 1" in changed["app/variables.tf"]

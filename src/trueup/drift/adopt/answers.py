@@ -129,7 +129,7 @@ async def foresee_refusals(
     ignored = [
         finding for finding in findings if finding.advice is Advice.IGNORE and not needs_rule(survey, finding)
     ]
-    screen = Screen(session.root, tracer, _STRICT)
+    screen = Screen(session.root, survey, tracer, _STRICT)
     adopting = await _queues(
         runner.survey, screen, rewrite, adopted, await _ways_to_adopt(runner, tracer, Families([]), _STRICT)
     )
@@ -254,7 +254,7 @@ async def _amend(
 ) -> Amendment:
     root = runner.session.root
     amendment = Amendment(runner.survey, Rewrite(root))
-    screen = Screen(root, tracer, terms)
+    screen = Screen(root, runner.survey, tracer, terms)
     queues = await _queues(runner.survey, screen, amendment.rewrite, findings, ways)
     if any(queue.candidates for queue in queues):
         original = await _plan_unedited(runner)

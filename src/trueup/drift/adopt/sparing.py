@@ -8,6 +8,7 @@ from functools import cache, partial
 from itertools import chain, islice
 
 from trueup.drift.adopt.candidate_queue import CandidateQueue, grouped
+from trueup.drift.survey import Survey
 from trueup.editing.nearer.candidates import Nearer
 from trueup.editing.nearer.places import Moved
 from trueup.editing.origins.edits import CodeEdit
@@ -38,8 +39,9 @@ class SharingTerms:
 class Screen:
     """Turns away the candidates that would change another environment, and offers nearer ones for them."""
 
-    def __init__(self, root: Root, tracer: Tracer, terms: SharingTerms) -> None:
-        self.sharing = Sharing(root, terms.exempt)
+    def __init__(self, root: Root, survey: Survey, tracer: Tracer, terms: SharingTerms) -> None:
+        schemas = {address.resource.type: seen.schema.block for address, seen in survey.observations.items()}
+        self.sharing = Sharing(root, terms.exempt, schemas)
         self._root = root
         self._allows_shared = terms.allow_shared
         self._nearer = Nearer(root, tracer)

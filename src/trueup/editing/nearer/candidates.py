@@ -19,7 +19,7 @@ from trueup.editing.nearer.places import (
     InCode,
     InSetting,
     Moved,
-    OptionalAttribute,
+    OptionalAttributes,
     Shared,
     Slot,
     Use,
@@ -102,8 +102,12 @@ class Nearer:
     def new_variables(self, candidate: EditCandidate, subject: Subject) -> Iterator[EditCandidate]:
         """For an edit to a literal: a variable in its place. `subject` is the object that is to change."""
         own = list(map(as_count, candidate.edits))
-        sites = set(map(self._site, own))
-        if len(sites) > 1 or not (site := sites.pop()) or not (literal := literal_at(site, own)):
+        sites = {site and site.with_its_list for site in map(self._site, own)}
+        if (
+            len(sites) > 1
+            or not (site := sites.pop())
+            or not (literal := literal_at(site, own, _is_converted(site, subject)))
+        ):
             return
         trail = (*candidate.trail, Hop(literal.block.header, "a new variable"))
         configs, path = self._loading(site.file), subject.address.block.module
@@ -111,6 +115,8 @@ class Nearer:
             instance = None
             if len(site.enclosing) > 1 or site.argument not in ("count", "for_each"):
                 instance = _instance_of(literal.block, config, subject)
+            if literal.needs_instance and not instance:
+                continue
             need = _Need(config, literal.slot, literal.shape, literal.names(config.module), instance)
             yield from (EditCandidate(trail, made) for made in self._ways(literal, need, subject))
 
@@ -131,12 +137,11 @@ class Nearer:
         # Terragrunt passes every input, also those that the module has no variable for yet.
         passed = [name.removeprefix("TF_VAR_") for name in self._root.workdir.env]
         name = self._name(config.folder, slot, names, [*config.module.variables, *passed, *_RESERVED])
-        description = quote(f"{literal.description}{', by key' if keys else ''}.")
-        lines = (
-            f"description = {description}",
-            f"type = {shape.type}",
-            f"default = {shape.written or shape.default}",
-        )
+        lines: tuple[str, ...] = f"type = {shape.type}", f"default = {shape.written or shape.default}"
+        neighbours = config.module.variables.values()
+        if not neighbours or any(variable.description for variable in neighbours):
+            description = f"{literal.description}{', by key' if keys else ''}."
+            lines = (f"description = {quote(description)}", *lines)
         declaration = Declaration(self._file_for_variables(config, slot.span.source.name), name, lines)
         made = (*need.made, declaration, Use(slot, f"{before}var.{name}{after}"))
         if config.call and config.parent:
@@ -159,7 +164,7 @@ class Nearer:
         instance, shape = need.instance, need.shape
         for_each = instance and instance.repetition.for_each
         if (
-            not (instance and for_each and (node := _object_type(for_each, need.config)))
+            not (instance and for_each and (typed := _object_type(for_each, need.config)))
             or shape.type == "any"
         ):
             return
@@ -169,23 +174,22 @@ class Nearer:
             )
         except ValueError:
             return
-        taken = [str(key.data) for key in (constant(key) for key, _ in node.items) if key]
+        taken = [str(key.data) for key in (constant(key) for key, _ in typed.node.items) if key]
         names = [need.slot.name] if need.made else [literal.own_name]
-        name = self._name(node.span, need.slot, [*names, *need.names], taken)
+        name = self._name(typed.span, need.slot, [*names, *need.names], taken)
         code = (
             f"optional({shape.type})"
             if shape.default == "null"
             else f"optional({shape.type}, {shape.default})"
         )
-        made = (
-            *need.made,
-            OptionalAttribute(node.span, node, name, code),
-            Use(need.slot, f"each.value.{name}"),
-        )
+        made = [
+            *map(CodeEdit, (*need.made, Use(need.slot, f"each.value.{name}"))),
+            CodeEdit(typed, Goal((name, code))),
+        ]
         at = WalkPosition(for_each, Context.of_module(instance.frame), Goal((str(instance.key), name), value))
         for candidate in islice(self._tracer.follow(at), _PLACES_FOR_AN_ATTRIBUTE):
             if candidate.edits:
-                yield (*map(CodeEdit, made), *candidate.edits)
+                yield (*made, *candidate.edits)
 
     def _site(self, edit: CodeEdit) -> Site | None:
         if not isinstance(place := edit.place, InFile):
@@ -233,6 +237,23 @@ class Nearer:
         return next((name for name, _ in files.most_common() if not name.endswith(".json")), usual)
 
 
+def _is_converted(site: Site, subject: Subject) -> bool:
+    """Whether a site's value becomes a collection of a fixed type anyway, as a typed variable's would."""
+    if site.parts:
+        outer = site.exprs[-2]
+        return isinstance(outer, tree.Call) and outer.name in ("toset", "tolist", "tomap")
+    resource = subject.address.resource
+    if not site.enclosing or site.enclosing[0].labels != (resource.type, resource.name):
+        return False
+    shape = subject.node.schema.block
+    for block in site.enclosing[1:]:
+        if block.type not in shape.blocks:
+            return False
+        shape = shape.blocks[block.type].block
+    attribute = shape.attributes.get(site.argument)
+    return bool(attribute and attribute.type.is_collection and attribute.type.element.is_primitive)
+
+
 def _instance_of(block: tree.Block, config: Config, subject: Subject) -> _Instance | None:
     """The instance of a module's block that is or holds the subject, if the block may have others."""
     address, depth = subject.address, len(config.path)
@@ -258,14 +279,19 @@ def _instance_of(block: tree.Block, config: Config, subject: Subject) -> _Instan
     )
 
 
-def _object_type(for_each: tree.Expr, config: Config) -> tree.ObjectExpr | None:
-    """The attributes of a `for_each` that is a variable of the type `map(object({ ... }))`."""
+def _object_type(for_each: tree.Expr, config: Config) -> OptionalAttributes | None:
+    """The type of a `for_each` that is a variable of the type `map(object({ ... }))`."""
     match for_each:
         case tree.Reference(root="var", steps=[tree.Step(key=str(name))]):
-            written = config.module.variables[name].block.body.content({}).attributes.get("type")
+            body = config.module.variables[name].block.body
+            written = body.content({}).attributes.get("type")
             match written and written.expr:
                 case tree.Call(
                     name="map", arguments=[tree.Call(name="object", arguments=[tree.ObjectExpr() as node])]
                 ):
-                    return node
+                    return (
+                        OptionalAttributes(node.span, body, node)
+                        if isinstance(body, tree.NativeBody)
+                        else None
+                    )
     return None

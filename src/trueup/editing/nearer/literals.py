@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import groupby
 
 from trueup.config.model import Module
@@ -47,6 +47,8 @@ class Literal:
     slot: Slot
     shape: Shape
     edits: tuple[CodeEdit, ...]
+    needs_instance: bool = False
+    """Whether it is no constant, and so can only be what a `lookup` by an instance's key falls back on."""
 
     @property
     def block(self) -> tree.Block:
@@ -69,19 +71,25 @@ class Literal:
         *types, name = self.block.labels or [""]
         owner = [name] if name not in _SAYS_NOTHING else []
         typed = [*(type.partition("_")[2] or type for type in types), *owner]
-        is_clear = owner or len(module.resources) < 2
+        namesakes = [resource for resource in module.resources if resource.name == name or not owner]
+        is_clear = len(namesakes) < 2 or not types
         return [snake_case([*words, self.own_name]) for words in ([owner, typed] if is_clear else [typed])]
 
     @property
     def description(self) -> str:
         block, inner = self.block, ".".join(self.inner_names)
         owner = ".".join([*([] if block.type == "resource" else [block.type]), *block.labels])
+        if inner == "for_each":
+            return f"The instances of {owner}"
         what = f"local.{inner}" if block.type == "locals" else f"{inner} of {owner}"
         return f"The value for {what}" if self.shared.role is Role.REPLACES else f"What to add to {what}"
 
 
-def literal_at(site: Site, own: Sequence[CodeEdit]) -> Literal | None:
-    """What stands at a site that some edits would change. None if no variable can take its place."""
+def literal_at(site: Site, own: Sequence[CodeEdit], is_converted: bool) -> Literal | None:
+    """What stands at a site that some edits would change. None if no variable can take its place.
+
+    Unless it `is_converted` anyway, a collection keeps its written type, which others may see.
+    """
     place, goal = own[0]
     if not site.enclosing or site.enclosing[0].type not in _HOLDS_VALUES or site.file.endswith(".json"):
         return None
@@ -97,12 +105,15 @@ def literal_at(site: Site, own: Sequence[CodeEdit]) -> Literal | None:
             Slot(place.span, place.body, site.argument, Role.ADDS_BLOCKS, arguments), Shape("any", "[]")
         )
     if isinstance(place, edits.Argument) and isinstance(place.body, tree.NativeBody) and not site.expr:
-        kind = _type_code(place.default if goal.path else goal.value)
+        kind = (
+            _type_code(place.default, False) if goal.path else _type_code(goal.value, place.default.is_null)
+        )
         return made(Slot(place.span, place.body, place.name), Shape(kind, inline_code(place.default)))
     if not (expr := site.expr):
         return None
     old = constant(expr)
-    if isinstance(place, edits.NewItem | edits.Overlay):
+    is_whole = isinstance(place, edits.InFile) and place.span.text == expr.span.text
+    if is_whole and isinstance(place, edits.NewItem | edits.Overlay):
         is_text = goal.value.type is STRING and len(goal.path) == (
             1 if isinstance(place, edits.Overlay) else 0
         )
@@ -112,13 +123,15 @@ def literal_at(site: Site, own: Sequence[CodeEdit]) -> Literal | None:
                 Shape("map(string)" if is_text else "any", "{}"),
             )
     is_appended = isinstance(place, edits.NewElement) and place.before is None
-    if isinstance(place, edits.Extension) or (is_appended and old is None):
+    if is_whole and (isinstance(place, edits.Extension) or (is_appended and old is None)):
         function = place.function if isinstance(place, edits.Extension) else "concat"
         kind = "list(string)" if added_value(own[0]).type is STRING else "any"
         return made(Slot(expr.span, expr, function, Role.ADDS_ELEMENTS), Shape(kind, "[]"))
+    if isinstance(place, edits.OldElement) and old is None and "\n" not in expr.span.text:
+        return replace(made(Slot(expr.span, expr), Shape("any", expr.span.text)), needs_instance=True)
     if old is None or not may_be_copied(old):
         return None
-    kind = _type_code(goal.value if old.is_null and not goal.path else old)
+    kind = _type_code(goal.value, True) if old.is_null and not goal.path else _type_code(old, is_converted)
     return made(Slot(expr.span, expr), Shape(kind, inline_code(old), expr.span.text))
 
 
@@ -141,9 +154,13 @@ def snake_case(names: Sequence[str]) -> str:
     return name if name[:1].isalpha() else f"value_{name}"
 
 
-def _type_code(value: Value) -> str:
-    """A collection keeps the type that it is written with, since a conversion could change others' plans."""
-    return str(value.type) if value.is_present and value.type.is_primitive else "any"
+def _type_code(value: Value, may_convert: bool) -> str:
+    if value.is_present and value.type.is_primitive:
+        return str(value.type)
+    types = {part.type for part in parts(value).values()}
+    if not may_convert or len(types) != 1 or not (element := types.pop()).is_primitive:
+        return "any"
+    return f"map({element})" if value.type.is_keyed else f"list({element})"
 
 
 def _size(value: Value) -> int:

@@ -17,6 +17,7 @@ from trueup.hcl.syntax.tree import Expr, NativeBody, ObjectExpr
 from trueup.hcl.writing.format import format_source
 from trueup.hcl.writing.write import quote
 from trueup.run.root import Root
+from trueup.values.types import STRING
 from trueup.values.value import NULL, Value, object_of, tuple_of
 
 
@@ -113,19 +114,38 @@ class Declaration(Place):
 
     def write(self, rewrite: Rewrite, goals: Sequence[Goal]) -> None:
         code = "\n".join([f"variable {quote(self.name)} {{", *self.lines, "}"])
-        rewrite.append_block(self.file, format_source(Source("", code)))
+        code = format_source(Source("", code))
+        source, body = rewrite.parsed(self.file)
+        variables = [position for position, block in enumerate(body.blocks) if block.type == "variable"]
+        if following := body.blocks[variables[-1] + 1 :] if variables else []:
+            rewrite.editor(source).insert_block(following[0], code)
+        else:
+            rewrite.append_block(self.file, code)
 
 
 @dataclass(frozen=True)
-class OptionalAttribute(InFile):
-    """A new attribute in a variable's object type."""
+class OptionalAttributes(InFile):
+    """New attributes in a type `map(object({ ... }))`. Each goal's path is a name and its code."""
 
+    variable: NativeBody = field(compare=False)
     node: ObjectExpr = field(compare=False)
-    name: str
-    code: str
 
     def write(self, rewrite: Rewrite, goals: Sequence[Goal]) -> None:
-        self.editor(rewrite).set_item(self.node, self.name, self.code)
+        added = [(str(goal.path[0]), str(goal.path[1])) for goal in goals]
+        if "\n" in self.node.span.text:
+            for name, code in added:
+                self.editor(rewrite).set_item(self.node, name, code)
+            return
+        items = [*((key.span.text, item.span.text) for key, item in self.node.items), *added]
+        lines = "".join(f"{name} = {code}\n" for name, code in items)
+        code = format_source(Source("", f"type = map(object({{\n{lines}}}))"))
+        editor, code = self.editor(rewrite), code.removeprefix("type = ").rstrip()
+        if "\n" in self.variable.span.text:
+            editor.set_attribute(self.variable, "type", code)
+        else:
+            # Adding an argument is what opens up a block of one line.
+            editor.remove_attribute(self.variable, "type")
+            editor.append_attribute(self.variable, "type", code)
 
 
 @dataclass(frozen=True)
@@ -157,8 +177,17 @@ class InCode(Place):
         return self.slot.span.source.name
 
     def write(self, rewrite: Rewrite, goals: Sequence[Goal]) -> None:
-        write = writing.inline_code if self.before else writing.value_code
-        self.slot.fill(rewrite, self.before + write(self.shared.own_value(rewrite.root, goals)) + self.after)
+        value, old = self.shared.own_value(rewrite.root, goals), self.shared.site.expr
+        if self.before:
+            code = writing.inline_code(value)
+        else:
+            # A heredoc stays one.
+            code = (
+                writing.replacement_code(old, value)
+                if old and value.type is STRING
+                else writing.value_code(value)
+            )
+        self.slot.fill(rewrite, self.before + code + self.after)
 
 
 @dataclass(frozen=True)

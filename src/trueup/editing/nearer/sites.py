@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from trueup.base.diagnostics import Source, Span, TrueupError
 from trueup.config.files import parse_file
@@ -35,6 +35,13 @@ class Site:
     @property
     def whole(self) -> Site:
         return Site(self.file, self.blocks, self.argument, (), self.enclosing, self.exprs[:1])
+
+    @property
+    def with_its_list(self) -> Site:
+        """The whole list, if this is an element of one that is constant, since a position makes no name."""
+        if not self.parts or not isinstance(self.exprs[-2], tree.TupleExpr) or not constant(self.exprs[-2]):
+            return self
+        return replace(self, parts=self.parts[:-1], exprs=self.exprs[:-1])
 
     @property
     def keys(self) -> list[str]:

@@ -5,10 +5,12 @@ from __future__ import annotations
 import os
 import posixpath
 from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cached_property
 
-from trueup.base.addresses import MODE_PREFIXES
+from trueup import schema
+from trueup.base.addresses import MODE_PREFIXES, Mode
 from trueup.base.diagnostics import TrueupError, error
 from trueup.config.blocks.body import missing_argument
 from trueup.config.files import Files
@@ -25,6 +27,7 @@ from trueup.hcl.syntax import tree
 from trueup.hcl.writing.write import quote
 from trueup.install.packages.sources import LocalPath, parse_source
 from trueup.run.code import Code
+from trueup.values.convert import ConversionError, convert
 from trueup.values.paths import path_keys
 from trueup.values.value import ANYTHING, TRUE, integer, string
 
@@ -44,10 +47,32 @@ class Unsure:
 
 
 class Modules:
-    """Loads a folder once for all the environments and edits in which it has the same text."""
+    """Loads a folder once for all the environments and edits in which it has the same text.
 
-    def __init__(self) -> None:
+    `own` is the code that is edited, whose downloaded modules stand in for those of the others.
+    """
+
+    def __init__(self, own: Code | None = None, schemas: Mapping[str, schema.Block] | None = None) -> None:
+        self._own = own
+        self.schemas = schemas or {}
+        """Those of the resource types that are at hand, by which `["a"]` and a list of "a" are one value."""
         self._loaded: dict[Hashable, Module] = {}
+
+    def downloaded(self, source: str, version: str, reader: Code) -> Module | None:
+        """What this root has installed for the same call, unless the reader has another version."""
+        if self._own is None:
+            return None
+        for config in self._own.config.walk():
+            if config.parent and (config.source, config.version) == (source, version):
+                own = self._own.folder.module_manifest.get(".".join(config.path))
+                theirs = [
+                    record
+                    for record in reader.folder.module_manifest.values()
+                    if own and record.source == own.source
+                ]
+                if own and all(record.version == own.version for record in theirs):
+                    return config.module
+        return None
 
     def load(self, files: Files, folder: str) -> Module:
         texts = tuple((name, files.read(name).text) for name in module_file_names(files, folder))
@@ -209,7 +234,7 @@ class _Instance:
             address = f"{self._prefix}module.{name}"
             repeated = self._repeat(call.repetition)
             self._calls[name] = _Call(
-                call, address, repeated, self._called(call, address, repeated), self.terms
+                call, address, repeated, self._called(call, address, repeated), self._outliner
             )
         return self._calls[name]
 
@@ -277,8 +302,14 @@ class _Instance:
         module, prefix, scope = self._module, self._prefix, self._scope
         for resource, block in module.resources.items():
             repeated = self._repeat(block.repetition)
+            shape = (
+                self._outliner.modules.schemas.get(resource.type) if resource.mode is Mode.MANAGED else None
+            )
             for suffix, own in repeated.scopes.items():
-                yield f"{prefix}{resource}{suffix}", _resource(block, own) | {"instances": repeated.deciding}
+                yield (
+                    f"{prefix}{resource}{suffix}",
+                    _resource(block, own, shape) | {"instances": repeated.deciding},
+                )
         for alias, provider in module.providers.items():
             repeated = self._repeat(Repetition(for_each=provider.for_each))
             for suffix, own in repeated.scopes.items():
@@ -332,7 +363,11 @@ class _Call:
     address: str
     repeated: _Repeated
     instances: dict[str, _Instance] | None
-    terms: Terms
+    outliner: Outliner
+
+    @property
+    def terms(self) -> Terms:
+        return self.outliner.terms
 
     def lookup(self, keys: tuple[str | int, ...]) -> tuple[Term, int]:
         """As little of the module as the steps after its name ask for, since the rest may depend on that."""
@@ -370,14 +405,30 @@ class _Call:
                 "depends_on": _texts(call.depends_on),
             }
             if self.instances is None:
-                written = {name: argument.expr for name, argument in call.arguments.items()}
-                written |= {"source": call.source} | ({"version": call.version} if call.version else {})
-                facts |= {name: scope.term(expr) for name, expr in written.items()}
+                facts |= self._arguments(scope)
             yield f"{self.address}{suffix}", facts
             yield from self.instances[suffix].objects() if self.instances else ()
 
+    def _arguments(self, scope: TermScope) -> Facts:
+        """Those of a downloaded module, without any that are known only to spell out a default."""
+        call = self.call
+        source = scope.term(call.source).value.data
+        version = scope.term(call.version).value.data if call.version else ""
+        module = self.outliner.modules.downloaded(source, version or "", self.outliner.code)
+        facts: Facts = {"source": source, "version": version}
+        for name, argument in call.arguments.items():
+            term = scope.term(argument.expr)
+            variable = module.variables.get(name) if module else None
+            if variable and variable.default is not None and term.value.is_wholly_known:
+                given, default = prepare_variable(variable, term.value), prepare_variable(variable, None)
+                if given == default or (given.is_null and default.is_null):
+                    continue
+                term = self.terms.of(given)
+            facts[name] = term
+        return facts
 
-def _resource(block: ResourceBlock, scope: TermScope) -> Facts:
+
+def _resource(block: ResourceBlock, scope: TermScope, shape: schema.Block | None) -> Facts:
     choice = block.provider
     triggers = [
         (trigger.span.text, scope.term(trigger.condition) if trigger.condition else None)
@@ -404,7 +455,7 @@ def _resource(block: ResourceBlock, scope: TermScope) -> Facts:
         )
         for provisioner in block.provisioners
     )
-    return _body(block.body, scope) | {
+    return _body(block.body, scope, shape) | {
         "provider": (choice.name, scope.term(choice.key) if choice.key else None),
         "depends_on": _texts(block.depends_on),
         "lifecycle": (
@@ -415,22 +466,32 @@ def _resource(block: ResourceBlock, scope: TermScope) -> Facts:
     }
 
 
-def _body(body: tree.Body, scope: TermScope) -> Facts:
+def _body(body: tree.Body, scope: TermScope, shape: schema.Block | None = None) -> Facts:
     """Arguments and nested blocks. An argument that is null is one that is not set."""
     attributes, blocks = body.content({})
     terms = {name: scope.term(attribute.expr) for name, attribute in attributes.items()}
+    for name, term in terms.items():
+        if shape and name in shape.attributes and term.value.is_wholly_known:
+            with suppress(ConversionError):
+                terms[name] = scope.terms.of(convert(term.value, shape.attributes[name].type))
     nested: dict[str, list[Hashable]] = {}
     for block in blocks:
         if block.type == "dynamic" and block.labels:
-            nested.setdefault(block.labels[0], []).extend(_generated(block, scope))
+            nested.setdefault(block.labels[0], []).extend(
+                _generated(block, scope, _inner(shape, block.labels[0]))
+            )
         else:
-            content = frozenset(_body(block.body, scope).items())
+            content = frozenset(_body(block.body, scope, _inner(shape, block.type)).items())
             nested.setdefault(block.type, []).append((block.labels, None, content))
     facts: Facts = {name: term for name, term in terms.items() if not term.value.is_null}
     return facts | {name: tuple(listed) for name, listed in nested.items() if listed}
 
 
-def _generated(block: tree.Block, scope: TermScope) -> Iterator[Hashable]:
+def _inner(shape: schema.Block | None, name: str) -> schema.Block | None:
+    return shape.blocks[name].block if shape and name in shape.blocks else None
+
+
+def _generated(block: tree.Block, scope: TermScope, shape: schema.Block | None) -> Iterator[Hashable]:
     attributes, contents = block.body.content({"content": 0})
     if "for_each" not in attributes:
         raise missing_argument("for_each", block.body)
@@ -440,7 +501,9 @@ def _generated(block: tree.Block, scope: TermScope) -> Iterator[Hashable]:
     for key, item in scope.turns(collection):
         own = scope.binding({iterator: scope.terms.object({"key": key, "value": item})})
         labels = own.term(attributes["labels"].expr) if "labels" in attributes else ()
-        yield from ((labels, deciding, frozenset(_body(content.body, own).items())) for content in contents)
+        yield from (
+            (labels, deciding, frozenset(_body(content.body, own, shape).items())) for content in contents
+        )
 
 
 def _conditions(conditions: Iterable[Condition], scope: TermScope) -> Facts:

@@ -18,6 +18,7 @@ from trueup.repository.folders import is_code_file, is_variables_file
 from trueup.repository.neighbourhood import Neighbour, Neighbourhood
 from trueup.run.code import Code
 from trueup.run.root import Root
+from trueup.schema import Block
 
 Edits = Mapping[Path, str]
 """New text, by each file's real path."""
@@ -27,15 +28,18 @@ class Sharing:
     """What edits made for one root do to the rest of its repository.
 
     An overlay is what `Code.edited` takes, and is laid over the root's own. The environments named in
-    `exempt` are passed over, for a caller that proves the edit there in another way.
+    `exempt` are passed over, for a caller that proves the edit there in another way. `schemas` are those
+    of any resource types that the caller has at hand.
     """
 
-    def __init__(self, root: Root, exempt: Collection[str] = ()) -> None:
+    def __init__(
+        self, root: Root, exempt: Collection[str] = (), schemas: Mapping[str, Block] | None = None
+    ) -> None:
         self.root = root
         self.neighbourhood = Neighbourhood(root)
         self._exempt = exempt
         self._terms = Terms()
-        self._modules = Modules()
+        self._modules = Modules(root.code, schemas)
         self._comparisons: dict[Neighbour, Comparison] = {}
 
     def effects(self, overlay: Mapping[str, str]) -> list[Effect]:

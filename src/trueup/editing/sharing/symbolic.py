@@ -185,7 +185,11 @@ class TermScope(Scope):
         if name == "lookup" and len(arguments) > 1:
             elements, key = self.terms.elements(arguments[0]), text_of(arguments[1].value)
             if elements is not None and key is not None:
-                return self.terms.of(value, name, elements.get(key) or arguments[-1])
+                part = elements.get(key) or arguments[-1]
+                # Only a map converts the default, to the type of its elements.
+                return (
+                    part if arguments[0].value.type.kind is Kind.OBJECT else self.terms.of(value, name, part)
+                )
         return None
 
     def _text_read(self, name: str, arguments: list[Term]) -> Hashable:

@@ -1,13 +1,17 @@
 """One lock file for trueup and the team's tool, with two registries that serve different builds."""
 
 import shutil
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
 
 from tests.install.site import ELSEWHERE, HERE
 from trueup.base.diagnostics import TrueupError
+from trueup.install.providers.installed import installed_packages
+from trueup.install.providers.installer import install_providers
 from trueup.install.providers.platforms import lock_providers, mirror_providers
+from trueup.refactor.split.folder import shared_providers
 
 TERRAFORM, TOFU = "registry.terraform.io", "registry.opentofu.org"
 HOSTS = {"terraform": TERRAFORM, "tofu": TOFU}
@@ -177,3 +181,14 @@ def test_a_source_that_names_the_other_registry_is_locked_under_it(user, publish
     fresh_checkout(user)
     user.run(tool, "init")
     assert user.lock_file.read_text() == ours
+
+
+def test_a_root_that_is_split_off_shares_the_stand_in(user, publish):
+    publish("hashicorp/dns", "1.0.0")
+    theirs = locked_by_terraform(user)
+    user.init()
+    (user.home / ".terraform.lock.hcl").write_text(theirs)
+    new = replace(user.workdir, root=user.home)
+    install_providers(new, user.requirements, shared_providers(user.workdir), print)
+    [package] = installed_packages(new, user.requirements, print).values()
+    assert package.hash == user.package().hash

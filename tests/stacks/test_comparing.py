@@ -39,3 +39,10 @@ def test_a_root_that_needs_init_fails_alone_and_gets_no_lock_file(tree, plugin_m
     statuses = tree.statuses("compare -with=tofu", code=1, TF_CLI_CONFIG_FILE=str(tree.path / "rc"))
     assert statuses == {"keys": "failed", "network": "done"}
     assert not (tree.path / "keys/.terraform.lock.hcl").exists()
+
+
+def test_a_terragrunt_unit_is_compared_with_its_inputs(tree):
+    tree.write(SIZED, "modules/pool/main.tf")
+    tree.write('terraform { source = "../modules/pool" }\ninputs = { size = 2 }\n', "dev/terragrunt.hcl")
+    report = tree.roots("compare -with=tofu")["dev"]["report"]
+    assert (report["agree"], report["changing"]) == (True, 2)

@@ -29,7 +29,7 @@ from trueup.install.packages.offers import Offer, Unpacked, unpacked
 from trueup.install.providers.catalog import Catalog, folder_methods
 from trueup.install.providers.folder_mirror import FolderMirror
 from trueup.install.providers.installed import builtin_package, override_warning
-from trueup.install.providers.stand_ins import StandIn, read_stand_ins, write_stand_ins
+from trueup.install.providers.stand_ins import StandIn, StandIns, read_stand_ins, write_stand_ins
 from trueup.install.providers.store import PackageStore
 from trueup.install.providers.supplied import supplied_packages
 from trueup.install.registries.hosts import Hosts
@@ -44,6 +44,8 @@ class InstallOptions:
     plugin_dirs: Sequence[str] = ()
     """`-plugin-dir`: the only places to look, if any are given."""
     hosts: Hosts = field(default_factory=Hosts)
+    stand_ins: StandIns | None = None
+    """Another root's record, when `plugin_dirs` is that root's own folder of plugins."""
 
 
 def install_providers(
@@ -304,9 +306,11 @@ class _Installer:
         """None if the lock file rules the package out."""
         address, stand_in = self._entry_for(package, offer, source, entries), None
         if address is None:
-            if not (offer.signer and is_rebuilt(source) and entries.keys() == {source} != {offer.address}):
+            checked = (self.options.stand_ins or self.old_stand_ins).find(source, offer.version, entries)
+            signer = checked.signer if checked and checked.hash == package.h1 else offer.signer
+            if not (signer and is_rebuilt(source) and entries.keys() == {source} != {offer.address}):
                 return None
-            address, stand_in = offer.address, StandIn(str(offer.version), package.h1, offer.signer)
+            address, stand_in = offer.address, StandIn(str(offer.version), package.h1, signer)
         folder = self.store.keep(package, offer, address)
         return _Found(address, folder, offer.vouched | {package.h1}, stand_in)
 

@@ -17,6 +17,7 @@ from trueup.config.loading.inputs import automatic_files
 from trueup.install.modules.manifest import write_manifest
 from trueup.install.packages.staging import move_into_place, remove, scratch
 from trueup.install.providers.installer import InstallOptions
+from trueup.install.providers.stand_ins import read_stand_ins
 from trueup.run.code import RootFolder
 from trueup.state.access.disk import replace_file
 
@@ -105,4 +106,4 @@ def share_modules(old: RootFolder, new: Workdir, calls: Collection[str]) -> None
 
 def shared_providers(old: Workdir) -> InstallOptions:
     """Links to the old root's plugins, with nothing to download."""
-    return InstallOptions(plugin_dirs=[str(old.data_dir / "providers")])
+    return InstallOptions(plugin_dirs=[str(old.data_dir / "providers")], stand_ins=read_stand_ins(old))

@@ -163,6 +163,17 @@ def test_one_instance_of_a_shared_call_gets_its_value_from_a_map(tmp_path):
     assert "{ x = { x1 = 2 }, y = { y2 = 3 } }" in changed["dev/main.tf"]
 
 
+def test_a_value_stays_out_of_shared_code_though_the_others_lack_its_instance(tmp_path):
+    outer = 'variable "names" {}\nmodule "db" {\n  source   = "../db"\n  for_each = toset(var.names)\n}\n'
+    calls = {
+        f"{name}/main.tf": CALL.replace("\n}", f'\n  names  = ["{name}"]\n}}') for name in ("dev", "prod")
+    }
+    estate, dev, prod = two_roots(tmp_path, outer, **calls, **{"db/main.tf": box("a", "size = 1")})
+    dev.change("a.size", 7)
+    changed = adopted(estate, dev, prod)
+    assert [name for name, text in changed.items() if "7" in text] == ["dev/main.tf"]
+
+
 def test_a_shared_file_is_edited_where_only_this_environment_looks(tmp_path):
     module = "locals {\n  sizes = { dev = 1, prod = 1 }\n}\n" + in_workspace(
         "size = local.sizes[terraform.workspace]"

@@ -44,7 +44,7 @@ class Screen:
         self.sharing = Sharing(root, terms.exempt, schemas)
         self._root = root
         self._allows_shared = terms.allow_shared
-        self._nearer = Nearer(root, tracer)
+        self._nearer = Nearer(root, tracer, lambda file: bool(self._readers(frozenset([file]))))
         self._shared: set[CodeEdit] = set()
         self._passed: set[CodeEdit] = set()
         self._overlay = cache(self._overlay_of)

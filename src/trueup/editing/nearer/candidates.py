@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import posixpath
 from collections import Counter
-from collections.abc import Collection, Hashable, Iterator, Sequence
+from collections.abc import Callable, Collection, Hashable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import chain, count, islice
 from typing import NamedTuple
@@ -68,9 +68,13 @@ class _Need:
 
 
 class Nearer:
-    """It remembers the names that it has given, so that the edits for several findings go together."""
+    """It remembers the names that it has given, so that the edits for several findings go together.
 
-    def __init__(self, root: Root, tracer: Tracer) -> None:
+    `has_readers` says whether another environment may read a file.
+    """
+
+    def __init__(self, root: Root, tracer: Tracer, has_readers: Callable[[str], bool]) -> None:
+        self._has_readers = has_readers
         self._root = root
         self._tracer = tracer
         self._bodies: dict[str, tree.Body] = {}
@@ -130,7 +134,8 @@ class Nearer:
             return (*map(CodeEdit, made), *(CodeEdit(place, Moved.of(edit, keys)) for edit in literal.edits))
 
         yield from self._as_attribute(literal, need)
-        if need.made:
+        # Another environment that lacks this instance today would get the value once it has one.
+        if need.made and not self._has_readers(slot.span.source.name):
             yield with_value(need.made, InCode(slot, literal.shared, before, after))
         shape = need.shape.by_key if instance else need.shape
         names = [f"{name}_overrides" for name in need.names] if instance else need.names

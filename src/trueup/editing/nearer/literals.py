@@ -70,7 +70,7 @@ class Literal:
         """What the variable could be called, the best first."""
         *types, name = self.block.labels or [""]
         owner = [name] if name not in _SAYS_NOTHING else []
-        typed = [*(type.partition("_")[2] or type for type in types), *owner]
+        typed = [*(re.sub(r"^[^_]+_|_v\d+$", "", type) for type in types), *owner]
         namesakes = [resource for resource in module.resources if resource.name == name or not owner]
         is_clear = len(namesakes) < 2 or not types
         return [snake_case([*words, self.own_name]) for words in ([owner, typed] if is_clear else [typed])]

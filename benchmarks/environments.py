@@ -35,7 +35,9 @@ def cpu(root, *words, exits=0):
 def measure(size, spread):
     """The CPU seconds of a check with no drift, of one with the findings, and of adopting them."""
     with tempfile.TemporaryDirectory() as name:
-        top, root = Path(name), Root("trueup", Path(name), environment())
+        # With no mirror the provider is the built-in one, so that starting plugins hides none of the cost.
+        env = environment() | {"TF_CLI_CONFIG_FILE": os.devnull, "TF_PLUGIN_CACHE_DIR": ""}
+        top, root = Path(name), Root("trueup", Path(name), env)
         files = {f"envs/env{number}/main.tf": CALL for number in range(size)}
         files["modules/app/main.tf"] = "\n".join(map(RESOURCE.format, range(size)))
         for file, text in files.items():

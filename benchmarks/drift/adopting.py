@@ -14,7 +14,7 @@ class Adoption(NamedTuple):
     share: Share
     """Of the findings that are not secret. One counts if the peer then plans no change to it."""
     elsewhere: list[str]
-    """What the peer plans to do in the environment that nobody changed."""
+    """What the edits make the peer plan in the environment that nobody changed."""
 
 
 def adopt_in(layout, findings, folder):
@@ -27,6 +27,8 @@ def adopt_in(layout, findings, folder):
         for environment, layer in ((environment, layer) for environment in ENVIRONMENTS for layer in LAYERS):
             text, plans[environment, layer] = layout.peer_plan(environment, layer)
             (folder / f"plan-{environment}-{layer}.txt").write_text(text)
+        layout.take_back()
+        elsewhere = [address for layer in LAYERS for address in _caused(layout, layer, plans["dev", layer])]
     open_findings = [(layer, one) for layer in LAYERS for one in findings[layer] if not is_secret(one)]
     shortfalls = {}
     for layer, finding in open_findings:
@@ -36,8 +38,15 @@ def adopt_in(layout, findings, folder):
         elif still_planned(adopted[layer, key], plans["prod", layer]):
             shortfalls[finding["key"]] = "adopted, but the peer still plans a change to it"
     (folder / "refusals.txt").write_text("".join(f"{key}\n  {why}\n\n" for key, why in shortfalls.items()))
-    elsewhere = [f"dev {change['address']}" for layer in LAYERS for change in acting(plans["dev", layer])]
     return Adoption(Share(len(open_findings), shortfalls), elsewhere)
+
+
+def _caused(layout, layer, plan):
+    """The changes in a plan of dev that the unedited code doesn't have. moto causes some by itself."""
+    if not (changes := acting(plan)):
+        return []
+    anyway = acting(layout.peer_plan("dev", layer)[1])
+    return [f"dev {change['address']}" for change in changes if change not in anyway]
 
 
 def _adopt(layout, findings, folder):

@@ -20,6 +20,7 @@ class Plain:
     def __init__(self, estate):
         self.estate = estate
         self.folder = estate.folder / f"adopt-{self.name}"
+        self._unedited = {}
 
     def prepare(self):
         for tool in ("trueup", self.estate.peer):
@@ -35,7 +36,18 @@ class Plain:
     def share(self, names):
         """Give the peer the files that trueup has edited."""
         for name in names:
-            shutil.copy(self.folder / "trueup" / name, self.folder / self.estate.peer / name)
+            theirs = self.folder / self.estate.peer / name
+            self._unedited.setdefault(theirs, theirs.read_bytes() if theirs.exists() else None)
+            shutil.copy(self.folder / "trueup" / name, theirs)
+
+    def take_back(self):
+        """Give the peer its own files again."""
+        while self._unedited:
+            path, content = self._unedited.popitem()
+            if content is None:
+                path.unlink()
+            else:
+                path.write_bytes(content)
 
     def peer_plan(self, environment, layer):
         """The peer's plan, as text and as JSON."""

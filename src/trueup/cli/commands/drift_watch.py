@@ -41,7 +41,8 @@ def _format(text: str) -> str:
 
 async def _watch(terminal: Terminal, args: Arguments) -> int:
     folder = terminal.workdir.root
-    options = watch_options(terminal, args, survey_options(terminal, args), args["name"] or folder.name)
+    name = args["name"] or args["environment"] or folder.name
+    options = watch_options(terminal, args, survey_options(terminal, args), name)
     options = replace(options, record=folder / args["record"] if args["record"] else None)
     watcher = Watcher(
         partial(open_root, terminal, args), options, terminal.stop, partial(explain, env=terminal.env)
@@ -133,7 +134,7 @@ WATCH = Command(
     flags=[
         *WATCHING,
         option("record", "FILE", "Keep the record here, and not beside the state."),
-        option("name", "NAME", "Call the root this in alerts and metrics (its folder's name)."),
+        option("name", "NAME", "Call the root this in alerts and metrics (its -environment, or folder)."),
         *(flag for flag in SURVEYING if flag.name != "input"),
         *LOCKING,
     ],

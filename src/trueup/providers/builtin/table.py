@@ -3,14 +3,14 @@
 from collections.abc import Mapping
 
 from trueup.base.addresses import TERRAFORM_PROVIDER, ProviderSource
-from trueup.version import TERRAFORM_VERSION
 
 BUILTIN_VERSIONS: Mapping[ProviderSource, str] = {
     ProviderSource.implied("local"): "2.9.0",
     ProviderSource.implied("null"): "3.3.0",
     ProviderSource.implied("random"): "3.9.0",
     ProviderSource.implied("time"): "0.14.0",
-    TERRAFORM_PROVIDER: TERRAFORM_VERSION,
+    # Not the language's version: a saved plan, and the cause of a replacement, go by whether this changed.
+    TERRAFORM_PROVIDER: "1.15.5",
 }
 TERRAFORM_WITH_STORE = "trueup.providers.builtin.terraform:TerraformWithStore"
 

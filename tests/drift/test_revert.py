@@ -94,6 +94,18 @@ def test_a_replacement_is_refused_where_it_is_forbidden(world):
     assert {call.split()[0] for call in world.calls()} == {"read"}
 
 
+@pytest.mark.parametrize(
+    ("lifecycle", "reason"),
+    [("destroy = false", "destroy = false"), ("prevent_destroy = local.guarded", "prevent_destroy")],
+)
+def test_a_replacement_is_refused_where_the_object_may_not_go(world, lifecycle, reason):
+    world.start(box("a", 'zone = "x"', f"lifecycle {{ {lifecycle} }}") + "locals { guarded = true }\n")
+    world.change("a.zone", "y")
+    world.calls()
+    assert reason in reasons(world.revert("sky_box.a"))["sky_box.a.zone"]
+    assert {call.split()[0] for call in world.calls()} == {"read"}
+
+
 def test_a_replacement_keeps_the_order_that_a_dependent_asks_for(world):
     dependent = box("b", "note = sky_box.a.name", "lifecycle { create_before_destroy = true }")
     world.start(box("a", 'zone = "x"') + dependent)

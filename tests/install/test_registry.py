@@ -296,6 +296,9 @@ def test_an_oci_mirror_behind_a_token_service(user, site):
     user.lock_file.unlink()
     user.init()
     assert user.locks() == theirs
+    user.lock_file.unlink()
+    user.run("trueup", "providers", "lock", f"-oci-mirror={site.host}/mirror/{{namespace}}/{{type}}")
+    assert user.locks() == theirs
     shutil.rmtree(user.root / ".terraform")
     site.pages[f"/v2/mirror/acme/dns/blobs/sha256:{sha256(archive)}"] = plugin_zip("dns", b"other")
     with pytest.raises(TrueupError, match="fails its checksum"):

@@ -1,6 +1,6 @@
 """`trueup providers lock` and `providers mirror`."""
 
-from trueup.base.addresses import ProviderSource
+from trueup.base.addresses import DEFAULT_REGISTRY, ProviderSource
 from trueup.cli.command import Command
 from trueup.cli.flags import Arguments, UsageError, option, repeated, switch
 from trueup.cli.narrator import Narrator
@@ -22,13 +22,17 @@ def _requirements(terminal: Terminal, args: Arguments) -> tuple[dict[ProviderSou
 
 
 def _lock(terminal: Terminal, args: Arguments) -> None:
-    if args["fs-mirror"] and args["net-mirror"]:
-        raise UsageError("-fs-mirror and -net-mirror can't be used together.")
+    if sum(bool(args[f"{kind}-mirror"]) for kind in ("fs", "net", "oci")) > 1:
+        raise UsageError("-fs-mirror, -net-mirror and -oci-mirror can't be used together.")
     method = DIRECT
     if args["fs-mirror"]:
         method = Method("filesystem_mirror", args["fs-mirror"])
     elif args["net-mirror"]:
         method = Method("network_mirror", args["net-mirror"])
+    elif template := args["oci-mirror"]:
+        # The flag takes a URI template. One without the host serves the public registries.
+        host = "*" if "{hostname}" in template else DEFAULT_REGISTRY
+        method = Method("oci_mirror", template.replace("{", "${"), (ProviderSource(host, "*", "*"),))
     only = [ProviderSource.parse(operand) for operand in args.operands]
     requirements, hosts = _requirements(terminal, args)
     changed = lock_providers(
@@ -60,6 +64,7 @@ LOCK = Command(
         _PLATFORM,
         option("fs-mirror", "DIR", "Take the packages from this filesystem mirror."),
         option("net-mirror", "URL", "Take the packages from this network mirror."),
+        option("oci-mirror", "TEMPLATE", "Take them from OCI repositories, as in HOST/{namespace}/{type}."),
         switch("enable-plugin-cache", ""),
         TEST_DIRECTORY,
         WORKSPACE,

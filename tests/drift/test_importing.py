@@ -8,6 +8,7 @@ from tests.drift.estate import Estate
 from tests.drift.world import box
 from trueup.base.addresses import Instance
 from trueup.drift.adopt.answers import apply_amendment, plan_adopt
+from trueup.drift.adopt.placing import homes
 from trueup.drift.adopt.sparing import SharingTerms
 from trueup.drift.detect.detect import detect
 from trueup.drift.findings import Finding, Importable, Kind
@@ -72,3 +73,18 @@ def test_an_import_is_planned_in_this_environment_alone(tmp_path, variable, work
     assert f"for_each = {condition} ? [1] : []" in code["imports.tf"]
     assert dev.pending() == {} and len(amendment.spared) == 1
     assert prod is None or prod.pending() == {}
+
+
+def test_a_block_that_leaves_its_module_is_named_for_the_call_and_takes_no_name_in_use(tmp_path):
+    site = Estate(
+        tmp_path, {"main.tf": box("logs_prod") + 'module "logs" { source = "./m" }\n', "m/x.tf": ""}
+    ).start()
+    survey = site.run(detect)
+    (seen,) = survey.observations.values()
+
+    def name(key):
+        address = Instance((("logs", key),), seen.address.resource._replace(name="this_2"))
+        (home,) = homes(survey.plan.config.module, Importable(address, seen.provider, "x"), None, bool)
+        return home.address.resource.name
+
+    assert (name("dev"), name("prod")) == ("logs_dev", "logs_prod_imported")

@@ -51,6 +51,8 @@ def homes(
         names = [name for name, required in root.required_providers.items() if required.source == source]
         provider = _provider_code(importable, names[0] if names else source.type, importable.provider.alias)
         resource = address.resource._replace(name=_root_name(address.module, address.resource.name))
+        while address.module and resource in root.resources:
+            resource = resource._replace(name=f"{resource.name}_imported")
         file = next(filter(usable, _root_files(root, address)), IMPORTS_FILE)
         yield Home(Instance((), resource), file, provider)
 
@@ -77,7 +79,8 @@ def _root_name(module: ModuleInstance, name: str) -> str:
     parts = [str(part) for call in module for part in call if part not in (None, 0)]
     keys = [re.sub(r"\W+", "_", part, flags=re.ASCII) for part in parts]
     own = re.sub(r"^(this|main|default)(_|$)", "", name) if module else name
-    return "_".join(filter(None, [*keys, own]))
+    # A number only told it from the other instances' blocks, and here their keys do that.
+    return "_".join(filter(None, [*keys, "" if own.isdecimal() else own]))
 
 
 def _provider_code(importable: Importable, name: str, alias: str | None) -> str:

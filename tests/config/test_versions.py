@@ -1,3 +1,5 @@
+import random
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -62,3 +64,18 @@ NUMBERS = st.lists(st.sampled_from("012"), min_size=1, max_size=3).map(".".join)
 def test_text_round_trips(text):
     constraints = Constraints.parse(text)
     assert Constraints.parse(str(constraints)) == constraints
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_a_range_of_releases_is_allowed_exactly_if_one_of_them_is(seed):
+    dice = random.Random(seed)
+    operators = ["=", "!=", "<", "<=", ">", ">=", "~>"]
+    releases = [Version(1, minor, patch) for minor in range(11, 18) for patch in range(12)]
+    for _ in range(100):
+        terms = [
+            f"{dice.choice(operators)} 1.{dice.randint(10, 18)}.{dice.randint(0, 4)}"
+            for _ in range(dice.randint(1, 4))
+        ]
+        constraints = Constraints.parse(", ".join(terms), for_provider=False)
+        expected = any(map(constraints.allows, releases))
+        assert constraints.allows_a_release(releases[0], releases[-1]) is expected, terms

@@ -9,6 +9,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator, Mapping
 
 from trueup.base.addresses import ProviderConfig, ProviderSource
+from trueup.base.diagnostics import suggestion
 from trueup.config.model import Condition, Config, ProviderChoice, ProviderName, Repetition
 from trueup.engine.graph.nodes import (
     CheckNode,
@@ -59,7 +60,9 @@ def _provider_for(
             choice = ProviderChoice(ProviderName(name, alias), None, call.name_span)
             return link_provider(config, choice, providers).node
         case ["provider", name, function] if name in config.module.required_providers:
-            if function not in schemas[config.module.provider_source(name)].functions:
+            known = schemas[config.module.provider_source(name)].functions
+            # A near miss is far more likely a slip, which validate should go on finding.
+            if function not in known and not suggestion(function, known):
                 provider = link_provider(config, ProviderChoice(ProviderName(name)), providers).node
                 return provider if provider.decoder else None
     return None

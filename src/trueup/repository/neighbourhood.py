@@ -307,10 +307,17 @@ class Neighbourhood:
             return [DEFAULT_WORKSPACE] * has_objects(folder, in_any_workspace=False) + named
         try:
             storage = self._root.storage
+            names = storage.workspaces()
+            if (
+                len(names) == 1
+                and self._root.workspace == DEFAULT_WORKSPACE
+                and storage.choice.type == "cloud"
+            ):
+                return [DEFAULT_WORKSPACE]  # A `cloud` block's one workspace goes by both names.
             # Every backend has the default workspace, whether anybody uses it or not.
             return [
                 name
-                for name in storage.workspaces()
+                for name in names
                 if name == self._root.workspace
                 or name != DEFAULT_WORKSPACE
                 or storage.store(name).read().objects

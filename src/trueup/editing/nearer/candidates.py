@@ -5,11 +5,14 @@ from __future__ import annotations
 import posixpath
 from collections import Counter
 from collections.abc import Callable, Collection, Hashable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import cached_property
 from itertools import chain, count, islice
 from typing import NamedTuple
 
 from trueup.base.addresses import Key
+from trueup.base.diagnostics import TrueupError
 from trueup.config.files import parse_file
 from trueup.config.model import Config, Repetition
 from trueup.editing.nearer.literals import Literal, Shape, as_count, literal_at, may_be_copied, snake_case
@@ -160,9 +163,15 @@ class Nearer:
             return
         for setting in own_settings(self._root, name):
             yield with_value(made, InSetting(setting, name, literal.shared))
-        if self._root.workspace != DEFAULT_WORKSPACE or len(self._root.storage.workspaces()) > 1:
+        if self._has_workspaces:
             before += f"terraform.workspace == {quote(self._root.workspace)} ? "
             yield with_value(need.made, InCode(slot, literal.shared, before, f" : {shape.default}{after}"))
+
+    @cached_property
+    def _has_workspaces(self) -> bool:
+        with suppress(TrueupError):
+            return self._root.workspace != DEFAULT_WORKSPACE or len(self._root.storage.workspaces()) > 1
+        return False
 
     def _as_attribute(self, literal: Literal, need: _Need) -> Iterator[tuple[CodeEdit, ...]]:
         """Where each instance has an object of settings, the value is one more, optional, attribute of it."""

@@ -25,7 +25,7 @@ from trueup.run.root import Root
 from trueup.run.session import Session
 from trueup.state.format.model import State
 from trueup.values.likeness import alike
-from trueup.values.paths import find, overlaps
+from trueup.values.paths import find, overlaps, path_keys
 from trueup.values.value import NULL
 
 
@@ -69,24 +69,26 @@ def after_answering(survey: Survey, answered: Iterable[Finding], settled: State)
             for departure in departures.get(address, ())
             if not (departure.is_deletion or is_covered(seen, departure.path, paths))
         ]
-        if _has_new_layers(seen, settled):
-            findings = [finding for finding in findings if not seen.telltale_at(finding.path or ())]
+        findings = [finding for finding in findings if not _is_in_arguments(seen, finding, settled)]
         departures[address] = others + _departures(seen, findings, Holds.UNDER_OLD_CODE)
     return entries_of(departures, survey.stored, settled)
 
 
-def _has_new_layers(seen: Observation, settled: State) -> bool:
-    """Whether the state took a release's edited values. Code without the edit then plans an update."""
-    layers, stored = (
-        seen.knowledge.layers.get(seen.address.resource.type),
-        settled.objects.get(ObjectAddress(seen.address)),
-    )
-    if not layers or not stored:
+def _is_in_arguments(seen: Observation, finding: Finding, settled: State) -> bool:
+    """Whether a change is kept by the edited arguments that the state took, and not by this record.
+
+    A provider is content with any of a release's values, and with any field that a manifest doesn't set, so
+    such an entry would never end. Code without the edit still shows the change, as one that is not applied.
+    """
+    layers, keys = seen.knowledge.layers.get(seen.address.resource.type), path_keys(finding.path or ())
+    if layers and keys == layers.shown:
+        names = [layers.documents, layers.settings]
+    elif keys and keys[0] in seen.mirrors and finding.live.is_null:
+        names = [seen.mirrors[str(keys[0])]]
+    else:
         return False
-    value = decode_object(stored, seen.schema)
-    return not all(
-        alike(value.data[name], seen.state.data[name]) for name in (layers.documents, layers.settings)
-    )
+    value = decode_object(settled.objects[ObjectAddress(seen.address)], seen.schema)
+    return not all(alike(value.data[name], seen.state.data[name]) for name in names)
 
 
 def lasting_keys(survey: Survey) -> dict[str, str]:

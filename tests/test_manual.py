@@ -1,26 +1,38 @@
-"""The manual's examples run, its commands and flags exist, and its links lead somewhere.
+"""The manual's examples run and print what it shows, its commands and flags exist, and its links work.
 
-A fenced block tagged `file=NAME` is written to that file, and one tagged `run` is run, in the page's order
-and in one empty folder, with no plugin.
+The examples of a page run in the page's order, in one empty folder, with no plugin. Words after a fenced
+block's language say what to do with it. Readers don't see them, so an example holds only what a person types.
+
+- `file=NAME` writes the block to that file, counted from the top of the folder.
+- `run` runs the block. In `sh`, each line is a command. In `console`, each line that starts with `$ ` is one,
+  and the lines below it are all that it must print. There `...` stands for any text, or alone for any lines.
+- `exit=1,2` gives the exit codes of the block's last commands. All others must exit 0.
+
+A `cd` lasts for the rest of the page.
 """
 
 import os
 import re
+import shlex
 import subprocess
 import sys
 from pathlib import Path
+from typing import NamedTuple
 
 import pytest
 from markdown_it import MarkdownIt
 
 from trueup.cli.table import COMMANDS, split_command
 
-pytestmark = pytest.mark.real_parts
-
 REPOSITORY = Path(__file__).parents[1]
-PAGES = [REPOSITORY / "README.md", *sorted(REPOSITORY.glob("docs/*.md"))]
-RUNNERS = {"sh": ["bash", "-euo", "pipefail", "-c"], "python": [sys.executable, "-c"]}
+PAGES = [*sorted(REPOSITORY.glob("*.md")), *sorted(REPOSITORY.glob("docs/**/*.md"))]
 EVERYWHERE = {"help", "no-color", "chdir", "version"}
+
+
+class Step(NamedTuple):
+    command: str
+    shown: str | None
+    exit_code: int
 
 
 def blocks(page):
@@ -31,37 +43,125 @@ def inlines(page):
     return [child for block in blocks(page) for child in block.children or ()]
 
 
+def links(page):
+    targets = (inline.attrs.get("href") or inline.attrs.get("src") for inline in inlines(page))
+    return [target for target in targets if target and "://" not in target]
+
+
 def has_example(page):
     return any("run" in block.info.split() for block in blocks(page))
 
 
-@pytest.mark.parametrize("page", list(filter(has_example, PAGES)), ids=lambda page: page.stem)
-def test_examples_run(page, tmp_path):
-    env = {name: value for name, value in os.environ.items() if not name.startswith("TF_")}
-    env["TF_CLI_CONFIG_FILE"] = os.devnull
-    for block in blocks(page):
-        language, *tags = block.info.split() or [""]
-        for tag in tags:
-            if tag == "run":
-                command = [*RUNNERS[language], block.content]
-                done = subprocess.run(
-                    command, cwd=tmp_path, env=env, stdin=subprocess.DEVNULL, capture_output=True, text=True
-                )
-                assert done.returncode == 0, f"line {block.map[0] + 1}\n{done.stdout}{done.stderr}"
-            else:
-                assert tag.startswith("file=")
-                file = tmp_path / tag.removeprefix("file=")
+def steps(language, text, last_exit_codes):
+    if language == "python":
+        typed = [(shlex.join([sys.executable, "-c", text]), None)]
+    elif language == "console":
+        before, *entries = re.split(r"^\$ ", text, flags=re.MULTILINE)
+        assert not before, "a console block starts with a command"
+        typed = [entry.split("\n", 1) for entry in entries]
+    else:
+        typed = [(line, None) for line in text.splitlines() if line]
+    exit_codes = [0] * (len(typed) - len(last_exit_codes)) + last_exit_codes
+    return [Step(command, shown, code) for (command, shown), code in zip(typed, exit_codes, strict=True)]
+
+
+def matches(shown, printed):
+    """Whether a page shows this output. Blank lines, and spaces at the end of a line, don't count."""
+    pattern = ""
+    for line in filter(None, map(str.rstrip, shown.splitlines())):
+        pattern += (
+            r"(?:.*\n)*?" if line.strip() == "..." else ".*".join(map(re.escape, line.split("..."))) + "\n"
+        )
+    return bool(
+        re.fullmatch(pattern, "".join(f"{line.rstrip()}\n" for line in printed.splitlines() if line.strip()))
+    )
+
+
+class Reader:
+    """Follows a page in a folder, and notes where the result is not what the page says."""
+
+    def __init__(self, scratch):
+        self.top = scratch / "work"
+        self.top.mkdir()
+        self.whereabouts = scratch / "whereabouts"
+        self.whereabouts.write_text(str(self.top))
+        self.env = {name: value for name, value in os.environ.items() if not name.startswith("TF_")}
+        self.env |= {"TF_CLI_CONFIG_FILE": os.devnull, "WHEREABOUTS": str(self.whereabouts)}
+        self.surprises = []
+
+    def follow(self, page):
+        for block in blocks(page):
+            language, *words = block.info.split() or [""]
+            tags = dict(word.partition("=")[::2] for word in words)
+            assert tags.keys() <= {"file", "run", "exit"}, block.info
+            if "file" in tags:
+                file = self.top / tags["file"]
                 file.parent.mkdir(parents=True, exist_ok=True)
                 file.write_text(block.content)
+            if "run" in tags:
+                for step in steps(
+                    language, block.content, [int(code) for code in tags.get("exit", "0").split(",")]
+                ):
+                    self.type(step, line=block.map[0] + 1)
+        return self.surprises
+
+    def type(self, step, line):
+        done = subprocess.run(
+            ["bash", "-o", "pipefail", "-c", f"trap 'pwd >\"$WHEREABOUTS\"' EXIT\n{step.command}"],
+            cwd=self.whereabouts.read_text().rstrip("\n"),
+            env=self.env,
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+            text=True,
+        )
+        if done.returncode != step.exit_code or (
+            step.shown is not None and not matches(step.shown, done.stdout)
+        ):
+            self.surprises.append(
+                f"In the block at line {line}, exit {done.returncode}:\n$ {step.command}\n{done.stdout}"
+            )
 
 
+@pytest.mark.real_parts
+@pytest.mark.parametrize("page", list(filter(has_example, PAGES)), ids=lambda page: page.stem)
+def test_examples_run_as_shown(page, tmp_path):
+    if surprises := Reader(tmp_path).follow(page):
+        pytest.fail("\n".join(surprises), pytrace=False)
+
+
+@pytest.mark.parametrize(
+    ("example", "surprises"),
+    [
+        ("console run\n$ seq 4\n1\n...\n4", 0),
+        ("console run\n$ seq 4\n1\n2", 1),
+        ("console run\n$ echo one two\none ...", 0),
+        ("console run\n$ seq 2\n1...2", 1),
+        ("console run\n$ echo unshown", 1),
+        ("sh run\nfalse\ntrue", 1),
+        ("sh run exit=1,0\nfalse\ntrue", 0),
+        ("sh run exit=2\ntrue", 1),
+        ("sh run\nmkdir inner\ncd inner\ntest -d ../inner", 0),
+    ],
+)
+def test_a_page_that_is_wrong_is_caught(example, surprises, tmp_path):
+    page = tmp_path / "page.md"
+    page.write_text(f"```{example}\n```\n")
+    assert len(Reader(tmp_path).follow(page)) == surprises
+
+
+@pytest.mark.slow
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.stem)
 def test_commands_and_flags_exist(page):
-    shown = [each for each in blocks(page) if each.type == "code_block" or each.info.startswith("sh")]
-    shown += [each for each in inlines(page) if each.type == "code_inline"]
-    for line in (line for each in shown for line in each.content.splitlines()):
-        if found := re.match(r"\s*trueup (?:-chdir=\S+ )?([a-z][^#|>;&]*)", line):
-            name, rest = split_command(found[1].split())
+    lines = [inline.content for inline in inlines(page) if inline.type == "code_inline"]
+    for block in blocks(page):
+        if block.type == "code_block" or block.info.startswith("sh"):
+            lines += block.content.splitlines()
+        elif block.info.startswith("console"):
+            lines += re.findall(r"^\$ (.*)", block.content, re.MULTILINE)
+    for line in lines:
+        if typed := re.match(r"\s*trueup (?:-chdir=\S+ )?([a-z][^#|>;&]*)", line):
+            name, rest = split_command(typed[1].split())
             assert name, line
             command = COMMANDS[name].load()
             known = EVERYWHERE | {flag.name for flag in (command.flags if command else ())}
@@ -70,12 +170,10 @@ def test_commands_and_flags_exist(page):
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.stem)
 def test_links_lead_somewhere(page):
-    for each in inlines(page):
-        link = each.attrs.get("href") or each.attrs.get("src")
-        if link and "://" not in link:
-            name, _, anchor = link.partition("#")
-            target = page.parent / name if name else page
-            assert target.exists(), link
-            if anchor:
-                headings = re.findall(r"^#+ (.*)", target.read_text(), re.MULTILINE)
-                assert anchor in [re.sub(r"[^\w -]", "", h).lower().replace(" ", "-") for h in headings], link
+    for link in links(page):
+        name, _, anchor = link.partition("#")
+        target = page.parent / name if name else page
+        assert target.exists(), link
+        if anchor:
+            headings = re.findall(r"^#+ (.*)", target.read_text(), re.MULTILINE)
+            assert anchor in [re.sub(r"[^\w -]", "", h).lower().replace(" ", "-") for h in headings], link

@@ -11,7 +11,7 @@ from trueup.engine.evaluation.subject import Subject
 from trueup.engine.graph.declare import declare_resource, find_schema
 from trueup.engine.graph.wiring import link_provider
 from trueup.engine.planning.imports import ImportRequest, fetch_import, import_id
-from trueup.engine.planning.moves import Parts, still_declared
+from trueup.engine.planning.moves import Parts, refuse_rival_moves, still_declared
 from trueup.engine.planning.outputs import output_change
 from trueup.engine.planning.planner import Planner
 from trueup.hcl.syntax.parser import parse_body
@@ -21,6 +21,8 @@ from trueup.hcl.syntax.tree import NativeBody
 async def settle_leftovers(planner: Planner) -> None:
     """Call this only if every selected block was planned: an object that nothing claimed is then surplus."""
     plan = planner.plan
+    with planner.problems.collect():
+        refuse_rival_moves(planner.draft.statements, declared_parts(planner.root))
     for statement in still_declared(planner.draft.statements, declared_parts(planner.root)):
         moved = statement.block
         detail = (

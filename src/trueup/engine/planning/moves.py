@@ -118,6 +118,23 @@ def still_declared(statements: list[Statement], declared: Iterable[Parts]) -> It
         )
 
 
+def refuse_rival_moves(statements: list[Statement], declared: Iterable[Parts]) -> None:
+    """Raise if a module's statement and a caller's share an end, in a declared instance of the module."""
+    if len({each.config.path for each in statements}) < 2:
+        return
+    tree = _tree((parts, True) for parts in declared)
+    by_source: dict[Parts, Statement] = {}
+    by_destination: dict[Parts, Statement] = {}
+    for each in statements:
+        depth = 2 * len(each.config.path)
+        for module in _matches(tree, each.source[:depth]):
+            source, destination = (*module, *each.source[depth:]), (*module, *each.destination[depth:])
+            placed = Statement(source, destination, each.block, each.config)
+            _check_unique(
+                placed, by_source.setdefault(source, placed), by_destination.setdefault(destination, placed)
+            )
+
+
 def _only_rekeys(each: Statement) -> bool:
     return each.destination[: len(each.source)] == each.source
 

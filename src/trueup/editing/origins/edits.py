@@ -218,6 +218,26 @@ class Extension(InFile):
 
 
 @dataclass(frozen=True)
+class Listing(InFile):
+    """One value that becomes a list with others beside it, as a policy's `Resource` may."""
+
+    expr: Expr
+    old: Value = field(compare=False)
+
+    def write(self, rewrite: Rewrite, goals: Sequence[Goal]) -> None:
+        items = list(goals[-1].value.data)
+        codes, at = (
+            [writing.linked(writing.inline_code(item), goals) for item in items],
+            items.index(self.old),
+        )
+        before, after = (
+            "".join(f"{code}, " for code in codes[:at]),
+            "".join(f", {code}" for code in codes[at + 1 :]),
+        )
+        self.editor(rewrite).surround(self.expr, f"[{before}", f"{after}]")
+
+
+@dataclass(frozen=True)
 class NewBlock(Structural):
     body: Body
     header: str

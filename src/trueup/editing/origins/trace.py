@@ -20,6 +20,7 @@ from trueup.editing.origins.edits import (
     CodeEdit,
     Extension,
     JsonValue,
+    Listing,
     NewElement,
     NewItem,
     OldElement,
@@ -96,6 +97,10 @@ class Tracer:
 
         A shared list can be given one more element in the same way.
         """
+        if not at.goal.path and at.goal.value.type.is_sequence and not isinstance(at.expr, tree.Literal):
+            old = self.evaluator.value(at.expr, at.context)
+            if old.type is STRING and old in parts(at.goal.value).values():
+                return iter([at.candidate("a new list", Listing(at.expr.span, at.expr, old))])
         is_plain = isinstance(at.expr, tree.Reference | tree.Traversal | tree.Index | tree.Conditional)
         if is_plain and at.goal.path == (Gap(),) and at.context.frame:
             is_set = self.evaluator.value(at.expr, at.context).type.kind is Kind.SET

@@ -4,6 +4,7 @@ The examples of a page run in the page's order, in one empty folder, with no plu
 block's language say what to do with it. Readers don't see them, so an example holds only what a person types.
 
 - `file=NAME` writes the block to that file, counted from the top of the folder.
+- `from=FOLDER` first copies in that folder of the repository.
 - `run` runs the block. In `sh`, each line is a command. In `console`, each line that starts with `$ ` is one,
   and the lines below it are all that it must print. There `...` stands for any text, or alone for any lines.
 - `exit=1,2` gives the exit codes of the block's last commands. All others must exit 0.
@@ -14,6 +15,7 @@ A `cd` lasts for the rest of the page.
 import os
 import re
 import shlex
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -93,7 +95,9 @@ class Reader:
         for block in blocks(page):
             language, *words = block.info.split() or [""]
             tags = dict(word.partition("=")[::2] for word in words)
-            assert tags.keys() <= {"file", "run", "exit"}, block.info
+            assert tags.keys() <= {"file", "from", "run", "exit"}, block.info
+            if "from" in tags:
+                shutil.copytree(REPOSITORY / tags["from"], self.top, dirs_exist_ok=True)
             if "file" in tags:
                 file = self.top / tags["file"]
                 file.parent.mkdir(parents=True, exist_ok=True)

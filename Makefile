@@ -7,7 +7,7 @@ TOOLS := $(CURDIR)/.tools
 export PATH := $(VENV)/bin:$(TOOLS)/env/bin:$(TOOLS)/node_modules/.bin:$(PATH)
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: bench browser demo dist installs quick record test lint tools clean
+.PHONY: bench browser demo dist installs quick record reference test lint tools clean
 
 bench record test: export TF_CLI_CONFIG_FILE := $(TOOLS)/terraformrc
 bench record test: export CHECKPOINT_DISABLE := 1
@@ -27,6 +27,10 @@ bench: .venv/.dev .tools/terraformrc
 # Records what Terraform and OpenTofu do in tests/conformance/scenarios/$(NAME).txt.
 record: .venv/.dev .tools/terraformrc
 	.venv/bin/python -m tests.conformance.record $(NAME)
+
+# Generates docs/reference from the code.
+reference: .venv/.dev
+	.venv/bin/python -m scripts.reference
 
 demo: .venv/.base
 	examples/demo/run

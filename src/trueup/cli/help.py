@@ -40,13 +40,14 @@ def _command_sections(name: str) -> list[str]:
         sections.append(_listing("Commands", {word: entry.summary for word, entry in below.items()}))
     if command:
         sections.append(
-            _listing("Flags", {_spelling(f): f.help for f in (*command.flags, NO_COLOR) if f.help})
+            _listing("Flags", {spelling(f): f.help for f in (*command.flags, NO_COLOR) if f.help})
         )
     example = command.example if command else f"trueup {name} {next(iter(below))} -help"
     return [*sections, "\n  ".join(["Example:", *example.splitlines()])]
 
 
-def _spelling(flag: Flag) -> str:
+def spelling(flag: Flag) -> str:
+    """A flag as help shows it, such as `-out=FILE` or `-lock=false`."""
     if flag.value:
         return f"-{flag.name}={flag.value}"
     return f"-{flag.name}=false" if flag.default else f"-{flag.name}"

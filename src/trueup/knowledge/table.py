@@ -8,7 +8,7 @@ from trueup.config.settings.file import Drift
 from trueup.knowledge.extending import extended
 from trueup.knowledge.model import Knowledge
 
-_FOLDERS = {
+KNOWN_PROVIDERS = {
     "aws": "aws",
     "azurerm": "azure",
     "google": "google",
@@ -20,13 +20,13 @@ _FOLDERS = {
     "time": "time",
     "vault": "vault",
 }
-"""By the provider's own name, so that forks and mirrors are known too."""
+"""The folder of each, by the provider's own name, so that forks and mirrors are known too."""
 
 
 @cache
 def knowledge_of(source: ProviderSource, settings: Drift | None = None) -> Knowledge:
     """What trueup knows of a provider, with what these settings add."""
     knowledge = Knowledge()
-    if folder := _FOLDERS.get(source.type):
+    if folder := KNOWN_PROVIDERS.get(source.type):
         knowledge = getattr(import_module(f"trueup.knowledge.{folder}.drift"), folder.upper())
     return extended(knowledge, source.type, settings) if settings else knowledge

@@ -2,6 +2,9 @@
 
 Each block is a dataclass here, and each key is one of its fields: see `trueup.config.settings.records`.
 Several files may hold for one root, and `Settings` says how they combine.
+
+The docstrings of the blocks and their keys are written for users, since `make reference` builds
+`docs/reference/settings.md` from them.
 """
 
 import re
@@ -21,10 +24,12 @@ FILE_NAME = "trueup.hcl"
 
 @dataclass(frozen=True)
 class Protect:
+    """Stops an apply that would delete the wrong thing or run in the wrong place. Every block holds."""
+
     types: tuple[str, ...] = ()
-    """Deleting a resource of these types needs `-allow-destroy`."""
+    """Deleting or replacing a resource of one of these types needs `-allow-destroy`."""
     workspaces: tuple[str, ...] = ()
-    """Applying in these needs the workspace to be named."""
+    """An apply in one of these workspaces needs the workspace to be named, as with `-workspace`."""
 
     def __post_init__(self) -> None:
         for name in self.types:
@@ -39,12 +44,19 @@ class Protect:
 
 @dataclass(frozen=True)
 class Policy:
+    """Checks each plan that has changes, and stops the apply if a check fails. Every file's block holds.
+
+    Give `paths`, `command` or both.
+    """
+
     paths: tuple[Path, ...] = ()
-    """Rego files, or folders of them."""
+    """Rego files, or folders of them, which conftest runs."""
     namespaces: tuple[str, ...] = ("main",)
-    """The packages whose rules are run."""
+    """The Rego packages whose rules are run."""
     command: tuple[str, ...] = ()
-    """A program that is handed the plan's JSON, and its arguments."""
+    """A program and its arguments. It gets the plan's JSON on standard input, or in the file that `{plan}`
+    stands for, and any exit code but 0 stops the apply.
+    """
 
     def __post_init__(self) -> None:
         if not self.paths and not self.command:
@@ -55,28 +67,40 @@ class Policy:
 
 @dataclass(frozen=True)
 class DriftRule:
+    """Says how to answer a finding. The first rule that matches wins, and a nearer file's come first."""
+
     match: str
+    """An address with an optional attribute, in which `*` stands for any text."""
     action: Literal["ignore", "revert", "adopt", "alert"]
+    """`ignore` holds for every check. The others say what `drift watch` does."""
     id: str | None = None
-    """Narrows it to the one object that has this import ID."""
+    """Narrows the rule to the one unmanaged or added object that has this import ID."""
 
 
 @dataclass(frozen=True)
 class DriftRisk:
+    """Ranks a change to an attribute. It comes before the built-in rankings."""
+
     match: str
+    """A `type.attribute`, in which `*` stands for any text."""
     level: Literal["normal", "elevated", "high"]
+    """Riskier findings are listed first. For `elevated` and `high` the advice is to revert."""
     reason: str
+    """What reports say of the change, such as "lets root log in"."""
     gains: re.Pattern[str] | None = None
-    """If given, it counts only where this is found in something new in the live value."""
+    """If given, the change counts only where this is found in something new in the live value."""
 
 
 @dataclass(frozen=True)
 class DriftIdentity:
-    """The fields that tell apart the elements of the lists of one name."""
+    """Says which fields tell apart the elements of a list, so that two elements are not taken for one."""
 
     provider: str
+    """The provider's name, such as `kubernetes`."""
     list: str
+    """The name of the list, at any depth."""
     keys: tuple[str, ...]
+    """The fields that identify an element."""
 
     def __post_init__(self) -> None:
         if not self.keys:
@@ -87,28 +111,37 @@ class DriftIdentity:
 
 @dataclass(frozen=True)
 class DriftPart:
-    """Objects of `type`, whose `link` names a `parent`, fill that parent's `attribute`."""
+    """Says that separate resources fill an attribute of their parent, so that what they add is not drift."""
 
     parent: str
+    """The parent's resource type."""
     attribute: str
+    """The attribute of the parent that they fill."""
     type: str
+    """The type of the resources that fill it."""
     link: str
+    """Their argument that holds the parent's ID, ARN or name."""
     member: str | None = None
-    """The argument that holds the strings or map keys that one object adds. None if it fills it whole."""
+    """Their argument that holds the strings or map keys that each adds. Without it, one fills it whole."""
 
 
 @dataclass(frozen=True)
 class DriftBlindSpot:
+    """Makes reports say that something can't be seen in the objects of a type."""
+
     type: str
+    """The resource type, in which `*` stands for any text."""
     what: str
+    """What can be changed unseen, such as "its second factor"."""
 
 
 @dataclass(frozen=True)
 class Drift:
-    """The rules, and facts to add to what `trueup.knowledge` has."""
+    """Rules for answering drift, and facts to add to those that trueup has. All such blocks add up."""
 
     rules: Annotated[tuple[DriftRule, ...], Key("rule")] = ()
     noise: tuple[str, ...] = ()
+    """Patterns of `type.attribute` that a controller writes. They are not drift unless the code sets them."""
     risks: Annotated[tuple[DriftRisk, ...], Key("risk")] = ()
     identities: Annotated[tuple[DriftIdentity, ...], Key("identity")] = ()
     parts: Annotated[tuple[DriftPart, ...], Key("part")] = ()
@@ -117,26 +150,36 @@ class Drift:
 
 @dataclass(frozen=True)
 class Stack:
-    """A list that is None was not written, and so is left to the files above."""
+    """Says how `stack` commands run a root.
+
+    Each list comes from the nearest file that sets it, and `skip` from the nearest block.
+    """
 
     after: tuple[Path, ...] | None = None
-    """The roots that go before this one."""
+    """The roots, or folders of roots, that go before this one."""
     workspaces: tuple[str, ...] | None = None
+    """The root runs once in each of these. Without it, the root runs in the selected workspace."""
     var_files: tuple[Path, ...] | None = None
-    """`{workspace}` in one stands for the workspace's name."""
+    """Variable files for `stack` commands. `{workspace}` in one stands for the workspace's name."""
     skip: bool = False
-    """Whether the folder is no part of any stack."""
+    """True leaves the folder out of every stack."""
 
 
 @dataclass(frozen=True)
 class StatedEnvironment:
-    """One way in which a root is run."""
+    """Names one way in which a root is run, which `-environment` then picks.
+
+    Of two with one name for one root, the nearer file's counts.
+    """
 
     name: Annotated[str, Key(is_label=True)]
+    """It may have letters, digits, and any of `_ . / @ -`."""
     root: Path | None = None
-    """The root's folder, if it is not the folder of the settings file."""
+    """The root's folder, in or below that of this file. Without it, this file's own folder."""
     workspace: str = "default"
+    """The workspace. One that doesn't exist is created."""
     var_files: tuple[Path, ...] = ()
+    """Variable files, read after the automatic ones and before `-var-file` and `-var`."""
     backend_config: tuple[str, ...] = ()
     """Each is a file or `KEY=VALUE`, as `-backend-config` takes them."""
 
@@ -154,23 +197,37 @@ class StatedEnvironment:
 
 @dataclass(frozen=True)
 class History:
+    """Sets the length of the state's history. The nearest file that sets it wins."""
+
     keep: Annotated[int | None, Key(minimum=1)] = None
-    """How many versions of the state to keep."""
+    """How many versions of the state to keep. Without it, 50."""
 
 
 @dataclass(frozen=True)
 class PythonProvider:
+    """Runs a provider that is written in Python. Of two with one name, the nearer file's counts."""
+
     name: Annotated[str, Key(is_label=True)]
+    """The provider's name."""
     python: str
-    """Where to find its code."""
+    """Its class, as `module:Class`. The module is installed beside trueup, or lies in the root's folder."""
     source: str | None = None
+    """Its source address in `required_providers`. Without it, the label is taken for the source."""
 
 
 @dataclass(frozen=True)
 class Limit:
+    """Caps the calls to a provider that run at once. Every limit that matches holds, from every file.
+
+    Give either `provider` or `type`.
+    """
+
     concurrency: Annotated[int, Key(minimum=1)]
+    """How many of the instances that match may be worked on at once."""
     provider: str | None = None
+    """`aws` or `hashicorp/aws` for all of its configurations together, or `aws.dns` for one alias."""
     type: str | None = None
+    """A resource or data source type, in which `*` stands for any text."""
 
     def __post_init__(self) -> None:
         if (self.provider is None) == (self.type is None):
@@ -179,10 +236,17 @@ class Limit:
 
 @dataclass(frozen=True)
 class Retry:
+    """Tries a failed call again. A nearer file's blocks come first.
+
+    Updates and deletes are never retried, and nor is a create that may have made something.
+    """
+
     match: re.Pattern[str]
-    """Searched for in the provider's error."""
+    """What to search for in the provider's error."""
     type: str | None = None
+    """The types that it holds for, in which `*` stands for any text. Without it, all."""
     timeout: timedelta | None = None
+    """How long to keep trying. Without it, `"2m"`. `"0s"` turns a built-in retry off."""
 
 
 @dataclass(frozen=True)

@@ -35,7 +35,7 @@ class Key:
     """The caller supplies it, and the file can't."""
 
 
-class _Field(NamedTuple):
+class DeclaredField(NamedTuple):
     name: str
     written: str
     kind: Any
@@ -47,7 +47,9 @@ class _Field(NamedTuple):
 
 def read_record(record: type[R], body: Body, folder: Path, **given: Any) -> R:
     """Paths are taken from `folder`. `given` sets the fields that don't come from the body."""
-    declared = [found for found in _fields(record) if not found.key.is_label and not found.key.is_given]
+    declared = [
+        found for found in declared_fields(record) if not found.key.is_label and not found.key.is_given
+    ]
     arguments = [found for found in declared if not is_dataclass(found.kind)]
     parts = Shape(
         [found.written for found in arguments if not found.required],
@@ -69,7 +71,8 @@ def read_record(record: type[R], body: Body, folder: Path, **given: Any) -> R:
         raise error("Invalid settings", str(problem), brace) from None
 
 
-def _fields(record: Any) -> list[_Field]:
+def declared_fields(record: Any) -> list[DeclaredField]:
+    """The keys, labels and nested blocks that a dataclass declares."""
     hints = get_type_hints(record, include_extras=True)
     found = []
     for field in fields(record):
@@ -81,15 +84,15 @@ def _fields(record: Any) -> list[_Field]:
         if repeats := get_origin(kind) is tuple:
             kind = get_args(kind)[0]
         required = field.default is MISSING and field.default_factory is MISSING
-        found.append(_Field(field.name, key.name or field.name, kind, repeats, required, key))
+        found.append(DeclaredField(field.name, key.name or field.name, kind, repeats, required, key))
     return found
 
 
 def _labels(record: Any) -> list[str]:
-    return [found.name for found in _fields(record) if found.key.is_label]
+    return [found.name for found in declared_fields(record) if found.key.is_label]
 
 
-def _read_blocks(field: _Field, parts: Parts, blocks: list[Block], folder: Path) -> Any:
+def _read_blocks(field: DeclaredField, parts: Parts, blocks: list[Block], folder: Path) -> Any:
     if not field.repeats:
         parts.one(field.written)
     seen: dict[tuple[str, ...], Block] = {}
@@ -105,7 +108,7 @@ def _read_blocks(field: _Field, parts: Parts, blocks: list[Block], folder: Path)
     return tuple(records) if field.repeats else records[0]
 
 
-def _read_argument(field: _Field, parts: Parts, folder: Path) -> Any:
+def _read_argument(field: DeclaredField, parts: Parts, folder: Path) -> Any:
     name = field.written
     try:
         if field.repeats:

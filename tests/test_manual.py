@@ -9,7 +9,7 @@ block's language say what to do with it. Readers don't see them, so an example h
   and the lines below it are all that it must print. There `...` stands for any text, or alone for any lines.
 - `exit=1,2` gives the exit codes of the block's last commands. All others must exit 0.
 
-A `cd` lasts for the rest of the page.
+A `cd` or an `export` lasts for the rest of the page.
 """
 
 import os
@@ -29,6 +29,11 @@ from trueup.cli.table import COMMANDS, split_command
 REPOSITORY = Path(__file__).parents[1]
 PAGES = [*sorted(REPOSITORY.glob("*.md")), *sorted(REPOSITORY.glob("docs/**/*.md"))]
 EVERYWHERE = {"help", "no-color", "chdir", "version"}
+# Each command has a shell of its own, which takes up the folder and the variables that the last one left.
+CARRY_ON = """
+source "$SHELL_STATE"
+trap '{ export -p; printf "cd %q" "$PWD"; } >"$SHELL_STATE"' EXIT
+"""
 
 
 class Step(NamedTuple):
@@ -85,10 +90,10 @@ class Reader:
     def __init__(self, scratch):
         self.top = scratch / "work"
         self.top.mkdir()
-        self.whereabouts = scratch / "whereabouts"
-        self.whereabouts.write_text(str(self.top))
+        self.shell_state = scratch / "shell-state"
+        self.shell_state.touch()
         self.env = {name: value for name, value in os.environ.items() if not name.startswith("TF_")}
-        self.env |= {"TF_CLI_CONFIG_FILE": os.devnull, "WHEREABOUTS": str(self.whereabouts)}
+        self.env |= {"TF_CLI_CONFIG_FILE": os.devnull, "SHELL_STATE": str(self.shell_state)}
         self.surprises = []
 
     def follow(self, page):
@@ -111,8 +116,8 @@ class Reader:
 
     def type(self, step, line):
         done = subprocess.run(
-            ["bash", "-o", "pipefail", "-c", f"trap 'pwd >\"$WHEREABOUTS\"' EXIT\n{step.command}"],
-            cwd=self.whereabouts.read_text().rstrip("\n"),
+            ["bash", "-o", "pipefail", "-c", CARRY_ON + step.command],
+            cwd=self.top,
             env=self.env,
             stdin=subprocess.DEVNULL,
             stdout=subprocess.PIPE,
@@ -145,6 +150,7 @@ def test_examples_run_as_shown(page, tmp_path):
         ("sh run\nfalse\ntrue", 1),
         ("sh run exit=1,0\nfalse\ntrue", 0),
         ("sh run exit=2\ntrue", 1),
+        ("sh run\nexport KEPT=yes\nprintenv KEPT", 0),
         ("sh run\nmkdir inner\ncd inner\ntest -d ../inner", 0),
     ],
 )

@@ -187,3 +187,14 @@ def test_links_lead_somewhere(page):
         if anchor:
             headings = re.findall(r"^#+ (.*)", target.read_text(), re.MULTILINE)
             assert anchor in [re.sub(r"[^\w -]", "", h).lower().replace(" ", "-") for h in headings], link
+
+
+def test_only_contributors_are_sent_to_the_source():
+    for_contributors = {"CONTRIBUTING", "architecture", "design"}
+    for_users = [
+        page
+        for page in PAGES
+        if not for_contributors & set(page.relative_to(REPOSITORY).with_suffix("").parts)
+    ]
+    to_source = [link for page in for_users for link in links(page) if "src/trueup" in link]
+    assert [link for link in to_source if "/schemas" not in link] == []

@@ -79,7 +79,7 @@ async def _show_state(
 
 SHOW = Command(
     _show,
-    about="""FILE is a saved plan or a state file. Without it, the current state is shown. As with the peers,
+    about="""FILE is a saved plan or a state file. Without it, the current state is shown. As with Terraform,
     -json holds sensitive values in the clear; the other forms mask them.""",
     example="trueup show -markdown prod.plan",
     flags=[

@@ -49,7 +49,8 @@ def _locked_versions(terminal: Terminal) -> dict[str, str]:
 
 VERSION = Command(
     _show,
-    about="It also names the versions of the peers that trueup stands in for, and the locked providers.",
+    about="""It also names the versions of Terraform and OpenTofu that trueup stands in for, and the locked
+    providers.""",
     example="trueup version -json",
     flags=[switch("json", "Print JSON.")],
 )

@@ -118,8 +118,8 @@ def _watched(seen: Observation, findings: Sequence[Finding]) -> list[Departure]:
         return seen.departures  # They are all that is left of the object, and of its secrets' digests.
     drift = [finding for finding in findings if finding.kind.is_drift]
     settled = [finding.path or () for finding in findings if finding.kind is Kind.SETTLED]
-    # A refresh takes an edited file out of the state.
-    is_gone = any(finding.kind is Kind.DELETED or seen.edited for finding in drift)
+    # A refresh takes an edited file, or a rule that has lost a range, out of the state.
+    is_gone = any(finding.kind is Kind.DELETED or seen.reads_as_gone for finding in drift)
     fresh = [_deletion(seen)] if is_gone else _departures(seen, drift, Holds.FIRMLY)
     replaced = [departure.path for departure in fresh if not departure.is_deletion]
     # The state is still wrong about what was put back, and about what a rule ignores.

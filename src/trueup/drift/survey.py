@@ -94,6 +94,13 @@ class Observation:
     """Computed attributes that are compared too, since a plan would undo their change."""
     is_back: bool = False
     """Whether it was made again by hand after a refresh had taken it out of the state."""
+    is_partial: bool = False
+    """Whether it has lost some of the items that are objects of their own, and `live` has the rest."""
+
+    @property
+    def reads_as_gone(self) -> bool:
+        """Whether it is there, though its provider finds nothing and would create it."""
+        return bool(self.edited) or self.is_partial
 
     @cached_property
     def code(self) -> Value:

@@ -32,6 +32,7 @@ DIVISIBLE: Mapping[str, tuple[str, ...]] = {
 """By type, the lists of which each item is an object of its own in the cloud.
 
 Such a resource reads as gone when it has lost one item, and creating it again fails on those that are left.
+A check reports the list as changed, and a revert creates only what is lost.
 """
 
 

@@ -212,6 +212,8 @@ async def _ways_to_ignore(survey: Survey, finding: Finding) -> _Approaches:
         return _refused("ignore_changes can't cover a deleted object. Adopt or revert it.")
     if not (subject := survey.observations[finding.address].subject):
         return _refused("The code no longer has this instance.")
+    if survey.observations[finding.address].is_partial:
+        return _refused("The provider creates it again whatever ignore_changes says. Adopt or revert it.")
     if survey.observations[finding.address].edited:
         return _refused(
             "The provider writes an edited file anew whatever ignore_changes says. Adopt or revert the edit."

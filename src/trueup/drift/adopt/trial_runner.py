@@ -50,7 +50,8 @@ class TrialRunner:
     def _surveyed_differences(self) -> Iterator[tuple[object, Diff]]:
         for change in self.survey.plan.changes:
             seen = self.survey.observations.get(change.address)
-            if seen and seen.subject and not seen.edited and change.reason in (None, Reason.CANNOT_UPDATE):
+            is_plain = change.reason in (None, Reason.CANNOT_UPDATE)
+            if seen and seen.subject and not seen.reads_as_gone and is_plain:
                 key = plan_question(seen.subject, self.survey.connections[change.provider], seen.live, None)
                 planned = Planned(change.after, private=change.private, identity=change.after_identity)
                 yield key, Diff(change.action, planned, change.after, change.replace_paths, change.reason)

@@ -174,8 +174,8 @@ class Classifier:
         return None if is_spelling and find(seen.from_live, path) == find(seen.live, path) else Kind.CHANGED
 
     def _is_ignored(self, path: Path) -> bool:
-        # The provider writes an edited file anew, whatever ignore_changes says.
-        if self._seen.subject is None or self._seen.edited:
+        # The provider creates anew what it reads as gone, whatever ignore_changes says.
+        if self._seen.subject is None or self._seen.reads_as_gone:
             return False
         block, paths = self._seen.subject.node.block, (path, self._seen.echoed(path) or path)
         parts = [

@@ -11,6 +11,7 @@ from trueup.base.addresses import Instance, Mode, ObjectAddress, ProviderConfig
 from trueup.base.diagnostics import TrueupError
 from trueup.config.settings.file import Drift
 from trueup.drift.detect.baselines import go_back
+from trueup.drift.detect.divisible import what_is_left
 from trueup.drift.detect.files import edited_file, with_real_mode
 from trueup.drift.detect.parts import EarlyLookups
 from trueup.drift.survey import Observation, SurveyOptions
@@ -130,6 +131,7 @@ class Surveyor(Hooks):
             seen.live = null(seen.live.type)
         if seen.live.is_null and not seen.state.is_null and type not in seen.knowledge.expiring:
             self._look_for_file(seen, subject)
+            await self._look_for_remainder(seen, subject)
             seen.from_state = await self._plan_from(subject, seen.state)
             # The secrets of an object that has left the state are lost, so what refers to it can't be told.
             value = planned if seen.stored.is_null and _lacks_secrets(seen) else seen.from_state
@@ -247,10 +249,21 @@ class Surveyor(Hooks):
             seen.edited, seen.live = found
             # The provider has no plan for an edited file but to write it anew.
             seen.from_live = _as_written(subject, seen.live)
-            address = ObjectAddress(seen.address)
-            edited = encode_object(Remote(seen.live), seen.schema, seen.provider)
-            stored = self.planning.plan.previous_state.objects.get(address, edited)
-            self.planning.plan.prior_state.objects[address] = stored._replace(attributes=edited.attributes)
+            self._keep_as_refreshed(seen)
+
+    async def _look_for_remainder(self, seen: Observation, subject: Subject) -> None:
+        if left := await what_is_left(seen.address.resource.type, seen.state, partial(self._read, subject)):
+            seen.is_partial, seen.live = True, left
+            seen.from_live = await self._plan_from(subject, left)
+            # Otherwise what is left would pass for an addition to the parent, and a revert would delete it.
+            self._keep_as_refreshed(seen)
+
+    def _keep_as_refreshed(self, seen: Observation) -> None:
+        """Put an object among the refreshed ones, though its provider read it as gone."""
+        address, plan = ObjectAddress(seen.address), self.planning.plan
+        found = encode_object(Remote(seen.live), seen.schema, seen.provider)
+        stored = plan.previous_state.objects.get(address, found)
+        plan.prior_state.objects[address] = stored._replace(attributes=found.attributes)
 
     def _look_at_mode(self, seen: Observation, subject: Subject) -> None:
         file = seen.knowledge.files.get(seen.address.resource.type)

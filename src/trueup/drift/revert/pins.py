@@ -9,7 +9,6 @@ from trueup.drift.settle import is_covered
 from trueup.drift.survey import Observation, Survey
 from trueup.engine.shapes import configurable
 from trueup.knowledge.reverting import DIVISIBLE, OVERRIDES, RESETS
-from trueup.providers.protocol import Remote
 from trueup.values.json import from_plain, to_plain
 from trueup.values.likeness import is_zero
 from trueup.values.paths import Path, Pin, find, overlaps, put_or_drop
@@ -78,27 +77,14 @@ def sibling_pins(survey: Survey, seen: Observation, paths: Sequence[Path]) -> li
     return pins
 
 
-async def remainder_pins(survey: Survey, seen: Observation) -> list[Pin]:
-    """For an object that reads as gone though some of its items are left: only the items that are lost."""
-    names = DIVISIBLE.get(seen.address.resource.type, ()) if seen.live.is_null else ()
-    state = seen.state.deeply_unmarked()
-    items = [(name, item) for name in names for item in state.data[name].data or ()]
-    if len(items) < 2:
-        return []
-
-    def only(kept: Sequence[tuple[str, Value]]) -> list[Pin]:
-        lists = {name: [item for holder, item in kept if holder == name] for name in names}
-        return [((name,), list_of(own[0].type, own) if own else None) for name, own in lists.items()]
-
-    lost = []
-    for item in items:
-        alone = state
-        for pin in only([item]):
-            alone = put_or_drop(alone, *pin)
-        async with survey.gate.turn(survey.connections[seen.provider], seen.address, "refresh") as turn:
-            if (await turn.read(Remote(alone))).value.is_null:
-                lost.append(item)
-    return only(lost) if 0 < len(lost) < len(items) else []
+def remainder_pins(seen: Observation, paths: Sequence[Path]) -> list[Pin]:
+    """For an object that has lost some items: only those, since creating the others again would fail."""
+    pins: list[Pin] = []
+    for name in DIVISIBLE[seen.address.resource.type] if seen.is_partial else ():
+        whole, left = seen.state.data[name], seen.live.data[name]
+        lost = [item for item in whole.data or () if item not in left.data and overlaps((name,), paths)]
+        pins.append(((name,), list_of(whole.type.element, lost).marked(whole.marks) if lost else None))
+    return pins
 
 
 def _held(seen: Observation, paths: Sequence[Path]) -> list[Pin]:
@@ -142,7 +128,7 @@ def _whole_blocks(seen: Observation, paths: Sequence[Path]) -> list[Pin]:
 
 
 def _is_created(seen: Observation) -> bool:
-    return seen.live.is_null or bool(seen.edited)
+    return seen.live.is_null or seen.reads_as_gone
 
 
 def _setting(seen: Observation, value: Value, path: Path) -> Value | None:

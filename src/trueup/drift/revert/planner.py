@@ -60,6 +60,8 @@ class ObjectReverter:
             return "the code no longer has this object, so there is nothing to go back to"
         elif finding.path and not finding.code.is_wholly_known:
             return "the code's value depends on changes that are not yet applied"
+        elif finding.kind is Kind.CONFLICT and seen.is_partial:
+            return "the code has changed this list too, so what it has lost may no longer be wanted"
         elif finding.kind is Kind.CONFLICT and (outer := seen.edited_around(finding.path or ())):
             return (
                 f"the code has changed {path_text(outer).lstrip('.')} as a whole, so its value for this part "
@@ -102,8 +104,8 @@ class ObjectReverter:
     ) -> Attempt:
         seen = self.survey.observations[subject.address]
         try:
-            override, remainder = override_pins(seen), await remainder_pins(self.survey, seen)
             paths = [finding.path for finding in findings if finding.path]
+            override, remainder = override_pins(seen), remainder_pins(seen, paths)
             switches = [*override, *reset_pins(seen, paths)]
             subject.pins = [*pins, *sibling_pins(self.survey, seen, paths), *switches, *remainder]
             change = await self._planned(planning, subject, findings)
@@ -123,10 +125,10 @@ class ObjectReverter:
         prior = Remote(null(seen.schema.block.type))
         paths = [finding.path for finding in findings if finding.path]
         # An edited file is written anew, but only replacing it changes its mode.
-        if not seen.live.is_null and not (seen.edited and paths == [(seen.edited,)]):
+        if not (seen.live.is_null or seen.is_partial or (seen.edited and paths == [(seen.edited,)])):
             known = await planning.refresher.get(ObjectAddress(subject.address), connection.address)
             prior = Remote(seen.due_for_rewrite(paths), known.private, seen.identity or known.identity)
-        if planning is self.survey.planning and not subject.pins and not seen.edited:
+        if planning is self.survey.planning and not subject.pins and not seen.reads_as_gone:
             surveyed = self._surveyed.get(subject.address)
             if surveyed and surveyed.before == prior.value:
                 return surveyed  # The provider has just answered this very question.

@@ -226,6 +226,10 @@ class Backend(Protocol):
     def delete_workspace(self, workspace: str) -> None:
         """Remove its state. Its sidecar has been emptied already."""
 
+    def prepare(self) -> None:
+        """Make what states are kept in, for `init`. Connecting and reading make nothing."""
+        return
+
     def close(self) -> None:
         """Let go of connections."""
         return

@@ -14,6 +14,9 @@ from tests.state.samples import at, create, names_in, state_of, thing
 from tests.state.servers.web import AUTHORITY, trusting
 from tests.support.postgres import postgres_server
 from trueup.base.diagnostics import TrueupError
+from trueup.base.workdir import Workdir
+from trueup.run.root import Root
+from trueup.stacks.neighbours import roots_elsewhere
 from trueup.state.backend import Locked
 from trueup.state.backends.pg.parameters import connection_parameters
 
@@ -187,13 +190,28 @@ def test_a_reader_whose_connection_is_cut_connects_again(place, sql):
 
 
 def test_a_role_with_only_the_peers_rights_works_and_is_told_what_is_off(place, bare, url, sql):
-    place.storage()
+    place.storage().backend.prepare()
     sql("CREATE ROLE limited LOGIN")
     sql("GRANT USAGE ON SCHEMA terraform_remote_state TO limited")
     sql("GRANT ALL ON terraform_remote_state.states, public.global_states_id_seq TO limited")
     run = contract.Place(bare(), "pg", {"conn_str": url.format(user="limited")}).run()
     assert names_in(run.apply(lambda recorder: create(recorder, "a"))) == ["a"]
     assert "protections are off" in run.said
+
+
+def test_only_init_and_writing_make_a_table(folder, url, sql):
+    def schemas():
+        return sql("SELECT schemaname FROM pg_tables WHERE tablename = 'states'").fetchall()
+
+    for name in ("here", "there"):
+        backend = f'backend "pg" {{\nconn_str = "{url.format(user="owner")}"\nschema_name = "{name}"\n}}'
+        folder.write(f'terraform {{\n{backend}\n}}\nresource "terraform_data" "a" {{}}', f"{name}/main.tf")
+    (folder.path / ".git").mkdir()
+    folder("-chdir=here init")
+    with Root(Workdir(folder.path / "here", folder.env, folder.path)) as root:
+        elsewhere = roots_elsewhere(root)
+    assert [state.objects for state in elsewhere.states] == [{}]
+    assert schemas() == [("here",)]
 
 
 def test_names_stay_names_and_may_come_from_the_environment(bare, url, sql):

@@ -9,6 +9,7 @@ from trueup.base.diagnostics import TrueupError, error, errors_at, warning
 from trueup.base.workdir import Workdir
 from trueup.hcl.evaluation.scope import Scope
 from trueup.hcl.syntax.tree import Block, Body
+from trueup.state.access.clock import Clock
 from trueup.state.access.settings import complete, plain_settings, read_body, read_flags
 from trueup.state.backend import DEFAULT_WORKSPACE
 from trueup.state.backends.choice import BackendChoice, backend_module
@@ -102,6 +103,8 @@ def init_backend(
     with errors_at(declared.block.header):
         storage = OpenBackend(workdir, choice, encryption)
     with storage:
+        with errors_at(declared.block.header):
+            Clock().retry(storage.backend.prepare)
         if not unchanged:
             _migrate(workdir, saved, storage, options, dialog, encryption)
         existing = storage.workspaces()

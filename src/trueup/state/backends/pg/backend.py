@@ -72,7 +72,7 @@ def connect(settings: Mapping[str, Any], workdir: Workdir) -> PgBackend:
     variables = {name: f"PG_{name.upper()}" for name in SCHEMA.attributes}
     settings = _DEFAULTS | with_environment(settings, SCHEMA, workdir.env, variables)
     backend = PgBackend(settings, connection_parameters(settings.get("conn_str", ""), workdir))
-    Clock().retry(backend.prepare)
+    Clock().retry(lambda: backend.shared.ask("SELECT 1"))
     return backend
 
 
@@ -86,9 +86,12 @@ class PgBackend(Backend):
         self.sidecar_table = quoted(schema, _PREFIX + table)
         # A workspace without a row is locked by a key for the whole table, and the peers disagree on which.
         self.creation_keys = [-1, -_fnv1(f"{schema}\0{table}".encode())]
+        self._is_prepared = False
 
     def prepare(self) -> None:
         """Only what is missing is made, since even IF NOT EXISTS needs the right to create."""
+        if self._is_prepared:
+            return
         settings, ask = self.settings, self.shared.ask
         schema, index = settings["schema_name"], settings["index_name"]
         if not settings.get("skip_schema_creation") and not ask(
@@ -104,9 +107,20 @@ class PgBackend(Backend):
             )
         if not settings.get("skip_index_creation") and self._lacks(quoted(schema, index)):
             ask(f"CREATE UNIQUE INDEX IF NOT EXISTS {quoted(index)} ON {self.table} (name)")
+        self._is_prepared = True
+
+    def rows(self, connection: Connection, query: str, *arguments: object) -> list[tuple[Any, ...]]:
+        """Asks the states' table, which is empty if it is yet to be made. Reading makes nothing."""
+        try:
+            return connection.ask(query, *arguments)
+        except NoSuchTable:
+            if self._is_prepared or self.settings.get("skip_table_creation"):
+                raise
+            return []
 
     def workspaces(self) -> list[str]:
-        return [DEFAULT_WORKSPACE, *(name for (name,) in self.shared.ask(f"SELECT name FROM {self.table}"))]
+        names = self.rows(self.shared, f"SELECT name FROM {self.table}")
+        return [DEFAULT_WORKSPACE, *(name for (name,) in names)]
 
     def state_file(self, workspace: str) -> PgStateFile:
         return PgStateFile(self, workspace)
@@ -143,13 +157,15 @@ class PgStateFile(StateFile):
         return f"pg:{server}/{database}/{self.location}"
 
     def read(self) -> Blob | None:
-        rows = self.connection.ask(f"SELECT data FROM {self._table} WHERE name = $1", self._workspace)
+        query = f"SELECT data FROM {self._table} WHERE name = $1"
+        rows = self._backend.rows(self.connection, query, self._workspace)
         if not rows:
             return None
         data = (rows[0][0] or "").encode()
         return Blob(data, _version(data))
 
     def write(self, data: bytes, expected: str | None) -> str:
+        self._backend.prepare()
         if expected is None:
             change = f"INSERT INTO {self._table} (name, data) VALUES ($1, $2) ON CONFLICT DO NOTHING"
         else:
@@ -172,6 +188,7 @@ class PgStateFile(StateFile):
     def lock(self, info: LockInfo) -> None:
         if self._held and self._held.id == info.id:
             return
+        self._backend.prepare()
         # A standby grants locks too, which keep out nobody who uses the primary.
         connection = Connection({**self._backend.parameters, "target_session_attrs": "primary"})
         try:
@@ -221,8 +238,8 @@ class PgStateFile(StateFile):
             raise Unavailable("The connection to PostgreSQL ended while the lock was being taken.") from None
 
     def _row_key(self, connection: Connection) -> list[int]:
-        rows = connection.ask(f"SELECT id FROM {self._table} WHERE name = $1", self._workspace)
-        return [key for (key,) in rows]
+        query = f"SELECT id FROM {self._table} WHERE name = $1"
+        return [key for (key,) in self._backend.rows(connection, query, self._workspace)]
 
     def _other_holder(self) -> LockInfo | None:
         keys = [*self._row_key(self._backend.shared), self._name_key, *self._backend.creation_keys]
@@ -288,6 +305,7 @@ class _PgSidecar(Sidecar):
     def _create(self) -> None:
         if self._backend.settings.get("skip_table_creation"):
             raise Denied(f"There is no table {self._table}, and skip_table_creation forbids making it.")
+        self._backend.prepare()
         self._state_file.connection.ask(
             f"CREATE TABLE IF NOT EXISTS {self._table} "
             "(workspace text, name text, data bytea NOT NULL, PRIMARY KEY (workspace, name))"

@@ -3,6 +3,7 @@
 import os
 import shutil
 import subprocess
+import sys
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from pathlib import Path
@@ -16,6 +17,7 @@ REPOSITORY = Path(__file__).parent / "repository"
 ENVIRONMENTS = ("dev", "prod")
 LAYERS = ("foundation", "services")
 STATE_BUCKET = "state"
+MOTO = (sys.executable, "-P", Path(__file__).parent / "corrected_moto.py")
 PUBLIC_MODULES = {
     name: f"https://github.com/terraform-aws-modules/terraform-aws-{name}.git"
     for name in ("vpc", "s3-bucket")
@@ -103,5 +105,5 @@ def serving_estate(name, folder, peer, module_sources):
     for number, (module, source) in enumerate(module_sources.items()):
         variables[f"GIT_CONFIG_KEY_{number}"] = f"url.{source}.insteadOf"
         variables[f"GIT_CONFIG_VALUE_{number}"] = PUBLIC_MODULES[module]
-    with moto_server() as moto, PLATFORMS[name].server(folder / "server") as own:
+    with moto_server(MOTO) as moto, PLATFORMS[name].server(folder / "server") as own:
         yield Estate(name, folder, variables | moto | own, peer)

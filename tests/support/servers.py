@@ -31,10 +31,10 @@ def serving(command, port, **options):
 
 
 @contextmanager
-def moto_server():
+def moto_server(program=("moto_server",)):
     """Start moto, and give the variables that point AWS clients at it."""
     port = free_port()
-    with serving(["moto_server", "-H", "127.0.0.1", "-p", str(port)], port):
+    with serving([*program, "-H", "127.0.0.1", "-p", str(port)], port):
         yield {
             "AWS_ENDPOINT_URL": f"http://127.0.0.1:{port}",
             "AWS_ACCESS_KEY_ID": "test",

@@ -311,7 +311,7 @@ COMPUTE = [
         machine("reports", "InstanceType"),
     ),
     Change(
-        # No revert can succeed on moto: the provider changes the interface, and moto's instance ignores that.
+        # A revert of this needs corrected_moto.py.
         "put an instance in another group",
         edited(f'{BASE}.aws_instance.machine["bastion"]', "vpc_security_group_ids"),
         aws(

@@ -45,6 +45,7 @@ def test_the_github_workflow_passes_actionlint():
     subprocess.run(["actionlint", GITHUB], check=True)
 
 
+@pytest.mark.real_parts
 def test_github(request_, tmp_path_factory):
     jobs = yaml.safe_load(GITHUB.read_text())["jobs"].values()
     scripts = {step["name"]: step["run"] for job in jobs for step in job["steps"] if "run" in step}
@@ -94,6 +95,7 @@ class Notes(BaseHTTPRequestHandler):
         self.wfile.write(json.dumps(data).encode())
 
 
+@pytest.mark.real_parts
 def test_gitlab(request_):
     pipeline = yaml.safe_load(GITLAB.read_text())
     (plan,), (apply,) = pipeline["plan"]["script"], pipeline["apply"]["script"]

@@ -30,7 +30,9 @@ terraform {
 """
 
 
-@pytest.mark.parametrize(("backend", "seed"), [("local", 1), ("local", 2), ("s3", 3)])
+@pytest.mark.parametrize(
+    ("backend", "seed"), [("local", 1), ("local", 2), pytest.param("s3", 3, marks=pytest.mark.real_parts)]
+)
 def test_no_file_is_forgotten_and_the_next_run_carries_on(request, workdir, warm_trueup, backend, seed):
     root, env = workdir.root, dict(workdir.env)
     if backend == "s3":

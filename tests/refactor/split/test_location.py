@@ -143,6 +143,7 @@ def test_on_gcs(app, network):
         assert_is_split(app, network)
 
 
+@pytest.mark.real_parts
 def test_on_postgres(app, network):
     with postgres_server() as url:
         connection = url.format(user="owner:pass-in-url", database="postgres")

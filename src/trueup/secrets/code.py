@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from itertools import filterfalse
 from typing import NamedTuple, TypeAlias
 
@@ -132,11 +132,11 @@ class Code:
         return public
 
 
-def leaves_of(source: Source) -> Iterator[Leaf]:
-    """None if the file doesn't parse. A variables file may be JSON under any name."""
+def leaves_of(source: Source, parse: Callable[[Source], Body] = parse_body) -> Iterator[Leaf]:
+    """None if the file doesn't parse. A variables file may be JSON under any name, or else takes `parse`."""
     try:
         is_json = source.text.lstrip("\ufeff \t\r\n").startswith(("{", "["))
-        yield from _in_body(parse_json_body(source) if is_json else parse_body(source), ())
+        yield from _in_body(parse_json_body(source) if is_json else parse(source), ())
     except TrueupError:
         return
 

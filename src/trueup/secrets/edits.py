@@ -3,8 +3,11 @@
 import re
 from collections import Counter
 from collections.abc import Container
+from functools import lru_cache
+from typing import NamedTuple
 
 from trueup.base.diagnostics import Source
+from trueup.hcl.syntax.parser import parse_draft
 from trueup.hcl.syntax.tree import Reference
 from trueup.hcl.writing.edit import Edit, apply_edits
 from trueup.secrets.code import leaves_of
@@ -31,7 +34,10 @@ def masked_source(secrets: Secrets, source: Source) -> str:
 
 def adds_secret(secrets: Secrets, before: Source, after: Source) -> bool:
     """Whether an edit writes a secret in more places than the file has it already."""
-    return bool(secrets and _written_secrets(secrets, after) - _written_secrets(secrets, before))
+    if not secrets:
+        return False
+    old, new = _written(before.text), _written(after.text)
+    return bool(_secrets_among(secrets, new - old) - _secrets_among(secrets, old - new))
 
 
 def masked_text(secrets: Secrets, source: Source, context: Container[str]) -> str:
@@ -57,12 +63,30 @@ def adds_secret_to_text(secrets: Secrets, before: Source, after: Source) -> bool
     return bool(new - old)
 
 
-def _written_secrets(secrets: Secrets, source: Source) -> Counter[str]:
-    written = Counter[str]()
-    for leaf in leaves_of(source):
+class _Written(NamedTuple):
+    text: str
+    is_index: bool = False
+    """Whether it stands in a reference, as in `var.users["ada"]`, and is not a literal."""
+
+
+@lru_cache(maxsize=8)
+def _written(text: str) -> Counter[_Written]:
+    """What a file spells out, and how often. A search tries many edits to one file."""
+    written = Counter[_Written]()
+    for leaf in leaves_of(Source("the new code", text), lambda source: parse_draft(source.text)):
         if isinstance(leaf.node, Reference):
-            keys = (plain_text(step.key) for step in leaf.node.steps if not isinstance(step.key, str))
-            written.update(key for key in keys if secrets.hide(key) != key)
+            keys = (step.key for step in leaf.node.steps if not isinstance(step.key, str))
+            written.update(_Written(plain_text(key), is_index=True) for key in keys)
         elif not (leaf.text.isdigit() and len(leaf.text) < SHORTEST_NUMBER):
-            written.update(match.text for match in secrets.within(leaf.text))
+            written[_Written(leaf.text)] += 1
     return written
+
+
+def _secrets_among(secrets: Secrets, written: Counter[_Written]) -> Counter[str]:
+    found = Counter[str]()
+    for text, is_index in written.elements():
+        if not is_index:
+            found.update(match.text for match in secrets.within(text))
+        elif secrets.hide(text) != text:
+            found[text] += 1
+    return found

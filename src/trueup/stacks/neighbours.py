@@ -20,7 +20,6 @@ from trueup.repository.terragrunt.others import backend_root, without_inputs
 from trueup.run.root import Root
 from trueup.run.terragrunt.files import TerragruntFiles
 from trueup.run.terragrunt.rendering import Rendering, render_all
-from trueup.stacks.jobs import Request, Site
 from trueup.state.access.settings import complete, plain_settings, read_body
 from trueup.state.backends.choice import BackendChoice, backend_module
 from trueup.state.format.file import decode_state
@@ -29,6 +28,7 @@ from trueup.values.json import to_plain
 
 if TYPE_CHECKING:
     from trueup.drift.survey import SurveyOptions
+    from trueup.stacks.jobs import Request, Site
 
 _READ_AT_ONCE = 8
 
@@ -99,6 +99,7 @@ def _other_units(root: Root, checkout: Checkout) -> dict[str, Rendering | None]:
 def survey_options(site: Site) -> SurveyOptions:
     """How a job looks for drift in its root, as one of many."""
     from trueup.drift.survey import SurveyOptions
+    from trueup.stacks.jobs import Request
 
     request, handed = site.job.request, site.job.elsewhere
     settings = Request(backend_config=request.backend_config, workspace=request.workspace)
@@ -138,7 +139,7 @@ def _read_together(
         readings = []
         for folder, root in roots:
             with _noting_failure(unread, folder):
-                # They connect in turn, since that may load a library or prepare a table that they share.
+                # They connect in turn, since that may load a library that they share.
                 _ = opened.enter_context(root).storage
                 # The context holds the run's secrets, which a state adds to.
                 readings.append((folder, threads.submit(copy_context().run, workspace_states, root, skipped)))

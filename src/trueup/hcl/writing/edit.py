@@ -8,7 +8,7 @@ from functools import cached_property
 from trueup.base.diagnostics import Source, Span, TrueupError
 from trueup.hcl.syntax import tree
 from trueup.hcl.syntax.lexer import OPERATORS
-from trueup.hcl.syntax.parser import parse_body
+from trueup.hcl.syntax.parser import parse_body, parse_draft
 from trueup.hcl.syntax.tree import Block, Expr, NativeBody, ObjectExpr, TupleExpr
 from trueup.hcl.writing.body_edits import BodyChanges
 from trueup.hcl.writing.collection_edits import CollectionChanges
@@ -141,7 +141,7 @@ class Editor:
         edits += [edit for changes in self._collections.values() for edit in changes.edits()]
         edits += [edit for changes in self._bodies.values() for edit in changes.edits()]
         text = apply_and_align(self._page.source, edits)
-        _parse(text)
+        _parse(text, is_draft=True)
         # How `fmt` indents a line such as `}, {` depends on all the brackets around it.
         is_tall = any("\n" in code for each in self._collections.values() for *_, code in each.added)
         name, first = self._page.source.name, self._page.first
@@ -178,9 +178,9 @@ def _key_text(name: Expr) -> str | None:
     return str(convert(name.value, STRING).data)
 
 
-def _parse(code: str) -> NativeBody:
+def _parse(code: str, is_draft: bool = False) -> NativeBody:
     try:
-        return parse_body(Source("the new code", code))
+        return parse_draft(code) if is_draft else parse_body(Source("the new code", code))
     except TrueupError as problem:
         raise ValueError(str(problem)) from None
 

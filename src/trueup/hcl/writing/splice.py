@@ -60,7 +60,7 @@ def apply_and_align(source: Source, edits: Iterable[Edit]) -> str:
     touched.update(line for run in _runs_with(lines, "assignment", reshaped) for line in run)
     gaps = [_set_gap(result, word, 1) for word in leavers.values()]
     gaps += _align(result, lines, "assignment", reshaped)
-    if _comments_line_up(source):
+    if any(line.comment for line in touched) and _comments_line_up(source):
         gaps += _align(result, lines, "comment", touched)
     return apply_edits(result, gaps)
 

@@ -33,6 +33,9 @@ for interrupt, handler in (signal.SIGINT, signal.default_int_handler), (signal.S
         signal.signal(interrupt, handler)
 
 SERVER_FIXTURES = {"browse", "kubernetes", "moto", "plugin_mirror", "postgres", "vault"}
+PATH_WITHOUT_PEERS = os.pathsep.join(
+    folder for folder in os.get_exec_path() if not Path(folder, "tofu").exists()
+)
 
 
 @pytest.hookimpl(tryfirst=True)
@@ -47,8 +50,7 @@ def pytest_collection_modifyitems(items):
 def _hide_real_parts_unless_marked(request, monkeypatch):
     """Keep the peers and plugins from an unmarked test, so that it fails here as it would in `make quick`."""
     if not request.node.get_closest_marker("real_parts"):
-        folders = [folder for folder in os.get_exec_path() if not Path(folder, "tofu").exists()]
-        monkeypatch.setenv("PATH", os.pathsep.join(folders))
+        monkeypatch.setenv("PATH", PATH_WITHOUT_PEERS)
         monkeypatch.setenv("TF_CLI_CONFIG_FILE", os.devnull)
 
 

@@ -19,8 +19,12 @@ from trueup.values.json import dumps, to_plain, type_to_json
 from trueup.values.types import STRING
 from trueup.values.value import NOT_NULL, unknown
 
+# To compress a long text takes seconds.
+SLOW = re.compile(rb"base64gzip.*range\(")
 CASES = [
-    pytest.param(json.loads(line), id=f"{path.stem}:{number}")
+    pytest.param(
+        json.loads(line), id=f"{path.stem}:{number}", marks=[pytest.mark.slow] if SLOW.search(line) else []
+    )
     for path in sorted(Path(__file__).with_name("expressions").glob("*.jsonl"))
     for number, line in enumerate(path.read_bytes().splitlines(), 1)
 ]

@@ -15,20 +15,8 @@ from importlib import import_module
 from pathlib import Path
 
 SECONDS_ALLOWED = 300
-WARM_PACKAGES = [
-    "cli",
-    "config",
-    "engine",
-    "functions",
-    "hcl",
-    "install",
-    "providers",
-    "providers.plugin",
-    "render",
-    "run",
-    "state",
-    "values",
-]
+# All but these are imported. Few commands need them, and their libraries would make every fork dearer.
+COLD_MODULES = ("trueup.__main__", "trueup.provisioners.")
 
 
 class WarmTrueup:
@@ -53,9 +41,8 @@ class WarmTrueup:
 
 
 def _serve():
-    for name in WARM_PACKAGES:
-        package = import_module(f"trueup.{name}")
-        for module in pkgutil.walk_packages(package.__path__, f"trueup.{name}."):
+    for module in pkgutil.walk_packages(import_module("trueup").__path__, "trueup."):
+        if not module.name.startswith(COLD_MODULES):
             import_module(module.name)
     gc.freeze()
     while line := sys.stdin.readline():

@@ -2,7 +2,7 @@
 
 import os
 
-VERSION = "0.1.0"
+VERSION = "0.2.0"
 
 # The newest releases whose language trueup runs. Providers, registries and wrappers are told the first.
 TERRAFORM_VERSION = "1.17.2"

@@ -22,5 +22,6 @@ def needs_extra(extra: str, feature: str) -> Iterator[None]:
         raise error(
             "Missing optional dependency",
             f"{feature} needs the Python package {problem.name}, which is not installed. "
-            f"Install it with:\n    {command}",
+            f"Install it with:\n    {command}\n"
+            f"If pipx or uv installed trueup, install it again with [{extra}] among its extras instead.",
         ) from None

@@ -26,7 +26,7 @@ NODE_PORT = ("spec", integer(0), "port", integer(0), "node_port")
 )
 def test_what_is_never_pinned(path, code, is_refused):
     finding = Finding(SERVICE, Kind.CHANGED, path, code, live=string("new"))
-    assert bool(pinning_reason(KUBERNETES, finding)) == is_refused
+    assert bool(pinning_reason(KUBERNETES, finding, NULL)) == is_refused
 
 
 def test_a_new_block_has_only_what_a_person_chose():

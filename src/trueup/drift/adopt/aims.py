@@ -20,7 +20,7 @@ class NotAdoptable(Exception):
 def goal_lists(seen: Observation, finding: Finding) -> list[list[Goal]]:
     """Ways to make the configuration match the real object, best first. Raises `NotAdoptable`."""
     assert seen.subject
-    if reason := pinning_reason(seen.knowledge, finding):
+    if reason := pinning_reason(seen.knowledge, finding, seen.live):
         raise NotAdoptable(reason)
     config, keys = seen.subject.config, path_keys(finding.path or ())
     if described := description(seen.knowledge, finding, seen.live):

@@ -10,6 +10,7 @@ from trueup.drift.findings import Finding
 from trueup.editing.origins.goals import Goal
 from trueup.editing.origins.likeness import text_of
 from trueup.knowledge.model import Knowledge
+from trueup.values.json import to_plain
 from trueup.values.likeness import is_empty
 from trueup.values.paths import parts, path_text
 from trueup.values.types import Kind
@@ -18,8 +19,8 @@ from trueup.values.value import Value, object_of, tuple_of
 _HASH = re.compile(r"(^|_)(hash|etag|checksum|crc32c?|(base64)?(md5|sha\d+)(hash)?)$")
 
 
-def pinning_reason(knowledge: Knowledge, finding: Finding) -> str | None:
-    """Why a finding's live value must not be written into the code, if it must not."""
+def pinning_reason(knowledge: Knowledge, finding: Finding, live: Value) -> str | None:
+    """Why a finding's value must not be written into the code, if it must not. `live` is its object."""
     path = finding.path or ()
     name = path[-1] if path and isinstance(path[-1], str) else ""
     if _HASH.search(name) and not is_empty(finding.live):
@@ -30,6 +31,12 @@ def pinning_reason(knowledge: Knowledge, finding: Finding) -> str | None:
     place = f"{finding.address.resource.type}{path_text(path)}"
     if finding.code.is_null and any(fnmatchcase(place, pattern) for pattern in knowledge.picked):
         return "The server picks this value, and the code leaves that to it."
+    is_sample = knowledge.sampled.get(f"{finding.address.resource.type}{path_text(path[:1])}")
+    if is_sample and is_sample(to_plain(live.deeply_unmarked())):
+        return (
+            "This block covers several objects, and the provider shows only one that differs. "
+            "Adopting that would change all the others. Give it a block of its own, or revert."
+        )
     return None
 
 

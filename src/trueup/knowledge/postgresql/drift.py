@@ -1,7 +1,7 @@
 """Drift in PostgreSQL's roles, grants, databases and schemas."""
 
 from trueup.knowledge.conditions import always, becomes, gains, hazards, turned_on
-from trueup.knowledge.model import Filled, Knowledge, Risk, Sibling
+from trueup.knowledge.model import Filled, Knowledge, Plain, Risk, Sibling
 from trueup.knowledge.parts import DataCall, Member, Part
 
 _POWERFUL_ROLES = (
@@ -53,9 +53,17 @@ _SCHEMAS = Part(
     applies=lambda database: database["allow_connections"],
 )
 
+
+def _covers_several(grant: Plain) -> bool:
+    """A read of such a grant gives the privileges of the first object that differs from the state."""
+    is_in_schema = grant["object_type"] in ("table", "sequence", "function", "procedure", "routine")
+    return is_in_schema and len(grant["objects"] or ()) != 1
+
+
 POSTGRESQL = Knowledge(
     hazards=_HAZARDS,
     filled={"postgresql_role": {"roles": _MEMBERSHIPS}},
+    sampled={"postgresql_grant.privileges": _covers_several},
     parts={"postgresql_database": (_SCHEMAS,)},
     blind_spots={
         "postgresql_role": (

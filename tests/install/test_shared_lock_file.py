@@ -147,6 +147,23 @@ def test_an_upgrade_that_terraform_could_not_follow_is_not_made(user, publish):
     assert (user.lock_file.read_text(), user.package().version) == (theirs, "1.0.0")
 
 
+def test_terraforms_registry_is_not_asked_without_a_host_block(user, publish, other_site):
+    """A request would get no further than the user's proxy, on loopback, and fail in other words."""
+    for version in "1.0.0", "1.1.0":
+        publish("hashicorp/dns", version, hosts=[TOFU])
+    user.configure(f'host "{TOFU}" {{ services = {{ "providers.v1" = "{other_site.url}/p/" }} }}')
+    theirs = locked_by_terraform(user)
+    user.init()
+    for command in (
+        lambda: user.init(upgrade=True),
+        lambda: lock_providers(user.workdir, user.requirements, [HERE], print),
+        lambda: mirror_providers(user.workdir, user.requirements, [HERE], print, user.home / "mirror"),
+    ):
+        with pytest.raises(TrueupError, match=r"not found\. The terms of Terraform's registry"):
+            command()
+    assert (user.lock_file.read_text(), user.package().version) == (theirs, "1.0.0")
+
+
 def test_an_entry_without_checksums_gets_its_own_builds(user, publish):
     publish("hashicorp/dns", "1.0.0")
     user.require("hashicorp/dns")

@@ -99,6 +99,12 @@ class Catalog:
             return replace(next(self.offers(source, version, platform)), address=address)
         causes = []
         for method in self.methods(source):
+            if method.kind == "direct" and not self._may_ask(address.host):
+                causes.append(
+                    "The terms of Terraform's registry keep it for use with Terraform, so trueup asks it "
+                    f'only if the CLI configuration has a host "{DEFAULT_REGISTRY}" block.'
+                )
+                continue
             try:
                 if offer := self._origin(method).offer(address, version, platform):
                     return offer
@@ -109,9 +115,12 @@ class Catalog:
             "No checksums for the lock file",
             f"The lock file needs the checksums of {address} v{version} for {platform}. The other public "
             f"registry's build has different ones, and this build was not found. {' '.join(causes)}".strip()
-            + f'\n\nMake it available, or let "{tool} init" change the lock file. If nobody runs {tool} here '
-            "any more, delete the lock file, and trueup will choose the versions afresh.",
+            + f'\n\nUse a mirror that has it, or let "{tool} init" change the lock file. If nobody runs '
+            f"{tool} here any more, delete the lock file, and trueup will choose the versions afresh.",
         )
+
+    def _may_ask(self, host: str) -> bool:
+        return host != DEFAULT_REGISTRY or host in self.config.services
 
     def _searched(self, source: ProviderSource) -> str:
         names = [

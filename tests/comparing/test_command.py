@@ -143,6 +143,13 @@ def test_a_tool_that_gives_no_plan_is_an_error(folder, script, complaint):
     assert complaint in folder(f"compare {wrapper(folder, script)}", code=1).err
 
 
+@pytest.mark.parametrize(("flag", "variables"), [("-workspace=typo", {}), ("", {"TF_WORKSPACE": "typo"})])
+def test_the_other_tool_gets_no_chance_to_create_a_workspace(folder, flag, variables):
+    folder.write(CODE)
+    said = folder(f"compare {wrapper(folder, 'touch started')} {flag}", code=1, **variables).err
+    assert 'Workspace "typo" doesn\'t exist' in said and not (folder.path / "started").exists()
+
+
 def test_a_tool_must_be_named(folder):
     assert "-with=terraform" in folder("compare", code=1).err
     assert "is not a program" in folder(f"compare -with={os.devnull}", code=1).err

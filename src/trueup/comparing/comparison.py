@@ -10,11 +10,15 @@ from trueup.comparing.plans import Difference, Gap, PlanJson, Section, differenc
 from trueup.comparing.tool import TimedPlan, Tool
 from trueup.engine.changes import PlanOptions
 from trueup.render.json.plan import plan_json
-from trueup.run.root import Root
+from trueup.run.root import Root, no_such_workspace
 from trueup.run.session import open_session
 from trueup.secrets.marking import hidden_diagnostic
+from trueup.state.backend import DEFAULT_WORKSPACE
 from trueup.state.setup.init import current_backend
 from trueup.values.json import dumps
+
+_STORE_EMPTY_STATES = ("azurerm", "gcs", "kubernetes")
+"""The backends in which Terraform and OpenTofu create even the default workspace's state as they open it."""
 
 
 @dataclass(frozen=True)
@@ -35,6 +39,8 @@ class Comparison:
 async def compare(root: Root, options: PlanOptions, tool: Tool) -> Comparison:
     """Raises if either tool fails to plan."""
     _refuse_other_backend(root, tool)
+    root.store.check_runs_locally()  # Otherwise the other tool would upload the code, and queue a run.
+    _refuse_missing_state(root, tool)
     version = await tool.version()
     their_failure = None
     try:
@@ -107,6 +113,19 @@ def _refuse_other_backend(root: Root, tool: Tool) -> None:
             f'{tool.name} would read another state. Run "{tool.name} init -reconfigure" with this '
             "environment's -backend-config, and compare one environment at a time.",
         )
+
+
+def _refuse_missing_state(root: Root, tool: Tool) -> None:
+    """Even with no lock to take, the other tool creates a workspace that it doesn't find."""
+    if root.backend.type in _STORE_EMPTY_STATES:
+        if not root.store.bundle().find_stored().plain:
+            raise error(
+                "There is no state yet",
+                f"{tool.name} would store an empty one, and a comparison changes nothing. "
+                f'If workspace "{root.workspace}" is the right one, run "{tool.name} init" there first.',
+            )
+    elif root.workspace != DEFAULT_WORKSPACE and root.workspace not in root.storage.workspaces():
+        raise no_such_workspace(root.workspace)
 
 
 async def _our_plan(root: Root, options: PlanOptions, tool: Tool) -> TimedPlan:

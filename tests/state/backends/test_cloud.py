@@ -106,7 +106,8 @@ def test_remote_execution_is_refused_but_the_state_is_at_hand(folder, root, serv
     service.workspaces["app"].mode = mode
     root("cloud", {"name": "app"})
     folder("init")
-    for command in ("plan -lock=false", "apply -auto-approve"):
+    # The program "false" would fail with another message, had it been started.
+    for command in ("plan -lock=false", "apply -auto-approve", "compare -with=false"):
         assert "Remote execution is not supported" in folder(command, code=1).err
     assert service.workspaces["app"].versions == []
     folder("apply -auto-approve", TF_FORCE_LOCAL_BACKEND="1")

@@ -71,6 +71,16 @@ def test_the_layout_is_the_peers_and_a_lock_is_known_by_its_generation(place, se
     ]
 
 
+def test_a_comparison_does_not_let_the_other_tool_store_an_empty_state(folder, service):
+    settings = f'bucket = "{BUCKET}"\n storage_custom_endpoint = "{service.url}/storage/v1/"'
+    folder.write(f'terraform {{\n backend "gcs" {{\n {settings}\n access_token = "token"\n }}\n}}\n')
+    folder.write('resource "terraform_data" "one" {}', "one.tf")
+    folder("init")
+    assert "There is no state yet" in folder("compare -with=false", code=1).err
+    folder("apply -auto-approve")
+    assert "false -version failed" in folder("compare -with=false", code=1).err
+
+
 def test_workspaces_are_listed_across_pages(place, service):
     place.seed("a")
     for name in ("app/b", "app/c", "app/d", "app/e", "app/deeper/x", "application"):

@@ -86,6 +86,7 @@ class SavedPlan:
         from trueup.run.plugins import Plugins
 
         async with Plugins(root) as plugins:
+            plugins.serve(self.plan.previous_state)
             return await self._with_schemas(root, plugins)
 
     async def _with_schemas(self, root: Root, plugins: Plugins) -> Plan:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import asyncio
+import json
 from collections.abc import Collection, Iterable, Mapping
 from contextlib import suppress
 from functools import partial
@@ -30,6 +31,7 @@ class Plugins(ProviderPool):
         """`others` are the configurations that it serves besides the root's, as a test's modules are."""
         self._root = root
         self._others = list(others)
+        self._states: list[State] = []
         self.packages: dict[ProviderSource, Package] = {}
         super().__init__(root.workdir, self.packages, read_remote_state or partial(stored_outputs, root))
 
@@ -38,6 +40,10 @@ class Plugins(ProviderPool):
             source: wanted for source, wanted in requirements.items() if source not in self.packages
         }:
             self.packages.update(self._root.code.folder.packages(missing))
+
+    def serve(self, *states: State) -> None:
+        """Name the states whose objects will be read, before any schema is asked for."""
+        self._states += states
 
     @property
     def versions(self) -> dict[ProviderSource, str]:
@@ -49,6 +55,9 @@ class Plugins(ProviderPool):
 
     def _builtin_class(self, source: ProviderSource) -> str:
         if source == TERRAFORM_PROVIDER:
+            # With the last block gone, the value that it kept must still be seen to go.
+            if any(map(_has_stored_value, self._states)):
+                return TERRAFORM_WITH_STORE
             with suppress(TrueupError):  # A command that only reads the state works without the code.
                 if any(map(_has_store_block, [self._root.config, *self._others])):
                     return TERRAFORM_WITH_STORE
@@ -65,15 +74,25 @@ def _has_store_block(config: Config) -> bool:
     )
 
 
+def _has_stored_value(state: State) -> bool:
+    return any(
+        address.instance.resource.type == "terraform_data"
+        and b'"store"' in stored.attributes
+        and json.loads(stored.attributes, parse_int=str).get("store")
+        for address, stored in state.objects.items()
+    )
+
+
 def state_requirements(state: State) -> dict[ProviderSource, Constraints]:
     """The providers of the objects in a state, in any version."""
     return dict.fromkeys(sorted({stored.provider.source for stored in state.objects.values()}), Constraints())
 
 
 async def provider_schemas(
-    root: Root, requirements: Mapping[ProviderSource, Constraints]
+    root: Root, requirements: Mapping[ProviderSource, Constraints], *states: State
 ) -> dict[ProviderSource, ProviderSchema]:
     async with Plugins(root) as plugins:
+        plugins.serve(*states)
         plugins.require(requirements)
         return await plugins.schemas(requirements)
 

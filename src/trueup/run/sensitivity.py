@@ -145,6 +145,7 @@ async def schema_paths(root: Root, *states: State) -> SchemaPaths:
     await learn_stored(root, *states)
     schemas: dict[ProviderSource, ProviderSchema] = {}
     async with Plugins(root) as plugins:
+        plugins.serve(*states)
         for source in sorted({source for state in states for source in state_requirements(state)}):
             try:
                 schemas |= await plugins.schemas([source])

@@ -62,6 +62,7 @@ async def open_session(
         plugins.prestart()
         locked = None if read_only else stack.enter_context(root.locked(command, edits=False))
         state = locked.state if locked else store.read(None if root.request.fresh_state else root.warn)
+        plugins.serve(state)
         plugins.require(state_requirements(state))
         if command not in ("console", "import"):
             plugins.prestart(stored.provider for stored in state.objects.values())

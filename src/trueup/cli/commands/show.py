@@ -62,7 +62,7 @@ async def _show_plan(terminal: Terminal, args: Arguments, current: Root, saved: 
 async def _show_state(
     terminal: Terminal, args: Arguments, root: Root, state: State, is_own: bool = True
 ) -> None:
-    schemas = await provider_schemas(root, state_requirements(state))
+    schemas = await provider_schemas(root, state_requirements(state), state)
     if args["json"] or terminal.json_file:
         from trueup.render.json.state import state_json
 

@@ -44,7 +44,7 @@ async def _show(terminal: Terminal, args: Arguments) -> None:
     with open_root(terminal, args) as root:
         stored = find_object(state := existing(root.store.read()), address)
         await learn_stored(root, state)
-        schemas = await provider_schemas(root, {stored.provider.source: Constraints()})
+        schemas = await provider_schemas(root, {stored.provider.source: Constraints()}, state)
     if args["json"] or terminal.json_file:
         from trueup.render.json.state import object_json
 

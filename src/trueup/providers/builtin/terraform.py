@@ -135,7 +135,7 @@ class RemoteState(sdk.DataSource[Terraform]):
 
 
 class TerraformWithStore(Terraform):
-    """The provider for code that has a `store` block.
+    """The provider for code that has a `store` block, or a state that holds the value of one.
 
     Other code gets a `terraform_data` without one, so that its plans, outputs and state stay exactly as
     OpenTofu and earlier releases of Terraform have them.

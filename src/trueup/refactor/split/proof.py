@@ -135,6 +135,7 @@ class Proof:
         outputs.pretended = self.outputs.pretended
         with root:
             async with Plugins(root, outputs) as plugins:
+                plugins.serve(state)
                 plugins.require(required)
                 plan = await self._plan(
                     Session(root, plugins, state, None, self.session.stop), root.code, state

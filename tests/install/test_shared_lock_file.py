@@ -11,6 +11,7 @@ from trueup.base.diagnostics import TrueupError
 from trueup.install.providers.installed import installed_packages
 from trueup.install.providers.installer import install_providers
 from trueup.install.providers.platforms import lock_providers, mirror_providers
+from trueup.install.registries.hosts import Hosts
 from trueup.refactor.split.folder import shared_providers
 
 TERRAFORM, TOFU = "registry.terraform.io", "registry.opentofu.org"
@@ -198,6 +199,14 @@ def test_a_source_that_names_the_other_registry_is_locked_under_it(user, publish
     fresh_checkout(user)
     user.run(tool, "init")
     assert user.lock_file.read_text() == ours
+
+
+def test_trueups_own_file_needs_no_build_of_hashicorps(user, publish):
+    for name in "hashicorp/dns", "hashicorp/ldap":
+        publish(name, "1.0.0", hosts=[TOFU])
+        user.require(name)
+        user.init(hosts=Hosts(None, dict.fromkeys(user.requirements, TERRAFORM)))
+    assert list(user.locks()) == [f"{TOFU}/hashicorp/dns", f"{TOFU}/hashicorp/ldap"]
 
 
 def test_a_root_that_is_split_off_shares_the_stand_in(user, publish):

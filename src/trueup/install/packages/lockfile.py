@@ -66,7 +66,9 @@ def read_keeper(
     hosts = {address.host for address in locks}
     by_entries = state_registry(locks)[0] if hosts & {DEFAULT_REGISTRY, OPENTOFU_REGISTRY} else None
     by_tool = {"terraform": DEFAULT_REGISTRY, "tofu": OPENTOFU_REGISTRY}.get(tool or "")
-    return Keeper(by_tool or by_entries, tool == "trueup" or not (tool or locks), spelled or {})
+    is_trueup = tool == "trueup" or not (tool or locks)
+    # To trueup alone the two registries are one, whichever a source names.
+    return Keeper(by_tool or by_entries, is_trueup, {} if is_trueup else spelled or {})
 
 
 def state_registry(locks: Locks) -> tuple[str, frozenset[ProviderSource]]:

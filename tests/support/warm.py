@@ -41,15 +41,27 @@ class WarmTrueup:
 
 
 def _serve():
-    for module in pkgutil.walk_packages(import_module("trueup").__path__, "trueup."):
-        if not module.name.startswith(COLD_MODULES):
-            import_module(module.name)
+    _warm_up()
     gc.freeze()
     while line := sys.stdin.readline():
         child = os.fork()
         if not child:
             _become_trueup(*json.loads(line))
         print(os.waitstatus_to_exitcode(os.waitpid(child, 0)[1]), flush=True)
+
+
+def _warm_up():
+    """Import trueup, and work out what depends on nothing but its own source."""
+    from trueup.providers.sdk import Provider
+    from trueup.providers.sdk.describe import describe
+    from trueup.secrets.matching import _own_words
+
+    for module in pkgutil.walk_packages(import_module("trueup").__path__, "trueup."):
+        if not module.name.startswith(COLD_MODULES):
+            import_module(module.name)
+    for built_in in Provider.__subclasses__():
+        describe(built_in)
+    _own_words()
 
 
 def _become_trueup(words, cwd, env, streams):

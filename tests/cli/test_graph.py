@@ -39,6 +39,7 @@ def root(folder):
     return folder
 
 
+@pytest.mark.real_parts
 @pytest.mark.parametrize("line", ["graph", "graph -type=plan"])
 def test_dot_is_terraforms(line, root):
     peer = subprocess.run(

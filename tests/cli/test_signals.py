@@ -6,6 +6,9 @@ from contextlib import contextmanager
 
 import pytest
 
+# Each starts Python afresh, to send it signals.
+pytestmark = pytest.mark.slow
+
 CHAIN = """
 resource "terraform_data" "first" {}
 resource "time_sleep" "slow" {

@@ -166,6 +166,7 @@ def test_an_existing_file_is_added_to(folder, mark, newline, last):
     assert refactor(folder)["written"] == []
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", range(4))
 def test_any_history_of_names_keeps_the_object_of_a_state_that_lags(folder, seed):
     """Names come back, and a second state is applied only now and then."""
@@ -361,6 +362,7 @@ def layout(chance, values, era):
     return files
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", range(8))
 def test_any_rearrangement_keeps_every_object(folder, seed):
     chance = random.Random(seed)

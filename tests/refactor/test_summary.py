@@ -212,6 +212,7 @@ def release(folder, version, kind):
     script(place / "terraform-provider-cloud", PROVIDER.format(python=sys.executable, kind=kind))
 
 
+@pytest.mark.slow
 def test_a_hand_change_and_then_a_provider_upgrade_force_a_replacement(folder):
     folder.write(
         f'provider_installation {{\n  filesystem_mirror {{ path = "{folder.path}/mirror" }}\n}}', "rc"

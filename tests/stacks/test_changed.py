@@ -100,6 +100,7 @@ def test_a_ref_is_only_ever_a_commit(ref, repository):
     assert not list(repository.path.rglob("written"))
 
 
+@pytest.mark.slow
 def test_dependents_are_picked_too(repository):
     assert "No root has changed since main" in repository("-chdir=live stack plan -changed-since=main").out
     repository.write(NOTHING + "\n", "modules/n/main.tf")

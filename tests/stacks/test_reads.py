@@ -3,6 +3,7 @@
 import os
 
 import psycopg
+import pytest
 
 from tests.support.postgres import postgres_server
 from trueup.base.workdir import Workdir
@@ -50,6 +51,7 @@ def test_http(tmp_path):
     assert_only_the_first_two_match(identities(tmp_path, "http", *({"address": each} for each in addresses)))
 
 
+@pytest.mark.real_parts
 def test_pg(tmp_path):
     with postgres_server() as url:
         first, second = (url.format(user="owner", database=name) for name in ("postgres", "other"))

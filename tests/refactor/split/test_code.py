@@ -434,6 +434,7 @@ def test_a_python_provider_goes_along(app, network):
     assert network.is_settled() and app.is_settled()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", range(8))
 def test_any_cut_is_refused_for_a_cycle_or_changes_nothing(app, network, seed):
     chance = random.Random(seed)

@@ -119,6 +119,7 @@ def test_the_peers_are_stopped_too(app, network, peer):
     assert "vpc" in ids(network)
 
 
+@pytest.mark.slow
 @pytest.mark.usefixtures("half_done")
 def test_only_the_same_split_may_go_on_and_it_overwrites_no_edit(app):
     assert "trueup state split -into=../network terraform_data.vpc" in app.refuses("terraform_data.web")

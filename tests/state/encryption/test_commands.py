@@ -88,6 +88,7 @@ def test_a_key_that_the_server_refuses_changes_nothing(folder, vault_variables):
     assert [path.name for path in folder.path.iterdir()] == ["main.tf"]
 
 
+@pytest.mark.slow
 def test_turning_it_on_rotating_and_turning_it_off(folder):
     folder.write(RESOURCES)
     folder("apply -auto-approve -var token=hunter-1")

@@ -9,6 +9,7 @@ from trueup.config.loading.inputs import VariableFlag
 from trueup.editing.sharing import Sharing
 from trueup.run.request import RunRequest
 from trueup.run.root import Root
+from trueup.state.backends.choice import BackendChoice
 
 MODULE = "modules/app/main.tf"
 CALL = 'module "app" {{\n source = "../../modules/app"\n env = "{}"\n}}\n'
@@ -230,3 +231,66 @@ def test_a_root_with_a_backend_may_be_in_any_workspace(tmp_path):
 def test_a_module_outside_the_repository_has_users_that_cannot_be_found(tmp_path):
     (doubt,) = effects(tmp_path, two_roots("") | {"envs/.git/HEAD": ""}, {MODULE: APP}).popitem()[1:]
     assert "outside the repository" in doubt
+
+
+@pytest.mark.parametrize(
+    "pattern",
+    [
+        "environments/{}/app.tfvars",
+        "environments/{}/terraform.tfvars",
+        "environments/{}/{}.tfvars",
+        "environments/{}/eu/main.tfvars",
+        "app/envs/{}/values.auto.tfvars",
+        "{}.tfvars",
+    ],
+)
+def test_variables_files_that_lie_apart_from_their_root_are_environments(tmp_path, pattern):
+    dev, prod = (pattern.replace("{}", name) for name in ("dev", "prod"))
+    files = {".git/HEAD": "", "app/main.tf": SIZED, dev: "size = 2", prod: "size = 3"}
+
+    def found(edits):
+        return effects(tmp_path, files, edits, "app", [relpath(dev, "app")])
+
+    name = f"app with {relpath(prod, 'app')}"
+    assert found({"app/main.tf": SIZED.replace("var.size", "7")}) == {name: CHANGED}
+    assert found({"app/main.tf": SIZED.replace("= 1", "= 7")}) == {name: []}
+    assert found({dev: "size = 7"}) == {}
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        (".github/workflows/prod.yml", "env:\r\n  TF_VAR_big: true\r\n"),
+        ("Makefile", "prod:\n\tterraform apply -var 'big=true'\n"),
+        ("config/prod.tfvars", "\ufeffbig = true\n"),
+    ],
+)
+def test_a_default_is_not_trusted_where_a_script_may_override_it(tmp_path, name, text):
+    def module(size):
+        return 'variable "big" { default = false }\n' + box(f"var.big ? {size} : 0")
+
+    files = {".git/HEAD": "", "modules/app/main.tf": module(1)}
+    call = (
+        'variable "big" { default = false }\nmodule "app" {\nsource = "../../modules/app"\nbig = var.big\n}'
+    )
+    files |= {f"envs/{env}/main.tf": call for env in ("dev", "prod")}
+    assert effects(tmp_path, files, {MODULE: module(2)}) == {"envs/prod": []}
+    assert effects(tmp_path, files | {name: text}, {MODULE: module(2)})["envs/prod"]
+
+
+@pytest.mark.parametrize(
+    ("folder", "variable", "expected"),
+    [
+        ("app", "environment", {"app with any other -backend-config": CHANGED}),
+        ("app", "colour", {}),
+        ("prod/app", "environment", {}),
+    ],
+)
+def test_flags_alone_may_make_environments_of_a_root(tmp_path, folder, variable, expected):
+    code = f'terraform {{\nbackend "local" {{}}\n}}\nvariable "{variable}" {{ default = "dev" }}\n'
+    files, edit = (
+        {".git/HEAD": "", f"{folder}/main.tf": code + box("1")},
+        {f"{folder}/main.tf": code + box("2")},
+    )
+    backend = BackendChoice("local", {"path": "dev.tfstate"})
+    assert effects(tmp_path, files, edit, folder, chosen_backend=backend) == expected

@@ -25,8 +25,12 @@ DEPENDENCY = 'dependency "dev" {\nconfig_path = "../dev"\nmock_outputs = { big =
 
 
 def dev(repository, **variables):
-    """The root in the copy that Terragrunt would make of live/dev."""
-    unit, source = repository.path / "live/dev", repository.path / "modules"
+    return in_copy(repository, "dev", **variables)
+
+
+def in_copy(repository, unit, **variables):
+    """The root in the copy that Terragrunt would make of a unit."""
+    unit, source = repository.path / "live" / unit, repository.path / "modules"
     copy = unit / ".terragrunt-cache" / folder_digest(str(unit)) / folder_digest(f"file://{source}") / "app"
     repository.write(copy / "main.tf", MODULE)
     env = os.environ | {f"TF_VAR_{name}": text for name, text in variables.items()}
@@ -142,3 +146,56 @@ def test_drift_knows_the_states_of_the_other_units(repository):
     repository.unit("prod")
     repository.write("live/prod/terraform.tfstate", encode_state(State(lineage="of prod", serial=1)).decode())
     assert [state.lineage for state in roots_elsewhere(dev(repository)).states] == ["of prod"]
+
+
+def objectors(root, edits):
+    return {effect.environment for effect in Sharing(root).objections(edits)}
+
+
+def test_a_module_may_read_a_file_that_no_input_shows(repository):
+    reading = 'variable "path" {}\nresource "terraform_data" "a" { input = file(var.path) }\n'
+    repository.write("modules/reader/main.tf", reading)
+    repository.write("modules/lister/main.tf", reading.replace("var.path", '"${var.path}/sizes.yaml"'))
+    repository.write("config/sizes.yaml", "size: 1\n")
+    repository.write("modules/common/extra.tf", 'resource "terraform_data" "b" { input = 1 }\n')
+    config = "${get_terragrunt_dir()}/../../config"
+    repository.unit("dev")
+    repository.unit("file", f'inputs = {{ path = "{config}/sizes.yaml" }}', module="reader")
+    repository.unit("folder", f'inputs = {{ path = "{config}" }}', module="lister")
+    repository.unit("linked")
+    (repository.path / "live/linked/extra.tf").symlink_to("../../modules/common/extra.tf")
+    root = dev(repository)
+    assert objectors(root, {str(repository.path / "config/sizes.yaml"): "size: 2\n"}) == {
+        "live/file",
+        "live/folder",
+    }
+    assert objectors(root, {str(repository.path / "modules/common/extra.tf"): ""}) == {"live/linked"}
+
+
+@pytest.mark.parametrize(
+    ("unit", "variable", "moves_the_state", "is_shared"),
+    [
+        ("app", "APP_ENV", False, True),
+        ("app", "TARGET", True, True),
+        ("app", "TOKEN", False, False),
+        ("prod/app", "BUCKET_PREFIX", True, False),
+        ("prod/app", "REGION", True, True),
+    ],
+)
+def test_get_env_may_make_several_environments_of_a_unit(
+    repository, unit, variable, moves_the_state, is_shared
+):
+    state = ROOT.replace("terraform.tfstate", "${local.chosen}.tfstate") if moves_the_state else ROOT
+    repository.write("live/root.hcl", f'locals {{ chosen = get_env("{variable}", "blue") }}\n{state}')
+    repository.unit(unit)
+    own = repository.path / "live" / unit
+    root = in_copy(repository, unit)
+    edit = {str(own / "terragrunt.hcl"): (own / "terragrunt.hcl").read_text() + "inputs = { size = 2 }"}
+    assert objectors(root, edit) == ({f"live/{unit} with any other {variable}"} if is_shared else set())
+    assert not objectors(root, {str(own / "blue.yaml"): "size: 2\n"})
+
+
+def test_another_unit_is_not_judged_by_one_of_its_environments(repository):
+    repository.unit("dev")
+    repository.unit("any", 'inputs = { size = get_env("STAGE", "") == "prod" ? null : 5 }')
+    assert objectors(dev(repository), {"main.tf": MODULE.replace("= 1", "= 2")}) == {"live/any"}

@@ -20,8 +20,18 @@ from trueup.repository.environments import Declared, Environment, declared_envir
 from trueup.repository.evidence import has_objects, may_be_root
 from trueup.repository.folders import Folders, is_code_file, is_variables_file
 from trueup.repository.opening import environment_root
+from trueup.repository.pipelines import Pipelines
 from trueup.repository.project import Checkout, project_top
-from trueup.repository.variants import Variant, find_variants, label, same_label
+from trueup.repository.variants import (
+    NAMES_ENVIRONMENT,
+    Variant,
+    counterparts,
+    find_variants,
+    is_named_for_environment,
+    label,
+    same_label,
+    varying_settings,
+)
 from trueup.run.code import Code
 from trueup.run.root import Root
 from trueup.state.access.settings import read_flags
@@ -40,6 +50,8 @@ class Neighbour:
     """Whether it stands for workspaces that can't be listed from here."""
     doubt: str | None = None
     """Why it can't be opened, as a clause."""
+    is_chosen_by_flags: bool = False
+    """Whether it stands for the states that only `-backend-config` and `-var` flags lead to."""
 
     @property
     def name(self) -> str:
@@ -86,6 +98,10 @@ class Neighbourhood:
                 top = common
         return top
 
+    @cached_property
+    def pipelines(self) -> Pipelines:
+        return Pipelines(self.top, self._folders)
+
     def readers(self, paths: Collection[Path]) -> list[Neighbour]:
         """Those that may read any of these real paths. Only evaluation tells who reads a data file."""
         readers = [
@@ -120,13 +136,18 @@ class Neighbourhood:
         return {os.path.relpath(file, folder): self._folders.real_path(file) for file in files}
 
     def unsure_variables(self, neighbour: Neighbour, code: Code) -> dict[str, Hashable]:
-        """The variables that it may be given by flags, as this run is. `code` is this root's, edited or not.
+        """The variables that it may be given from outside its files, as this run is or as a script says.
 
-        One that comes from a file that it may be given too has that file's value.
+        `code` is this root's, edited or not. A variable from a file that both may be given has its value.
         """
         environment, presumed = neighbour.environment, self._presumed_files(neighbour)
         in_env = (name for name in self._root.workdir.env if name.startswith("TF_VAR_"))
         unsure: dict[str, Hashable] = {name.removeprefix("TF_VAR_"): None for name in in_env}
+        unsure |= dict.fromkeys(self.pipelines.variables)
+        if not (environment.var_files or environment.is_listed):
+            unsure |= dict.fromkeys(self.pipelines.loose_variables)
+        if neighbour.is_chosen_by_flags:
+            unsure |= dict.fromkeys(self._environment_variables)
         module, inputs = self._root.module, code.inputs
         for name, variable in module.variables.items():
             if given := inputs.find(variable, module):
@@ -166,15 +187,40 @@ class Neighbourhood:
         flags = self._root.code.variable_flags
         return [self._folders.real_path(self._home / text) for kind, text in flags if kind == "var-file"]
 
+    @cached_property
+    def _counterparts(self) -> dict[Path, str]:
+        outside = (file for file in self._named_files if not file.is_relative_to(self._home))
+        found = (counterparts(file, self._home, self.top, self._folders) for file in outside)
+        return {path: name for each in found for path, name in each.items()}
+
     def _file_label(self, file: Path) -> str:
+        if file in self._counterparts:
+            return self._counterparts[file]
         return label(os.path.relpath(file, self._home) if file.is_relative_to(self._home) else file.name)
 
     @cached_property
     def _variants(self) -> dict[str, Variant]:
         """Those of this root. Files that are named for the roots' own folders say nothing of more."""
         own = label(self._home.name)
-        beside = [file.parent for file in self._named_files if not same_label(self._file_label(file), own)]
-        return find_variants(self._home, self._folders, (folder for folder in beside if folder != self.top))
+        beside = [
+            file.parent
+            for file in self._named_files
+            if file not in self._counterparts
+            and not same_label(self._file_label(file), own)
+            and (file.parent != self.top or self._file_label(file))
+        ]
+        return find_variants(self._home, self._folders, beside, self._counterparts)
+
+    @cached_property
+    def _environment_variables(self) -> list[str]:
+        return list(filter(NAMES_ENVIRONMENT.fullmatch, self._root.module.variables))
+
+    def _is_chosen_by_flags(self) -> bool:
+        """Whether `init` is told where the state is, and a variable which environment it is for."""
+        if self._variants or not self._environment_variables or self._root.code.folder.unit:
+            return False
+        is_named = is_named_for_environment(os.path.relpath(self._home, self.top))
+        return not is_named and bool(varying_settings(self._root))
 
     @cached_property
     def _own_labels(self) -> set[str]:
@@ -292,6 +338,10 @@ class Neighbourhood:
                 environment = replace(environment, name=f"{environment.name} with {file}")
                 yield Neighbour(environment, self._checkout, has_unknown_workspace=True)
                 workspaces = workspaces or [DEFAULT_WORKSPACE]
+        if is_home and self._is_chosen_by_flags():
+            environment = self._like(declared, DEFAULT_WORKSPACE, ())
+            environment = replace(environment, name=f"{environment.name} with any other -backend-config")
+            yield Neighbour(environment, self._checkout, has_unknown_workspace=True, is_chosen_by_flags=True)
         if workspaces is None or not (is_home or workspaces):
             environment = self._like(declared, DEFAULT_WORKSPACE, ())
             if is_home:

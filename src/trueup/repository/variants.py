@@ -2,16 +2,24 @@
 
 from __future__ import annotations
 
+import glob
 import os
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import NamedTuple
 
+from trueup.hcl.syntax.references import references
 from trueup.repository.folders import Folders, is_variables_file
+from trueup.run.root import Root
+from trueup.state.backends.choice import LOCATING_SETTINGS
 
+NAMES_ENVIRONMENT = re.compile(r"(.+_)?(env|environment|stage|workspace|deployment)(_?name)?", re.I)
+"""The name of a variable that says which environment this is."""
+
+_USUAL_NAME = re.compile(r"dev(elopment)?|st(g|age|aging)|(non|pre)?pro?d(uction)?|qa|uat|sandbox")
 _DEEPEST = 3
-_AUTOMATIC = re.compile(r"(terraform|.*\.auto)\.tfvars(\.json)?")
+_AUTOMATIC = re.compile(r"(terraform|[^/]*\.auto)\.tfvars(\.json)?")
 _BACKEND_FILE = re.compile(r".*\.tfbackend|(.*[-_./])?backends?([-_./].*)?\.(hcl|conf|config|tfvars)")
 _SAMPLE_WORDS = {"example", "examples", "sample", "samples", "template", "tests", "fixtures"}
 _PLAIN_WORD = re.compile(
@@ -39,8 +47,57 @@ def same_label(first: str, second: str) -> bool:
     return bool(short) and (short == long or (len(short) > 2 and long.startswith(short) and long.isalpha()))
 
 
-def find_variants(root: Path, folders: Folders, beside: Iterable[Path] = ()) -> dict[str, Variant]:
-    """By label. The files lie in the root, in its folders that hold no code, or in the folders `beside`."""
+def is_named_for_environment(place: str) -> bool:
+    """Whether a folder's path has the usual name of an environment in it, as `live/prod/db` has."""
+    return any(map(_USUAL_NAME.fullmatch, _words(place)))
+
+
+def varying_settings(root: Root) -> list[str]:
+    """Those that say where a root's state is, and that come from `-backend-config` or from variables."""
+    block = root.module.backend
+    written = block.body.content({}).attributes if block else {}
+    return [
+        name
+        for name in LOCATING_SETTINGS
+        if name in root.backend.settings and (name not in written or references(written[name].expr))
+    ]
+
+
+def counterparts(file: Path, root: Path, top: Path, folders: Folders) -> dict[Path, str]:
+    """A root's variables file and those that stand in its place for other environments, with their labels.
+
+    For `envs/dev/app.tfvars` that is `envs/prod/app.tfvars`. It is empty if no other folder has one.
+    """
+    if not file.is_relative_to(top):
+        return {}
+    start = Path(os.path.commonpath([root, file.parent]))
+    *inner, name = file.relative_to(start).parts
+    stem, dot, ending = name.partition(".")
+    # A part that is named for the root, or for nobody, is the same in every environment.
+    fixed = {"", *map(label, root.relative_to(start).parts), label(root.name)}
+    varies = [label(part) not in fixed for part in (*inner, stem)]
+    pattern = "/".join(
+        "*" if is_free else glob.escape(part) for part, is_free in zip((*inner, stem), varies, strict=True)
+    )
+    found = {}
+    for path in sorted(start.glob(pattern + glob.escape(dot + ending))) if any(varies[:-1]) else ():
+        parts = path.relative_to(start).parts
+        free = (label(part) for part, is_free in zip(parts, varies, strict=True) if is_free)
+        own = "-".join(dict.fromkeys(filter(None, free)))
+        between = (folder for folder in path.parents if folder not in file.parents)
+        is_another_roots = any(folders.code_files(folder) or folder.name[0] == "." for folder in between)
+        if own and not is_another_roots and _SAMPLE_WORDS.isdisjoint(_words(own)):
+            found[folders.real_path(path)] = own
+    return found if any(path.parent != file.parent for path in found) else {}
+
+
+def find_variants(
+    root: Path, folders: Folders, beside: Iterable[Path] = (), labelled: Mapping[Path, str] | None = None
+) -> dict[str, Variant]:
+    """By label. The files lie in the root, in its folders that hold no code, or in the folders `beside`.
+
+    `labelled` are more variables files, with their labels.
+    """
     named = [(path, os.path.relpath(path, root)) for path in _files(root, folders, _DEEPEST)]
     for folder in dict.fromkeys(beside):
         if not folder.is_relative_to(root):
@@ -56,6 +113,9 @@ def find_variants(root: Path, folders: Folders, beside: Iterable[Path] = ()) -> 
                 if is_backend
                 else Variant((*var_files, path), backend_files)
             )
+    for path, name in (labelled or {}).items():
+        var_files, backend_files = variants.get(name, Variant())
+        variants[name] = Variant((*var_files, path), backend_files)
     return variants
 
 

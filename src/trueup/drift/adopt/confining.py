@@ -6,7 +6,6 @@ environment, or take it over a second time, so the import and its resource are b
 
 from __future__ import annotations
 
-import re
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
@@ -14,12 +13,11 @@ from trueup.base.diagnostics import TrueupError
 from trueup.config.loading.inputs import prepare_variable
 from trueup.hcl.writing.write import quote
 from trueup.repository.neighbourhood import Neighbour
+from trueup.repository.variants import NAMES_ENVIRONMENT
 from trueup.run.code import Code
 from trueup.run.root import Root
 from trueup.secrets.marking import traced
 from trueup.values.types import STRING
-
-_NAMES_ENVIRONMENT = re.compile(r"(.+_)?(env|environment|stage|workspace|deployment)(_?name)?", re.I)
 
 
 class Confinement(NamedTuple):
@@ -49,7 +47,7 @@ def _conditions(root: Root, others: Sequence[Neighbour]) -> Iterator[str]:
         not other.has_unknown_workspace and other.environment.workspace != root.workspace for other in others
     ):
         yield f"terraform.workspace == {quote(root.workspace)}"
-    for name in sorted(filter(_NAMES_ENVIRONMENT.fullmatch, root.module.variables), key=len):
+    for name in sorted(filter(NAMES_ENVIRONMENT.fullmatch, root.module.variables), key=len):
         try:
             own = _text_of(root.code, name)
             theirs = {_text_of(other.open().code, name) for other in others}

@@ -54,8 +54,9 @@ class Sharing:
 
     def readers(self, names: Iterable[str]) -> list[Neighbour]:
         """The other environments that may read any of these files, which need not exist yet."""
-        paths = self._units.shared([self.real_path(name) for name in names])
-        roots = self.neighbourhood.readers(paths) if paths else []
+        paths = [self.real_path(name) for name in names]
+        shared = self._units.shared(paths)
+        roots = self.neighbourhood.readers(shared) if shared else []
         readers = [*(root for root in roots if not self._units.has(root)), *self._units.readers(paths)]
         return [reader for reader in readers if reader.name not in self._exempt]
 
@@ -85,11 +86,12 @@ class Sharing:
             for file, text in after.overlay.items()
             if before.overlay.get(file) != text
         }
+        unsure = Unsure(variables=dict.fromkeys(self.neighbourhood.pipelines.variables))
         try:
-            comparison = Comparison(name, ".", before, Unsure(), self._terms, self._modules)
+            comparison = Comparison(name, ".", before, unsure, self._terms, self._modules)
         except TrueupError as problem:
             return Effect(name, doubt=_failure(problem, "."))
-        return comparison.against(after, changed, Unsure())
+        return comparison.against(after, changed, unsure)
 
     def _edits(self, overlay: Mapping[str, str]) -> Edits:
         return {self.real_path(name): text for name, text in overlay.items()}

@@ -21,15 +21,18 @@ from trueup.repository.folders import Folders, is_code_file
 from trueup.repository.neighbourhood import Neighbour
 from trueup.repository.project import Checkout
 from trueup.repository.terragrunt.others import rendered_root, without_inputs
+from trueup.repository.terragrunt.selectors import Selectors
 from trueup.run.code import Code
 from trueup.run.root import Root
 from trueup.run.terragrunt.files import UNIT_FILES, TerragruntFiles
 from trueup.run.terragrunt.rendering import Edits, Rendering, render_all, render_other
 from trueup.run.terragrunt.sealing import MARK
 from trueup.state.backend import DEFAULT_WORKSPACE
+from trueup.values import json
 
 _SOURCE = re.compile(r'^[^#\n]*\bsource\s*=\s*"([^"$\n]*)"', re.MULTILINE)
 _UNTRUE = "its Terragrunt files run a program or need credentials"
+_PATH = re.compile(r'/[^"\\]*')
 _UNRENDERED = "Terragrunt can't render it"
 
 
@@ -50,10 +53,11 @@ class UnitSharing:
         unit = root.code.folder.unit
         self._root = root
         self._files = unit.files if unit else TerragruntFiles(top)
-        self._own = unit and unit.folder
+        self._own = unit.folder if unit else None
         self._env = without_inputs(root.workdir.env)
         self._checkout = Checkout(top, self._env)
         self._folders = Folders(self._env)
+        self._selectors = Selectors(self._files, root.workdir.env, self._own)
         self._earlier = earlier
         self._compare = compare
         self._renderings: dict[frozenset[tuple[Path, str]], dict[Path, Rendering | None]] = {}
@@ -73,12 +77,25 @@ class UnitSharing:
         return [path for path in dict.fromkeys(paths) if not self._is_private(path)]
 
     def readers(self, paths: Collection[Path]) -> list[OtherUnit]:
-        """The other units that may read any of these real paths, after this unit's other workspaces."""
-        return self._other_workspaces + [
+        """The other units that may read any of these real paths, after this unit's other environments."""
+        shared = self.shared(paths)
+        others = [
             other
             for other in self._others
-            if any(not is_code_file(path) or self._may_load(other.path, path) for path in paths)
+            if any(not is_code_file(path) or self._may_load(other.path, path) for path in shared)
         ]
+        is_chosen = self._own and all(self._selectors.is_for_one(self._own, path) for path in paths)
+        return [*self._other_workspaces, *([] if is_chosen else self._other_choices), *others]
+
+    @cached_property
+    def _other_choices(self) -> list[OtherUnit]:
+        """Stands for the environments that this unit serves with other values for `get_env`."""
+        if not self._own or not (names := self._selectors.of(self._own)):
+            return []
+        folder = os.path.relpath(self._own, self._checkout.top)
+        environment = Environment(f"{folder} with any other {' or '.join(names)}", folder)
+        doubt = "get_env chooses among this unit's environments, and they have the same files"
+        return [OtherUnit(environment, self._checkout, doubt=doubt)]
 
     @cached_property
     def _others(self) -> list[OtherUnit]:
@@ -112,22 +129,21 @@ class UnitSharing:
             return Effect(unit.name, doubt=_UNRENDERED) if loaded or named else None
         if named and not before.is_true:
             return Effect(unit.name, doubt=_UNTRUE)
+        handed = [path for path in shared if self._is_handed_over(before, path)]
+        chosen = (self._selectors.is_for_one(unit.path, path) for path in (*loaded, *named, *handed))
+        if not all(chosen):
+            names = " and ".join(self._selectors.of(unit.path))
+            return Effect(unit.name, doubt=f"get_env chooses among its environments, by {names}")
         if not (after := self._rendering(unit.path, {**self._earlier, **shared})):
             return Effect(unit.name, ("makes Terragrunt fail",))
         changes = [f"changes {name}" for name in before.other_differences(after)]
         changes += [f"changes the input {name}" for name in self._changed_inputs(before, after)]
         if changes:
             return Effect(unit.name, tuple(changes))
-        words = before.extra_arguments("plan")[0]
-        is_given = any(path.name in word for path in shared for word in words)
         if not before.code_folder:
-            is_read = loaded or is_given
+            is_read = loaded or handed
             return Effect(unit.name, doubt="its source is not in this repository") if is_read else None
-        if (
-            loaded
-            or is_given
-            or any(path.is_relative_to(before.source[0]) for path in shared if before.source)
-        ):
+        if loaded or handed or any(path.is_relative_to(before.source[0]) for path in shared if before.source):
             old = rendered_root(before, self._env, self._earlier).code
             return self._compare(
                 unit.name, old, rendered_root(after, self._env, {**self._earlier, **shared}).code
@@ -168,14 +184,35 @@ class UnitSharing:
         """Whether a file may be part of the unit's code."""
         if path.parent == unit:
             return path.name not in UNIT_FILES
+        if path in self._linked_in(unit):
+            return True
         rendering, folder = self._rendering(unit, self._earlier), None
         if rendering and MARK not in str((rendering.settings.get("terraform") or {}).get("source")):
             folder = rendering.code_folder or unit
         elif source := _SOURCE.search(self._text(unit / UNIT_FILES[0])):
             folder = Path(os.path.realpath(unit / source[1]))
         if not is_code_file(path):
-            return path.parent == folder
+            return path.parent == folder or (folder is not None and path in self._linked_in(folder))
         return self._folders.may_load(folder, path) if folder else path.parent not in self._files.units
+
+    def _linked_in(self, folder: Path) -> Iterator[Path]:
+        """The files that links in a folder lead to, other than those that Terragrunt itself evaluates."""
+        names = (name for name in self._folders.listing(folder)[0] if not name.endswith(".hcl"))
+        return (self._folders.real_path(folder / name) for name in names)
+
+    def _is_handed_over(self, rendering: Rendering, path: Path) -> bool:
+        """Whether the unit's module may read a data file for itself, though no input would change."""
+        if is_code_file(path) or path.name in UNIT_FILES:
+            return False
+        words = rendering.extra_arguments("plan")[0]
+        given = json.dumps([dict(rendering.inputs), dict(rendering.generated), words]).decode()
+        folders = (Path(os.path.normpath(text)) for text in _PATH.findall(given))
+        if path.name in given or any(
+            folder.is_relative_to(self._files.top) and path.is_relative_to(folder) for folder in folders
+        ):
+            return True
+        modules = self._folders.with_modules(rendering.code_folder) if rendering.code_folder else []
+        return any(path.name in each.text for module in modules for each in self._folders.sources(module))
 
     def _may_name(self, unit: Path, rendering: Rendering | None, path: Path) -> bool:
         """Whether the unit's Terragrunt files may read a file, going by their text."""

@@ -8,27 +8,15 @@ from contextlib import suppress
 
 from trueup.base.diagnostics import TrueupError, error, warning
 from trueup.editing.sharing import Sharing
-from trueup.hcl.syntax.references import references
 from trueup.refactor.split.code import SplitCode
 from trueup.refactor.split.cut import Cut
 from trueup.refactor.split.division import Division
 from trueup.repository.folders import Folders
-from trueup.repository.variants import find_variants
+from trueup.repository.variants import find_variants, varying_settings
 from trueup.run.root import Root
 from trueup.state.backends.choice import BackendChoice
 from trueup.state.session.session import StateSession
 from trueup.state.setup.storage import OpenBackend
-
-_LOCATING = (
-    "bucket",
-    "key",
-    "prefix",
-    "storage_account_name",
-    "container_name",
-    "address",
-    "path",
-    "schema_name",
-)
 
 
 def refuse_other_states(root: Root) -> None:
@@ -62,7 +50,9 @@ def refuse_other_environments(root: Root, code: SplitCode, division: Division, i
 def _changed_environments(root: Root, code: SplitCode) -> Iterator[str]:
     sharing, home = Sharing(root), root.workdir.root.resolve()
     variants = find_variants(home, Folders(root.workdir.env)).values()
-    may_vary = root.module.backend and (_varying(root) or any(variant.backend_files for variant in variants))
+    may_vary = root.module.backend and (
+        varying_settings(root) or any(variant.backend_files for variant in variants)
+    )
     for reader in sharing.readers(code.old):
         # On one backend a folder's other states are its workspaces, and those were seen to be empty.
         if may_vary or reader.checkout.top / reader.folder != home or reader.doubt:
@@ -72,7 +62,7 @@ def _changed_environments(root: Root, code: SplitCode) -> Iterator[str]:
 
 def _unseen_states(root: Root, division: Division) -> Iterator[str]:
     """Flags may choose among states that no file names, unless the settings state the environments."""
-    if root.code.environment or not (varying := _varying(root)):
+    if root.code.environment or not (varying := varying_settings(root)):
         return
     if root.backend.type != "local":
         yield f"the backend's {', '.join(varying)} can differ from run to run, so other states may exist"
@@ -127,7 +117,7 @@ def warn_of_loose_ends(root: Root, cut: Cut, code: SplitCode, backend: BackendCh
             "Both roots now need those in the environment."
         )
         root.warn(warning("The backend's credentials are not copied", detail))
-    if varying := _varying(root):
+    if varying := varying_settings(root):
         detail = (
             f"The backend's {', '.join(varying)} can differ from run to run, and only this state is split. "
             "The new root's block names its own state. Never give its init this root's -backend-config."
@@ -139,16 +129,6 @@ def warn_of_loose_ends(root: Root, cut: Cut, code: SplitCode, backend: BackendCh
     if left := sorted(item.name for item in cut.new - cut.old if item.kind == "output"):
         detail = f"Whatever reads {', '.join(left)} from this root must read the new one instead."
         root.warn(warning("Outputs leave this root", detail))
-
-
-def _varying(root: Root) -> list[str]:
-    block = root.module.backend
-    written = block.body.content({}).attributes if block else {}
-    return [
-        name
-        for name in _LOCATING
-        if name in root.backend.settings and (name not in written or references(written[name].expr))
-    ]
 
 
 def _given_from_outside(root: Root, cut: Cut, code: SplitCode) -> list[str]:

@@ -23,6 +23,18 @@ _MODULES = {
 }
 _PEERS_ONLY = ("cos", "oci", "oss")
 
+LOCATING_SETTINGS = (
+    "bucket",
+    "key",
+    "prefix",
+    "storage_account_name",
+    "container_name",
+    "address",
+    "path",
+    "schema_name",
+)
+"""The settings, of any backend, that say which state it leads to."""
+
 
 class BackendChoice(NamedTuple):
     type: str = "local"

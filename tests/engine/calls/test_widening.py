@@ -163,6 +163,60 @@ def test_an_object_is_gone_only_if_a_narrow_read_says_so(cloud):
     assert [str(change.address) for change in changes if not change.is_noop] == ["fake_thing.many[400]"]
 
 
+def failures_as_gone(cloud, serve):
+    """Make the provider one of those that take any failure for an object that is gone."""
+    read = cloud.read
+
+    async def careless(*arguments):
+        try:
+            return await read(*arguments)
+        except TrueupError:
+            return Remote(null())
+
+    cloud.read = careless
+    return serve
+
+
+def test_an_object_is_not_gone_while_the_server_still_counts_closed_connections(cloud):
+    serve = failures_as_gone(cloud, connections(cloud, 15, "too many clients", lingering=0.5))
+    assert not cloud.plan_with(serve).has_changes and cloud.refused
+
+
+def test_an_object_is_not_gone_because_another_root_was_wide(workdir):
+    async def serve(name):
+        if now() < 2:
+            raise error("too many clients")
+
+    cloud = Distant(workdir, things(3))
+    assert not cloud.plan_with(failures_as_gone(cloud, serve), roots=2).has_changes
+
+
+@pytest.mark.parametrize(
+    ("gone", "slowest"), [(range(300, 600), 1), (range(0, 600, 7), 1), (range(50, 600, 100), 0.35)]
+)
+def test_objects_that_are_really_gone_cost_little_time(cloud, gone, slowest):
+    cloud.reads = {f"many-{number}": iter([Remote(null())] * 9) for number in gone}
+    assert sum(not change.is_noop for change in cloud.plan_with().changes) == len(gone)
+    assert cloud.seconds <= slowest * NARROW_SECONDS + 2 * ROUND_TRIP
+
+
+def test_an_interrupt_does_not_leave_a_doubted_object_as_gone(cloud):
+    async def serve(name):
+        if name == "many-200":
+            asyncio.get_running_loop().call_later(1, cloud.interrupt)
+        await asyncio.sleep(ROUND_TRIP)
+
+    cloud.reads = {"many-200": iter([Remote(null())])}
+    with pytest.raises(TrueupError, match="cancelled"):
+        cloud.plan_with(serve)
+    assert len(cloud.times("read", "many-200")) == 1
+
+
+def test_an_apply_writes_only_once_the_server_has_settled_from_its_wide_plan(cloud):
+    cloud.go(MANY + things(1, "new"), parallelism=None)
+    assert min(cloud.times("apply")) >= max(cloud.times("read")) + ROUND_TRIP + 1 - 1e-6
+
+
 def test_a_real_failure_is_reported_once(cloud):
     cloud.reads = {"many-300": iter(["Access denied"] * 9)}
     with pytest.raises(TrueupError, match="Access denied") as raised:

@@ -9,6 +9,7 @@ from __future__ import annotations
 
 import asyncio
 from collections.abc import Awaitable, Callable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import partial
 from typing import Protocol, TypeVar
@@ -18,12 +19,14 @@ from trueup.base.diagnostics import Diagnostic, TrueupError, error
 from trueup.engine.calls.pacing import Lane, Place
 from trueup.engine.calls.retries import RetriedRun, Retries, keeps_objects_in_state_only, pause
 from trueup.engine.calls.tasks import Slots
-from trueup.engine.calls.widening import SparePlaces
+from trueup.engine.calls.widening import SETTLING_SECONDS, SparePlaces
 from trueup.providers.protocol import Applied, Lease, Listed, Planned, Provider, RawObject, Remote
 from trueup.schema import FunctionSchema, ProviderSchema
 from trueup.values.value import NULL, Value, null
 
 T = TypeVar("T")
+
+_LEISURE_SECONDS = 5.0
 
 
 @dataclass(eq=False)
@@ -240,7 +243,7 @@ class Turn:
     def _reading(self, current: Remote, meta: Value | None) -> Callable[[], Awaitable[Remote]]:
         call: Callable[[], Awaitable[Remote]] = partial(self._provider.read, self.type, current, meta)
         if self._step == "refresh" and self._lane.refreshes:
-            call = partial(self._lane.refreshes.timed, self.type, call)
+            call = partial(self._lane.refreshes.timed, self.type, call, _is_gone)
         # Some providers take any failure for an object that is gone.
         return partial(self._fairly, call, _is_gone)
 
@@ -256,46 +259,62 @@ class Turn:
     async def _doubting(
         self, spare: SparePlaces, call: Callable[[], Awaitable[T]], is_doubtful: Callable[[T], bool] | None
     ) -> T:
-        start = spare.now()
+        """Repeat a call that went badly on a narrow run. If it then passes, the widths were to blame."""
+        start, has_failed = spare.now(), False
         try:
             reply = await call()
+            if not (is_doubtful and is_doubtful(reply)):
+                return reply
         except TrueupError:
             if self._step != "plan":
                 spare.suspect_neighbours()
             if start >= spare.settled_at:
                 raise
-            return await self._narrowly(spare, call, is_doubtful, has_failed=True)
-        if is_doubtful and is_doubtful(reply) and start < spare.settled_at:
-            return await self._narrowly(spare, call, is_doubtful, has_failed=False)
+            has_failed = True
+        else:
+            spare.suspect_neighbours()
+            if start >= spare.settled_at:
+                return reply
+        widths = self._run.pacing.widths()
+        if has_failed:
+            reply = await self._after_failure(spare, call, is_doubtful)
+        else:
+            reply = await self._at_leisure(spare, call)
+        if not (is_doubtful and is_doubtful(reply)):
+            for width, places in widths:
+                width.overloaded(places)
         return reply
 
-    async def _narrowly(
-        self,
-        spare: SparePlaces,
-        call: Callable[[], Awaitable[T]],
-        is_doubtful: Callable[[T], bool] | None,
-        has_failed: bool,
+    async def _after_failure(
+        self, spare: SparePlaces, call: Callable[[], Awaitable[T]], is_doubtful: Callable[[T], bool] | None
     ) -> T:
-        """Repeat a call on a narrow run. If it then passes, the widths were to blame."""
-        widths = self._run.pacing.widths()
-        if has_failed and self._step == "refresh" and self._lane.refreshes:
+        """Narrow the run at once and call again, and once more if the server may not have settled."""
+        if self._step == "refresh" and self._lane.refreshes:
             self._lane.refreshes.width.narrow()
         self._place.give_up_spare()
         async with spare.withheld():
             await self._place.ensure_slot()
-            start = spare.now()
-            try:
-                reply = await call()
-            except TrueupError:
-                if start >= spare.settled_at or not await pause(
-                    spare.settled_at - spare.now(), self._run.stop
-                ):
-                    raise
-                reply = await call()
-            if not (is_doubtful and is_doubtful(reply)):
-                for width, places in widths:
-                    width.overloaded(places)
-            return reply
+            if spare.now() < spare.settled_at:
+                with suppress(TrueupError):
+                    reply = await call()
+                    if not (is_doubtful and is_doubtful(reply)):
+                        return reply
+                await pause(spare.settled_at - spare.now(), self._run.stop)
+                await self._place.ensure_slot()
+            return await call()
+
+    async def _at_leisure(self, spare: SparePlaces, call: Callable[[], Awaitable[T]]) -> T:
+        """Call again once the server has settled. Most likely nothing is amiss, so others go first."""
+        self._place.leave()
+        # If the wide run ends soon by itself, all the reads in doubt can share that one narrow spell.
+        latest = spare.now() + _LEISURE_SECONDS
+        while (left := min(spare.settled_at, latest) - spare.now()) > 0:
+            if not await pause(min(left, SETTLING_SECONDS), self._run.stop):
+                break
+        async with spare.withheld():
+            await pause(spare.settled_at - spare.now(), self._run.stop)
+            await self._place.take("read")
+            return await call()
 
 
 def _is_gone(reply: Remote) -> bool:

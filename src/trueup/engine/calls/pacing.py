@@ -102,6 +102,8 @@ class Place:
         if self._limits_taken:
             for limit in reversed(self._lane.limits[: self._limits_taken]):
                 limit.release()
+        self._limits_taken, self._refreshes, self._own_slots = 0, None, None
+        self._has_slot = self._is_spare = False
 
 
 class Pacing:
@@ -142,7 +144,7 @@ class Pacing:
 
     def narrowed(self) -> AbstractAsyncContextManager[None]:
         """Keeps the run narrow, for a call whose failure must not be the fault of a wide one."""
-        return self.spare.withheld() if self.spare else nullcontext()
+        return self.spare.settled() if self.spare else nullcontext()
 
     def widths(self) -> list[tuple[Width, int]]:
         """Those that are now wide, each with its number of places."""

@@ -2,8 +2,8 @@
 
 Ten of a provider configuration's refreshes take slots, as every call does. Those beyond, up to its `Width`,
 take *spare* places, which the whole command shares. While no spare place is in use a run is *narrow*, and
-puts no more load on any API than Terraform or OpenTofu would. So a failure is believed only if it happens on
-a narrow run.
+puts no more load on any API than Terraform or OpenTofu would. So a failure, or an object that reads as gone, is
+believed only on a narrow run whose server has had time to settle.
 """
 
 from __future__ import annotations
@@ -21,7 +21,7 @@ from trueup.engine.calls.width import NARROW, WIDEST, Width
 
 T = TypeVar("T")
 
-_SETTLING_SECONDS = 1.0
+SETTLING_SECONDS = 1.0
 """How long a server may take to notice that connections have closed."""
 _NEIGHBOUR_SECONDS = 3.0
 """How long another root may take to see failures of its own, and to narrow."""
@@ -58,7 +58,7 @@ class SparePlaces:
     def release(self) -> None:
         self._taken -= 1
         if not self._taken:
-            self._settled_at = max(self._settled_at, self.now() + _SETTLING_SECONDS)
+            self._settled_at = max(self._settled_at, self.now() + SETTLING_SECONDS)
             self._all_free.set()
 
     @property
@@ -84,6 +84,14 @@ class SparePlaces:
             yield
         finally:
             self._holds -= 1
+
+    @asynccontextmanager
+    async def settled(self) -> AsyncIterator[None]:
+        """Like `withheld`, but for a call that gets one try: it also waits for the server to settle."""
+        async with self.withheld():
+            if (seconds := self._settled_at - self.now()) > 0:
+                await asyncio.sleep(seconds)
+            yield
 
 
 class Refreshes:
@@ -117,15 +125,17 @@ class Refreshes:
         self._spare.release()
         self._in_slots += 1
 
-    async def timed(self, type: str, call: Callable[[], Awaitable[T]]) -> T:
-        width, succeeded = self.width, False
+    async def timed(self, type: str, call: Callable[[], Awaitable[T]], is_gone: Callable[[T], bool]) -> T:
+        width, succeeded, was_gone = self.width, False, False
         read = width.sent(self._now(), type)
         try:
             reply = await call()
-            succeeded = True
+            succeeded, was_gone = True, is_gone(reply)
             return reply
         finally:
             width.ended(self._now(), read, succeeded, self._places.has_queue)
+            if was_gone:
+                width.found_nothing()
             if self._pace.rate:
                 width.narrow()
             self._places.resize(width.places)

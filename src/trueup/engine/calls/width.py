@@ -73,6 +73,12 @@ class Width:
         """Start again from the bottom, and with care."""
         self.places, self._doubles = NARROW, False
 
+    def found_nothing(self) -> None:
+        """An object read as gone. Such a read is wasted on a wide run, so many of them keep it narrow."""
+        self.places = max(NARROW, self.places - NARROW)
+        if self.places == NARROW:
+            self._start_round()
+
     def overloaded(self, places: int) -> None:
         """A read failed at this width and passed on a narrow run, so never go beyond half of it again."""
         self._ceiling = max(NARROW, min(self._ceiling, places // 2))

@@ -170,3 +170,17 @@ output "name" { value = "${data.terraform_remote_state.up.outputs.name}-old" }
         "planned-new",
     ]
     assert (folder.path / "main.tf").read_text() == text
+
+
+def test_minimal_refresh_names_what_it_left_unread(folder):
+    site = project(folder)
+    site.init()
+    site.apply(site.plan())
+    (folder.path / "page.txt").unlink()
+    plan = site.plan(minimal_refresh=True)
+    assert not plan.has_changes and plan.unread == ("local_file.page", "terraform_data.key")
+    assert site.plan().unread == ()
+    forced = site.plan(minimal_refresh=True, replace=["local_file.page"])
+    assert [change.action for change in forced.changes] == ["create"]
+    with pytest.raises(trueup.TrueupError, match="Incompatible refresh options"):
+        site.plan(minimal_refresh=True, refresh=False)

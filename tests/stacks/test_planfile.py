@@ -69,3 +69,20 @@ def test_other_files_are_refused(damage, message, tmp_path):
     (tmp_path / "plan").write_bytes(damage(SAMPLE.read_bytes()))
     with pytest.raises(TrueupError, match=message):
         read_stack_plan(tmp_path, "plan")
+
+
+@pytest.mark.slow
+def test_minimal_refresh_holds_through_a_saved_plan_and_is_told_in_every_form(tree):
+    tree.add(one=writing('"old"'), two=writing('"same"'))
+    tree("stack apply -auto-approve")
+    (tree.path / "two/conf").unlink()
+    tree("-chdir=two drift watch -once", code=2)
+    tree.add(one=writing('"new"'))
+    text = tree("stack plan -minimal-refresh -out=plan").out
+    assert "No changes. 1 object left unread." in text and "A watch has seen drift in unread objects" in text
+    assert [root["unread"] for root in tree.roots("plan -minimal-refresh").values()] == [0, 1]
+    assert "left 1 object unread" in tree("stack plan -minimal-refresh -markdown").out
+    assert "not both" in tree("stack plan -minimal-refresh -refresh=false", code=1).err
+    assert "when you plan" in tree("stack apply -minimal-refresh plan", code=1).err
+    tree("stack apply plan")
+    assert tree.read("one/conf") == "new" and not (tree.path / "two/conf").exists()

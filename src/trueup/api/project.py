@@ -36,6 +36,7 @@ class PlanRequest(TypedDict, total=False):
     destroy: bool
     refresh_only: bool
     refresh: bool
+    minimal_refresh: bool
     targets: Iterable[str]
     excludes: Iterable[str]
     replace: Iterable[str]
@@ -108,6 +109,11 @@ class Project:
             async with open_session(root, "plan", stop) as session:
                 plan = await session.plan(options)
                 await session.forewarn(plan)
+                if plan.unread:
+                    from trueup.drift.watch.unread import unread_drift
+
+                    for drift in unread_drift(root, plan):
+                        root.warn(drift)
                 return SavedPlan.of(plan, session)
 
         return Plan(*await self._run(work))
@@ -257,6 +263,7 @@ def _plan_options(request: PlanRequest) -> PlanOptions:
     return PlanOptions(
         mode=PlanMode.DESTROY if request.get("destroy") else usual,
         refresh=request.get("refresh", True),
+        minimal_refresh=request.get("minimal_refresh", False),
         targets=tuple(map(Target.parse, request.get("targets", ()))),
         excludes=tuple(map(Target.parse, request.get("excludes", ()))),
         replace=tuple(map(Instance.parse, request.get("replace", ()))),

@@ -122,6 +122,11 @@ class Plan:
         """The changes made by hand that applying it undoes, each as `Finding.selector` would name it."""
         return tuple(self._saved.plan.undoes)
 
+    @property
+    def unread(self) -> tuple[str, ...]:
+        """The addresses of the objects that `minimal_refresh` left unread, and so `drift` says nothing of."""
+        return tuple(map(str, self._saved.plan.unread))
+
     @cached_property
     def outputs(self) -> dict[str, Change]:
         with own_secrets(self._secrets):

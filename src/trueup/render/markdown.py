@@ -11,7 +11,7 @@ from trueup.render.change import ChangePrinter, reasons
 from trueup.render.comment import GITHUB_LIMIT, Comment, in_root, size
 from trueup.render.diff.layout import Signs
 from trueup.render.markdown_escape import code_block, code_span, html_code
-from trueup.render.plan import UNDOES, drift_entries
+from trueup.render.plan import UNDOES, drift_entries, unread_note
 from trueup.render.style import PLAIN, counted
 from trueup.render.tally import Tally, visible_changes
 from trueup.values.paths import path_text
@@ -37,6 +37,7 @@ class Review(NamedTuple):
     entry_count: int
     unsettled: list[str]
     undoes: list[str]
+    unread: int
 
     @classmethod
     def of(cls, plan: Plan, limit: int = GITHUB_LIMIT) -> Review:
@@ -52,7 +53,8 @@ class Review(NamedTuple):
             entries.append(entry)
         count = len(changes) + len(others)
         tally = Tally.of([plan])
-        return cls(tally, plan.has_changes, plan.errored, losses, entries, count, plan.unsettled, plan.undoes)
+        notes = plan.unsettled, plan.undoes, len(plan.unread)
+        return cls(tally, plan.has_changes, plan.errored, losses, entries, count, *notes)
 
 
 def plan_markdown(
@@ -97,6 +99,8 @@ def plan_markdown(
     ]:
         comment.add(f"\n> [!WARNING]\n> **{UNDOES}.**\n\n")
         comment.add_rows(undone, share=0.3)
+    if unread := sum(plan.unread for plan in roots.values()):
+        comment.add(f"\n> [!NOTE]\n> {unread_note(unread)}\n")
     if len(roots) > 1:
         comment.add("\n| Root | Destroy | Change | Add | Import |\n| --- | --: | --: | --: | --: |\n")
         busy_first = sorted(roots.items(), key=lambda item: not item[1].has_changes)

@@ -52,11 +52,11 @@ _NO_CHANGES = {
 
 def plan_text(plan: Plan, style: Style) -> str:
     text = "".join(_sections(plan, style))
-    return text + _paragraph(unread_note(plan), style) if plan.unread else text
+    return text + _paragraph(unread_note(len(plan.unread)), style) if plan.unread else text
 
 
-def unread_note(plan: Plan) -> str:
-    count = "1 object" if len(plan.unread) == 1 else f"{len(plan.unread):,} objects"
+def unread_note(objects: int) -> str:
+    count = "1 object" if objects == 1 else f"{objects:,} objects"
     return f"-minimal-refresh left {count} unread, so this plan shows no drift there."
 
 

@@ -85,7 +85,7 @@ class JsonStream:
         if plan.undoes:
             self.log(f"{UNDOES}: {', '.join(plan.undoes)}")
         if plan.unread:
-            self.log(unread_note(plan))
+            self.log(unread_note(len(plan.unread)))
         tally = Tally.of([plan])
         self._summary(f"Plan: {tally.planned()}", tally, "plan")
         if plan.outputs:

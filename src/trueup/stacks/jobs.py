@@ -47,6 +47,7 @@ class Request:
     allow_destroy: tuple[Target, ...] = ()
     destroy: bool = False
     refresh: bool = True
+    minimal_refresh: bool = False
     lock: bool = True
     lock_timeout: float = 0.0
     parallelism: int | None = None
@@ -133,6 +134,8 @@ class Outcome:
     changes_outputs: bool = False
     is_terragrunt: bool = False
     changes: list[dict[str, Any]] = field(default_factory=list)
+    unread: int = 0
+    """How many objects `-minimal-refresh` left unread."""
     outputs: Outputs | None = None
     saved: bytes = b""
     review: Review | None = None

@@ -34,7 +34,8 @@ def summary_text(results: Mapping[str, Result], describe: Callable[[Outcome], st
 
 
 def planned(outcome: Outcome) -> str:
-    return outcome.tally.planned() if outcome.tally and outcome.has_changes else "No changes."
+    text = outcome.tally.planned() if outcome.tally and outcome.has_changes else "No changes."
+    return f"{text} {counted(outcome.unread, 'object')} left unread." if outcome.unread else text
 
 
 def applied(outcome: Outcome) -> str:
@@ -111,7 +112,12 @@ def place_json(result: Result) -> dict[str, Any]:
 
 def plan_json(result: Result) -> dict[str, Any]:
     outcome = result.outcome
-    return {"has_changes": outcome.has_changes, "counts": _counts(outcome), "changes": outcome.changes}
+    return {
+        "has_changes": outcome.has_changes,
+        "counts": _counts(outcome),
+        "changes": outcome.changes,
+        "unread": outcome.unread,
+    }
 
 
 def apply_json(result: Result) -> dict[str, Any]:

@@ -191,7 +191,8 @@ class _Work:
             root.refuse_unnamed_workspace()
         upstream = Upstream(root, self.job.upstream)
         outcome.reads = upstream.identities
-        options = PlanOptions(PlanMode.DESTROY if request.destroy else PlanMode.NORMAL, request.refresh)
+        mode = PlanMode.DESTROY if request.destroy else PlanMode.NORMAL
+        options = PlanOptions(mode, request.refresh, minimal_refresh=request.minimal_refresh)
         async with open_session(root, "plan", self.stop, read_remote_state=upstream.read) as session:
             try:
                 plan = await session.plan(options, hooks=upstream)
@@ -215,6 +216,10 @@ class _Work:
                     'reads a root of this stack, make sure that "trueup stack list" puts that root first.'
                 )
                 session.root.warn(warning("Another root's outputs are not in this plan", detail))
+        if plan.unread:
+            from trueup.drift.watch.unread import unread_drift
+
+            self.outcome.diagnostics += unread_drift(session.root, plan)
         if self.request.will_apply:
             await session.check(plan)
         elif plan.has_changes:
@@ -223,6 +228,7 @@ class _Work:
     def _show(self, plan: Plan) -> None:
         outcome = self.outcome
         outcome.tally, outcome.has_changes = Tally.of([plan]), plan.has_changes
+        outcome.unread = len(plan.unread)
         outcome.changes = [
             {"address": str(each.address), "deposed": each.deposed, "actions": list(each.action.value)}
             for each in visible_changes(plan)

@@ -20,6 +20,7 @@ from trueup.cli.options import (
     JSON,
     LOCKING,
     MARKDOWN,
+    MINIMAL_REFRESH,
     PARALLELISM,
     REFRESH_FIRST,
     VARIABLES,
@@ -79,6 +80,8 @@ async def _apply(terminal: Terminal, args: Arguments, destroy: bool = False) -> 
 
         if args["changed-since"] is not None or not args["refresh"]:
             raise UsageError("A saved plan is applied as it is, so it takes no -changed-since or -refresh.")
+        if args["minimal-refresh"]:
+            raise UsageError("A saved plan is applied as it is. Give -minimal-refresh when you plan.")
         if args["environment"]:
             raise UsageError("A saved plan is applied whole. Give -environment when you plan.")
         saved = read_stack_plan(terminal.workdir.root, args.operands[0])
@@ -165,7 +168,7 @@ UNMANAGED = (
     repeated("unmanaged-type", "TYPE", "Like -unmanaged, but only for this type, in which * is any text."),
 )
 CHANGED = option("changed-since", "REF", "Only roots changed since this commit, and their dependents.")
-_PLANNING = (REFRESH_FIRST, *_COMMON, *LOCKING, INPUT, PARALLELISM)
+_PLANNING = (REFRESH_FIRST, MINIMAL_REFRESH, *_COMMON, *LOCKING, INPUT, PARALLELISM)
 
 LIST = Command(
     _list,

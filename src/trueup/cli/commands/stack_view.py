@@ -66,6 +66,8 @@ def stack_request(terminal: Terminal, args: Arguments) -> Request:
     if not all("=" in text for text in args["var"]):
         # The text is left out, since it may be a secret that lost its name.
         raise UsageError('-var takes a name, an equals sign and a value, like -var="size=large".')
+    if args.get("minimal-refresh") and not args["refresh"]:
+        raise UsageError("Give -minimal-refresh or -refresh=false, not both.")
     return Request(
         variables=variable_flags(args),
         backend_config=tuple(args["backend-config"]),
@@ -73,6 +75,7 @@ def stack_request(terminal: Terminal, args: Arguments) -> Request:
         allow_destroy=tuple(map(Target.parse, args.get("allow-destroy", ()))),
         destroy=args.get("destroy", False),
         refresh=args.get("refresh", True),
+        minimal_refresh=args.get("minimal-refresh", False),
         lock=args.get("lock", True),
         lock_timeout=args.get("lock-timeout", 0.0),
         parallelism=args.get("parallelism"),

@@ -2,8 +2,8 @@
 
 Ten of a provider configuration's refreshes take slots, as every call does. Those beyond, up to its `Width`,
 take *spare* places, which the whole command shares. While no spare place is in use a run is *narrow*, and
-puts no more load on any API than Terraform or OpenTofu would. So a failure, or an object that reads as gone, is
-believed only on a narrow run whose server has had time to settle.
+puts no more load on any API than Terraform or OpenTofu would. So a failure, or an object that reads as gone,
+is believed only on a narrow run whose server has had time to settle.
 """
 
 from __future__ import annotations

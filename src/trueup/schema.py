@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
 from enum import Enum
 from functools import cached_property
+
+from msgspec import Struct, field
 
 from trueup.base.addresses import Mode
 from trueup.values.types import DYNAMIC, Type, list_type, map_type, object_type, set_type
@@ -20,8 +21,7 @@ class Nesting(Enum):
     MAP = "map"
 
 
-@dataclass(frozen=True, eq=False)
-class Attribute:
+class Attribute(Struct, frozen=True, eq=False):
     type: Type
     """With nested attributes, this is `nested.attribute_type`."""
     required: bool = False
@@ -37,8 +37,7 @@ class Attribute:
     """What to use instead, if the provider says."""
 
 
-@dataclass(frozen=True, eq=False)
-class Block:
+class Block(Struct, frozen=True, eq=False, dict=True):
     attributes: Mapping[str, Attribute] = field(default_factory=dict)
     blocks: Mapping[str, Nested] = field(default_factory=dict)
     deprecated: bool = False
@@ -68,8 +67,7 @@ class Block:
         return inner or any(attribute.write_only for attribute in self.attributes.values())
 
 
-@dataclass(frozen=True, eq=False)
-class Nested:
+class Nested(Struct, frozen=True, eq=False, dict=True):
     """Objects of one shape within another: a type of nested block, or an attribute's nested attributes."""
 
     nesting: Nesting
@@ -92,8 +90,7 @@ class Nested:
         return DYNAMIC if varies else self.attribute_type
 
 
-@dataclass(frozen=True, eq=False)
-class ResourceSchema:
+class ResourceSchema(Struct, frozen=True, eq=False):
     block: Block
     version: int = 0
     identity: Block | None = None
@@ -101,8 +98,7 @@ class ResourceSchema:
     identity_version: int = 0
 
 
-@dataclass(frozen=True)
-class Parameter:
+class Parameter(Struct, frozen=True):
     name: str
     type: Type
     allow_null: bool = False
@@ -110,8 +106,7 @@ class Parameter:
     description: str = ""
 
 
-@dataclass(frozen=True)
-class FunctionSchema:
+class FunctionSchema(Struct, frozen=True):
     parameters: tuple[Parameter, ...]
     variadic: Parameter | None
     returns: Type
@@ -125,8 +120,7 @@ class FunctionSchema:
         )
 
 
-@dataclass(frozen=True, eq=False)
-class ProviderSchema:
+class ProviderSchema(Struct, frozen=True, eq=False):
     provider: Block
     types: Mapping[Mode, Mapping[str, ResourceSchema]]
     """Has every mode. The inner mappings may decode a schema only when it is asked for."""

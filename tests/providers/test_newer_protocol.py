@@ -1,9 +1,9 @@
 """Computed blocks, generated configuration and added functions, from the bytes that a plugin sends."""
 
 import asyncio
-from dataclasses import replace
 
 import pytest
+from msgspec.structs import replace
 
 from tests.engine import cloud as engine
 from trueup.base.addresses import Mode, ProviderSource

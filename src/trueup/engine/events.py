@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import dataclass
 from enum import StrEnum
 from typing import TypeAlias
+
+from msgspec import Struct
 
 from trueup.base.addresses import Instance, ObjectAddress
 from trueup.base.diagnostics import Diagnostic
@@ -26,16 +27,14 @@ class Activity(StrEnum):
     CLOSE = "close"
 
 
-@dataclass(frozen=True, slots=True)
-class Started:
+class Started(Struct, frozen=True):
     activity: Activity
     address: ObjectAddress
     value: Value
     """The object beforehand, with its marks, or null. For an import, the ID or identity."""
 
 
-@dataclass(frozen=True, slots=True)
-class Finished:
+class Finished(Struct, frozen=True):
     """Follows every `Started`. In an apply, the result is durable by now."""
 
     activity: Activity
@@ -45,50 +44,42 @@ class Finished:
     failed: bool = False
 
 
-@dataclass(frozen=True, slots=True)
-class ProvisionerStarted:
+class ProvisionerStarted(Struct, frozen=True):
     address: Instance
     provisioner: str
 
 
-@dataclass(frozen=True, slots=True)
-class ProvisionerOutput:
+class ProvisionerOutput(Struct, frozen=True):
     address: Instance
     provisioner: str
     line: str
 
 
-@dataclass(frozen=True, slots=True)
-class ProvisionerFinished:
+class ProvisionerFinished(Struct, frozen=True):
     address: Instance
     provisioner: str
     failed: bool = False
 
 
-@dataclass(frozen=True, slots=True)
-class ActionStarted:
+class ActionStarted(Struct, frozen=True):
     invocation: Invocation
 
 
-@dataclass(frozen=True, slots=True)
-class ActionProgress:
+class ActionProgress(Struct, frozen=True):
     invocation: Invocation
     message: str
 
 
-@dataclass(frozen=True, slots=True)
-class ActionFinished:
+class ActionFinished(Struct, frozen=True):
     invocation: Invocation
     failed: bool = False
 
 
-@dataclass(frozen=True, slots=True)
-class Warned:
+class Warned(Struct, frozen=True):
     diagnostic: Diagnostic
 
 
-@dataclass(frozen=True, slots=True)
-class Notice:
+class Notice(Struct, frozen=True):
     """One line that the user should see at once, such as a lock being waited for."""
 
     message: str

@@ -26,6 +26,9 @@ codecs.register_error(_AS_GO_DOES, lambda problem: ("\ufffd", problem.start + 1)
 """Plugins refuse refinements of more than a kilobyte."""
 _MAX_REFINEMENT_BYTES = 1024
 
+_packer = msgpack.Packer()
+"""Shared, since making one takes longer than packing a small object. It holds the GIL for a whole call."""
+
 
 class Packed(NamedTuple):
     value: Value
@@ -42,7 +45,7 @@ def pack(value: Value, type: Type) -> Packed:
     """Like `encode`, for a value that may well come back unchanged."""
     try:
         plain = _encoder.typed(value, type)
-        return Packed(value, plain, msgpack.packb(plain))
+        return Packed(value, plain, _packer.pack(plain))
     except UnicodeEncodeError:
         raise stray_text() from None
 

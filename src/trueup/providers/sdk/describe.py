@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import replace
 from inspect import getdoc, getmembers_static, signature
 from typing import Any, NamedTuple, get_type_hints
+
+from msgspec.structs import replace
 
 from trueup.base.addresses import Mode
 from trueup.providers.sdk.kinds import ProviderBase, Registration

@@ -1,14 +1,18 @@
 """What is the same for every element is evaluated once, and never what is not."""
 
+import random
+
 import pytest
 
 from tests.support.expressions import calculate, context_in
 from trueup.base.diagnostics import Source, TrueupError
+from trueup.functions.table import functions
 from trueup.hcl.evaluation.evaluate import evaluate
 from trueup.hcl.evaluation.scope import Scope
 from trueup.hcl.syntax.parser import parse_expression
 from trueup.values.json import to_plain
-from trueup.values.value import integer, tuple_of
+from trueup.values.types import NUMBER
+from trueup.values.value import SENSITIVE, integer, tuple_of, unknown
 
 
 def calls_in(text, is_pure=True):
@@ -64,3 +68,52 @@ def test_an_impure_function_is_called_every_time(tmp_path):
 def test_a_failure_is_met_wherever_it_counts():
     with pytest.raises(TrueupError, match="a number is required"):
         calculate('[for x in range(50) : x < 49 ? 0 : tonumber("no")]')
+
+
+FORMS = [
+    "max(@, @)",
+    "try(@, @)",
+    "try([@, @][@], @)",
+    "(can(tostring([@][@])) ? @ : @)",
+    "(@ > 1 ? @ : @)",
+    "(issensitive(@) ? 1 : 2)",
+    "sum([for x in [@, @] : @])",
+    "sum([for y in range(3) : @])",
+    "length([for x, y in [@, @] : y if @ > 0])",
+    "sum([{ a = [@, 1] }, { a = [2, @] }][*].a[min(@, 1)])",
+    "tonumber(templatestring(template, { x = @ }))",
+    'length("%{ for y in range(2) }${@}%{ endfor }")',
+    "(@ + tick())",
+]
+
+
+def random_expression(chance, depth):
+    if not depth or chance.random() < 0.15:
+        return chance.choices(["x", "y", "0", "1", "secret", "later", "missing"], [9, 9, 9, 9, 2, 1, 1])[0]
+    first, *rest = chance.choice(FORMS).split("@")
+    return first + "".join(random_expression(chance, depth - 1) + text for text in rest)
+
+
+@pytest.mark.parametrize("seed", range(60))
+def test_reuse_changes_no_value_mark_or_error(tmp_path, seed):
+    text = random_expression(random.Random(seed), 3)
+    built_in = functions(context_in(tmp_path))
+    names = {"secret": integer(1).marked(SENSITIVE), "later": unknown(NUMBER), "y": integer(1)}
+    names["template"] = calculate('"$${max(x, 1)}"')
+    # The same number comes again as the very same value, with a mark, and as unknown.
+    one = integer(1)
+    instances = [one] * 4 + [names["secret"], one, names["later"], integer(0), integer(2), one]
+
+    def outcomes(reuses):
+        ticks = iter(range(1_000_000))
+        scope = Scope(names, {**built_in, "tick": lambda _: integer(next(ticks) % 3)})
+        scope.results = {} if reuses else None
+        expr = parse_expression(Source("test", text))
+        for instance in instances:
+            try:
+                value = evaluate(expr, scope.child({"x": instance}))
+                yield value, value.flags
+            except TrueupError as problem:
+                yield str(problem)
+
+    assert list(outcomes(reuses=True)) == list(outcomes(reuses=False)), text

@@ -113,7 +113,7 @@ clean:
 	printf 'provider_installation {\n  filesystem_mirror { path = "%s" }\n}\n' "$(TOOLS)/mirror" >$@
 
 .tools/newest:
-	micromamba create --yes --quiet --prefix "$(TOOLS)/newest" --channel conda-forge python=3.15
+	micromamba create --yes --quiet --prefix "$(TOOLS)/newest" --channel conda-forge python=3.15.1
 
 .tools/.npm: tests/npm/package.json tests/npm/package-lock.json .tools/terraformrc
 	cp tests/npm/package.json tests/npm/package-lock.json .tools

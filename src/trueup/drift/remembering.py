@@ -69,16 +69,18 @@ def after_answering(survey: Survey, answered: Iterable[Finding], settled: State)
             for departure in departures.get(address, ())
             if not (departure.is_deletion or is_covered(seen, departure.path, paths))
         ]
-        findings = [finding for finding in findings if not _is_in_arguments(seen, finding, settled)]
-        departures[address] = others + _departures(seen, findings, Holds.UNDER_OLD_CODE)
+        in_arguments = [_in_arguments(seen, finding, settled) for finding in findings]
+        rest = [finding for finding, own in zip(findings, in_arguments, strict=True) if not own]
+        edited = {departure.path: departure for own in in_arguments for departure in own}
+        departures[address] = [*others, *edited.values(), *_departures(seen, rest, Holds.UNDER_OLD_CODE)]
     return entries_of(departures, survey.stored, settled)
 
 
-def _is_in_arguments(seen: Observation, finding: Finding, settled: State) -> bool:
-    """Whether a change is kept by the edited arguments that the state took, and not by this record.
+def _in_arguments(seen: Observation, finding: Finding, settled: State) -> list[Departure]:
+    """The old values of the edited arguments that the state took for a finding, which then stand for it.
 
     A provider is content with any of a release's values, and with any field that a manifest doesn't set, so
-    such an entry would never end. Code without the edit still shows the change, as one that is not applied.
+    an entry for the finding's own path would never end.
     """
     layers, keys = seen.knowledge.layers.get(seen.address.resource.type), path_keys(finding.path or ())
     if layers and keys == layers.shown:
@@ -86,9 +88,14 @@ def _is_in_arguments(seen: Observation, finding: Finding, settled: State) -> boo
     elif keys and keys[0] in seen.mirrors and finding.live.is_null:
         names = [seen.mirrors[str(keys[0])]]
     else:
-        return False
+        return []
     value = decode_object(settled.objects[ObjectAddress(seen.address)], seen.schema)
-    return not all(alike(value.data[name], seen.state.data[name]) for name in names)
+    # Each is kept whole, since a field can't be put back into an object whose type has lost it.
+    return [
+        Departure.between(seen.schema.block, seen.state, value, (name,), Holds.UNDER_OLD_CODE)
+        for name in names
+        if not alike(value.data[name], seen.state.data[name])
+    ]
 
 
 def lasting_keys(survey: Survey) -> dict[str, str]:

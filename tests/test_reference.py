@@ -1,8 +1,7 @@
 """The reference pages say what the code says, and the code describes all that they list."""
 
-from dataclasses import dataclass
-
 import pytest
+from msgspec import Struct
 
 from scripts.reference import json_formats, settings
 from scripts.reference.markdown import Undescribed
@@ -36,8 +35,7 @@ def test_the_example_of_settings_is_valid(tmp_path):
     assert load_settings(Workdir(tmp_path, {}, tmp_path)).limits[0].concurrency == 1
 
 
-@dataclass
-class Quota:
+class Quota(Struct):
     """A block."""
 
     described: str
@@ -45,8 +43,7 @@ class Quota:
     bare: str
 
 
-@dataclass
-class File:
+class File(Struct):
     quota: Quota
 
 

@@ -1,15 +1,16 @@
-"""The page of `trueup.hcl`, made from the dataclasses that read it and from their docstrings."""
+"""The page of `trueup.hcl`, made from the structs that read it and from their docstrings."""
 
 import ast
 import inspect
 import json
 import re
 from collections.abc import Iterator
-from dataclasses import fields, is_dataclass
 from datetime import timedelta
 from itertools import pairwise
 from pathlib import Path
 from typing import Any, Literal, get_args, get_origin
+
+from msgspec.structs import fields
 
 from scripts.reference.markdown import Undescribed, prose, table
 from trueup.config.settings.file import SettingsFile
@@ -73,7 +74,7 @@ _TYPE_NAMES = {
 def sections() -> Iterator[str]:
     yield from (_INTRODUCTION, f"```hcl\n{EXAMPLE}\n```")
     for block in declared_fields(SettingsFile):
-        if is_dataclass(block.kind):
+        if block.is_block:
             yield from block_sections(block, [])
 
 
@@ -81,7 +82,7 @@ def block_sections(block: DeclaredField, parents: list[str]) -> Iterator[str]:
     """A block's heading, description and keys, and then the same for each block in it."""
     path, record = [*parents, block.written], block.kind
     about, descriptions = _docstrings(record)
-    keys = [key for key in declared_fields(record) if not is_dataclass(key.kind)]
+    keys = [key for key in declared_fields(record) if not key.is_block]
     missing = [key.written for key in keys if key.name not in descriptions]
     if missing or not about:
         raise Undescribed(f"Write a docstring for {', '.join(missing) or 'the class'} in {record.__name__}.")
@@ -106,7 +107,7 @@ def block_sections(block: DeclaredField, parents: list[str]) -> Iterator[str]:
     ]
     yield table(["Key", "Type", "Default", "Meaning"], rows)
     for nested in declared_fields(record):
-        if is_dataclass(nested.kind):
+        if nested.is_block:
             yield from block_sections(nested, path)
 
 

@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import dataclass, field
 from functools import cached_property
 from typing import NamedTuple
+
+from msgspec import Struct, field
 
 from trueup.base.addresses import ModulePath, ProviderSource, Resource, Target
 from trueup.base.diagnostics import Span
@@ -15,15 +16,13 @@ from trueup.values.paths import Path
 from trueup.values.value import Value
 
 
-@dataclass(eq=False)
-class Condition:
+class Condition(Struct, eq=False):
     condition: Expr
     message: Expr
     span: Span
 
 
-@dataclass(eq=False)
-class Repetition:
+class Repetition(Struct, eq=False):
     """At most one of these is set."""
 
     count: Expr | None = None
@@ -31,8 +30,7 @@ class Repetition:
     enabled: Expr | None = None
 
 
-@dataclass(eq=False)
-class Variable:
+class Variable(Struct, eq=False):
     name: str
     block: Block
     constraint: Constraint | None = None
@@ -53,8 +51,7 @@ class Variable:
         return self.sensitive or self.ephemeral
 
 
-@dataclass(eq=False)
-class Output:
+class Output(Struct, eq=False):
     name: str
     block: Block
     expr: Expr
@@ -77,8 +74,7 @@ class ProviderName(NamedTuple):
         return f"{self.name}.{self.alias}" if self.alias else self.name
 
 
-@dataclass(eq=False)
-class ProviderChoice:
+class ProviderChoice(Struct, eq=False):
     name: ProviderName
     key: Expr | None = None
     """Picks one instance of a provider block that has `for_each`."""
@@ -86,8 +82,7 @@ class ProviderChoice:
     """None if the choice is implied by the resource's type."""
 
 
-@dataclass(eq=False)
-class ProviderBlock:
+class ProviderBlock(Struct, eq=False):
     name: ProviderName
     block: Block
     body: Body
@@ -96,8 +91,7 @@ class ProviderBlock:
     version: str = ""
 
 
-@dataclass(eq=False)
-class ProviderRequirement:
+class ProviderRequirement(Struct, eq=False):
     source: ProviderSource
     span: Span
     version: str = ""
@@ -109,8 +103,7 @@ class ProviderRequirement:
     """The one that `source` spells out, if any. In `source` itself the two public registries are one."""
 
 
-@dataclass(eq=False)
-class ProvisionerBlock:
+class ProvisionerBlock(Struct, eq=False):
     type: str
     block: Block
     body: Body
@@ -120,8 +113,7 @@ class ProvisionerBlock:
     continue_on_failure: bool = False
 
 
-@dataclass(eq=False)
-class ActionTrigger:
+class ActionTrigger(Struct, eq=False):
     events: list[str]
     actions: list[Expr]
     condition: Expr | None
@@ -130,8 +122,7 @@ class ActionTrigger:
     """Or `continue`, or `taint`."""
 
 
-@dataclass(eq=False)
-class ResourceBlock:
+class ResourceBlock(Struct, eq=False):
     """A `resource`, `data`, `ephemeral`, `action` or `list` block."""
 
     address: Resource
@@ -163,8 +154,7 @@ class ResourceBlock:
     limit: Expr | None = None
 
 
-@dataclass(eq=False)
-class ModuleCall:
+class ModuleCall(Struct, eq=False):
     name: str
     block: Block
     source: Expr
@@ -176,8 +166,7 @@ class ModuleCall:
     """From the child's name for a configuration to the caller's."""
 
 
-@dataclass(eq=False)
-class Check:
+class Check(Struct, eq=False):
     name: str
     block: Block
     assertions: list[Condition]
@@ -185,8 +174,7 @@ class Check:
     """Its scoped data source, which is among the module's resources."""
 
 
-@dataclass(eq=False)
-class Moved:
+class Moved(Struct, eq=False):
     """Both ends are relative to the module that holds the block, and both are modules or neither is."""
 
     source: Target
@@ -194,8 +182,7 @@ class Moved:
     block: Block
 
 
-@dataclass(eq=False)
-class Removed:
+class Removed(Struct, eq=False):
     target: Target
     """Relative to the module that holds the block, and without keys."""
     block: Block
@@ -203,8 +190,7 @@ class Removed:
     provisioners: list[ProvisionerBlock] = field(default_factory=list)
 
 
-@dataclass(eq=False)
-class Import:
+class Import(Struct, eq=False):
     block: Block
     to: Expr
     module: tuple[tuple[str, Expr | None], ...]
@@ -217,16 +203,14 @@ class Import:
     provider: ProviderChoice | None = None
 
 
-@dataclass(eq=False)
-class BackendBlock:
+class BackendBlock(Struct, eq=False):
     type: str
     """`cloud` for the `cloud` block."""
     block: Block
     body: Body
 
 
-@dataclass(eq=False)
-class Module:
+class Module(Struct, eq=False, dict=True):
     """The files of one folder."""
 
     variables: dict[str, Variable] = field(default_factory=dict)
@@ -269,8 +253,7 @@ class ModuleRequest(NamedTuple):
     source_span: Span | None = None
 
 
-@dataclass(eq=False)
-class Config:
+class Config(Struct, eq=False):
     """A module in its place in the tree of calls."""
 
     module: Module

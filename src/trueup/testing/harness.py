@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import replace
+
+from msgspec.structs import replace
 
 from trueup.base.addresses import Instance, Mode, ModuleInstance, ProviderConfig, Target, module_path
 from trueup.base.diagnostics import Diagnostic, TrueupError, error, warning

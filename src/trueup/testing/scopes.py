@@ -7,6 +7,8 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
 
+from msgspec import structs
+
 from trueup.base.diagnostics import Problems, Span, TrueupError, error, suggestion
 from trueup.config.blocks.meta import first_step
 from trueup.config.loading.inputs import Input, Inputs, prepare_variable
@@ -78,7 +80,9 @@ class Variables:
         # With no type to go by, Terraform reads a flag's text as an expression and OpenTofu as a string.
         untyped = _untyped(name, span)
         with suppress(TrueupError):
-            return self.inputs.find(replace(untyped, constraint=Constraint(DYNAMIC)), self._declarations)
+            return self.inputs.find(
+                structs.replace(untyped, constraint=Constraint(DYNAMIC)), self._declarations
+            )
         return self.inputs.find(untyped, self._declarations)
 
     def was_used(self, attribute: Attribute) -> bool:

@@ -5,6 +5,8 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable
 from typing import TypeAlias
 
+from msgspec.structs import asdict
+
 from trueup.base.diagnostics import Diagnostic, Source, Span, TrueupError, error, warning
 from trueup.config.blocks.body import Parts, Shape
 from trueup.config.blocks.merge import Joined
@@ -72,7 +74,7 @@ def set_repetition(repetition: Repetition, parts: Parts, enabled: Attribute | No
     if overriding and repetition.count:
         # As in the peers, so that an override's `count = 0` switches off a block that has for_each.
         repetition.for_each = None
-    used = [(name, expr) for name, expr in vars(repetition).items() if expr is not None]
+    used = [(name, expr) for name, expr in asdict(repetition).items() if expr is not None]
     if len(used) > 1:
         (first, first_expr), (second, second_expr) = used[:2]
         expr = first_expr if second == "enabled" else second_expr

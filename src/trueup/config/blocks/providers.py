@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable
-from dataclasses import replace
+
+from msgspec.structs import replace
 
 from trueup.base.addresses import ProviderSource
 from trueup.base.diagnostics import Problems, Span, error, errors_at, suggestion, warning

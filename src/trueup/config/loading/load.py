@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import posixpath
 from collections.abc import Callable
-from dataclasses import replace
+
+from msgspec.structs import replace
 
 from trueup.base.diagnostics import Diagnostic, Problems, error, errors_at
 from trueup.config.blocks.meta import Warn

@@ -1,6 +1,6 @@
 """`trueup.hcl`: the settings for what trueup adds to its peers.
 
-Each block is a dataclass here, and each key is one of its fields: see `trueup.config.settings.records`.
+Each block is a struct here, and each key is one of its fields: see `trueup.config.settings.records`.
 Several files may hold for one root, and `Settings` says how they combine.
 
 The docstrings of the blocks and their keys are written for users, since `make reference` builds
@@ -8,11 +8,13 @@ The docstrings of the blocks and their keys are written for users, since `make r
 """
 
 import re
-from dataclasses import dataclass, field, fields, replace
 from datetime import timedelta
 from os.path import normpath, realpath, relpath
 from pathlib import Path
 from typing import Annotated, Literal
+
+from msgspec import Struct, field
+from msgspec.structs import replace
 
 from trueup.base.workdir import Workdir
 from trueup.config.files import Files, parse_file
@@ -22,8 +24,7 @@ from trueup.config.settings.records import Key, read_record
 FILE_NAME = "trueup.hcl"
 
 
-@dataclass(frozen=True)
-class Protect:
+class Protect(Struct, frozen=True):
     """Stops an apply that would delete the wrong thing or run in the wrong place. Every block holds."""
 
     types: tuple[str, ...] = ()
@@ -42,8 +43,7 @@ class Protect:
                 raise ValueError(f'"{name}" is not the name of one workspace. List each name in full.')
 
 
-@dataclass(frozen=True)
-class Policy:
+class Policy(Struct, frozen=True):
     """Checks each plan that has changes, and stops the apply if a check fails. Every file's block holds.
 
     Give `paths`, `command` or both.
@@ -65,8 +65,7 @@ class Policy:
             raise ValueError('With no "namespaces", no rule would be run. Name a package, such as "main".')
 
 
-@dataclass(frozen=True)
-class DriftRule:
+class DriftRule(Struct, frozen=True):
     """Says how to answer a finding. The first rule that matches wins, and a nearer file's come first."""
 
     match: str
@@ -77,8 +76,7 @@ class DriftRule:
     """Narrows the rule to the one unmanaged or added object that has this import ID."""
 
 
-@dataclass(frozen=True)
-class DriftRisk:
+class DriftRisk(Struct, frozen=True):
     """Ranks a change to an attribute. It comes before the built-in rankings."""
 
     match: str
@@ -91,8 +89,7 @@ class DriftRisk:
     """If given, the change counts only where this is found in something new in the live value."""
 
 
-@dataclass(frozen=True)
-class DriftIdentity:
+class DriftIdentity(Struct, frozen=True):
     """Says which fields tell apart the elements of a list, so that two elements are not taken for one."""
 
     provider: str
@@ -109,8 +106,7 @@ class DriftIdentity:
             )
 
 
-@dataclass(frozen=True)
-class DriftPart:
+class DriftPart(Struct, frozen=True):
     """Says that separate resources fill an attribute of their parent, so that what they add is not drift."""
 
     parent: str
@@ -125,8 +121,7 @@ class DriftPart:
     """Their argument that holds the strings or map keys that each adds. Without it, one fills it whole."""
 
 
-@dataclass(frozen=True)
-class DriftBlindSpot:
+class DriftBlindSpot(Struct, frozen=True):
     """Makes reports say that something can't be seen in the objects of a type."""
 
     type: str
@@ -135,8 +130,7 @@ class DriftBlindSpot:
     """What can be changed unseen, such as "its second factor"."""
 
 
-@dataclass(frozen=True)
-class Drift:
+class Drift(Struct, frozen=True):
     """Rules for answering drift, and facts to add to those that trueup has. All such blocks add up."""
 
     rules: Annotated[tuple[DriftRule, ...], Key("rule")] = ()
@@ -148,8 +142,7 @@ class Drift:
     blind_spots: Annotated[tuple[DriftBlindSpot, ...], Key("blind_spot")] = ()
 
 
-@dataclass(frozen=True)
-class Stack:
+class Stack(Struct, frozen=True):
     """Says how `stack` commands run a root.
 
     Each list comes from the nearest file that sets it, and `skip` from the nearest block.
@@ -165,8 +158,7 @@ class Stack:
     """True leaves the folder out of every stack."""
 
 
-@dataclass(frozen=True)
-class StatedEnvironment:
+class StatedEnvironment(Struct, frozen=True):
     """Names one way in which a root is run, which `-environment` then picks.
 
     Of two with one name for one root, the nearer file's counts.
@@ -195,16 +187,14 @@ class StatedEnvironment:
         return replace(self, root=Path(realpath(self.root or folder)), backend_config=config)
 
 
-@dataclass(frozen=True)
-class History:
+class History(Struct, frozen=True):
     """Sets the length of the state's history. The nearest file that sets it wins."""
 
     keep: Annotated[int | None, Key(minimum=1)] = None
     """How many versions of the state to keep. Without it, 50."""
 
 
-@dataclass(frozen=True)
-class PythonProvider:
+class PythonProvider(Struct, frozen=True):
     """Runs a provider that is written in Python. Of two with one name, the nearer file's counts."""
 
     name: Annotated[str, Key(is_label=True)]
@@ -215,8 +205,7 @@ class PythonProvider:
     """Its source address in `required_providers`. Without it, the label is taken for the source."""
 
 
-@dataclass(frozen=True)
-class Limit:
+class Limit(Struct, frozen=True):
     """Caps the calls to a provider that run at once. Every limit that matches holds, from every file.
 
     Give either `provider` or `type`.
@@ -234,8 +223,7 @@ class Limit:
             raise ValueError('Set exactly one of "provider" and "type".')
 
 
-@dataclass(frozen=True)
-class Retry:
+class Retry(Struct, frozen=True):
     """Tries a failed call again. A nearer file's blocks come first.
 
     Updates and deletes are never retried, and nor is a create that may have made something.
@@ -249,8 +237,7 @@ class Retry:
     """How long to keep trying. Without it, `"2m"`. `"0s"` turns a built-in retry off."""
 
 
-@dataclass(frozen=True)
-class SettingsFile:
+class SettingsFile(Struct, frozen=True):
     """What one file says."""
 
     path: Annotated[Path, Key(is_given=True)]
@@ -275,8 +262,7 @@ class SettingsFile:
                 )
 
 
-@dataclass(frozen=True)
-class Settings:
+class Settings(Struct, frozen=True):
     """What holds for one root. Lists add up, and of single values the nearest file's wins."""
 
     files: tuple[SettingsFile, ...] = ()
@@ -289,7 +275,7 @@ class Settings:
 
     @property
     def drift(self) -> Drift:
-        names = [key.name for key in fields(Drift)]
+        names = Drift.__struct_fields__
         return Drift(
             *(tuple(entry for file in self.files for entry in getattr(file.drift, name)) for name in names)
         )

@@ -1,6 +1,6 @@
-"""Reading a block into a frozen dataclass, whose fields declare the block's keys.
+"""Reading a block into a frozen struct, whose fields declare the block's keys.
 
-A field without a default is required. One that holds a dataclass is a nested block, and one that holds
+A field without a default is required. One that holds a struct is a nested block, and one that holds
 a tuple of them is a block that may repeat. Any other is an argument, read according to its type.
 `__post_init__` may raise ValueError to refuse a combination.
 """
@@ -8,11 +8,13 @@ a tuple of them is a block that may repeat. Any other is an argument, read accor
 from __future__ import annotations
 
 import re
-from dataclasses import MISSING, dataclass, fields, is_dataclass
 from datetime import timedelta
 from os.path import normpath
 from pathlib import Path
 from typing import Annotated, Any, Literal, NamedTuple, TypeVar, get_args, get_origin, get_type_hints
+
+from msgspec import Struct
+from msgspec.structs import fields
 
 from trueup.base.diagnostics import Problems, Span, error, suggestion
 from trueup.base.durations import parse_seconds
@@ -24,8 +26,7 @@ from trueup.values.types import NUMBER
 R = TypeVar("R")
 
 
-@dataclass(frozen=True)
-class Key:
+class Key(Struct, frozen=True):
     """Put in a field's `Annotated` type to say what its name and type don't."""
 
     name: str | None = None
@@ -44,17 +45,21 @@ class DeclaredField(NamedTuple):
     required: bool
     key: Key
 
+    @property
+    def is_block(self) -> bool:
+        return isinstance(self.kind, type) and issubclass(self.kind, Struct)
+
 
 def read_record(record: type[R], body: Body, folder: Path, **given: Any) -> R:
     """Paths are taken from `folder`. `given` sets the fields that don't come from the body."""
     declared = [
         found for found in declared_fields(record) if not found.key.is_label and not found.key.is_given
     ]
-    arguments = [found for found in declared if not is_dataclass(found.kind)]
+    arguments = [found for found in declared if not found.is_block]
     parts = Shape(
         [found.written for found in arguments if not found.required],
         [found.written for found in arguments if found.required],
-        {found.written: len(_labels(found.kind)) for found in declared if is_dataclass(found.kind)},
+        {found.written: len(_labels(found.kind)) for found in declared if found.is_block},
     ).read(body)
     problems = Problems()
     for found in declared:
@@ -72,7 +77,7 @@ def read_record(record: type[R], body: Body, folder: Path, **given: Any) -> R:
 
 
 def declared_fields(record: Any) -> list[DeclaredField]:
-    """The keys, labels and nested blocks that a dataclass declares."""
+    """The keys, labels and nested blocks that a struct declares."""
     hints = get_type_hints(record, include_extras=True)
     found = []
     for field in fields(record):
@@ -83,8 +88,7 @@ def declared_fields(record: Any) -> list[DeclaredField]:
             kind = get_args(kind)[0]
         if repeats := get_origin(kind) is tuple:
             kind = get_args(kind)[0]
-        required = field.default is MISSING and field.default_factory is MISSING
-        found.append(DeclaredField(field.name, key.name or field.name, kind, repeats, required, key))
+        found.append(DeclaredField(field.name, key.name or field.name, kind, repeats, field.required, key))
     return found
 
 

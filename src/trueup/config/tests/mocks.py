@@ -6,6 +6,8 @@ import posixpath
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 
+from msgspec import structs
+
 from trueup.base.addresses import Mode, Target, key_text
 from trueup.base.diagnostics import Span, error, errors_at
 from trueup.config.blocks.body import Parts, Shape
@@ -67,7 +69,9 @@ def read_mock_provider(block: Block, files: Files, warn: Warn) -> SuppliedProvid
                 _add_mocks(shared, _MOCK_FILE.read(parse_file(files.read(name))).blocks, warn)
         mock.defaults, mock.overrides = shared.defaults | mock.defaults, shared.overrides | mock.overrides
     naming = without(block.body, ("source",), _MOCK_BLOCKS)
-    return SuppliedProvider(replace(read_provider(replace(block, body=naming), warn), block=block), mock)
+    return SuppliedProvider(
+        structs.replace(read_provider(replace(block, body=naming), warn), block=block), mock
+    )
 
 
 def add_overrides(

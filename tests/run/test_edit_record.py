@@ -5,7 +5,10 @@ from pathlib import Path
 import pytest
 
 from trueup.base.diagnostics import TrueupError
+from trueup.base.workdir import Workdir
+from trueup.config.settings.terragrunt import MARKER_FILE
 from trueup.run.edit_record import FileChange, recover_edit, write_changes
+from trueup.run.root import Root
 
 CHANGES = [
     FileChange("a.tf", "a = 1\n", "a = 22\n"),
@@ -94,3 +97,12 @@ def test_the_first_format_opens_and_a_later_one_is_refused(halfway):
     (halfway / "a.tf").write_text("a = 2\n")
     (halfway / "b.tf").write_text("b = 1\n")
     assert recovered(halfway)[0] == BEFORE | {"b.tf": "b = 1\n"}
+
+
+def test_a_run_stops_if_terragrunt_may_have_read_half_of_an_edit(tmp_path):
+    root = prepared(tmp_path / "copy")
+    (root / MARKER_FILE).write_text("")
+    assert killed(root, lambda: (root / "a.tf").read_text() == AFTER["a.tf"])
+    with pytest.raises(TrueupError, match="half of an edit"):
+        _ = Root(Workdir(root, {}, root)).files
+    assert Root(Workdir(root, {}, root)).files.peek("a.tf").text == BEFORE["a.tf"]

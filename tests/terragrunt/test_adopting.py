@@ -1,6 +1,7 @@
 """Drift in a unit is answered in the real files, and no other unit changes."""
 
 import json
+import subprocess
 
 import pytest
 
@@ -140,3 +141,31 @@ def test_ignore_edits_a_module_only_while_no_other_unit_uses_it(repository):
     repository.unit("prod", module="other")
     repository.terragrunt("dev", "drift ignore -auto-approve")
     assert "ignore_changes" in repository.read("modules/app/main.tf")
+
+
+def test_a_folder_that_serves_several_environments_is_shared_with_them(repository):
+    repository.write("modules/app/main.tf", module(a="var.a", b="var.b") + variables("a", "b"))
+    state = root().replace("terraform.tfstate", "${local.env}.tfstate")
+    repository.write("live/root.hcl", 'locals { env = get_env("APP_ENV", "dev") }\n' + state)
+    chosen = 'yamldecode(file("${get_env("APP_ENV", "dev")}.yaml")).b'
+    repository.unit("app", f'inputs = {{\n  a = "one"\n  b = {chosen}\n}}\n')
+    repository.write("live/app/dev.yaml", "b: one\n")
+    repository.terragrunt("app", "apply -auto-approve")
+    before = repository.read("live/app/terragrunt.hcl")
+    drift(repository, "app", a="two", b="two")
+    assert "APP_ENV" in repository.terragrunt("app", "drift adopt -auto-approve", code=1)
+    assert repository.read("live/app/terragrunt.hcl") == before
+    assert repository.read("live/app/dev.yaml") == "b: two\n"
+
+
+def test_a_fetched_modules_default_is_overridden_in_the_inputs(repository, tmp_path_factory):
+    source = tmp_path_factory.mktemp("module")
+    (source / "main.tf").write_text(module(a="var.a", b='"one"') + 'variable "a" { default = "one" }\n')
+    for line in "init -q", "add .", "-c user.name=t -c user.email=t@example.com commit -qm first":
+        subprocess.run(["git", *line.split()], cwd=source, check=True)
+    repository.write("live/root.hcl", root())
+    repository.write("live/dev/terragrunt.hcl", f'{INCLUDE}terraform {{ source = "git::file://{source}" }}\n')
+    repository.terragrunt("dev", "apply -auto-approve")
+    drift(repository, "dev", a="two", b="two")
+    assert "local_file.b" in repository.terragrunt("dev", "drift adopt -auto-approve", code=1)
+    assert repository.read("live/dev/terragrunt.hcl").endswith('inputs = {\n  a = "two"\n}\n')

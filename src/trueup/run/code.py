@@ -18,7 +18,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from trueup.base.addresses import ProviderSource
-from trueup.base.diagnostics import TrueupError
+from trueup.base.diagnostics import TrueupError, error
 from trueup.base.workdir import Workdir
 from trueup.config.blocks.meta import Warn
 from trueup.config.files import Files
@@ -56,11 +56,18 @@ class RootFolder:
     def __init__(self, workdir: Workdir, warn: Warn) -> None:
         self.workdir = workdir
         self._warn = warn
+        self._is_stale_copy = False
         self._packages: dict[object, Mapping[ProviderSource, Package]] = {}
 
     @cached_property
     def files(self) -> Files:
-        recover_edit(self.workdir.root, self._warn)
+        if recover_edit(self.workdir.root, self._warn):
+            self._is_stale_copy = bool(terragrunt_copy(self.workdir.root, self.workdir.env))
+        if self._is_stale_copy:
+            raise error(
+                "Terragrunt may have read half of an edit",
+                "It made its copy and the inputs while an edit was unfinished. Run the command again.",
+            )
         return Files(self.workdir)
 
     @cached_property

@@ -59,17 +59,21 @@ def write_changes(root: Path, changes: Sequence[FileChange]) -> None:
         shutil.rmtree(sidecar.folder)
 
 
-def recover_edit(root: Path, warn: Callable[[Diagnostic], None]) -> None:
-    """Leave all or none of an edit that was cut short. One that is still being written is waited for.
+def recover_edit(root: Path, warn: Callable[[Diagnostic], None]) -> bool:
+    """Leave all or none of an edit that was cut short, and say whether there was one.
 
-    A stack command keeps its record above the roots that it edits. One there counts only if it is the user's
-    own, since anybody may be able to write to a folder such as /tmp.
+    One that is still being written is waited for, and counts too. A stack command keeps its record above the
+    roots that it edits. One there counts only if it is the user's own, since anybody may be able to write to
+    a folder such as /tmp.
     """
+    was_unfinished = False
     for folder in root, *filter(_has_own_sidecars, root.parents):
         sidecar = FolderSidecar(folder, _SIDECAR)
         if os.path.isdir(sidecar.folder):
             with disk_errors("Failed to recover an unfinished edit"), exclusive(folder):
                 _recover(folder, sidecar, warn)
+            was_unfinished |= not os.path.isdir(sidecar.folder)
+    return was_unfinished
 
 
 def _has_own_sidecars(folder: Path) -> bool:

@@ -294,3 +294,14 @@ def test_flags_alone_may_make_environments_of_a_root(tmp_path, folder, variable,
     )
     backend = BackendChoice("local", {"path": "dev.tfstate"})
     assert effects(tmp_path, files, edit, folder, chosen_backend=backend) == expected
+
+
+def test_roots_in_a_hidden_folder_see_each_other(tmp_path):
+    files = {f".infra/{name}": text for name, text in two_roots(box("1")).items()} | {".git/HEAD": ""}
+    found = effects(tmp_path, files, {f".infra/{MODULE}": APP + box("2")}, ".infra/envs/dev")
+    assert found == {".infra/envs/prod": ["changes module.app.cloud_box.b.size"]}
+
+
+def test_a_submodule_has_users_that_cannot_be_found(tmp_path):
+    files = {".git/HEAD": "", "modules/.git": "", "envs/dev/main.tf": CALL.format("dev"), MODULE: APP}
+    assert list(effects(tmp_path, files, {MODULE: APP + box("1")})) == ["any other user of the file"]

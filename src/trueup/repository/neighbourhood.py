@@ -111,7 +111,7 @@ class Neighbourhood:
             for neighbour in self._in_folder(folder)
             if any(self._may_read(neighbour, path) for path in paths)
         ]
-        if not all(path.is_relative_to(self.top) or self._is_own_file(path) for path in paths):
+        if not all(self._is_in_repository(path) or self._is_own_file(path) for path in paths):
             readers.append(self._outside)
         return readers
 
@@ -160,6 +160,15 @@ class Neighbourhood:
                 ):
                     unsure[name] = None
         return unsure
+
+    def _is_in_repository(self, path: Path) -> bool:
+        """A submodule's files are not, since other repositories use them too."""
+        between = (folder for folder in path.parents if self.top in folder.parents)
+        is_foreign = any(
+            os.path.lexists(folder / ".git") and not self._root.code.folder.home.is_relative_to(folder)
+            for folder in between
+        )
+        return path.is_relative_to(self.top) and not is_foreign
 
     def _may_read(self, neighbour: Neighbour, path: Path) -> bool:
         folder = self.top / neighbour.folder
@@ -285,6 +294,10 @@ class Neighbourhood:
     def _roots(self) -> dict[Path, bool]:
         """The folders that may be roots, and whether anything calls each."""
         callers = self._folders.callers(self.top)
+        # Hidden folders are not searched, but one that holds this root may hold more, as `.infra` does.
+        for folder in () if self._root.code.folder.unit else self._home.parents:
+            if folder.name.startswith(".") and self.top in folder.parents:
+                callers |= self._folders.callers(folder)
         return {self._home: False} | {folder: bool(caller) for folder, caller in callers.items()}
 
     def _declared(self, folder: Path) -> Declared:

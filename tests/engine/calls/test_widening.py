@@ -178,8 +178,18 @@ def failures_as_gone(cloud, serve):
 
 
 def test_an_object_is_not_gone_while_the_server_still_counts_closed_connections(cloud):
-    serve = failures_as_gone(cloud, connections(cloud, 15, "too many clients", lingering=0.5))
-    assert not cloud.plan_with(serve).has_changes and cloud.refused
+    crowded_until = 0.0
+
+    async def serve(name):
+        nonlocal crowded_until
+        if cloud.running > 10:
+            crowded_until = now() + ROUND_TRIP + 0.5
+        if name == "many-300" and now() < crowded_until:
+            raise error("too many clients")
+        await asyncio.sleep(ROUND_TRIP)
+
+    assert not cloud.plan_with(failures_as_gone(cloud, serve)).has_changes
+    assert len(cloud.times("read", "many-300")) == 2
 
 
 def test_an_object_is_not_gone_because_another_root_was_wide(workdir):
@@ -189,6 +199,13 @@ def test_an_object_is_not_gone_because_another_root_was_wide(workdir):
 
     cloud = Distant(workdir, things(3))
     assert not cloud.plan_with(failures_as_gone(cloud, serve), roots=2).has_changes
+
+
+def test_a_local_file_that_is_gone_is_believed_at_once(workdir, monkeypatch):
+    monkeypatch.setattr("trueup.engine.calls.gate.makes_local_files", lambda source: True)
+    cloud = Distant(workdir, things(3))
+    cloud.reads = {"many-1": iter([Remote(null())] * 9)}
+    assert cloud.plan_with(roots=2).has_changes and len(cloud.times("read", "many-1")) == 1
 
 
 @pytest.mark.parametrize(

@@ -17,7 +17,13 @@ from typing import Protocol, TypeVar
 from trueup.base.addresses import Instance, Mode, ObjectAddress, ProviderConfig, ProviderSource
 from trueup.base.diagnostics import Diagnostic, TrueupError, error
 from trueup.engine.calls.pacing import Lane, Place
-from trueup.engine.calls.retries import RetriedRun, Retries, keeps_objects_in_state_only, pause
+from trueup.engine.calls.retries import (
+    RetriedRun,
+    Retries,
+    keeps_objects_in_state_only,
+    makes_local_files,
+    pause,
+)
 from trueup.engine.calls.tasks import Slots
 from trueup.engine.calls.widening import SETTLING_SECONDS, SparePlaces
 from trueup.providers.protocol import Applied, Lease, Listed, Planned, Provider, RawObject, Remote
@@ -244,8 +250,10 @@ class Turn:
         call: Callable[[], Awaitable[Remote]] = partial(self._provider.read, self.type, current, meta)
         if self._step == "refresh" and self._lane.refreshes:
             call = partial(self._lane.refreshes.timed, self.type, call, _is_gone)
-        # Some providers take any failure for an object that is gone.
-        return partial(self._fairly, call, _is_gone)
+        # Some providers take any failure for an object that is gone, but only a server can be overloaded.
+        source = self.connection.address.source
+        is_local = keeps_objects_in_state_only(source) or makes_local_files(source)
+        return partial(self._fairly, call, None if is_local else _is_gone)
 
     def _fairly(
         self, call: Callable[[], Awaitable[T]], is_doubtful: Callable[[T], bool] | None = None

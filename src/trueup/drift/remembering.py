@@ -23,6 +23,7 @@ from trueup.run.baseline.record import (
 )
 from trueup.run.root import Root
 from trueup.run.session import Session
+from trueup.secrets.marking import traced_live
 from trueup.state.format.model import State
 from trueup.values.likeness import alike
 from trueup.values.paths import find, overlaps, path_keys
@@ -90,9 +91,11 @@ def _in_arguments(seen: Observation, finding: Finding, settled: State) -> list[D
     else:
         return []
     value = decode_object(settled.objects[ObjectAddress(seen.address)], seen.schema)
-    # Each is kept whole, since a field can't be put back into an object whose type has lost it.
+    # Each is kept whole, since a field can't be put back into an object whose type has lost it. So what only
+    # looks like a secret is marked too, which keeps it out of the record.
+    old = traced_live(seen.state, for_code=True)
     return [
-        Departure.between(seen.schema.block, seen.state, value, (name,), Holds.UNDER_OLD_CODE)
+        Departure.between(seen.schema.block, old, value, (name,), Holds.UNDER_OLD_CODE)
         for name in names
         if not alike(value.data[name], seen.state.data[name])
     ]

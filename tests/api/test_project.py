@@ -76,6 +76,7 @@ def test_drift_as_objects(folder):
     assert site.drift(targets=["local_file.page"]) == (page,)
 
 
+@pytest.mark.slow
 def test_the_command_line_applies_a_saved_plan(folder):
     site = project(folder)
     site.save(site.plan(targets=["local_file.page"]), "saved")

@@ -146,6 +146,7 @@ def test_the_state_takes_only_what_was_settled(world):
     assert (stored["attributes"]["size"], stored["attributes"]["note"]) == (2, "x")
 
 
+@pytest.mark.slow
 def test_fifty_findings_read_no_object_twice(world):
     shared = 'locals {\n  tags = { A = "1" }\n}\ndata "sky_echo" "e" {\n  text = "e"\n}\n'
     lines = "size = 1", "tags = local.tags", "note = data.sky_echo.e.loud"

@@ -22,6 +22,7 @@ def everything(world):
     return world.files(), world.live("a"), (world.path / "terraform.tfstate").read_bytes()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("answer", ANSWERS)
 def test_nothing_is_done_without_a_yes(world, folder, answer):
     before = everything(world)

@@ -294,6 +294,7 @@ def test_a_watch_with_a_file_of_its_own_remembers_there(world):
     assert watch(world, world.path / "watch.json") == ["cleared"]
 
 
+@pytest.mark.slow
 def test_it_is_encrypted_with_the_state_and_takes_a_new_key_with_it(world):
     world.env["TF_ENCRYPTION"] = encryption("first")
     refreshed(world)
@@ -304,6 +305,7 @@ def test_it_is_encrypted_with_the_state_and_takes_a_new_key_with_it(world):
     assert world.drift() == SIZE
 
 
+@pytest.mark.slow
 def test_the_record_of_variables_takes_a_new_key_too(world):
     world.env["TF_ENCRYPTION"] = encryption("first")
     world.start(REGIONAL + box("a", "size = 1"))

@@ -87,11 +87,15 @@ def check(case, path, vary=lambda text: text):
         assert left or not world.pending()
 
 
-@pytest.mark.parametrize("name", CASES)
+# `make quick` has time for every fifth.
+@pytest.mark.parametrize(
+    "name", [pytest.param(name, marks=[pytest.mark.slow] if n % 5 else []) for n, name in enumerate(CASES)]
+)
 def test_case(name, tmp_path):
     check(CASES[name], tmp_path)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", [name for name, case in CASES.items() if case.refused])
 def test_what_would_be_refused_is_not_advised(name, tmp_path):
     case, world = CASES[name], World(tmp_path / "root")
@@ -102,6 +106,7 @@ def test_what_would_be_refused_is_not_advised(name, tmp_path):
     assert case.answer[0] not in {advice[selector] for selector in case.refused}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("variant", VARIANTS)
 @pytest.mark.parametrize("name", [name for name in CASES if name.endswith("(in any encoding)")])
 def test_line_endings_and_byte_order_marks_are_kept(name, variant, tmp_path):

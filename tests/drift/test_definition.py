@@ -12,6 +12,8 @@ from tests.drift.meadow import Meadow
 from trueup.base.addresses import Target
 from trueup.engine.changes import PlanMode
 
+pytestmark = pytest.mark.slow
+
 SEEDS = range(int(os.environ.get("DRIFT_SEEDS", "12")))
 STEPS = 14
 

@@ -57,6 +57,7 @@ def test_a_literal_in_a_shared_module_becomes_a_variable_that_each_root_can_set(
     assert list(adopted(estate, prod, dev)) == ["prod/main.tf"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("line", "change", "written", "given"),
     [

@@ -8,6 +8,7 @@ import pytest
 REPOSITORY = Path(__file__).parents[2]
 
 
+@pytest.mark.slow
 def test_the_demo_ends_clean_whatever_the_machine_is_set_to(tmp_path):
     (tmp_path / "broken.tfrc").write_text("not a configuration {")
     (tmp_path / "temporary").mkdir()
@@ -34,6 +35,7 @@ def test_the_demo_ends_clean_whatever_the_machine_is_set_to(tmp_path):
     assert sorted(REPOSITORY.glob("examples/demo/**/*")) == before and not any(tmp_path.glob("temporary/*"))
 
 
+@pytest.mark.slow
 def test_the_picture_is_of_todays_output(tmp_path):
     subprocess.run([REPOSITORY / "scripts/draw-adopt", tmp_path / "adopt.svg"], check=True)
     drawn = (tmp_path / "adopt.svg").read_text()

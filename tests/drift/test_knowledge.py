@@ -105,6 +105,7 @@ def test_a_late_default_is_no_drift_but_a_computed_value_that_a_plan_undoes_is(f
     assert "sky_meter.a.health\n    changed" in folder("drift", code=2).out
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("written", "actual", "is_drift"),
     [("0600", 0o640, True), ("0755", 0o644, True), ("0666", 0o600, False), (None, 0o644, False)],

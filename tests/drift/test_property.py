@@ -15,6 +15,8 @@ from tests.drift.world import World
 from trueup.base.diagnostics import Source
 from trueup.hcl.writing.format import format_source
 
+pytestmark = pytest.mark.slow
+
 SEEDS = range(int(os.environ.get("DRIFT_SEEDS", "60")))
 TEXTS = ["new", "", "007", 'a "b"', "${x}", "%{ if }", "$${", "one\ntwo\r\n", "\\", "é\u202e", "# no", "\x00"]
 

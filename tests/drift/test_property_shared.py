@@ -19,6 +19,8 @@ from trueup.hcl.syntax.parser import parse_expression
 from trueup.hcl.writing.format import format_source
 from trueup.values.json import to_plain
 
+pytestmark = pytest.mark.slow
+
 SEEDS = range(int(os.environ.get("DRIFT_SEEDS", "16")))
 NAMES = ("dev", "prod")
 STATED = "".join(

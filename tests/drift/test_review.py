@@ -5,7 +5,11 @@ import signal
 import subprocess
 from contextlib import contextmanager
 
+import pytest
+
 from tests.drift.boxes import BOXES, applied
+
+pytestmark = pytest.mark.slow
 
 PROMPT = "Enter a value:"
 

@@ -30,6 +30,7 @@ def record(world):
     return path
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "files",
     [

@@ -18,6 +18,7 @@ def site(folder):
     return folder
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("code", "command"),
     [

@@ -3,11 +3,14 @@
 import json
 import sys
 
+import pytest
+
 from tests.install.site import ELSEWHERE
 
 TRUEUP = (sys.executable, "-m", "trueup")
 
 
+@pytest.mark.slow
 def test_mirror_then_lock_from_it(user, site, key):
     user.configure(f'host "registry.opentofu.org" {{ services = {{ "providers.v1" = "{site.url}/p/" }} }}')
     site.publish("acme/dns", "1.0.0", key)

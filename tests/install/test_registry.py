@@ -17,6 +17,8 @@ from trueup.install.providers.installed import installed_packages
 from trueup.install.providers.installer import InstallOptions, install_providers
 from trueup.install.providers.platforms import lock_providers, mirror_providers
 
+pytestmark = pytest.mark.slow
+
 ZIP = f"/files/terraform-provider-dns_1.0.0_{HERE}.zip"
 SUMS = "/files/terraform-provider-dns_1.0.0_SHA256SUMS"
 

@@ -3,6 +3,7 @@
 import shutil
 
 import boto3
+import pytest
 
 from tests.providers.driver import REPOSITORY
 from tests.providers.test_serving import mirror_serving, run
@@ -38,6 +39,7 @@ def test_trueup_and_opentofu_share_the_example(workdir, moto):
     assert ssm.describe_parameters()["Parameters"] == []
 
 
+@pytest.mark.slow
 def test_the_manuals_provider_works_as_an_entry_point(workdir):
     root, site = workdir.root, workdir.root / "site"
     manual = (REPOSITORY / "docs/providers.md").read_text()

@@ -275,6 +275,7 @@ def test_a_warm_cache_needs_no_process_and_no_schema_call(workdir, plugin_mirror
         assert random.apply("random_pet", {}).value.is_present
 
 
+@pytest.mark.slow
 def test_a_schema_may_depend_on_the_environment(workdir, monkeypatch):
     monkeypatch.setattr(cache, "_KEPT", 2)
     program = serving_script(workdir.root / "plugin")
@@ -393,6 +394,7 @@ def test_identity_write_only_lists_and_functions_on_aws(workdir, plugin_mirror, 
 INSISTING = '#!/bin/sh\n[ "$PLUGIN_CLIENT_CERT" ] || {{ {otherwise}; }}\nexec "{program}"\n'
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("otherwise", ["exit 1", "echo '1|6|unix|socket|grpc|MIIB'; exec sleep 600"])
 def test_a_plugin_that_insists_on_tls_gets_it(folder, otherwise):
     program = serving_script(folder.path / "sample")

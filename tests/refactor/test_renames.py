@@ -102,6 +102,7 @@ CASES = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("case", CASES)
 def test_the_fewest_blocks_keep_the_objects(folder, case):
     before, after, expected = CASES[case]
@@ -154,6 +155,7 @@ def test_alike_instances_are_not_given_keys_by_their_order(folder):
     assert refactor(folder, code=1)["blocks"] == []
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("mark", ["", "\ufeff"])
 @pytest.mark.parametrize(("newline", "last"), [("\n", "\n"), ("\r\n", "\r\n"), ("\n", "")])
 def test_an_existing_file_is_added_to(folder, mark, newline, last):
@@ -223,6 +225,7 @@ IN_MODULES = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("case", IN_MODULES)
 def test_a_module_gets_the_blocks_that_hold_for_every_caller(folder, case):
     before, after, files = IN_MODULES[case]
@@ -280,6 +283,7 @@ def file_named(name):
 """
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("more", "type", "kept"),
     [

@@ -10,6 +10,8 @@ from trueup.config.loading.inputs import VariableFlag
 from trueup.run.request import RunRequest
 from trueup.run.root import Root
 
+pytestmark = pytest.mark.slow
+
 MAIN = """terraform {
   backend "local" { path = "main.tfstate" }
 }

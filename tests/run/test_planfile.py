@@ -112,6 +112,7 @@ resource "terraform_data" "b" {
     assert "incomplete plan" in folder("apply saved", code=1).err
 
 
+@pytest.mark.slow
 def test_it_is_encrypted_when_plans_are(folder):
     folder.write(JOB)
     encryption = """

@@ -140,6 +140,7 @@ def test_a_stack_quotes_no_secret_from_the_code(folder):
     assert "tonumber(sensitive(" in shown and "walnut" not in shown
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("secret", ["k9x2", "4711", "walnut", "Quince", "wxyz", "two words"])
 def test_a_new_command_is_covered_without_masking_anything(folder, monkeypatch, capsys, secret):
     def careless(terminal, args):

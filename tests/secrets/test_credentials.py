@@ -50,6 +50,7 @@ def visitor(folder, user, site):  # noqa: F811
     return run
 
 
+@pytest.mark.slow
 def test_fetching_shows_no_token_password_or_signed_address(folder, visitor, user, site, key):  # noqa: F811
     user.configure(f'credentials "{site.host}" {{ token = "{TOKEN}" }}')
     user.require(f"{site.host}/acme/dns")
@@ -97,6 +98,7 @@ def test_a_pasted_token_is_never_shown(visitor, user, site):  # noqa: F811
     visitor("1 logout $HOST\n1 login $HOST")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("code", "page"),
     [(0, {"access_token": TOKEN}), (1, {"token": TOKEN}), (1, (400, {}, GIVEN.encode()))],

@@ -9,6 +9,8 @@ import pytest
 
 from tests.drift.boxes import BOXES, HOSTILE, applied
 
+pytestmark = pytest.mark.slow
+
 SAMPLE = Path(__file__).parents[2] / "formats/drift-record-1.json"
 
 

@@ -12,6 +12,8 @@ from trueup.drift.survey import SurveyOptions
 from trueup.drift.watch import watcher
 from trueup.run.root import Root
 
+pytestmark = pytest.mark.slow
+
 PLAIN_GIT = {"GIT_CONFIG_GLOBAL": os.devnull, "GIT_CONFIG_NOSYSTEM": "1"}
 
 

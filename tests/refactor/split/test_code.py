@@ -95,6 +95,7 @@ resource "terraform_data" "web" { input = terraform_data.vpc.id }
 """
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "dress",
     [str, lambda text: text.replace("\n", "\r\n"), lambda text: "\ufeff" + text],
@@ -287,6 +288,7 @@ resource "null_resource" "web" { triggers = { a = data.local_file.both.id } }
     assert network.is_settled() and app.is_settled()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("into", ["../network", "../layers/deep/network", "network"])
 def test_files_still_resolve(app, into):
     files = [

@@ -23,6 +23,7 @@ locals { id = terraform_data.vpc.id }
     assert "terraform_data.web -> local.id -> terraform_data.vpc" in message
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("words", "expected"),
     [

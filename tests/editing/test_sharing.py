@@ -305,3 +305,24 @@ def test_roots_in_a_hidden_folder_see_each_other(tmp_path):
 def test_a_submodule_has_users_that_cannot_be_found(tmp_path):
     files = {".git/HEAD": "", "modules/.git": "", "envs/dev/main.tf": CALL.format("dev"), MODULE: APP}
     assert list(effects(tmp_path, files, {MODULE: APP + box("1")})) == ["any other user of the file"]
+
+
+@pytest.mark.parametrize(
+    "use",
+    [
+        'var.env == "prod" ? NUMBER : 0',
+        'file("size") == "prod" ? NUMBER : 0',
+        "try(local.only_in_prod * NUMBER, 0)",
+        'length([for n in range(NUMBER) : n if var.env == "prod"])',
+    ],
+)
+def test_a_block_that_is_unchanged_in_one_environment_is_still_judged_in_the_next(tmp_path, use):
+    rest = 'locals {\n only_in_prod = var.env == "prod" ? 1 : null\n}'
+    files = two_roots(box(use.replace("NUMBER", "1"), rest)) | {"envs/prod/size": "prod"}
+    for env in "lab", "test":
+        files |= {f"envs/{env}/main.tf": CALL.format(env), f"envs/{env}/size": env}
+    assert effects(tmp_path, files, {MODULE: APP + box(use.replace("NUMBER", "2"), rest)}) == {
+        "envs/lab": [],
+        "envs/prod": ["changes module.app.cloud_box.b.size"],
+        "envs/test": [],
+    }

@@ -8,7 +8,7 @@ from importlib import import_module
 from trueup.functions.context import FunctionContext
 from trueup.hcl.evaluation.scope import Function
 
-__all__ = ["FunctionContext", "functions"]
+__all__ = ["FunctionContext", "functions", "needs_context"]
 
 _FAMILIES = {
     "assumptions": "assumeequal assumelistlength assumelistlengthmax assumelistlengthmin assumemaplength"
@@ -43,6 +43,11 @@ _FAMILY_OF = {
     for name in names.split()
     for prefix in ("", "core::")
 }
+
+
+def needs_context(name: str) -> bool:
+    """Whether a function's result may depend on more than its arguments, such as files or the time."""
+    return _FAMILY_OF.get(name) in ("files", "impure", "templates")
 
 
 class _Table(Mapping[str, Function]):

@@ -32,7 +32,8 @@ class Proposal:
     """Whether no other environment reads any of the files."""
 
     @classmethod
-    def of(cls, rewrite: Rewrite, top: Path, author: str) -> Proposal:
+    def of(cls, rewrite: Rewrite, top: Path, author: str, is_read: bool = False) -> Proposal:
+        """`is_read` spares the search for the files' other readers, where the caller has met one."""
         changes, masks = list[FileChange](), _Masks()
         for change in rewrite.changes():
             name = from_top(rewrite.root, change.name, top)
@@ -40,7 +41,7 @@ class Proposal:
             for text in change.before or "", change.after:
                 for line, shown in _masked_lines(change.name, text):
                     masks[name, line] = masks[name, _bare(line)] = shown
-        is_private = not changes or not Sharing(rewrite.root).readers(rewrite.overlay())
+        is_private = not changes or not (is_read or Sharing(rewrite.root).readers(rewrite.overlay()))
         return cls(author, tuple(sorted(changes)), masks, is_private)
 
 

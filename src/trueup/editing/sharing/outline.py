@@ -18,6 +18,7 @@ from trueup.config.loading.folder import module_file_names
 from trueup.config.loading.inputs import prepare_variable
 from trueup.config.loading.load import MAX_MODULE_DEPTH, load_module
 from trueup.config.model import Condition, Module, ModuleCall, Repetition, ResourceBlock, Variable
+from trueup.editing.sharing.readings import Reading
 from trueup.editing.sharing.symbolic import TermScope
 from trueup.editing.sharing.terms import Term, Terms
 from trueup.engine.evaluation.expansion import Shape, UnknownExpansion, expand
@@ -49,7 +50,8 @@ class Unsure:
 class Modules:
     """Loads a folder once for all the environments and edits in which it has the same text.
 
-    `own` is the code that is edited, whose downloaded modules stand in for those of the others.
+    `own` is the code that is edited, whose downloaded modules stand in for those of the others. It also
+    keeps terms, and so must be used with one `Terms` only.
     """
 
     def __init__(self, own: Code | None = None, schemas: Mapping[str, schema.Block] | None = None) -> None:
@@ -57,6 +59,10 @@ class Modules:
         self.schemas = schemas or {}
         """Those of the resource types that are at hand, by which `["a"]` and a list of "a" are one value."""
         self._loaded: dict[Hashable, Module] = {}
+        # A block goes by its `id`, which stays its own since its module is kept.
+        self.resources: dict[tuple[int, str], tuple[Reading, list[tuple[str, Facts]]]] = {}
+        """The instances that a block last had under a module's address, and what it read for them."""
+        self.defaults: dict[int, Term] = {}
 
     def downloaded(self, source: str, version: str, reader: Code) -> Module | None:
         """What this root has installed for the same call, unless the reader has another version."""
@@ -212,7 +218,10 @@ class _Instance:
         variable = self._module.variables[name]
         given = self._given(variable, self._module)
         if given is None:
-            return self.terms.of(prepare_variable(variable, None))
+            defaults = self._outliner.modules.defaults
+            if id(variable) not in defaults:
+                defaults[id(variable)] = self.terms.of(prepare_variable(variable, None))
+            return defaults[id(variable)]
         # Where null stands for the default, an unknown value may turn out to be that.
         how = _type_text(variable.block), None if variable.nullable else variable.default
         return self.terms.converted(given, prepare_variable(variable, given.value), how)
@@ -270,8 +279,8 @@ class _Instance:
             for suffix, scope in repeated.scopes.items()
         }
 
-    def _repeat(self, repetition: Repetition) -> _Repeated:
-        terms, scope = self.terms, self._scope
+    def _repeat(self, repetition: Repetition, scope: TermScope | None = None) -> _Repeated:
+        terms, scope = self.terms, scope or self._scope
         expr = repetition.count or repetition.for_each or repetition.enabled
         if expr is None:
             return _Repeated(Shape.SINGLE, {"": scope}, [])
@@ -300,16 +309,8 @@ class _Instance:
 
     def objects(self) -> Iterator[tuple[str, Facts]]:
         module, prefix, scope = self._module, self._prefix, self._scope
-        for resource, block in module.resources.items():
-            repeated = self._repeat(block.repetition)
-            shape = (
-                self._outliner.modules.schemas.get(resource.type) if resource.mode is Mode.MANAGED else None
-            )
-            for suffix, own in repeated.scopes.items():
-                yield (
-                    f"{prefix}{resource}{suffix}",
-                    _resource(block, own, shape) | {"instances": repeated.deciding},
-                )
+        for block in module.resources.values():
+            yield from self._resource_instances(block)
         for alias, provider in module.providers.items():
             repeated = self._repeat(Repetition(for_each=provider.for_each))
             for suffix, own in repeated.scopes.items():
@@ -336,6 +337,23 @@ class _Instance:
         for kind, names in (("var", module.variables), ("local", module.locals), ("output", module.outputs)):
             for name in names:
                 self.named(kind, name)
+
+    def _resource_instances(self, block: ResourceBlock) -> list[tuple[str, Facts]]:
+        modules, resource, key = self._outliner.modules, block.address, (id(block), self._prefix)
+        if (last := modules.resources.get(key)) and last[0].holds_in(self):
+            return last[1]
+        reading = Reading(self)
+        repeated = self._repeat(block.repetition, TermScope(reading))
+        shape = modules.schemas.get(resource.type) if resource.mode is Mode.MANAGED else None
+        instances = [
+            (
+                f"{self._prefix}{resource}{suffix}",
+                _resource(block, own, shape) | {"instances": repeated.deciding},
+            )
+            for suffix, own in repeated.scopes.items()
+        ]
+        modules.resources[key] = reading, instances
+        return instances
 
     def _root_objects(self) -> Iterator[tuple[str, Facts]]:
         module, scope = self._module, self._scope

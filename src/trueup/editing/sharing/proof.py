@@ -6,7 +6,7 @@ import os
 import posixpath
 from collections.abc import Collection, Hashable, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
-from functools import cached_property
+from functools import cache, cached_property
 from pathlib import Path
 
 from trueup.base.diagnostics import Severity, TrueupError
@@ -38,9 +38,11 @@ class Sharing:
         self.root = root
         self.neighbourhood = Neighbourhood(root)
         self._exempt = exempt
+        self._real_path = cache(root.code.folder.real_path)
         self._terms = Terms()
         self._modules = Modules(root.code, schemas)
         self._comparisons: dict[Neighbour, Comparison] = {}
+        self._effects: dict[frozenset[tuple[str, str]], dict[Neighbour, Effect | None]] = {}
 
     def effects(self, overlay: Mapping[str, str]) -> list[Effect]:
         """One for each other environment that reads any of the files."""
@@ -62,6 +64,12 @@ class Sharing:
 
     def effect(self, reader: Neighbour, overlay: Mapping[str, str]) -> Effect | None:
         """None if it turns out to read none of the files."""
+        known = self._effects.setdefault(frozenset(overlay.items()), {})
+        if reader not in known:
+            known[reader] = self._effect(reader, overlay)
+        return known[reader]
+
+    def _effect(self, reader: Neighbour, overlay: Mapping[str, str]) -> Effect | None:
         edits = self._edits(overlay)
         if isinstance(reader, OtherUnit):
             return self._units.effect(reader, edits)
@@ -77,7 +85,7 @@ class Sharing:
 
     def real_path(self, name: str) -> Path:
         """The file that a name in an overlay stands for."""
-        return self.root.code.folder.real_path(name)
+        return self._real_path(name)
 
     def compare(self, name: str, before: Code, after: Code) -> Effect:
         """The effect on any environment, given its code on both sides. Its values may be unknown."""

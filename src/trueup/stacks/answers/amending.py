@@ -123,7 +123,8 @@ class _Propose:
             ]
             state = amended_state(session.state, amendment)
         site.outcome.report = amendment_json(self.verb, amendment, False) | {"notes": consequences(amendment)}
-        site.outcome.proposal = Proposal.of(amendment.rewrite, site.checkout.top, site.job.unit.name)
+        is_read = bool(amendment.spared or amendment.shared)
+        site.outcome.proposal = Proposal.of(amendment.rewrite, site.checkout.top, site.job.unit.name, is_read)
         if keys := frozenset(finding.key for finding in amendment.findings):
             entries = after_answering(survey, amendment.findings, state)
             site.outcome.product = _Settlement(keys, before, encode_state(state), entries)

@@ -22,6 +22,9 @@ async def compose(
 
     async def turn(name: str, previous: asyncio.Task[Result] | None) -> Result:
         async with slots:
+            # While shared files are being edited, a proposal that is made ahead would only be made again.
+            if previous and draft.proposals and not draft.proposals[-1].is_private:
+                await previous
             known, result = len(draft.proposals), await stack.send(name, errand(name))
         if previous:
             await previous

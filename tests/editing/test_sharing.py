@@ -326,3 +326,11 @@ def test_a_block_that_is_unchanged_in_one_environment_is_still_judged_in_the_nex
         "envs/prod": ["changes module.app.cloud_box.b.size"],
         "envs/test": [],
     }
+
+
+@pytest.mark.parametrize(("size", "changes"), [(2, []), (3, ["changes module.app.cloud_box.b.size"])])
+def test_a_template_s_text_may_move_into_a_variable_beside_an_unknown_one(tmp_path, size, changes):
+    call, template = 'templatefile("${path.module}/t", { id = cloud_key.k.id })', "modules/app/t"
+    files = two_roots(box(call)) | {template: "id: ${id}\nsize: 2\n"}
+    edits = {MODULE: APP + box(call.replace(" })", f", n = {size} }})")), template: "id: ${id}\nsize: ${n}\n"}
+    assert effects(tmp_path, files, edits) == {"envs/prod": changes}

@@ -90,8 +90,12 @@ class Rewrite:
 
     def replace_text(self, source: Source, text: str) -> None:
         """Give new text to a file that the code reads with `file` or `templatefile`."""
-        self._draft(source).is_text = True
-        self.splice(Span(source, 0, len(source.text)), text)
+        self.splice_text(Span(source, 0, len(source.text)), text)
+
+    def splice_text(self, span: Span, text: str) -> None:
+        """Replace a part of such a file."""
+        self._draft(span.source).is_text = True
+        self.splice(span, text)
 
     def append_block(self, name: str, code: str) -> None:
         """Add a block at the end of a file, which is created if there is none."""

@@ -9,10 +9,12 @@ not change it there. They would give this environment a value of its own, as nea
 - Where only one instance of a block is to change, the variable is a map by the instances' keys, or one more
   optional attribute of the objects that the `for_each` goes through.
 - What is only added, a key, an element or a nested block, comes from a variable that is empty by default.
+- A nested block that is gone becomes a `dynamic` one, behind a switch that is on by default.
+- A plain value in a template file becomes a variable of the template, and is then treated as a literal.
 - A root that workspaces share, with no variables file for this one, picks the value by `terraform.workspace`.
 
 `sites.py` says which expression an edit changes and into what, and `literals.py` what variable can stand
 there. `own_values.py` says where a root's variable can be set, `places.py` writes the parts, and
-`candidates.py` puts them together. Like any candidate, each is only a guess until it has been proved, here
-and in the other environments.
+`candidates.py` puts them together. `nested.py` and `templates.py` have what is particular to those two.
+Like any candidate, each is only a guess until it has been proved, here and in the other environments.
 """

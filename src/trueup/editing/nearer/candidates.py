@@ -12,10 +12,18 @@ from itertools import chain, count, islice
 from typing import NamedTuple
 
 from trueup.base.addresses import Key
-from trueup.base.diagnostics import TrueupError
+from trueup.base.diagnostics import Span, TrueupError
 from trueup.config.files import parse_file
 from trueup.config.model import Config, Repetition
-from trueup.editing.nearer.literals import Literal, Shape, as_count, literal_at, may_be_copied, snake_case
+from trueup.editing.nearer.literals import (
+    Literal,
+    Shape,
+    as_count,
+    literal_at,
+    may_be_copied,
+    snake_case,
+    template_literal,
+)
 from trueup.editing.nearer.own_values import own_settings
 from trueup.editing.nearer.places import (
     Declaration,
@@ -23,11 +31,13 @@ from trueup.editing.nearer.places import (
     InSetting,
     Moved,
     OptionalAttributes,
+    Role,
     Shared,
     Slot,
     Use,
 )
 from trueup.editing.nearer.sites import Site, constant, site_at
+from trueup.editing.nearer.templates import TemplateUse, changed_setting
 from trueup.editing.origins import edits
 from trueup.editing.origins.edits import CodeEdit, InFile, Place
 from trueup.editing.origins.goals import Goal
@@ -36,12 +46,17 @@ from trueup.editing.origins.trail import Context, EditCandidate, Hop, WalkPositi
 from trueup.engine.evaluation.frame import Frame
 from trueup.engine.evaluation.subject import Subject
 from trueup.hcl.syntax import tree
+from trueup.hcl.syntax.references import references
 from trueup.hcl.writing.write import quote
 from trueup.run.root import Root
 from trueup.state.backend import DEFAULT_WORKSPACE
 
 _RESERVED = ("source", "version", "providers", "count", "for_each", "lifecycle", "depends_on", "locals")
 _PLACES_FOR_AN_ATTRIBUTE = 2
+
+
+_Found = tuple[Literal, tuple[Place, ...]]
+"""A literal, and what must be written before a variable can stand for it."""
 
 
 class _Instance(NamedTuple):
@@ -68,6 +83,7 @@ class _Need:
     keys: tuple[str, ...] = ()
     """Those of the instances further in, by which the value is already a map."""
     made: tuple[Place, ...] = ()
+    is_fallback: bool = False
 
 
 class Nearer:
@@ -108,24 +124,45 @@ class Nearer:
 
     def new_variables(self, candidate: EditCandidate, subject: Subject) -> Iterator[EditCandidate]:
         """For an edit to a literal: a variable in its place. `subject` is the object that is to change."""
-        own = list(map(as_count, candidate.edits))
-        sites = {site and site.with_its_list for site in map(self._site, own)}
-        if (
-            len(sites) > 1
-            or not (site := sites.pop())
-            or not (literal := literal_at(site, own, _is_converted(site, subject)))
-        ):
+        if not (found := self._in_template(candidate) or self._in_code(candidate, subject)):
             return
+        literal, made = found
+        site = literal.shared.site
         trail = (*candidate.trail, Hop(literal.block.header, "a new variable"))
         configs, path = self._loading(site.file), subject.address.block.module
         for config in [config for config in configs if path[: len(config.path)] == config.path] or configs:
             instance = None
             if len(site.enclosing) > 1 or site.argument not in ("count", "for_each"):
                 instance = _instance_of(literal.block, config, subject)
-            if literal.needs_instance and not instance:
-                continue
-            need = _Need(config, literal.slot, literal.shape, literal.names(config.module), instance)
-            yield from (EditCandidate(trail, made) for made in self._ways(literal, need, subject))
+            if made and _is_file_of_instance(site):
+                instance = None
+            names = literal.names(config.module)
+            need = _Need(config, literal.slot, literal.shape, names, instance, (), made, literal.is_fallback)
+            yield from (EditCandidate(trail, way) for way in self._ways(literal, need, subject))
+
+    def _in_code(self, candidate: EditCandidate, subject: Subject) -> _Found | None:
+        own = list(map(as_count, candidate.edits))
+        sites = {site and site.with_its_list for site in map(self._site, own)}
+        if len(sites) > 1 or not (site := sites.pop()):
+            return None
+        literal = literal_at(site, own, _is_converted(site, subject))
+        return (literal, ()) if literal else None
+
+    def _in_template(self, candidate: EditCandidate) -> _Found | None:
+        calls = [hop.span for hop in candidate.trail if hop.label == "templatefile()"]
+        site = self._site_at(calls[-1]) if calls else None
+        match site and site.expr:
+            case tree.Call(name="templatefile", arguments=[_, tree.ObjectExpr() as node]) if site:
+                try:
+                    setting = changed_setting(self._root, candidate.edits)
+                except ValueError:
+                    return None
+                taken = [str(key.data) for key in (constant(key) for key, _ in node.items) if key]
+                name = self._name(node.span, Slot(setting.span, node), [snake_case([setting.key])], taken)
+                slot = Slot(node.span, node, name, Role.FILLS_TEMPLATE)
+                if literal := template_literal(site, slot, setting, candidate.edits):
+                    return literal, (TemplateUse(setting.span, name),)
+        return None
 
     def _ways(self, literal: Literal, need: _Need, subject: Subject) -> Iterator[tuple[CodeEdit, ...]]:
         """The ways to fill a slot with this environment's value, the nearest to the slot first."""
@@ -141,6 +178,8 @@ class Nearer:
         if need.made and not self._has_readers(slot.span.source.name):
             yield with_value(need.made, InCode(slot, literal.shared, before, after))
         shape = need.shape.by_key if instance else need.shape
+        if need.is_fallback and not instance:
+            shape = Shape(shape.type, "null")
         names = [f"{name}_overrides" for name in need.names] if instance else need.names
         # Terragrunt passes every input, also those that the module has no variable for yet.
         passed = [name.removeprefix("TF_VAR_") for name in self._root.workdir.env]
@@ -151,7 +190,10 @@ class Nearer:
             description = f"{literal.description}{', by key' if keys else ''}."
             lines = (f"description = {quote(description)}", *lines)
         declaration = Declaration(self._file_for_variables(config, slot.span.source.name), name, lines)
-        made = (*need.made, declaration, Use(slot, f"{before}var.{name}{after}"))
+        code = f"{before}var.{name}{after}"
+        if need.is_fallback and not instance:
+            code = f"{code} != null ? {code} : {need.shape.default}"
+        made = (*need.made, declaration, Use(slot, code))
         if config.call and config.parent:
             call, stem = config.call, name.removesuffix("_overrides")
             if isinstance(call.block.body, tree.NativeBody):
@@ -165,7 +207,8 @@ class Nearer:
             yield with_value(made, InSetting(setting, name, literal.shared))
         if self._has_workspaces:
             before += f"terraform.workspace == {quote(self._root.workspace)} ? "
-            yield with_value(need.made, InCode(slot, literal.shared, before, f" : {shape.default}{after}"))
+            other = shape.default if instance else need.shape.default
+            yield with_value(need.made, InCode(slot, literal.shared, before, f" : {other}{after}"))
 
     @cached_property
     def _has_workspaces(self) -> bool:
@@ -208,7 +251,13 @@ class Nearer:
     def _site(self, edit: CodeEdit) -> Site | None:
         if not isinstance(place := edit.place, InFile):
             return None
-        source = place.span.source
+        name = place.name if isinstance(place, edits.Argument) else None
+        if isinstance(place, edits.OldBlock) and place.body:
+            name = "enabled"
+        return self._site_at(place.span, place.header if isinstance(place, edits.NewBlock) else name)
+
+    def _site_at(self, span: Span, argument: str | None = None) -> Site | None:
+        source = span.source
         if (
             not source.name.endswith((".tf", ".tofu"))
             and source.name not in self._root.code.inputs.file_names
@@ -216,10 +265,7 @@ class Nearer:
             return None
         if source.name not in self._bodies:
             self._bodies[source.name] = parse_file(source)
-        name = place.name if isinstance(place, edits.Argument) else None
-        return site_at(
-            self._bodies[source.name], place.span, place.header if isinstance(place, edits.NewBlock) else name
-        )
+        return site_at(self._bodies[source.name], span, argument)
 
     def _variable_at(self, site: Site) -> str | None:
         """The root's variable whose value or default stands at a site."""
@@ -266,6 +312,12 @@ def _is_converted(site: Site, subject: Subject) -> bool:
         shape = shape.blocks[block.type].block
     attribute = shape.attributes.get(site.argument)
     return bool(attribute and attribute.type.is_collection and attribute.type.element.is_primitive)
+
+
+def _is_file_of_instance(site: Site) -> bool:
+    """Whether a call renders a file of its own for each instance, whose values are then for that one."""
+    path = site.expr.arguments[0] if isinstance(site.expr, tree.Call) else None
+    return any(reference.root in ("each", "count") for reference in references(path))
 
 
 def _instance_of(block: tree.Block, config: Config, subject: Subject) -> _Instance | None:

@@ -2,19 +2,23 @@
 
 from __future__ import annotations
 
+import posixpath
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import groupby
 
 from trueup.config.model import Module
+from trueup.editing.nearer.nested import members_of
 from trueup.editing.nearer.places import Role, Shared, Slot, added_value
 from trueup.editing.nearer.sites import Site, constant
+from trueup.editing.nearer.templates import ChangedSetting
 from trueup.editing.origins import edits
 from trueup.editing.origins.edits import CodeEdit
 from trueup.editing.origins.goals import Goal
 from trueup.editing.origins.writing import inline_code
 from trueup.hcl.syntax import tree
+from trueup.hcl.writing.write import is_identifier
 from trueup.values.paths import parts
 from trueup.values.types import STRING
 from trueup.values.value import Value, integer
@@ -22,6 +26,7 @@ from trueup.values.value import Value, integer
 _LARGEST_COPY = 100
 """In plain values. An environment with a copy of a large table would stop following the table."""
 _SAYS_NOTHING = ("this", "main", "default", "dynamic", "content", "spec", "template", "metadata")
+_ADDING = (Role.ADDS_KEYS, Role.ADDS_ELEMENTS, Role.ADDS_BLOCKS)
 _HOLDS_VALUES = ("resource", "data", "module", "locals", "output")
 
 
@@ -47,8 +52,10 @@ class Literal:
     slot: Slot
     shape: Shape
     edits: tuple[CodeEdit, ...]
-    needs_instance: bool = False
-    """Whether it is no constant, and so can only be what a `lookup` by an instance's key falls back on."""
+    is_fallback: bool = False
+    """Whether it is no constant, and so can't be a default. It stays, for where no other value is given."""
+    label: tuple[str, ...] = ()
+    """What to call it within its block, if its site doesn't say."""
 
     @property
     def block(self) -> tree.Block:
@@ -56,6 +63,8 @@ class Literal:
 
     @property
     def inner_names(self) -> list[str]:
+        if self.label:
+            return list(self.label)
         site = self.shared.site
         blocks = [block.labels[0] if block.labels else block.type for block in site.enclosing[1:]]
         return [*(name for name in blocks if name not in _SAYS_NOTHING), site.argument, *site.keys]
@@ -64,7 +73,7 @@ class Literal:
     def own_name(self) -> str:
         """Its name within its block."""
         words = ["keys" if name == "for_each" else name for name in self.inner_names]
-        return snake_case(words if self.shared.role is Role.REPLACES else ["extra", *words])
+        return snake_case(["extra", *words] if self.shared.role in _ADDING else words)
 
     def names(self, module: Module) -> list[str]:
         """What the variable could be called, the best first."""
@@ -81,8 +90,10 @@ class Literal:
         owner = ".".join([*([] if block.type == "resource" else [block.type]), *block.labels])
         if inner == "for_each":
             return f"The instances of {owner}"
+        if self.shared.role is Role.SWITCHES_BLOCK:
+            return f"Whether {owner} has its {'.'.join(self.inner_names[:-1])} block"
         what = f"local.{inner}" if block.type == "locals" else f"{inner} of {owner}"
-        return f"The value for {what}" if self.shared.role is Role.REPLACES else f"What to add to {what}"
+        return f"What to add to {what}" if self.shared.role in _ADDING else f"The value for {what}"
 
 
 def literal_at(site: Site, own: Sequence[CodeEdit], is_converted: bool) -> Literal | None:
@@ -95,14 +106,24 @@ def literal_at(site: Site, own: Sequence[CodeEdit], is_converted: bool) -> Liter
         return None
 
     def made(slot: Slot, shape: Shape) -> Literal:
-        return Literal(Shared(site, slot.role, slot.arguments), slot, shape, tuple(own))
+        return Literal(Shared(site, slot.role, slot.members), slot, shape, tuple(own))
 
     if isinstance(place, edits.NewBlock) and isinstance(place.body, tree.NativeBody):
-        arguments = tuple(map(str, parts(added_value(own[0]))))
-        if place.before or goal.path or not arguments or not set(arguments) <= set(place.shape.attributes):
+        try:
+            added = added_value(own[0])
+        except ValueError:
+            return None
+        if goal.path or not is_identifier(place.header) or not may_be_copied(added):
+            return None
+        members = members_of(place.shape, [added])
+        slot = Slot(place.span, place.body, site.argument, Role.ADDS_BLOCKS, members, place.before)
+        return made(slot, Shape("any", "[]"))
+    if isinstance(place, edits.OldBlock) and isinstance(place.body, tree.NativeBody):
+        # Indenting a heredoc could change its text.
+        if len(own) > 1 or place.block.labels or "<<" in place.span.text:
             return None
         return made(
-            Slot(place.span, place.body, site.argument, Role.ADDS_BLOCKS, arguments), Shape("any", "[]")
+            Slot(place.span, place.body, "", Role.SWITCHES_BLOCK, block=place.block), Shape("bool", "true")
         )
     if isinstance(place, edits.Argument) and isinstance(place.body, tree.NativeBody) and not site.expr:
         kind = (
@@ -128,11 +149,22 @@ def literal_at(site: Site, own: Sequence[CodeEdit], is_converted: bool) -> Liter
         kind = "list(string)" if added_value(own[0]).type is STRING else "any"
         return made(Slot(expr.span, expr, function, Role.ADDS_ELEMENTS), Shape(kind, "[]"))
     if isinstance(place, edits.OldElement) and old is None and "\n" not in expr.span.text:
-        return replace(made(Slot(expr.span, expr), Shape("any", expr.span.text)), needs_instance=True)
+        return replace(made(Slot(expr.span, expr), Shape("any", expr.span.text)), is_fallback=True)
     if old is None or not may_be_copied(old):
         return None
     kind = _type_code(goal.value, True) if old.is_null and not goal.path else _type_code(old, is_converted)
     return made(Slot(expr.span, expr), Shape(kind, inline_code(old), expr.span.text))
+
+
+def template_literal(
+    site: Site, slot: Slot, setting: ChangedSetting, own: Sequence[CodeEdit]
+) -> Literal | None:
+    """A value in a template file. The site is the call that renders it, and the slot is in its variables."""
+    if not site.enclosing or site.enclosing[0].type not in _HOLDS_VALUES:
+        return None
+    stem = posixpath.basename(setting.span.source.name).partition(".")[0]
+    shape = Shape(str(setting.old.type), inline_code(setting.old))
+    return Literal(Shared(site, slot.role), slot, shape, tuple(own), label=(stem, setting.key))
 
 
 def as_count(edit: CodeEdit) -> CodeEdit:

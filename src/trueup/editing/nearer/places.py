@@ -7,18 +7,20 @@ from dataclasses import dataclass, field
 from enum import Enum, auto
 
 from trueup.base.diagnostics import Source, Span
+from trueup.editing.nearer.nested import Member, block_settings, dynamic_code, switched_text
 from trueup.editing.nearer.own_values import Setting
 from trueup.editing.nearer.sites import Site
+from trueup.editing.nearer.templates import changed_setting
 from trueup.editing.origins import writing
 from trueup.editing.origins.edits import CodeEdit, InFile, NewBlock, NewElement, NewItem, Place
 from trueup.editing.origins.goals import Goal, patched
 from trueup.editing.rewrite import Rewrite
-from trueup.hcl.syntax.tree import Expr, NativeBody, ObjectExpr
+from trueup.hcl.syntax.tree import Block, Expr, NativeBody, ObjectExpr
 from trueup.hcl.writing.format import format_source
 from trueup.hcl.writing.write import quote
 from trueup.run.root import Root
 from trueup.values.types import STRING
-from trueup.values.value import NULL, Value, object_of, tuple_of
+from trueup.values.value import FALSE, NULL, Value, object_of, tuple_of
 
 
 @dataclass(frozen=True)
@@ -42,6 +44,8 @@ class Role(Enum):
     ADDS_KEYS = auto()
     ADDS_ELEMENTS = auto()
     ADDS_BLOCKS = auto()
+    SWITCHES_BLOCK = auto()
+    FILLS_TEMPLATE = auto()
 
 
 @dataclass(frozen=True)
@@ -50,7 +54,7 @@ class Shared:
 
     site: Site
     role: Role = Role.REPLACES
-    arguments: tuple[str, ...] = ()
+    members: tuple[Member, ...] = ()
     """Those that each added block has."""
 
     def own_value(self, root: Root, goals: Sequence[Goal], depth: int = 0) -> Value:
@@ -63,6 +67,10 @@ class Shared:
         edits = [goal.edit for goal in moved if goal.edit]
         if self.role is Role.REPLACES:
             return self.site.value_after(root, edits)
+        if self.role is Role.SWITCHES_BLOCK:
+            return FALSE
+        if self.role is Role.FILLS_TEMPLATE:
+            return changed_setting(root, edits).new
         if self.role is Role.ADDS_KEYS:
             return patched(NULL, [goal.under(p.key) if isinstance(p, NewItem) else goal for p, goal in edits])
         return tuple_of(list(map(added_value, edits)))
@@ -72,7 +80,7 @@ def added_value(edit: CodeEdit) -> Value:
     """A new element, or the arguments of a new block."""
     if not isinstance(place := edit.place, NewBlock):
         return place.value if isinstance(place, NewElement) else edit.goal.value
-    return writing.without_unset(writing.essentials(place.shape, place.content, writing.is_telling))
+    return block_settings(place.shape, place.content)
 
 
 @dataclass(frozen=True)
@@ -84,20 +92,26 @@ class Slot:
     name: str = ""
     """That of the argument or the block, or of the function that adds to the expression."""
     role: Role = Role.REPLACES
-    arguments: tuple[str, ...] = ()
+    members: tuple[Member, ...] = ()
+    block: Block | None = None
+    """The one that is switched, or that added blocks go above."""
 
     def fill(self, rewrite: Rewrite, code: str) -> None:
         editor, target = rewrite.editor(self.span.source), self.target
-        if isinstance(target, Expr) and self.role is Role.REPLACES:
+        if isinstance(target, ObjectExpr) and self.role is Role.FILLS_TEMPLATE:
+            editor.set_item(target, self.name, code)
+        elif isinstance(target, Expr) and self.role is Role.REPLACES:
             editor.replace(target, code)
         elif isinstance(target, Expr):
             editor.surround(target, f"{self.name}(", f", {code})")
         elif self.role is Role.REPLACES:
             editor.set_attribute(target, self.name, code)
+        elif self.block and self.role is Role.SWITCHES_BLOCK:
+            editor.retype(self.block.span, switched_text(self.block, code))
+        elif self.block:
+            editor.insert_block(self.block, dynamic_code(self.name, code, self.members))
         else:
-            content = [f"{argument} = {self.name}.value.{argument}" for argument in self.arguments]
-            lines = [f"dynamic {quote(self.name)} {{", f"for_each = {code}", "content {", *content, "}", "}"]
-            editor.append_block(target, format_source(Source("", "\n".join(lines))))
+            editor.append_block(target, dynamic_code(self.name, code, self.members))
 
 
 @dataclass(frozen=True)

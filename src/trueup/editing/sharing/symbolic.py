@@ -10,16 +10,18 @@ from __future__ import annotations
 import re
 from collections.abc import Hashable, Iterator, Mapping
 from contextlib import suppress
+from itertools import groupby
 from typing import Protocol
 
-from trueup.base.diagnostics import TrueupError
+from trueup.base.diagnostics import Source, TrueupError
 from trueup.editing.origins.likeness import text_of
 from trueup.editing.sharing.terms import Key, Term, Terms
 from trueup.hcl.evaluation.evaluate import evaluate
 from trueup.hcl.evaluation.scope import Function, FunctionError, LazyFunction, Scope
 from trueup.hcl.syntax import tree
 from trueup.hcl.syntax.json_strings import string_template
-from trueup.hcl.syntax.references import children
+from trueup.hcl.syntax.parser import parse_template
+from trueup.hcl.syntax.references import children, references
 from trueup.values.paths import path_keys
 from trueup.values.types import Kind
 from trueup.values.value import ANYTHING, Value, integer, string
@@ -171,6 +173,8 @@ class TermScope(Scope):
             arguments = [term for term in arguments if term.origin[:1] != ("failure",)] or arguments
         if arguments and not call.expand_last and (chosen := self._chosen_part(name, arguments, value)):
             return chosen
+        if name == "templatefile" and not call.expand_last and (pieces := self._pieces(arguments)):
+            return terms.of(value, "rendered", *pieces)
         return terms.of(value, "call", name, call.expand_last, self._text_read(name, arguments), *arguments)
 
     def _chosen_part(self, name: str, arguments: list[Term], value: Value) -> Term | None:
@@ -192,12 +196,41 @@ class TermScope(Scope):
                 )
         return None
 
-    def _text_read(self, name: str, arguments: list[Term]) -> Hashable:
-        """What a call takes from files, which its arguments don't show."""
-        if name == "templatefile" and arguments and arguments[0].value.is_present:
+    def _pieces(self, arguments: list[Term]) -> list[Term] | None:
+        """What a template file runs together. Known text is one piece, whether it is fixed or filled in."""
+        text = self._template_text(arguments)
+        if text is None or len(arguments) != 2 or _CALLS_FOR_A_FILE.search(text):
+            return None
+        names = {str(name): term for name, term in (self.terms.elements(arguments[1]) or {}).items()}
+        try:
+            template = parse_template(Source("", text))
+        except TrueupError:
+            return None
+        if not isinstance(template, tree.Template) or any(r.root not in names for r in references(template)):
+            return None
+        pieces: list[Term] = []
+        rendered = map(self.binding(names)._inner, template.parts)
+        for is_text, run in groupby(rendered, _is_text):
+            parts = list(run)
+            if is_text:
+                parts = [self.terms.of(string("".join(text_of(part.value) or "" for part in parts)))]
+            pieces += parts
+        return pieces
+
+    def _template_text(self, arguments: list[Term]) -> str | None:
+        if arguments and arguments[0].value.is_present:
             read = self.functions["file"]
             assert not isinstance(read, LazyFunction)
             with suppress(FunctionError):
-                text = read([arguments[0].value]).data
-                return text, self._module.data_files if _CALLS_FOR_A_FILE.search(text) else None
+                return str(read([arguments[0].value]).data)
+        return None
+
+    def _text_read(self, name: str, arguments: list[Term]) -> Hashable:
+        """What a call takes from files, which its arguments don't show."""
+        if name == "templatefile" and (text := self._template_text(arguments)) is not None:
+            return text, self._module.data_files if _CALLS_FOR_A_FILE.search(text) else None
         return self._module.data_files if name == "templatestring" or _READS_A_FILE.fullmatch(name) else None
+
+
+def _is_text(term: Term) -> bool:
+    return not term.value.marks and text_of(term.value) is not None

@@ -1,0 +1,87 @@
+"""Writes nested blocks as `dynamic` ones, so that a variable can say which of them there are."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from trueup import schema
+from trueup.base.diagnostics import Source
+from trueup.hcl.syntax.tree import Block
+from trueup.hcl.writing.format import format_source
+from trueup.hcl.writing.write import quote
+from trueup.schema import Nesting
+from trueup.values.likeness import is_empty
+from trueup.values.paths import parts
+from trueup.values.value import Value, object_of, tuple_of
+
+
+class Member(NamedTuple):
+    """An argument of some new blocks, or a kind of block in them."""
+
+    name: str
+    is_in_all: bool
+    members: tuple[Member, ...] | None = None
+    """Those of a block. None for an argument."""
+
+
+def block_settings(shape: schema.Block, content: Value) -> Value:
+    """A block as a variable holds it, with a list for each kind of block that is in it."""
+    settings = {}
+    for name, item in parts(content).items():
+        if (nested := shape.blocks.get(str(name))) and item.is_present:
+            if nested.nesting is Nesting.MAP and not is_empty(item):
+                raise ValueError("blocks with labels can't come from a list")
+            is_single = nested.nesting in (Nesting.SINGLE, Nesting.GROUP)
+            if blocks := [item] if is_single else list(parts(item).values()):
+                settings[str(name)] = tuple_of([block_settings(nested.block, block) for block in blocks])
+        elif not item.is_null:
+            settings[str(name)] = item
+    return object_of(settings)
+
+
+def members_of(shape: schema.Block, blocks: Sequence[Value]) -> tuple[Member, ...]:
+    """All that any of these `block_settings` have, the arguments first."""
+    members = []
+    for name in dict.fromkeys(str(name) for block in blocks for name in parts(block)):
+        given = [parts(block)[name] for block in blocks if name in parts(block)]
+        member = Member(name, len(given) == len(blocks))
+        if nested := shape.blocks.get(name):
+            inner = [block for listed in given for block in parts(listed).values()]
+            member = member._replace(members=members_of(nested.block, inner))
+        members.append(member)
+    return tuple(sorted(members, key=lambda member: member.members is not None))
+
+
+def dynamic_code(name: str, collection: str, members: Sequence[Member]) -> str:
+    """A block for each element of a collection of `block_settings`."""
+    return format_source(Source("", "\n".join(_dynamic_lines(name, collection, members))))
+
+
+def _dynamic_lines(name: str, collection: str, members: Sequence[Member]) -> Iterator[str]:
+    yield from (f"dynamic {quote(name)} {{", f"for_each = {collection}", "content {")
+    for member in members:
+        code = f"{name}.value.{member.name}"
+        if not member.is_in_all:
+            code = f"try({code}, {'null' if member.members is None else '[]'})"
+        if member.members is None:
+            yield f"{member.name} = {code}"
+        else:
+            yield from _dynamic_lines(member.name, code, member.members)
+    yield from ("}", "}")
+
+
+def switched_text(block: Block, condition: str) -> str:
+    """What takes a block's place in its file, so that it is there only if a condition holds."""
+    span, file = block.span, block.span.source.text
+    margin = file[file.rfind("\n", 0, span.start) + 1 : span.start]
+    newline = "\r\n" if "\r\n" in file else "\n"
+    first, *rest = span.text.removeprefix(block.type).split(newline)
+    lines = [
+        f"dynamic {quote(block.type)} {{",
+        f"{margin}  for_each = {f'({condition})' if '?' in condition else condition} ? [1] : []",
+        f"{margin}  content{first}",
+        *(f"  {line}" if line.strip() else line for line in rest),
+        f"{margin}}}",
+    ]
+    return newline.join(lines)

@@ -265,7 +265,7 @@ def test_a_broken_environment_is_named_and_blocks_only_what_it_reads(tmp_path):
 
 
 def test_an_adopt_is_advised_only_where_it_would_spare_the_others(tmp_path):
-    _, dev, _ = two_roots(tmp_path, box("a", "size = 1") + box("b", "disk {\n    size = 1\n  }"))
+    _, dev, _ = two_roots(tmp_path, box("a", "size = 1") + box("b", "disk {\n kind = <<E\nx\nE\n }"))
     dev.change("a.size", 2)
     dev.change("b.disk", [])
     first, second = dev.run(check_drift).findings

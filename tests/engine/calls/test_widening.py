@@ -184,12 +184,12 @@ def test_an_object_is_not_gone_while_the_server_still_counts_closed_connections(
         nonlocal crowded_until
         if cloud.running > 10:
             crowded_until = now() + ROUND_TRIP + 0.5
-        if name == "many-300" and now() < crowded_until:
+        if name == "many-590" and now() < crowded_until:
             raise error("too many clients")
         await asyncio.sleep(ROUND_TRIP)
 
     assert not cloud.plan_with(failures_as_gone(cloud, serve)).has_changes
-    assert len(cloud.times("read", "many-300")) == 2
+    assert len(cloud.times("read", "many-590")) == 2
 
 
 def test_an_object_is_not_gone_because_another_root_was_wide(workdir):

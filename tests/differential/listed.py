@@ -74,17 +74,19 @@ def _forgotten_in_destroy(difference, round):
 
 @_row("`destroy -target`, for the dependents")
 def _dependents_are_read(difference, round):
-    return (
-        "-destroy" in round.flags
-        and len(round.flags) > 1
-        and difference.kind == "read in plan only by trueup"
-    )
+    is_read = any(other.kind == "read in plan only by trueup" for other in round.differences)
+    # One that turns out to be gone needs no delete.
+    is_gone = difference.kind == "plan resource actions" and "ours <Gap.ABSENT" in difference.detail
+    kinds = "read in plan only by trueup", "delete in apply only by the other", "summary"
+    is_targeted = "-destroy" in round.flags and len(round.flags) > 1
+    return is_targeted and is_read and (is_gone or difference.kind in kinds)
 
 
 @_row("An object whose update or delete fails")
 def _marks_after_a_failure(difference, round):
-    is_mark = difference.kind in ("state instances sensitive", "state instances create_before_destroy")
-    return is_mark and any(_failed_on(round.ours, call, difference.place) for call in ("update", "delete"))
+    kept = [f"state instances {key}" for key in ("sensitive", "create_before_destroy", "dependencies")]
+    calls = "update", "delete"
+    return difference.kind in kept and any(_failed_on(round.ours, call, difference.place) for call in calls)
 
 
 @_row("`destroy`, with a data source whose")
@@ -94,7 +96,8 @@ def _read_in_destroy(difference, round):
 
 @_row("A condition on an object that could not be created")
 def _condition_on_nothing(difference, round):
-    return difference.kind == "state checks status" and difference.detail == "ours unknown, theirs error"
+    is_unknown = difference.kind == "state checks status" and difference.detail.startswith("ours unknown")
+    return is_unknown and round.ours.exits["apply"] != 0
 
 
 @_row("`create_before_destroy` on or behind an imported object")
@@ -106,3 +109,43 @@ def _order_of_an_import(difference, round):
 @_row("An import into a block with sensitive arguments")
 def _marks_of_an_import(difference, round):
     return difference.kind == "plan resource before_sensitive" and difference.place in _imported(round.ours)
+
+
+@_row("`destroy` |")
+def _code_that_does_not_plan(difference, round):
+    return "-destroy" in round.flags and difference.kind == "plan fails only for the other"
+
+
+@_row("Changes in a module that `-target` takes in")
+def _applied_less_than_planned(difference, round):
+    kinds = {other.kind for other in round.differences}
+    plans_agree = not any(kind.startswith("plan") for kind in kinds)
+    is_skipped = any(kind.endswith("in apply only by trueup") for kind in kinds)
+    is_targeted = any(flag.startswith("-target") for flag in round.flags)
+    follows = difference.kind.endswith("in apply only by trueup") or difference.kind.startswith(
+        ("state", "summary")
+    )
+    return is_targeted and plans_agree and is_skipped and not round.theirs[0].exits["apply"] and follows
+
+
+@_row("An object that a `removed` block forgets")
+def _forgotten_as_in_terraform(difference, round):
+    only_opentofu = [outcome.name for outcome in round.theirs] == ["tofu"]
+    kinds = "plan text", "read in plan only by the other", "summary"
+    return only_opentofu and "forget" in _actions(round.ours) and difference.kind in kinds
+
+
+@_row("`count` added to or removed from a module call")
+def _module_follows_its_count(difference, round):
+    """The others replace some of the module's objects, so all that depends on those differs too."""
+
+    def moved_by_count(outcome):
+        entries = outcome.plan.get("resource_changes", [])
+        moves = [(entry["address"], entry.get("previous_address", entry["address"])) for entry in entries]
+        return {
+            new
+            for new, old in moves
+            if new != old and re.sub(r"\[0\]\.", ".", new) == re.sub(r"\[0\]\.", ".", old)
+        }
+
+    return all(moved_by_count(round.ours) - moved_by_count(outcome) for outcome in round.theirs)

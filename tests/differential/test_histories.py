@@ -13,7 +13,7 @@ from tests.differential.shrink import scenario_text, shrunk
 
 
 @pytest.mark.real_parts
-@pytest.mark.parametrize("seed", [5, 10, 15, 94, 100])
+@pytest.mark.parametrize("seed", [5, 15, 94, 100, 107])
 def test_a_history_shows_no_difference_that_the_manual_does_not_list(seed, warm_trueup, sim):
     player = Player(warm_trueup, sim)
     found = [excuses(disagreement)[1] for disagreement in player.play(history(seed), peers_for(seed))]

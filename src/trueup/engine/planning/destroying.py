@@ -102,9 +102,10 @@ class Destroyer(StoredWalk):
             self.instances_at_once,
         )
         self.report(as_warnings(mistakes) if is_whole else mistakes)
-        for address, stored in self.state.objects.items():
-            is_doomed = address in self._doomed or self.draft.selection.nodes is None
-            if is_doomed and address.instance.resource.mode is Mode.DATA:
+        # Data sources that were read just now go too.
+        for address in self.draft.selection.to_destroy(self.state.objects):
+            if address.instance.resource.mode is Mode.DATA:
+                stored = self.state.objects[address]
                 self._plan.changes.append(
                     Change(address.instance, stored.provider, Action.DELETE, NULL, NULL)
                 )

@@ -119,7 +119,7 @@ def _code_that_does_not_plan(difference, round):
 @_row("Changes in a module that `-target` takes in")
 def _applied_less_than_planned(difference, round):
     kinds = {other.kind for other in round.differences}
-    plans_agree = not any(kind.startswith("plan") for kind in kinds)
+    plans_agree = not any(kind.startswith("plan") for kind in kinds - {"plan text"})
     is_skipped = any(kind.endswith("in apply only by trueup") for kind in kinds)
     is_targeted = any(flag.startswith("-target") for flag in round.flags)
     follows = difference.kind.endswith("in apply only by trueup") or difference.kind.startswith(

@@ -13,6 +13,7 @@ def chain(length, link, first="1"):
     return "\n".join(["locals {", f"l0 = {first}", *lines, f"last = local.l{length}", "}\n"])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("link", ["[@]", "{ a = @ }"])
 def test_the_deepest_value_that_applies_can_be_read_again(folder, link):
     folder.write(
@@ -32,6 +33,7 @@ def test_a_deeper_value_is_refused_before_anything_is_stored(folder, link):
     assert not folder.path.joinpath("terraform.tfstate").exists()
 
 
+@pytest.mark.slow
 def test_long_chains_need_no_stack(folder):
     sum = " + ".join(["1"] * 12_000)
     folder.write(chain(4_000, "@ + 1", first=sum) + 'output "o" { value = local.last }')

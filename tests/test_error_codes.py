@@ -50,6 +50,7 @@ def comparisons_of_wording(code):
             yield node.lineno
 
 
+@pytest.mark.slow
 def test_no_code_branches_on_the_wording_of_an_error():
     assert not [
         f"{path.relative_to(SOURCE)}:{line}"

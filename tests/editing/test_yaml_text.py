@@ -96,6 +96,7 @@ def edited(text, wanted):
     return yaml_text.respliced(text, [goal.inward() for goal in goals])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", range(4))
 def test_any_change_gives_the_wanted_value(seed):
     rng = random.Random(seed)

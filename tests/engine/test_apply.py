@@ -53,6 +53,7 @@ FAILURES = st.sets(
 )
 
 
+@pytest.mark.slow
 @settings(max_examples=60, suppress_health_check=[HealthCheck.function_scoped_fixture])
 @given(st.lists(st.tuples(configurations(), FAILURES), min_size=2, max_size=4), st.integers(1, 4))
 def test_state_matches_the_cloud_after_any_failures_and_a_retry_converges(workdir, rounds, parallelism):
@@ -74,6 +75,7 @@ def test_state_matches_the_cloud_after_any_failures_and_a_retry_converges(workdi
         assert all(cloud.log.index(("delete", name)) < cloud.log.index(("delete", other)) for other in uses)
 
 
+@pytest.mark.slow
 @settings(max_examples=60, suppress_health_check=[HealthCheck.function_scoped_fixture])
 @given(configurations(), configurations())
 def test_puts_follow_their_dependencies_and_replacements_keep_their_order(workdir, first, second):
@@ -256,6 +258,7 @@ def test_nor_can_it_repeat_one_quoted_or_in_part(cloud, spell):
     assert "hunter22" not in str(refusal.value).lower()
 
 
+@pytest.mark.slow
 def test_a_long_chain_needs_no_recursion(cloud):
     chain = "".join(f"l{index + 1} = local.l{index} + 1\n" for index in range(3000))
     cloud.run(f"locals {{\nl0 = 0\n{chain}}}\n" + thing("a", "size = local.l3000"))

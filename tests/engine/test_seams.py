@@ -4,6 +4,8 @@ import ast
 from functools import cache
 from pathlib import Path
 
+import pytest
+
 import trueup
 
 SOURCE = Path(trueup.__file__).parent
@@ -31,6 +33,7 @@ def files_that_subclass(name):
     return files
 
 
+@pytest.mark.slow
 def test_only_the_engine_subclasses_a_walk():
     assert {file.partition("/")[0] for file in files_that_subclass("Walk")} == {"engine"}
 

@@ -86,6 +86,7 @@ def test_a_name_that_misses_the_workspace_is_pointed_out(prod):
     assert "Unknown protected workspace" in prod("plan -workspace=prod").out
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("answer", ["adopt", "ignore"])
 def test_an_answer_that_edits_the_code_writes_the_state_too(prod, answer):
     prod("apply -auto-approve -workspace=prod")

@@ -178,6 +178,7 @@ def result_of(text):
     return to_plain(evaluate(body(text).attributes["a"].expr, None))
 
 
+@pytest.mark.slow
 @EXAMPLES
 @given(st.data(), st.lists(CODE, max_size=4), st.booleans())
 def test_any_edits_to_a_tuple_give_the_intended_value(data, codes, trailing):

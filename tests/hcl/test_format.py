@@ -57,6 +57,7 @@ def test_a_file_that_does_not_parse_is_refused():
         formatted("a {\n")
 
 
+@pytest.mark.slow
 def test_formatting_is_idempotent_and_keeps_meaning():
     samples = list(valid_mutants(600, seed=3))
     assert len(samples) > 100

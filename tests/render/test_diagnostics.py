@@ -56,6 +56,7 @@ def test_the_text_of_a_flag_is_not_repeated():
     assert "hunter2" not in diagnostics_text([found], PLAIN) + str(diagnostic_json(found))
 
 
+@pytest.mark.slow
 def test_a_very_long_line_is_cut_around_the_fault():
     text = diagnostics_text([failure(at(f"a = [{'1, ' * 9000}X{', 1' * 9000}]", "X"))], PLAIN)
     assert "1, X, 1" in text and len(text) < 500

@@ -98,6 +98,7 @@ def test_what_shows_that_a_folder_is_a_root(folder, files, reason, tree):
     assert reason is None or reason in {each.folder: each.reason for each in layout.left_out}[folder]
 
 
+@pytest.mark.slow
 def test_the_list_says_what_it_left_out(tree):
     tree.add(app=CALL, **dict.fromkeys(["modules/m", "modules/spare", "old"], NOTHING))
     tree.write("stack { skip = true }", "old/trueup.hcl")

@@ -30,6 +30,7 @@ terraform {
 """
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("backend", "seed"), [("local", 1), ("local", 2), pytest.param("s3", 3, marks=pytest.mark.real_parts)]
 )

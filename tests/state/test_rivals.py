@@ -31,6 +31,7 @@ def places(request, workdir):
     }
 
 
+@pytest.mark.real_parts
 @pytest.mark.parametrize("elsewhere", [False, True], ids=["here", "elsewhere"])
 @pytest.mark.parametrize(
     ("backend", "first_locks", "second_locks"),

@@ -21,6 +21,7 @@ def test_json_gives_back_what_it_was_given(value, open_type):
     assert json.decode(json.encode(value, type), type) == value
 
 
+@pytest.mark.slow
 @quick
 @given(values, values, st.booleans())
 def test_knowing_what_was_sent_never_changes_a_reply(sent, other, open_type):

@@ -50,6 +50,7 @@ def assert_well_formed(value):
         assert_well_formed(item)
 
 
+@pytest.mark.slow
 @quick
 @given(values, st.data())
 def test_a_conversion_fits_its_target_keeps_marks_and_is_idempotent(value, data):
@@ -79,6 +80,7 @@ def test_objects_that_make_a_map_only_together_are_not_unified_with_any_map():
     assert mismatch(objects[0], map_type(DYNAMIC))
 
 
+@pytest.mark.slow
 @quick
 @given(types, st.data())
 def test_a_set_does_not_depend_on_order_or_repeats(type, data):

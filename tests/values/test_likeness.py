@@ -22,6 +22,7 @@ def pairs(unknowns):
     return types.flatmap(lambda type: st.tuples(values_of(type, unknowns), values_of(type, unknowns)))
 
 
+@pytest.mark.slow
 @quick
 @given(pairs(unknowns=True), options)
 def test_order_and_marks_are_of_no_account(pair, loose):
@@ -36,6 +37,7 @@ def test_an_option_only_ever_overlooks_more(pair, loose):
     assert alike(*pair, Loose.NOTHING) <= alike(*pair, loose) <= alike(*pair, Loose.PROVIDER_NOISE)
 
 
+@pytest.mark.slow
 @quick
 @given(pairs(unknowns=False))
 def test_places_that_differ_hold_the_difference(pair):
@@ -52,6 +54,7 @@ def detected_and_proved(first, second):
     return bool(differences(shape, old, new)), bool(altered_places(old, new))
 
 
+@pytest.mark.slow
 @quick
 @given(pairs(unknowns=False))
 def test_the_proof_sees_every_difference_that_detection_does(pair):

@@ -47,6 +47,7 @@ def test_no_input_gives_a_cycle_or_loses_a_needed_value(steps):
         assert needed <= set(waits[Group(step.phase, step.block)])
 
 
+@pytest.mark.slow
 @settings(max_examples=300)
 @given(step_sets(consistent=True))
 def test_consistent_input_keeps_every_rule(steps):

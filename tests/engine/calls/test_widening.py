@@ -51,6 +51,7 @@ def test_refreshes_widen_to_the_ceiling_and_writes_do_not(cloud):
     assert len(cloud.times("read")) == 600 and cloud.most_creating == 10
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("options", "most"),
     [
@@ -65,6 +66,7 @@ def test_ceilings(cloud, options, most):
     assert cloud.most_running == most
 
 
+@pytest.mark.slow
 def test_configurations_share_the_ceiling(workdir):
     west = things(600, "west").replace("count =", "provider = fake.west\n  count =")
     cloud = Distant(workdir, f'provider "fake" {{\n  alias = "west"\n}}\n{MANY}{west}')
@@ -72,6 +74,7 @@ def test_configurations_share_the_ceiling(workdir):
     assert cloud.most_running == WIDEST
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", range(3))
 def test_uneven_replies_still_widen(cloud, seed):
     chance = random.Random(seed)
@@ -79,6 +82,7 @@ def test_uneven_replies_still_widen(cloud, seed):
     assert cloud.seconds < NARROW_SECONDS / 3
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("first_seconds", [0, 0.4])
 @pytest.mark.parametrize("workers", [10, 30])
 def test_a_server_that_queues_is_kept_busy_and_not_swamped(cloud, workers, first_seconds):
@@ -109,6 +113,7 @@ def test_a_plugin_that_hides_refusals_is_noticed_before_its_replies_come(cloud):
     assert cloud.most_running < 30
 
 
+@pytest.mark.slow
 def test_it_narrows_when_replies_slow(cloud):
     late = []
 
@@ -135,6 +140,7 @@ def connections(cloud, most, refusal, lingering=0.0):
     return serve
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("refusal", ["pq: sorry, too many clients already", "429 Too Many Requests"])
 @pytest.mark.parametrize("most", [10, 15, 50])
 def test_what_fails_wide_is_read_again_narrow(cloud, most, refusal):
@@ -143,6 +149,7 @@ def test_what_fails_wide_is_read_again_narrow(cloud, most, refusal):
     assert not cloud.notices
 
 
+@pytest.mark.slow
 def test_a_server_is_given_time_to_notice_closed_connections(cloud):
     assert not cloud.plan_with(connections(cloud, 15, "too many clients", lingering=0.5)).has_changes
 
@@ -234,6 +241,7 @@ def test_an_apply_writes_only_once_the_server_has_settled_from_its_wide_plan(clo
     assert min(cloud.times("apply")) >= max(cloud.times("read")) + ROUND_TRIP + 1 - 1e-6
 
 
+@pytest.mark.slow
 def test_a_real_failure_is_reported_once(cloud):
     cloud.reads = {"many-300": iter(["Access denied"] * 9)}
     with pytest.raises(TrueupError, match="Access denied") as raised:

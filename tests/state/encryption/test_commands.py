@@ -125,6 +125,7 @@ def test_a_history_that_opentofu_left_in_clear_is_reported_until_the_next_apply(
     assert files_holding(folder, b"hunter") == []
 
 
+@pytest.mark.slow
 def test_a_plan_and_the_journal_of_a_killed_apply_hold_no_secret(folder):
     fatal = """
     resource "terraform_data" "fatal" {

@@ -34,6 +34,7 @@ def test_each_envelope_differs_and_another_run_opens_it(load):
     assert not load(USUAL).plan.encrypts
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("written", "methods", "stale"),
     [
@@ -58,6 +59,7 @@ def record(**fields):
     }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("code", "changes", "message"),
     [
@@ -92,6 +94,7 @@ AS_JSON = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("code", "environment"),
     [

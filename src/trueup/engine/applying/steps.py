@@ -58,6 +58,9 @@ class Steps:
                 if stored and same(prior.value, final.after):
                     # Only the marks changed, or an unknown turned out to be the old value.
                     remarked = self._encode(subject, connection, prior._replace(value=final.after))
+                    if final.action is Action.UPDATE:
+                        update = announced(walk.run.emit, Activity.UPDATE, address, prior.value)
+                        announcing.enter_context(update).value = final.after
                     await self.commit({address: remarked}, ends=address)
                     return final.after
                 activity = Activity.UPDATE if stored else Activity.CREATE

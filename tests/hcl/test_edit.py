@@ -236,3 +236,12 @@ def test_any_edits_to_a_formatted_body_leave_it_formatted(data, before, changes,
     assert len(after.blocks) == len(session.body.blocks) - len(doomed) + adds_block
     assert text.count("# x") == "".join(lines).count("# x")
     assert format_source(Source("main.tf", text)) == text
+
+
+@pytest.mark.parametrize("newline", ["\n", "\r\n"])
+def test_an_object_that_outgrows_its_line_gets_a_line_for_each_item(newline):
+    long = '"' + "x" * 80 + '"'
+    text = "b {\n  a = { tag = 1, replicas = 2 } # why\n}\n".replace("\n", newline)
+    edited = Session(text).run([item("tag", "5"), item("note", long)])
+    wanted = f"b {{\n  a = {{\n    tag      = 5\n    replicas = 2\n    note     = {long}\n  }} # why\n}}\n"
+    assert edited == wanted.replace("\n", newline)

@@ -178,4 +178,8 @@ def linked(code: str, goals: Sequence[Goal]) -> str:
 
 
 def goal_value(base: Value, goals: Sequence[Goal]) -> Value:
-    return patched(without_unset(base) if base.is_present else NULL, goals)
+    """What to write where a default held until now. It is of the default's kind, where nothing is lost."""
+    if not base.is_present:
+        return patched(NULL, goals)
+    new = patched(without_unset(base), goals)
+    return in_type_of(base, new) if new.is_present and all(goal.converts for goal in goals) else new

@@ -12,6 +12,8 @@ from trueup.hcl.writing.editable_text import Page
 from trueup.hcl.writing.layout import read_words
 from trueup.hcl.writing.splice import Edit
 
+_WIDEST_OBJECT = 90
+
 
 @dataclass
 class CollectionChanges:
@@ -49,10 +51,32 @@ class CollectionChanges:
             padding = " " if entries and isinstance(self.node, ObjectExpr) else ""
             yield self.page.edit(*inside, padding + entries + padding)
             return
+        if self.outgrows_line:
+            yield from self._spread(before[count])
+            return
         for position, new in before.items():
             yield from self._insertions(position, new)
         for first, last in self._removed_runs():
             yield from self._removal(first, last, count in before)
+
+    @property
+    def outgrows_line(self) -> bool:
+        """Whether an object on one line gains so much that a person would give each item a line."""
+        if isinstance(self.node, TupleExpr) or self.removed or not (self.added and self._entries):
+            return False
+        text = self.node.span.text
+        width = len(text) + sum(len(f", {key}{code}") for _, key, code in self.added)
+        return width > _WIDEST_OBJECT and "\n" not in text and self._is_plain_line()
+
+    def _spread(self, new: list[tuple[str, str]]) -> Iterator[Edit]:
+        """Only the gaps between the items are rewritten, since the items may have edits of their own."""
+        page, span = self.page, self.node.span
+        margin = page.inner_margin(span.start, None)
+        ends = [span.start + 1, *(entry.end for entry in self._entries)]
+        for end, entry in zip(ends, self._entries, strict=False):
+            yield page.edit(end, entry.start, page.newline + margin)
+        lines = "".join(margin + key + page.line(code, margin).removeprefix(margin) for key, code in new)
+        yield page.edit(ends[-1], span.end - 1, page.newline + lines + page.margin(span.start))
 
     def _is_plain_line(self) -> bool:
         """Whether only spaces and commas stand between the entries and around them."""

@@ -144,6 +144,7 @@ class Editor:
         _parse(text, is_draft=True)
         # How `fmt` indents a line such as `}, {` depends on all the brackets around it.
         is_tall = any("\n" in code for each in self._collections.values() for *_, code in each.added)
+        is_tall |= any(each.outgrows_line for each in self._collections.values())
         name, first = self._page.source.name, self._page.first
         if is_tall and format_source(Source(name, old := self._page.text[first:])) == old:
             return text[:first] + format_source(Source(name, text[first:]))

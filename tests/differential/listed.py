@@ -149,3 +149,20 @@ def _module_follows_its_count(difference, round):
         }
 
     return all(moved_by_count(round.ours) - moved_by_count(outcome) for outcome in round.theirs)
+
+
+@_row("The objects that `destroy -target` leaves")
+def _dependencies_of_survivors(difference, round):
+    is_targeted = "-destroy" in round.flags and len(round.flags) > 1
+    return is_targeted and difference.kind == "state instances dependencies"
+
+
+@_row("A replacement of an object whose ignored argument was sensitive")
+def _marks_of_a_replacement(difference, round):
+    entries = round.ours.plan.get("resource_changes", [])
+    is_replaced = any(
+        entry["address"] == difference.place and len(entry["change"]["actions"]) == 2 for entry in entries
+    )
+    is_unmarked = difference.kind == "plan resource after_sensitive" and "ours False" in difference.detail
+    ignores = any("ignore_changes" in file.read_text() for file in round.ours.folder.glob("**/main.tf"))
+    return is_replaced and is_unmarked and ignores

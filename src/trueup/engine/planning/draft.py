@@ -30,11 +30,12 @@ class Draft:
             config, self.statements, {address.instance: None for address in state.objects}
         )
         self._check_moves(options, moves, blocked)
+        may_forget = options.mode is not PlanMode.REFRESH_ONLY
         self.refresher = Refresher(
             walk,
             state,
             moves,
-            lambda each: options.refresh and not self.removals.forgets(each),
+            lambda each: options.refresh and not (may_forget and self.removals.forgets(each)),
             options.minimal_refresh,
         )
         variables = {

@@ -20,6 +20,7 @@ from trueup.render.state import state_text
 from trueup.render.style import PLAIN, Style
 from trueup.render.values import outputs_json, outputs_text
 from trueup.values.json import dumps, loads
+from trueup.version import TERRAFORM_VERSION
 
 pytestmark = pytest.mark.real_parts
 
@@ -103,6 +104,8 @@ def test_colours(story, stage):
 def test_json_plan(story, stage):
     seen = story[1][stage]
     ours, theirs = loads(dumps(plan_json(seen["plan"], seen["config"]))), dict(seen["json"])
+    assert ours["terraform_version"] == TERRAFORM_VERSION
+    theirs["terraform_version"] = TERRAFORM_VERSION
     for found in (ours, theirs):
         # The rebuilt plan has neither the refreshed state nor the outputs' exact types.
         found.pop("prior_state", None)
@@ -118,7 +121,8 @@ def test_state(story):
     terraform = story[0]
     state = terraform.state()
     assert state_text(state, terraform.schemas, PLAIN) == terraform("show", "-no-color")
-    assert loads(dumps(state_json(state, terraform.schemas))) == loads(terraform("show", "-json"))
+    theirs = loads(terraform("show", "-json")) | {"terraform_version": TERRAFORM_VERSION}
+    assert loads(dumps(state_json(state, terraform.schemas))) == theirs
     assert loads(dumps(outputs_json(state.outputs))) == loads(terraform("output", "-json"))
     if state.outputs:
         assert outputs_text(state.outputs) == terraform("output", "-no-color")

@@ -91,7 +91,8 @@ def _marks_after_a_failure(difference, round):
 
 @_row("`destroy`, with a data source whose")
 def _read_in_destroy(difference, round):
-    return "-destroy" in round.flags and difference.kind == "lookup in plan only by trueup"
+    is_stored = difference.kind == "state instances attributes" and "data.sim_lookup" in difference.place
+    return "-destroy" in round.flags and (is_stored or difference.kind == "lookup in plan only by trueup")
 
 
 @_row("A condition on an object that could not be created")
@@ -130,7 +131,7 @@ def _applied_less_than_planned(difference, round):
 
 @_row("An object that a `removed` block forgets")
 def _forgotten_as_in_terraform(difference, round):
-    only_opentofu = [outcome.name for outcome in round.theirs] == ["tofu"]
+    only_opentofu = [outcome.name for outcome in round.theirs if outcome.plan] == ["tofu"]
     kinds = "plan text", "read in plan only by the other", "summary"
     return only_opentofu and "forget" in _actions(round.ours) and difference.kind in kinds
 
@@ -166,3 +167,13 @@ def _marks_of_a_replacement(difference, round):
     is_unmarked = difference.kind == "plan resource after_sensitive" and "ours False" in difference.detail
     ignores = any("ignore_changes" in file.read_text() for file in round.ours.folder.glob("**/main.tf"))
     return is_replaced and is_unmarked and ignores
+
+
+@_row("A planned update that turns out to change nothing")
+def _update_of_nothing(difference, round):
+    ours = round.ours
+    id = ours.facts["instances"].get(difference.place, {}).get("attributes", {}).get("id")
+    changes = [entry["change"] for entry in ours.plan.get("resource_changes", [])]
+    is_planned = any(change["actions"] == ["update"] and change["before"]["id"] == id for change in changes)
+    is_called = f"begin update {id}" in ours.calls.get("apply", ())
+    return difference.kind == "state instances dependencies" and is_planned and not is_called

@@ -27,8 +27,9 @@ def conditions(tools):
     return f"Measured on {machine}, with {', '.join([f'Python {platform.python_version()}', *peers])}."
 
 
-def publish(name, text, write, page=PAGE):
+def publish(name, text, write, page=None):
     """Print the text. With `write`, it also replaces what the page has between this name's markers."""
+    page = page or PAGE
     print(f"\n{text}")
     if write:
         opening, closing = f"<!-- {name} -->\n", f"<!-- /{name} -->\n"

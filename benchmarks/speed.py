@@ -105,7 +105,7 @@ def main():
             results[label] = costs
             for tool, cost in costs.items():
                 print(f"{label:16} {tool:10} {cost}", flush=True)
-    heading = ["Workload", *map(TOOLS.get, options.tools), "Faster peer ÷ trueup", "Plugins' share"]
+    heading = ["Workload", *map(TOOLS.get, options.tools), "The faster of them ÷ trueup", "Plugins' share"]
     figures = table(heading, [row(*result) for result in results.items()])
     sizes = f"The sized workloads have {options.size:,} instances."
     picture = "![The wall times in the table, as bars](performance.svg)"

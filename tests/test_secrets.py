@@ -178,7 +178,7 @@ TYPED = {
     "tonumber(local.upstream)\n",
     "drift review": "a\n" * 20 + "yes\n",
 }
-BY_NAME = {("output", "-json"), ("show", "-json"), ("state pull", "")}
+BY_NAME = {("output", "-json"), ("show", "-json"), ("state show", "-json"), ("state pull", "")}
 NEED_A_REGISTRY = {"login", "logout", "providers lock", "providers mirror"}
 """These are swept in secrets/test_credentials.py."""
 HOLDS_SECRETS = re.compile(r"\.(managed|plan|tfstate)(\.backup)?$|/history-\d+$|/\.git/")

@@ -8,7 +8,10 @@ from benchmarks.page import table
 _SHARES = {
     "found": ("Found", "Not found"),
     "apply": ("Still found after an apply by trueup", "Lost after an apply by trueup"),
-    "peer": ("Still found after a watch, then an apply by the peer", "Lost after an apply by the peer"),
+    "peer": (
+        "Still found after a watch, then an apply by OpenTofu or Terraform",
+        "Lost after an apply by OpenTofu or Terraform",
+    ),
     "revert": ("Put back by revert", "Not put back"),
     "plain": ("Findings adopted, in plain roots", "Not adopted in plain roots"),
     "terragrunt": ("Findings adopted, in Terragrunt's units", "Not adopted in Terragrunt's units"),

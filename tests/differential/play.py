@@ -117,9 +117,10 @@ class Player:
             outcome.plan = json.loads(run("show", "-json", "saved")[1])
             if name == "trueup":
                 (outcome.folder / "cloud/slow").write_text("0.01")
+            elif _count_calls(outcome.plan) > 1:
+                code, outcome.graph, errors = run("graph", "-plan=saved")
+                assert code == 0 and outcome.graph, errors
             step("apply", "saved")
-            if name != "trueup" and len(_begun(outcome.calls["apply"])) > 1:
-                outcome.graph = run("graph", "-plan=saved")[1]
         stored = outcome.folder / _STATE
         outcome.facts = _state_facts(json.loads((stored.exists() and stored.read_text()) or "{}"))
         assert "failed unexpectedly" not in outcome.printed, outcome.printed
@@ -190,6 +191,11 @@ def _state_facts(state):
                 instance["index_key"] = instance["attributes"]["id"]
     checks = {check["config_addr"]: {"status": check["status"]} for check in state.get("check_results") or []}
     return facts.state_facts(state) | {"checks": checks}
+
+
+def _count_calls(plan):
+    changes = [entry["change"] for entry in plan.get("resource_changes", [])]
+    return sum(action != "no-op" for change in changes for action in change["actions"])
 
 
 def _begun(log):

@@ -75,8 +75,12 @@ class CollectionChanges:
         ends = [span.start + 1, *(entry.end for entry in self._entries)]
         for end, entry in zip(ends, self._entries, strict=False):
             yield page.edit(end, entry.start, page.newline + margin)
-        lines = "".join(margin + key + page.line(code, margin).removeprefix(margin) for key, code in new)
+        lines = "".join(self._own_line(key, code, margin) for key, code in new)
         yield page.edit(ends[-1], span.end - 1, page.newline + lines + page.margin(span.start))
+
+    def _own_line(self, key: str, code: str, margin: str, comma: str = "") -> str:
+        """A new entry on a line of its own."""
+        return margin + key + self.page.line(code, margin, comma).removeprefix(margin)
 
     def _is_plain_line(self) -> bool:
         """Whether only spaces and commas stand between the entries and around them."""
@@ -102,7 +106,7 @@ class CollectionChanges:
             margin = page.inner_margin(self.node.span.start, entries[0].start if entries else None)
             for number, (key, code) in enumerate(new, 1):
                 comma = "," if trailing or (is_tuple and (not at_end or number < len(new))) else ""
-                yield page.insert(line, margin + key + page.line(code, margin, comma).removeprefix(margin))
+                yield page.insert(line, self._own_line(key, code, margin, comma))
         elif at_end:
             yield page.insert(after, " " + self._inline(new, after) + ("," if trailing else ""))
         else:

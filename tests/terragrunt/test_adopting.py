@@ -1,6 +1,7 @@
 """Drift in a unit is answered in the real files, and no other unit changes."""
 
 import json
+import os
 import subprocess
 
 import pytest
@@ -169,3 +170,28 @@ def test_a_fetched_modules_default_is_overridden_in_the_inputs(repository, tmp_p
     drift(repository, "dev", a="two", b="two")
     assert "local_file.b" in repository.terragrunt("dev", "drift adopt -auto-approve", code=1)
     assert repository.read("live/dev/terragrunt.hcl").endswith('inputs = {\n  a = "two"\n}\n')
+
+
+def test_units_whose_states_opentofu_wrote_can_switch_an_object_off(repository):
+    repository.write("modules/app/main.tf", module(kept='"one"', logs='"one"'))
+    repository.write("live/root.hcl", root())
+    repository.folder.env["TF_CLI_CONFIG_FILE"] = os.environ["TF_CLI_CONFIG_FILE"]
+
+    def opentofu(unit, *words):
+        words = ["terragrunt", "run", "--non-interactive", "--tf-path=tofu", "--", *words]
+        folder, env = repository.path / "live" / unit, repository.folder.env
+        done = subprocess.run(words, cwd=folder, env=env, capture_output=True, text=True)
+        assert done.returncode == 0, done.stdout + done.stderr
+
+    for name in ("dev", "prod"):
+        repository.unit(name)
+        opentofu(name, "apply", "-auto-approve")
+    (repository.path / "live/dev/out/logs").unlink()
+    lock = repository.path / "live/prod/.terraform.lock.hcl"
+    aside = lock.rename(repository.path / "lock")
+    repository.terragrunt("dev", "drift adopt -auto-approve")
+    aside.rename(lock)
+    assert "enabled = var.create_logs_file" in repository.read("modules/app/main.tf")
+    assert "create_logs_file = false" in repository.read("live/dev/terragrunt.hcl")
+    for name in ("dev", "prod"):
+        opentofu(name, "plan", "-detailed-exitcode")

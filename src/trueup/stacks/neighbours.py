@@ -14,13 +14,13 @@ from typing import TYPE_CHECKING
 from trueup.base.diagnostics import TrueupError, warning
 from trueup.drift.elsewhere import Elsewhere
 from trueup.repository.environments import Environment, find_environments
-from trueup.repository.opening import environment_root
+from trueup.repository.opening import environment_root, with_any_backend
 from trueup.repository.project import Checkout, project_top
 from trueup.repository.terragrunt.others import backend_root, without_inputs
 from trueup.run.root import Root
 from trueup.run.terragrunt.files import TerragruntFiles
 from trueup.run.terragrunt.rendering import Rendering, render_all
-from trueup.state.access.settings import complete, plain_settings, read_body
+from trueup.state.access.settings import read_body
 from trueup.state.backends.choice import BackendChoice, backend_module
 from trueup.state.format.file import decode_state
 from trueup.state.format.model import State
@@ -62,12 +62,12 @@ def roots_elsewhere(
             other = environment_root(unit, checkout, request.for_roots if request else None)
             if partial_backend := _written_backend(other):
                 backends.append(partial_backend)
-            other = _with_any_backend(other)
+            other = with_any_backend(other)
             backends.append(other.backend)
             others.append((unit.folder, other))
     for folder, rendering in _other_units(root, checkout).items():
         with _noting_failure(unread, folder):
-            other = _with_any_backend(backend_root(rendering, without_inputs(checkout.env)))
+            other = with_any_backend(backend_root(rendering, without_inputs(checkout.env)))
             backends.append(other.backend)
             others.append((folder, other))
     if not with_states:
@@ -167,13 +167,3 @@ def _written_backend(root: Root) -> BackendChoice | None:
     except TrueupError:
         return None
     return BackendChoice(declared.type, {name: to_plain(value) for name, value in given.items()})
-
-
-def _with_any_backend(root: Root) -> Root:
-    """A folder that was never initialized has the backend that its block says."""
-    declared = root.module.backend
-    if declared is None or root.code.folder.saved_backend:
-        return root
-    shape = backend_module(declared.type, declared.block.header).SCHEMA
-    settings = plain_settings(complete(read_body(declared.body, shape, root.code.scope), shape), shape)
-    return root.with_request(chosen_backend=BackendChoice(declared.type, settings))

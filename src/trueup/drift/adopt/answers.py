@@ -25,6 +25,7 @@ from trueup.drift.findings import Advice, Finding, Kind, Refusal
 from trueup.drift.remembering import remember_answers
 from trueup.drift.settle import settled_state
 from trueup.drift.survey import Survey
+from trueup.editing.nearer.switches import switch_notes
 from trueup.editing.origins.blocks import follow_instance
 from trueup.editing.origins.edits import Place
 from trueup.editing.origins.gathering import rewrite_with
@@ -269,6 +270,7 @@ async def _amend(
             proved = {queue.finding for queue in search.proved}
             amendment.rewrite = rewrite_with(root, search.edits)
             _note_effects(amendment, screen.sharing.effects(amendment.rewrite.overlay()))
+            amendment.notes += switch_notes(search.edits)
             amendment.findings = [
                 finding
                 for finding in findings

@@ -44,7 +44,9 @@ class Screen:
         self.sharing = Sharing(root, terms.exempt, schemas)
         self._root = root
         self._allows_shared = terms.allow_shared
-        self._nearer = Nearer(root, tracer, lambda file: bool(self._readers(frozenset([file]))))
+        self._nearer = Nearer(
+            root, tracer, lambda file: bool(self._readers(frozenset([file]))), self.sharing.all_take_enabled
+        )
         self._shared: set[CodeEdit] = set()
         self._passed: set[CodeEdit] = set()
         self._overlay = cache(self._overlay_of)

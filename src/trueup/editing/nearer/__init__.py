@@ -10,6 +10,7 @@ not change it there. They would give this environment a value of its own, as nea
   optional attribute of the objects that the `for_each` goes through.
 - What is only added, a key, an element or a nested block, comes from a variable that is empty by default.
 - A nested block that is gone becomes a `dynamic` one, behind a switch that is on by default.
+- A deleted object whose block has no `count` gets such a switch in its `lifecycle`, if only OpenTofu runs it.
 - A plain value in a template file becomes a variable of the template, and is then treated as a literal.
 - A root that workspaces share, with no variables file for this one, picks the value by `terraform.workspace`.
 

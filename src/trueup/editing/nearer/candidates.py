@@ -37,6 +37,7 @@ from trueup.editing.nearer.places import (
     Use,
 )
 from trueup.editing.nearer.sites import Site, constant, site_at
+from trueup.editing.nearer.switches import removed_block, switch_for
 from trueup.editing.nearer.templates import TemplateUse, changed_setting
 from trueup.editing.origins import edits
 from trueup.editing.origins.edits import CodeEdit, InFile, Place
@@ -48,6 +49,7 @@ from trueup.engine.evaluation.subject import Subject
 from trueup.hcl.syntax import tree
 from trueup.hcl.syntax.references import references
 from trueup.hcl.writing.write import quote
+from trueup.repository.opentofu import uses_enabled
 from trueup.run.root import Root
 from trueup.state.backend import DEFAULT_WORKSPACE
 
@@ -89,10 +91,18 @@ class _Need:
 class Nearer:
     """It remembers the names that it has given, so that the edits for several findings go together.
 
-    `has_readers` says whether another environment may read a file.
+    `has_readers` says whether another environment may read a file, and `all_take_enabled` whether all that
+    do are run by an OpenTofu that has `lifecycle { enabled }`.
     """
 
-    def __init__(self, root: Root, tracer: Tracer, has_readers: Callable[[str], bool]) -> None:
+    def __init__(
+        self,
+        root: Root,
+        tracer: Tracer,
+        has_readers: Callable[[str], bool],
+        all_take_enabled: Callable[[str], bool],
+    ) -> None:
+        self._all_take_enabled = all_take_enabled
         self._has_readers = has_readers
         self._root = root
         self._tracer = tracer
@@ -124,7 +134,8 @@ class Nearer:
 
     def new_variables(self, candidate: EditCandidate, subject: Subject) -> Iterator[EditCandidate]:
         """For an edit to a literal: a variable in its place. `subject` is the object that is to change."""
-        if not (found := self._in_template(candidate) or self._in_code(candidate, subject)):
+        found = self._in_template(candidate) or self._switch(candidate) or self._in_code(candidate, subject)
+        if not found:
             return
         literal, made = found
         site = literal.shared.site
@@ -147,6 +158,17 @@ class Nearer:
             return None
         literal = literal_at(site, own, _is_converted(site, subject))
         return (literal, ()) if literal else None
+
+    def _switch(self, candidate: EditCandidate) -> _Found | None:
+        block = removed_block(candidate.edits)
+        if not (site := block and self._site_at(block.span, "enabled")):
+            return None
+        is_in_use = any(uses_enabled(config.module) for config in self._loading(site.file))
+        return (
+            (switch_for(site, candidate.edits), ())
+            if is_in_use or self._all_take_enabled(site.file)
+            else None
+        )
 
     def _in_template(self, candidate: EditCandidate) -> _Found | None:
         calls = [hop.span for hop in candidate.trail if hop.label == "templatefile()"]

@@ -16,6 +16,7 @@ from trueup.editing.sharing.terms import Terms, strings_in
 from trueup.editing.sharing.units import OtherUnit, UnitSharing
 from trueup.repository.folders import is_code_file, is_variables_file
 from trueup.repository.neighbourhood import Neighbour, Neighbourhood
+from trueup.repository.opentofu import stored_states, takes_enabled
 from trueup.run.code import Code
 from trueup.run.root import Root
 from trueup.schema import Block
@@ -39,6 +40,7 @@ class Sharing:
         self.neighbourhood = Neighbourhood(root)
         self._exempt = exempt
         self._real_path = cache(root.code.folder.real_path)
+        self._takes_enabled = cache(self._find_whether_takes_enabled)
         self._terms = Terms()
         self._modules = Modules(root.code, schemas)
         self._comparisons: dict[Neighbour, Comparison] = {}
@@ -82,6 +84,24 @@ class Sharing:
                 return None
             return Effect(reader.name, doubt=reader.doubt or _failure(problem, reader.folder))
         return self._comparisons[reader].effect(edits, unsure)
+
+    def all_take_enabled(self, name: str) -> bool:
+        """Whether this environment and each other reader of a file are run by OpenTofu 1.11 or later."""
+        return all(map(self._takes_enabled, [None, *self.readers([name])]))
+
+    def _find_whether_takes_enabled(self, reader: Neighbour | None) -> bool:
+        if reader is None:
+            return takes_enabled(self.root, self.root.code.folder.home, lambda: [self.root.store.read()])
+        try:
+            if isinstance(reader, OtherUnit):
+                return self._units.takes_enabled(reader)
+            root = reader.open()
+        except TrueupError:
+            return False
+        is_hidden, is_any = reader.is_chosen_by_flags, reader.has_unknown_workspace
+        return takes_enabled(
+            root, root.workdir.root, lambda: [] if is_hidden else stored_states(root, is_any)
+        )
 
     def real_path(self, name: str) -> Path:
         """The file that a name in an overlay stands for."""

@@ -19,8 +19,9 @@ from trueup.repository.environments import Environment, environment_name
 from trueup.repository.evidence import has_objects
 from trueup.repository.folders import Folders, is_code_file
 from trueup.repository.neighbourhood import Neighbour
+from trueup.repository.opentofu import stored_states, takes_enabled
 from trueup.repository.project import Checkout
-from trueup.repository.terragrunt.others import rendered_root, without_inputs
+from trueup.repository.terragrunt.others import backend_root, rendered_root, without_inputs
 from trueup.repository.terragrunt.selectors import Selectors
 from trueup.run.code import Code
 from trueup.run.root import Root
@@ -149,6 +150,13 @@ class UnitSharing:
                 unit.name, old, rendered_root(after, self._env, {**self._earlier, **shared}).code
             )
         return Effect(unit.name) if named else None
+
+    def takes_enabled(self, unit: OtherUnit) -> bool:
+        """Whether the unit is shown to be run by an OpenTofu that has `lifecycle { enabled }`."""
+        if unit.doubt or not (rendering := self._rendering(unit.path, self._earlier)):
+            return False
+        root = rendered_root(rendering, self._env, self._earlier)
+        return takes_enabled(root, unit.path, lambda: stored_states(backend_root(rendering, self._env)))
 
     def _rendering(self, unit: Path, edits: Edits) -> Rendering | None:
         """The first unit asked about often objects, so it is rendered alone. The rest share a run."""

@@ -216,6 +216,7 @@ def _damaged(name: str, reason: str) -> DamagedState:
 
 def _state(document: _File) -> State:
     state = State(document.lineage, document.serial, check_results=document.check_results)
+    state.writer = document.terraform_version or ""
     providers: set[str] = set()
     resources = document.resources or []
     # Letting go of each resource as it is read keeps only one copy of a large state in memory.

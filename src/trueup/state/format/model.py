@@ -45,6 +45,8 @@ class State:
     """The public registry that the file names in its provider addresses. None if it names neither yet."""
     default_registry_for: frozenset[ProviderSource] = frozenset()
     """The providers that it names under `DEFAULT_REGISTRY` all the same, as their `source` spells out."""
+    writer: str = field(default="", compare=False)
+    """The version of the tool that wrote the file, if the state was read from one."""
 
     @property
     def managed_count(self) -> int:

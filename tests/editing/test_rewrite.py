@@ -1,9 +1,11 @@
 import json
+import re
 from pathlib import Path
 
 import pytest
 
 from trueup.base.diagnostics import TrueupError
+from trueup.base.workdir import Workdir
 from trueup.editing.rewrite import Rewrite
 from trueup.run.root import Root
 from trueup.secrets.known import own_secrets
@@ -42,6 +44,15 @@ def test_the_diff_is_unified(workdir):
     assert edited(workdir, {"a.tf": TWO["a.tf"]}).diff() == (
         "--- a/a.tf\n+++ b/a.tf\n@@ -1,3 +1,3 @@\n locals {\n-  a = 1\n+  a = 2\n }\n"
     )
+
+
+def test_a_diff_that_leaves_the_root_names_its_files_from_the_top(workdir):
+    (workdir.root / ".git").mkdir()
+    dev = workdir.root / "envs/dev"
+    files = {"a.tf": TWO["a.tf"], "../../app/b.tf": ""}
+    rewrite = edited(Workdir(dev, workdir.env, dev), files)
+    rewrite.append_block("../../app/b.tf", "locals {}")
+    assert re.findall(r"^--- (.*)", rewrite.diff(), re.M) == ["a/app/b.tf", "a/envs/dev/a.tf"]
 
 
 def test_the_diff_hides_secrets_on_the_lines_around(workdir):

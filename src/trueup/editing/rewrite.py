@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import posixpath
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import chain
@@ -147,9 +148,9 @@ class Rewrite:
 
     def diff(self) -> str:
         """A unified diff of what will be written. It hides the secrets that the files have already."""
-        diffs = []
-        for change in self.changes():
-            (before, after), name = self._masked(change), self.root.code.folder.shown_name(change.name)
+        diffs, changes = [], self.changes()
+        for change, name in zip(changes, self._headings(changes), strict=True):
+            before, after = self._masked(change)
             old_name = "/dev/null" if change.before is None else f"a/{name}"
             diffs.append(unified_diff(before, after, old_name, f"b/{name}"))
         return "".join(diffs)
@@ -162,6 +163,16 @@ class Rewrite:
     def shown_names(self) -> list[str]:
         """The files that would change, as reports name them."""
         return [self.root.code.folder.shown_name(change.name) for change in self.changes()]
+
+    def _headings(self, changes: Sequence[FileChange]) -> list[str]:
+        """The files' names from the root, or all from the repository's top if any lies outside the root."""
+        folder = self.root.code.folder
+        names = [folder.shown_name(change.name) for change in changes]
+        if not any(name.startswith(("../", "/")) for name in names):
+            return names
+        paths = [self._path(change.name) for change in changes]
+        top = os.path.commonpath([os.path.realpath(project_top(self.root)), *paths])
+        return [os.path.relpath(path, top) for path in paths]
 
     def _masked(self, change: FileChange) -> list[str]:
         """The text before and after."""

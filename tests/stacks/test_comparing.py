@@ -1,10 +1,11 @@
 """`trueup stack compare`, with the real OpenTofu."""
 
+import os
 import subprocess
 
 import pytest
 
-from tests.stacks.roots import reading
+from tests.stacks.roots import reading, writing
 from tests.support.schemas import conforms
 
 pytestmark = pytest.mark.real_parts
@@ -46,3 +47,16 @@ def test_a_terragrunt_unit_is_compared_with_its_inputs(tree):
     tree.write('terraform { source = "../modules/pool" }\ninputs = { size = 2 }\n', "dev/terragrunt.hcl")
     report = tree.roots("compare -with=tofu")["dev"]["report"]
     assert (report["agree"], report["changing"]) == (True, 2)
+
+
+def test_both_tools_are_asked_for_a_minimal_refresh(tree):
+    tree.add(app=writing('"old"'))
+    tree("stack apply -auto-approve")
+    tree.write("by hand", "app/conf")
+    # The OpenTofu at hand lacks the flag. With no change to the code, it reads nothing.
+    tree.write('#!/bin/bash\nexec tofu "${@/-minimal-refresh/-refresh=false}"\n', "other")
+    (tree.path / "other").chmod(0o755)
+    tree.env["TF_CLI_CONFIG_FILE"] = os.environ["TF_CLI_CONFIG_FILE"]
+    subprocess.run(["tofu", "init"], cwd=tree.path / "app", env=tree.env, check=True, capture_output=True)
+    report = tree.roots("compare -with=./other -minimal-refresh")["app"]["report"]
+    assert (report["agree"], report["changing"]) == (True, 0)

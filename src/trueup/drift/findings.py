@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from enum import StrEnum
+from hashlib import sha256
 from typing import Any, NamedTuple
 
 from trueup.base.addresses import Instance, ProviderConfig
@@ -13,7 +14,7 @@ from trueup.knowledge.model import Risk
 from trueup.providers.protocol import Remote
 from trueup.secrets.marking import masked_plain
 from trueup.secrets.texts import marked_texts
-from trueup.values.json import to_plain
+from trueup.values.json import dumps, to_plain
 from trueup.values.paths import Path, path_text
 from trueup.values.value import ANY_MARKS, NULL, Value
 
@@ -116,6 +117,11 @@ class Finding:
             if self.importable and self.path
             else self.selector
         )
+
+    @property
+    def object_digest(self) -> bytes:
+        """For an unmanaged object, what is the same in every root that sees it, whatever each calls it."""
+        return sha256(dumps([self.address.resource.type, to_plain(self.live.deeply_unmarked())])).digest()
 
     def sort_key(self) -> tuple[object, ...]:
         """Drift before the rest, and the riskiest first."""

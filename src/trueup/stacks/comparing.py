@@ -24,8 +24,10 @@ class _Compare:
         flags = [f"-{kind}={text}" for kind, text in root.request.variable_flags]
         flags += ["-destroy"] if request.destroy else []
         flags += [] if request.refresh else ["-refresh=false"]
+        flags += ["-minimal-refresh"] if request.minimal_refresh else []
         flags += [f"-parallelism={request.parallelism}"] if request.parallelism else []
-        options = PlanOptions(PlanMode.DESTROY if request.destroy else PlanMode.NORMAL, request.refresh)
+        mode = PlanMode.DESTROY if request.destroy else PlanMode.NORMAL
+        options = PlanOptions(mode, request.refresh, minimal_refresh=request.minimal_refresh)
         comparison = await compare(root, options, Tool(self.name, self.program, root, flags, site.stop))
         site.outcome.report = report = comparison_json(comparison)
         if comparison.differences or comparison.varying:

@@ -17,7 +17,7 @@ from trueup.run.failures import explain
 from trueup.stacks.jobs import Site, Step
 from trueup.stacks.neighbours import seen_from_top, survey_options
 from trueup.stacks.schedule import Status
-from trueup.stacks.stack import Stack
+from trueup.stacks.stack import Results, Stack
 
 
 @dataclass(frozen=True)
@@ -45,11 +45,8 @@ class StackWatcher:
 
     async def check(self, stack: Stack) -> dict[str, Check]:
         """An environment whose code doesn't load is tried as well, so that its webhook hears of that."""
-        results = await stack.send_to_all(
-            lambda name: _CheckOnce(self._options, self._unsaved.get(name)), stack.order.names(), Step.WATCH
-        )
         checks = {}
-        for name, result in results.items():
+        for name, result in (await self._results(stack)).items():
             outcome, environment = result.outcome, stack.units[name]
             if outcome.product:
                 check, self._unsaved[name] = outcome.product
@@ -61,6 +58,22 @@ class StackWatcher:
             else:
                 checks[name] = Check(time_text(datetime.now(UTC)))
         return checks
+
+    async def _results(self, stack: Stack) -> Results:
+        taken: dict[bytes, bool] = {}
+
+        def errand(name: str) -> _CheckOnce:
+            return _CheckOnce(replace(self._options, taken=dict(taken)), self._unsaved.get(name))
+
+        if not stack.request.unmanaged:
+            return await stack.send_to_all(errand, stack.order.names(), Step.WATCH)
+        # Roots that share an account see the same unmanaged objects, so each hears of those before it.
+        results: Results = {}
+        for name in stack.order.names():
+            results[name] = await stack.send(name, errand(name), Step.WATCH)
+            if product := results[name].outcome.product:
+                taken |= {key: rule or taken.get(key, False) for key, rule in product[0].unmanaged.items()}
+        return results
 
 
 def failed_check(root: str, workspace: str, problems: Sequence[Diagnostic]) -> Check:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import asyncio
-import hashlib
 from collections.abc import Callable
 from contextlib import AsyncExitStack
 from dataclasses import replace
@@ -36,7 +35,6 @@ from trueup.stacks.resuming import refuse_blind_repeat
 from trueup.stacks.upstream import Upstream, planned_outputs
 from trueup.state.format.file import encode_state
 from trueup.state.locks.liveness import LEASE_SECONDS
-from trueup.values import json
 
 
 async def perform(job: Job, checkout: Checkout, say: Callable[[str], None], stop: asyncio.Event) -> Outcome:
@@ -291,9 +289,8 @@ class _Work:
         # Roots that share an account find the same unmanaged objects, so those are kept apart.
         for finding in survey.findings:
             if finding.kind is Kind.UNMANAGED:
-                mark = f"{finding.address.resource.type} {json.to_plain(finding.live.deeply_unmarked())}"
                 text = finding_text(finding, request.style, outcome.report["rerun"])
-                outcome.unmanaged[finding.key] = hashlib.sha256(mark.encode(errors="replace")).digest(), text
+                outcome.unmanaged[finding.key] = finding.object_digest, text
         own = replace(survey, findings=[each for each in survey.findings if each.kind is not Kind.UNMANAGED])
         if shown(own, request.everything):
             # What was searched and what was not seen is said once, for all the roots.

@@ -203,9 +203,10 @@ IGNORE = Command(
 REVERT = Command(
     _revert,
     about=f"""It plans the revert of every root and asks once. Each root is then locked and read again, and
-    stops if it would do more than was approved. {_SELECTORS}""",
+    stops if it would do more than was approved. An unmanaged object is deleted only if it is named.
+    {_SELECTORS}""",
     example="trueup stack drift revert",
-    flags=[*_ASKING, ALLOW_DESTROY, *LOCKING],
+    flags=[*_ASKING, ALLOW_DESTROY, *UNMANAGED, *LOCKING],
     operands="[SELECTOR...]",
 )
 REFACTOR = Command(

@@ -5,7 +5,7 @@ from trueup.cli.commands.compare import WITH, named_tool
 from trueup.cli.commands.stack import CHANGED, LOCAL, exit_code
 from trueup.cli.commands.stack_view import StackView, open_stack, stack_request
 from trueup.cli.flags import Arguments
-from trueup.cli.options import DESTROY_MODE, INPUT, JSON, PARALLELISM, REFRESH_FIRST
+from trueup.cli.options import DESTROY_MODE, INPUT, JSON, MINIMAL_REFRESH, PARALLELISM, REFRESH_FIRST
 from trueup.cli.terminal import Terminal
 from trueup.comparing.tool import find_program
 from trueup.stacks.comparing import compare_all, compared, compared_json
@@ -31,5 +31,5 @@ COMPARE = Command(
 
     It exits 1 if any root could not be compared, and otherwise 2 if any two plans differ.""",
     example="trueup stack compare -with=terraform",
-    flags=[WITH, DESTROY_MODE, REFRESH_FIRST, CHANGED, *LOCAL, INPUT, PARALLELISM, JSON],
+    flags=[WITH, DESTROY_MODE, REFRESH_FIRST, MINIMAL_REFRESH, CHANGED, *LOCAL, INPUT, PARALLELISM, JSON],
 )

@@ -2,7 +2,7 @@
 
 from trueup.cli.command import Command
 from trueup.cli.commands.drift_watch import WATCHING, keep_checking, publish, watch_options
-from trueup.cli.commands.stack import LOCAL
+from trueup.cli.commands.stack import LOCAL, UNMANAGED
 from trueup.cli.commands.stack_view import StackView, open_stack, stack_request
 from trueup.cli.flags import Arguments
 from trueup.cli.options import LOCKING, PARALLELISM
@@ -46,5 +46,5 @@ WATCH = Command(
     With -every it outlives any failure, and exits 0 when interrupted. With -once it exits 0 if no drift is
     left, 2 if some is, and 1 if anything failed.""",
     example="trueup stack drift watch -every=1h -html=drift.html -metrics=drift.prom",
-    flags=[*WATCHING, *LOCAL, PARALLELISM, *LOCKING],
+    flags=[*WATCHING, *UNMANAGED, *LOCAL, PARALLELISM, *LOCKING],
 )

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import asyncio
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
@@ -13,7 +13,7 @@ from typing import Any
 
 from trueup.base.diagnostics import Diagnostic
 from trueup.drift.advising import check_drift
-from trueup.drift.findings import Advice
+from trueup.drift.findings import Advice, Finding, Kind
 from trueup.drift.remembering import after_watching, lasting_keys, why_ended
 from trueup.drift.reports.listing import error_texts, failure_json, finding_json, survey_json, time_text
 from trueup.drift.survey import Survey, SurveyFailed, SurveyOptions
@@ -42,6 +42,8 @@ class WatchOptions:
     who: bool = False
     descriptions: Path | None = None
     """The folder for the descriptions of the branches that adopt rules make."""
+    taken: Mapping[bytes, bool] = field(default_factory=dict)
+    """The `unmanaged` of the other roots' checks in this round. Those objects are left to them."""
 
 
 @dataclass
@@ -54,6 +56,8 @@ class Check:
     """As from `survey_json`, without what was reverted. None only if the check was interrupted."""
     samples: list[Sample] = field(default_factory=list)
     """The watch's metrics. There are none if the check was interrupted."""
+    unmanaged: dict[bytes, bool] = field(default_factory=dict)
+    """The digest of each unmanaged object that it reports, and whether a rule adopts that."""
 
 
 class Watcher:
@@ -109,6 +113,7 @@ class Watcher:
             if self._stop.is_set():
                 return
             check.problems += failure
+            check.unmanaged = self._take_unmanaged(root, survey, memory)
             with self._surviving(check):
                 self._remember(session, survey, memory)
             memory.follow_moves(lasting_keys(survey))
@@ -144,6 +149,20 @@ class Watcher:
                 break
             session.state = state
         return survey, ()
+
+    def _take_unmanaged(self, root: Root, survey: Survey, memory: Memory) -> dict[bytes, bool]:
+        """Drop from the survey the unmanaged objects that another root looks after. Gives the rest."""
+        taken, adopted = self._options.taken, set(ruled(root, survey.drift, Advice.ADOPT))
+
+        def is_left_to_another(finding: Finding) -> bool:
+            # One that this watch has told of stays, since to drop it would post that it has cleared.
+            if finding.kind is not Kind.UNMANAGED or finding.key in memory.watch.known:
+                return False
+            digest = finding.object_digest
+            return digest in taken and (taken[digest] or finding not in adopted)
+
+        survey.findings = [finding for finding in survey.findings if not is_left_to_another(finding)]
+        return {one.object_digest: one in adopted for one in survey.findings if one.kind is Kind.UNMANAGED}
 
     def _remember(self, session: Session, survey: Survey, memory: Memory) -> None:
         """Keep the old values of what has drifted, since another tool's refresh may overwrite them."""

@@ -71,11 +71,11 @@ class _Look:
         site.outcome.product = [self._sighting(site, finding) for finding in findings], matched
 
     def _sighting(self, site: Site, finding: Finding) -> _Sighting:
+        if finding.kind is Kind.UNMANAGED:
+            return _Sighting(finding.key, finding.object_digest, True)
         live, source = dumps(to_plain(finding.live.deeply_unmarked())), finding.source
         marks: list[object]
-        if finding.kind is Kind.UNMANAGED:
-            marks = [finding.address.resource.type, live]
-        elif source and not finding.importable:
+        if source and not finding.importable:
             marks = [
                 os.path.realpath(site.root.code.folder.home / source.source.name),
                 source.start,
@@ -84,7 +84,7 @@ class _Look:
             marks += [finding.path_text, live if self.verb == "adopt" else None]
         else:
             marks = [site.job.unit.name, finding.key]
-        return _Sighting(finding.key, sha256(ascii(marks).encode()).digest(), finding.kind is Kind.UNMANAGED)
+        return _Sighting(finding.key, sha256(ascii(marks).encode()).digest(), False)
 
 
 @dataclass(frozen=True)

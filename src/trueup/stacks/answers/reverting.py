@@ -10,6 +10,7 @@ from typing import NamedTuple
 from trueup.base.diagnostics import error
 from trueup.drift.answer_json import revert_json
 from trueup.drift.detect.detect import detect
+from trueup.drift.findings import Kind, Refusal
 from trueup.drift.revert.revert import Revert, apply_revert, plan_revert
 from trueup.drift.selectors import Selector
 from trueup.render.plan import plan_text
@@ -24,6 +25,8 @@ from trueup.values import msgpack
 from trueup.values.likeness import differing
 from trueup.values.value import Value
 
+_UNNAMED = "across a stack, an unmanaged object is deleted only if a selector names it"
+
 
 class _Approval(NamedTuple):
     keys: frozenset[str]
@@ -32,16 +35,30 @@ class _Approval(NamedTuple):
     named: bool
 
 
+class _Planned(NamedTuple):
+    approval: _Approval
+    matched: frozenset[Selector]
+    deleted: frozenset[bytes]
+    """The digests of the unmanaged objects that it deletes."""
+
+
 @dataclass(frozen=True)
 class _PlanRevert:
     selectors: tuple[Selector, ...]
+    left_to_others: frozenset[bytes] = frozenset()
+    """The digests of the unmanaged objects that other roots delete."""
 
     async def run(self, site: Site) -> None:
         root, request, named = site.root, site.job.request, bool(self.selectors)
         async with open_session(root, "drift", site.stop, read_only=True) as session:
             survey = await detect(session, survey_options(site))
             findings, matched = chosen(survey, self.selectors)
-            revert = await plan_revert(session, survey, findings, named=named)
+            unmanaged = {one: one.object_digest for one in findings if one.kind is Kind.UNMANAGED}
+            unnamed = [] if named else list(unmanaged)
+            spared = {*unnamed, *(one for one, digest in unmanaged.items() if digest in self.left_to_others)}
+            wanted = [finding for finding in findings if finding not in spared]
+            revert = await plan_revert(session, survey, wanted, named=named)
+            revert.refusals += [Refusal(finding, _UNNAMED) for finding in unnamed]
             _report(site, revert)
             if revert.findings:
                 site.outcome.text = plan_text(revert.plan, request.style)
@@ -49,7 +66,10 @@ class _PlanRevert:
                 root.refuse_unnamed_workspace()
                 await session.check(revert.plan)
         keys = frozenset(finding.key for finding in revert.findings)
-        site.outcome.product = _Approval(keys, frozenset(_facts(root, revert)), named), matched
+        deleted = frozenset(unmanaged[finding] for finding in revert.findings if finding in unmanaged)
+        site.outcome.product = _Planned(
+            _Approval(keys, frozenset(_facts(root, revert)), named), matched, deleted
+        )
 
 
 @dataclass(frozen=True)
@@ -81,12 +101,19 @@ async def plan_reverts(stack: Stack, selectors: Sequence[Selector]) -> Results:
     """Each report has the findings, refusals, changes and notes of `trueup drift revert -json`."""
     plans = await stack.send_to_all(lambda name: _PlanRevert(tuple(selectors)))
     done = (plan.outcome for plan in plans.values() if plan.status is Status.DONE)
-    refuse_unmatched(selectors, {selector for outcome in done for selector in outcome.product[1]}, plans)
+    refuse_unmatched(selectors, {selector for outcome in done for selector in outcome.product.matched}, plans)
+    # Roots that share an account see the same unmanaged objects. The first that can delete one does.
+    deleted = frozenset[bytes]()
+    for name in plans:
+        if has_work(plans[name]) and deleted & plans[name].outcome.product.deleted:
+            plans[name] = await stack.send(name, _PlanRevert(tuple(selectors), deleted))
+        if has_work(plans[name]):
+            deleted |= plans[name].outcome.product.deleted
     return plans
 
 
 def has_work(plan: Result) -> bool:
-    return plan.status is Status.DONE and bool(plan.outcome.product[0].keys)
+    return plan.status is Status.DONE and bool(plan.outcome.product.approval.keys)
 
 
 async def apply_reverts(stack: Stack, plans: Results) -> Results:
@@ -95,7 +122,9 @@ async def apply_reverts(stack: Stack, plans: Results) -> Results:
     results = dict(plans)
 
     async def turn(name: str) -> Result:
-        result = results[name] = await stack.send(name, _Revert(plans[name].outcome.product[0]), Step.APPLY)
+        result = results[name] = await stack.send(
+            name, _Revert(plans[name].outcome.product.approval), Step.APPLY
+        )
         stack.audience.finished(name, result.outcome)
         if result.outcome.report and (planned := plans[name].outcome.report):
             result.outcome.report["refusals"][:0] = planned["refusals"]

@@ -87,6 +87,7 @@ def _other_facts(knowledge: Knowledge) -> list[list[str]]:
         "The same, but only in some objects": knowledge.volatile_if,
         "Another system usually owns it, so the advice is to ignore it": knowledge.delegated,
         "The server picks it, so an adopt never writes it out": knowledge.picked,
+        "An import may leave an argument empty, which its new block then ignores": knowledge.unread,
         "A read may show one of several objects, and an adopt then refuses it": knowledge.sampled,
         "A write is found by its version or computed values alone": knowledge.telltales,
         "It reports itself gone when its time is up, which is not drift": knowledge.expiring,

@@ -88,3 +88,57 @@ def test_a_block_that_leaves_its_module_is_named_for_the_call_and_takes_no_name_
         return home.address.resource.name
 
     assert (name("dev"), name("prod")) == ("logs_dev", "logs_prod_imported")
+
+
+def adopt_beside(site, name):
+    """Make a box in the root whose note is the ID of one that a module has, and adopt it."""
+
+    async def work(session):
+        survey = await detect(session)
+        seen = next(iter(survey.observations.values()))
+        made = site.live(name) | {"name": "stray", "id": "box-stray", "note": f"box-{name}"}
+        (site.path / ".sky" / "stray.json").write_text(json.dumps(made))
+        address = Instance((), seen.address.resource._replace(name="stray"))
+        stray = Finding(address, Kind.UNMANAGED, importable=Importable(address, seen.provider, "stray"))
+        apply_amendment(session, survey, await plan_adopt(session, survey, [stray]))
+
+    site.run(work)
+
+
+NAMED = 'resource "sky_box" "web" {{\n  {}\n  name = {}\n}}\n'
+PART = 'module "part" {\n  source = "../part"\n  for_each = toset(var.keys)\n  keys = [each.key]\n}\n'
+
+
+@pytest.mark.parametrize(
+    ("module", "output", "reference"),
+    [
+        (NAMED.format("", "var.keys[0]"), "sky_box.web.id", "web_box_id"),
+        (NAMED.format("count = 1", "var.keys[0]"), "sky_box.web[*].id", "web_box_ids[0]"),
+        (
+            NAMED.format("for_each = toset(var.keys)", "each.key"),
+            "{ for key, item in sky_box.web : key => item.id }",
+            'web_box_ids["x"]',
+        ),
+        (PART, "{ for key, item in module.part : key => item.web_box_id }", 'part_web_box_ids["x"]'),
+    ],
+)
+def test_an_id_comes_out_of_a_shared_module_by_an_output_that_suits_any_keys(
+    tmp_path, module, output, reference
+):
+    keys, call = 'variable "keys" {}\n', 'module "app" {{\n  source = "../app"\n  keys = ["{}"]\n}}\n'
+    files = {"dev/main.tf": call.format("x"), "prod/main.tf": call.format("y"), "app/main.tf": keys + module}
+    estate = Estate(tmp_path, files | {"part/main.tf": keys + NAMED.format("", "var.keys[0]")})
+    dev, prod = estate.start("dev"), estate.start("prod")
+    adopt_beside(dev, "x")
+    assert f"value = {output}\n" in estate.files()["app/outputs.tf"]
+    assert f"note = module.app.{reference}\n" in estate.files()["dev/imports.tf"]
+    assert (dev.pending(), prod.pending()) == ({}, {})
+
+
+def test_no_output_is_added_where_another_environment_would_show_it(tmp_path):
+    call = 'module "app" {\n  source = "../app"\n}\n'
+    shown = 'output "all" {\n  value = module.app\n}\n'
+    estate = Estate(tmp_path, {"dev/main.tf": call, "prod/main.tf": call + shown, "app/main.tf": box("x")})
+    dev, prod = estate.start("dev"), estate.start("prod")
+    adopt_beside(dev, "x")
+    assert 'note = "box-x"' in estate.files()["dev/imports.tf"] and prod.pending() == {}

@@ -103,3 +103,22 @@ def test_a_rule_for_a_shared_module_stays_in_this_workspace(folder, client):
         env = folder.env | {"TF_WORKSPACE": "prod"}
         done = subprocess.run(["terraform", *command.split()], cwd=folder.path, env=env, capture_output=True)
         assert done.returncode == 0, done.stdout + done.stderr
+
+
+def test_what_an_import_cannot_read_is_left_as_it_is(folder, client):
+    folder.write(PROVIDER, "provider.tf")
+    folder.write(
+        'resource "aws_iam_user" "ci" {\n  name = "ci"\n}\n'
+        'resource "aws_cloudwatch_log_group" "app" {\n  name = "app"\n}\n'
+    )
+    folder("init")
+    folder("apply -auto-approve")
+    client("iam").create_login_profile(UserName="ci", Password="Set-by-hand-1")
+    metric = {"metricName": "Slow", "metricNamespace": "App", "metricValue": "1"}
+    client("logs").put_metric_filter(
+        logGroupName="app", filterName="slow", filterPattern="slow", metricTransformations=[metric]
+    )
+    folder("drift adopt -auto-approve")
+    ignored = re.findall(r"ignore_changes = \[(.*)\]", text(folder, "main.tf"))
+    assert sorted(ignored) == ["metric_transformation[0].unit", "password_length"]
+    assert "2 to import, 0 to add, 0 to change, 0 to destroy" in folder("plan").out

@@ -100,7 +100,10 @@ def test_one_instance_of_a_module_can_lose_an_object(tmp_path):
     part = 'variable "key" {}\n' + MODULE.replace('name = "', 'name = "${var.key}')
     estate, dev, prod = on_opentofu(tmp_path, calls, **{"part/main.tf": part})
     dev.change("xlogs")
-    assert "{ x = false }" in adopted(estate, dev, prod)["dev/main.tf"]
+    dev.change("ylogs.size", 2)
+    changed = adopted(estate, dev, prod)
+    assert "{ x = false }" in changed["dev/main.tf"]
+    assert changed["part/main.tf"].endswith(f"size = var.logs_size\n{SWITCH}}}\n")
 
 
 def test_a_module_that_has_lost_everything_is_switched_off_at_its_call(tmp_path):

@@ -187,6 +187,8 @@ class Knowledge:
     """By the type of a data source."""
     picked: Collection[str] = ()
     """Patterns of what the server picks where the code leaves it unset. An adopt never writes it out."""
+    unread: Mapping[str, Collection[Keys]] = field(default_factory=dict)
+    """By type: arguments that an import may leave empty, while a block without them gets a default."""
     sampled: Mapping[str, Callable[[Plain], object]] = field(default_factory=dict)
     """By `type.attribute`: whether an object stands for several, so that a read gives only one's value."""
     defaults: Mapping[str, str] = field(default_factory=dict)

@@ -175,7 +175,8 @@ async def _ways_to_adopt(
     runner: TrialRunner, tracer: Tracer, families: Families, terms: SharingTerms
 ) -> _Ways:
     """`families` has all that are adopted together."""
-    survey, links = runner.survey, Links(runner.survey)
+    survey, rewrite = runner.survey, Rewrite(runner.session.root)
+    links = Links(survey, lambda file: not rewrite.obstacle(file))
     importer = Importer(runner, links, families, terms.allow_shared)
     await importer.prepare()
     gone = {finding.address for finding in families.findings if finding.kind is Kind.DELETED}

@@ -11,6 +11,7 @@ from trueup.base.addresses import Mode
 from trueup.base.diagnostics import Source, TrueupError, error
 from trueup.drift.adopt.verdict import altered
 from trueup.editing.origins import writing
+from trueup.editing.origins.goals import Goal, patched
 from trueup.engine.calls.gate import Connection, Gate, Turn
 from trueup.engine.graph.decoder import Decoder
 from trueup.engine.planning.proposal import propose
@@ -21,7 +22,7 @@ from trueup.providers.protocol import Remote
 from trueup.schema import Block
 from trueup.values import json
 from trueup.values.likeness import document, is_blank, is_empty
-from trueup.values.paths import parts, step_key
+from trueup.values.paths import Keys, part_at, parts, step_key
 from trueup.values.value import Value, object_of, string
 
 _Arguments = dict[str, Value]
@@ -42,6 +43,12 @@ async def describe(
     """
     async with gate.turn(connection, type, "plan") as turn:
         return object_of(await _Description(turn, remote, scope, left_out).arguments())
+
+
+def unread_in(connection: Connection, type: str, live: Value) -> list[Keys]:
+    """The arguments of an imported object that are empty, where a block can't say so."""
+    known = knowledge_of(connection.address.source).unread.get(type, ())
+    return [keys for keys in known if keys[0] in live.data and is_empty(part_at(live, keys))]
 
 
 @dataclass
@@ -143,7 +150,10 @@ class _Description:
             config,
             self.turn.connection.no_meta,
         )
-        return altered(self.shape, config, live, planned.value)
+        after = planned.value
+        for keys in unread_in(self.turn.connection, self.turn.type, live):
+            after = patched(after, [Goal(keys, part_at(live, keys))])
+        return altered(self.shape, config, live, after)
 
 
 def _tidy(value: Value) -> Value:

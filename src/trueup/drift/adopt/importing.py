@@ -10,7 +10,7 @@ from typing import NamedTuple
 from trueup.base.addresses import Instance, Mode
 from trueup.base.diagnostics import Source, TrueupError
 from trueup.drift.adopt.confining import Confinement, confinement
-from trueup.drift.adopt.describing import describe
+from trueup.drift.adopt.describing import describe, unread_in
 from trueup.drift.adopt.family import Families
 from trueup.drift.adopt.linking import Links, NewBlock
 from trueup.drift.adopt.placing import IMPORTS_FILE, Home, homes
@@ -26,6 +26,7 @@ from trueup.hcl.writing.format import format_source
 from trueup.hcl.writing.write import quote, value_source
 from trueup.providers.protocol import Remote
 from trueup.secrets.marking import traced_live
+from trueup.values.paths import Keys
 from trueup.values.value import Value
 
 
@@ -35,6 +36,8 @@ class _Draft(NamedTuple):
     remote: Remote
     arguments: Value
     homes: list[Home]
+    unread: list[Keys]
+    """What a plan must leave alone, since the import gives no value for it."""
 
 
 class Importer:
@@ -107,21 +110,19 @@ class Importer:
                 f"{importable.provider} can't be named in the root module, and the module that has it is "
                 "downloaded or is used by other environments."
             )
-        return _Draft(remote, arguments, places)
+        return _Draft(remote, arguments, places, unread_in(connection, type, remote.value))
 
     def _written(self, finding: Finding, draft: _Draft | str) -> list[EditCandidate]:
         if isinstance(draft, str):
             return [EditCandidate((), reason=draft)]
         return [
-            EditCandidate(
-                (), (CodeEdit(Appendix(IMPORTS_FILE, importing)), CodeEdit(Appendix(home.file, block)))
-            )
+            EditCandidate((), tuple(map(CodeEdit, blocks)))
             for home in draft.homes
-            for importing, block in dict.fromkeys(self._blocks(finding, draft, home))
+            for blocks in dict.fromkeys(self._blocks(finding, draft, home))
         ]
 
-    def _blocks(self, finding: Finding, draft: _Draft, home: Home) -> Iterator[tuple[str, str]]:
-        """With every reference, and then with the plainest, in case what the others name can't be used."""
+    def _blocks(self, finding: Finding, draft: _Draft, home: Home) -> Iterator[tuple[Appendix, ...]]:
+        """With every reference, then without those that need new outputs, and then with only the plainest."""
         importable, condition = finding.importable, self._confinement.condition
         assert importable
         self._runner.memory.imports[home.address] = draft.remote, importable.id
@@ -131,13 +132,17 @@ class Importer:
         first += [f"count = {condition} ? 1 : 0"] if condition else []
         parent = self._families.parents.get(finding, finding).address
         parent = parent._replace(key=0) if condition and finding.path is None else parent
-        for links_freely in (True, False):
+        for links_freely, outputs in ((True, list[Appendix]()), (True, None), (False, None)):
             code = partial(
-                self._links.code, NewBlock(home.address, importable.provider, parent, links_freely)
+                self._links.code, NewBlock(home.address, importable.provider, parent, links_freely, outputs)
             )
             header = f"resource {quote(type)} {quote(name)}"
             block = writing.block_code(header, shape, draft.arguments, [*first, ""] if first else [], code)
-            yield _import_code(home.address, importable.id, condition), block
+            yield (
+                Appendix(IMPORTS_FILE, _import_code(home.address, importable.id, condition)),
+                Appendix(home.file, _ignoring(block, draft.unread)),
+                *dict.fromkeys(outputs or ()),
+            )
 
     @cached_property
     def _confinement(self) -> Confinement:
@@ -147,6 +152,16 @@ class Importer:
         """Whether it may be edited, and has no reader that the root's own files don't have."""
         readers = self._sharing.readers
         return not Rewrite(self._root).obstacle(name) and set(readers([name])) <= set(readers([IMPORTS_FILE]))
+
+
+def _ignoring(block: str, unread: list[Keys]) -> str:
+    if not unread:
+        return block
+    steps = ([f"[{key}]" if isinstance(key, int) else f".{key}" for key in keys] for keys in unread)
+    names = ", ".join("".join(path).removeprefix(".") for path in steps)
+    why = "# The imported object has no value here, and the provider would apply its default."
+    lines = [block.rstrip().removesuffix("}"), "lifecycle {", why, f"ignore_changes = [{names}]", "}", "}"]
+    return format_source(Source("", "\n".join(lines)))
 
 
 def _import_code(address: Instance, id: str | Value, condition: str) -> str:

@@ -3,15 +3,16 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import cached_property
 from typing import NamedTuple
 
 from trueup.base.addresses import Instance, ModuleInstance, ProviderConfig, module_text
 from trueup.base.diagnostics import Span
+from trueup.drift.adopt.exposing import Exposer, outputs_of, routes
 from trueup.drift.survey import Survey
-from trueup.editing.origins.edits import CodeEdit, InFile, Place
+from trueup.editing.origins.edits import Appendix, CodeEdit, InFile, Place
 from trueup.editing.origins.goals import Goal
 from trueup.editing.origins.trail import EditCandidate
 from trueup.editing.origins.writing import linked
@@ -19,15 +20,14 @@ from trueup.engine.evaluation.frame import Frame
 from trueup.engine.evaluation.subject import Subject
 from trueup.engine.graph.digraph import reachable
 from trueup.engine.planning.generate import argument_source
-from trueup.hcl.writing.write import is_identifier, quote
+from trueup.hcl.writing.write import quote
 from trueup.values.likeness import document
 from trueup.values.paths import parts
-from trueup.values.types import STRING, Kind
+from trueup.values.types import STRING
 from trueup.values.value import Value, string
 
 _HANDLES = ("id", "arn", "name")
 _FREE_TEXT = ("name", "description")
-_ROUTE_DEPTH = 2
 
 
 class NewBlock(NamedTuple):
@@ -39,6 +39,8 @@ class NewBlock(NamedTuple):
     """What it belongs to, or else itself."""
     links_freely: bool = True
     """If false, only whole arguments are references, and only to its parent or to what is managed already."""
+    outputs: list[Appendix] | None = None
+    """Collects the new outputs that its references need. None if it must do without any."""
 
 
 class _Target(NamedTuple):
@@ -72,8 +74,10 @@ class _Handle(NamedTuple):
 
 
 class Links:
-    def __init__(self, survey: Survey) -> None:
+    def __init__(self, survey: Survey, may_edit: Callable[[str], bool]) -> None:
         self._survey = survey
+        gone = {address.block for address, seen in survey.observations.items() if seen.live.is_null}
+        self._exposer = Exposer(may_edit, gone)
         self._routes: dict[ModuleInstance, dict[str, str]] = {}
         self._refers_to: defaultdict[Instance, set[Instance]] = defaultdict(set)
         """Among the adopted objects. Two groups may admit each other, which code can't say by references."""
@@ -156,12 +160,13 @@ class Links:
         if not handles:
             return None
         target = handles[0].target
-        if target.address.module != block.address.module:
-            return self._routes_in(block.address.module).get(value.data)
-        if target.is_adopted:
-            self._refers_to[block.address].add(target.address)
         own = [handle.attribute for handle in handles if handle.target is target]
         attribute = next((name for name in own if argument.removesuffix("s").endswith(f"_{name}")), own[-1])
+        if target.address.module != block.address.module:
+            route = self._routes_in(block.address.module).get(value.data)
+            return route or self._through_outputs(block, target, attribute, value.data)
+        if target.is_adopted:
+            self._refers_to[block.address].add(target.address)
         return f"{target.address._replace(module=())}.{attribute}"
 
     def _may_refer(self, block: NewBlock, adopted: Instance) -> bool:
@@ -179,12 +184,22 @@ class Links:
     def _routes_in(self, module: ModuleInstance) -> dict[str, str]:
         """The strings that a module can reach through its variables and its children's outputs."""
         if module not in self._routes:
-            frame = self._survey.frame
-            for name, key in module:
-                frame = frame.children[name][key]
-            routes = [route for code, value in _doors(frame) for route in _routes(code, value)]
-            self._routes[module] = dict(sorted(routes, key=lambda route: -len(route[1])))
+            ways = [route for code, value in _doors(self._frame(module)) for route in routes(code, value)]
+            self._routes[module] = dict(sorted(ways, key=lambda route: -len(route[1])))
         return self._routes[module]
+
+    def _through_outputs(self, block: NewBlock, target: _Target, attribute: str, text: str) -> str | None:
+        if block.outputs is None or target.is_adopted:
+            return None
+        exposure = self._exposer.expose(self._frame(block.address.module), target.address, attribute, text)
+        block.outputs.extend(exposure.outputs if exposure else ())
+        return exposure.code if exposure else None
+
+    def _frame(self, module: ModuleInstance) -> Frame:
+        frame = self._survey.frame
+        for name, key in module:
+            frame = frame.children[name][key]
+        return frame
 
 
 def _index(handles: dict[str, list[_Handle]], target: _Target) -> None:
@@ -211,19 +226,4 @@ def _doors(frame: Frame) -> Iterator[tuple[str, Value]]:
         if node in frame.values:
             yield node.name, frame.values[node]
     for child in (child for call in frame.children.values() for child in call.values()):
-        for name, output in child.module.outputs.items():
-            if output in child.values and not output.output.deprecated:
-                yield f"{module_text(child.address[-1:])}.{name}", child.values[output]
-
-
-def _routes(code: str, value: Value, depth: int = 0) -> Iterator[tuple[str, str]]:
-    if value.marks or not value.is_present:
-        return
-    if value.type is STRING:
-        yield value.data, code
-    elif depth < _ROUTE_DEPTH and value.type.kind is not Kind.SET:
-        for key, item in parts(value).items():
-            step = (
-                f"[{key}]" if isinstance(key, int) else f".{key}" if is_identifier(key) else f"[{quote(key)}]"
-            )
-            yield from _routes(code + step, item, depth + 1)
+        yield from ((f"{module_text(child.address[-1:])}.{name}", value) for name, value in outputs_of(child))

@@ -15,6 +15,7 @@ from trueup.drift.survey import Observation
 
 IMPORTS_FILE = "imports.tf"
 _OVERRIDE_FILE = re.compile(r"(.*[/_])?override\.(tf|tofu)")
+_MAIN = re.compile(r"^(this|main|default)(_|$)")
 
 
 class Home(NamedTuple):
@@ -50,7 +51,7 @@ def homes(
         source = importable.provider.source
         names = [name for name, required in root.required_providers.items() if required.source == source]
         provider = _provider_code(importable, names[0] if names else source.type, importable.provider.alias)
-        resource = address.resource._replace(name=_root_name(address.module, address.resource.name))
+        resource = address.resource._replace(name=_root_name(root, address.module, address.resource.name))
         while address.module and resource in root.resources:
             resource = resource._replace(name=f"{resource.name}_imported")
         file = next(filter(usable, _root_files(root, address)), IMPORTS_FILE)
@@ -74,11 +75,13 @@ def _root_files(root: Module, address: Instance) -> Iterator[str]:
         yield from all_files
 
 
-def _root_name(module: ModuleInstance, name: str) -> str:
+def _root_name(root: Module, module: ModuleInstance, name: str) -> str:
     """A module's main object is often named `this`, which says nothing outside the module."""
-    parts = [str(part) for call in module for part in call if part not in (None, 0)]
+    # Where a root is only the call of one module, that call's name tells no block from another.
+    is_wrapper = len(root.calls) == 1 and (len(module) > 1 or not _MAIN.match(name))
+    parts = [str(part) for call in module for part in call if part not in (None, 0)][is_wrapper:]
     keys = [re.sub(r"\W+", "_", part, flags=re.ASCII) for part in parts]
-    own = re.sub(r"^(this|main|default)(_|$)", "", name) if module else name
+    own = _MAIN.sub("", name) if module else name
     # A number only told it from the other instances' blocks, and here their keys do that.
     return "_".join(filter(None, [*keys, "" if own.isdecimal() else own]))
 

@@ -65,8 +65,9 @@ def removed_block(edits: Sequence[CodeEdit]) -> Block | None:
 
 def switch_for(site: Site, edits: Sequence[CodeEdit]) -> Literal:
     """What stands in for the edits that remove the block around a site."""
-    block = site.enclosing[0]
-    assert isinstance(block.body, NativeBody)
+    # The other edits to this block hold the loaded syntax tree, which is not the site's.
+    block = removed_block(edits)
+    assert block and isinstance(block.body, NativeBody)
     slot = _EnabledSlot(block.span, block.body, "enabled")
     return _Switch(Shared(site, Role.SWITCHES_BLOCK), slot, Shape("bool", "true"), tuple(edits))
 

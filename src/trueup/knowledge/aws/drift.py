@@ -68,6 +68,12 @@ AWS = Knowledge(
         "aws_launch_template.default_version",
         "aws_secretsmanager_secret_version.version_stages",
     ),
+    unread={
+        "aws_cloudwatch_log_metric_filter": (("metric_transformation", 0, "unit"),),
+        # A new length would replace the profile, and with it the password.
+        "aws_iam_user_login_profile": (("password_length",),),
+        "aws_sns_topic_subscription": (("confirmation_timeout_in_minutes",), ("endpoint_auto_confirms",)),
+    },
     delegated=(
         "aws_autoscaling_group.desired_capacity",
         "aws_dynamodb_table.*_capacity",

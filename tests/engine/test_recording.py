@@ -5,12 +5,14 @@ import asyncio
 import pytest
 
 from tests.engine.cloud import Cloud, changed, thing
+from trueup.base.addresses import Instance, ObjectAddress
 from trueup.base.diagnostics import TrueupError
 from trueup.engine.apply import apply
 from trueup.engine.changes import PlanOptions
 from trueup.engine.events import Finished, Started
 from trueup.engine.plan import plan
 from trueup.state.backend import BackendError
+from trueup.state.format.model import State
 from trueup.state.journal import group_commit
 from trueup.state.journal.group_commit import JournalRecorder
 from trueup.state.journal.records import Begin, Calls, Commit
@@ -79,6 +81,20 @@ def test_a_call_waits_for_its_own_record_and_for_its_dependencys_result(cloud, d
     cloud.on_call = lambda verb, name: seen.update({name: (disk.holds(Begin, name), disk.holds(Commit, "a"))})
     run(thing("a") + thing("b", "size = fake_thing.a.id"))
     assert seen == {"a": (True, False), "b": (True, True)}
+
+
+@pytest.mark.parametrize("in_state_only", [True, False])
+def test_only_a_call_that_can_leave_something_behind_waits_for_its_record(disk, in_state_only):
+    async def begin_and_end():
+        address = ObjectAddress(Instance.parse("fake_thing.a"))
+        recorder = JournalRecorder(State(), disk, 3600, on_disk=True)
+        await recorder.begin(address, "create", in_state_only)
+        assert disk.holds(Begin, "a") is not in_state_only
+        await recorder.commit({}, address)
+        assert (disk.holds(Begin, "a"), disk.holds(Commit, "a")) == (True, True)
+        await recorder.close()
+
+    asyncio.run(begin_and_end())
 
 
 def test_one_at_a_time_is_announced_in_order_and_only_once_it_is_durable(cloud, disk, run):

@@ -74,7 +74,7 @@ def _provider_users(plan: Plan) -> dict[ProviderConfig, ObjectAddress]:
 
 
 class _Applier(Walk):
-    instances_for_each_slot = 2  # While one calls, another waits for the journal.
+    instances_for_each_slot = 4  # While one calls, the others wait for the journal.
 
     def __init__(self, run: Run, graph: Graph, plan: Plan, recorder: Recorder) -> None:
         context = FunctionContext(

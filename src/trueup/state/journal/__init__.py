@@ -24,7 +24,8 @@ create whose outcome nobody knows. Every plan names those until they are importe
 
 The invariants
 --------------
-1. No call starts before its `Begin` is durable, and once a write has failed, no call starts at all.
+1. No call that could change a real object starts before its `Begin` is durable, and once a write has failed,
+   no call starts at all.
 2. Nothing depends on a result, and nobody is told of it, before its `Commit` is durable.
 3. A journal is replaced or removed only after the state and the list of unsettled objects hold all that it
    did. A run that dies in between leaves a journal that adds nothing when it is read again.

@@ -24,7 +24,8 @@ _CHECKPOINT_SHARE = 0.05
 # An apply that has recorded nothing for this many times a checkpoint's length is taken to be in a long call.
 _IDLE_FACTOR = 4
 
-# A disk that is this quick holds the loop up for less than handing the write to a thread would.
+# A disk that is this quick gives an urgent record its write sooner than a thread would. The other records
+# go to the thread, where they share fewer writes and never hold the loop up.
 _QUICK_SECONDS = 0.002
 
 
@@ -80,6 +81,8 @@ class JournalRecorder(Recorder):
         self._log = log
         self._on_disk = on_disk
         self._is_quick = False
+        self._is_urgent = False
+        """Whether a queued record is about an object that exists outside the state."""
         self._loop = asyncio.get_running_loop()
         # The loop's own threads may all be busy with slow resources.
         self._thread = ThreadPoolExecutor(1, "journal")
@@ -103,7 +106,11 @@ class JournalRecorder(Recorder):
         existing = None if operation == "update" else object_id(self.state.objects.get(address))
         attempt = os.urandom(8).hex() if operation == "create" and not in_state_only else ""
         begun = Begin(address, operation, existing, attempt, in_state_only)
-        return self._durably(begun, begun.may_make_object and self._log.state_names_calls)
+        written = self._durably(begun, begun.may_make_object and self._log.state_names_calls)
+        if in_state_only:
+            # Such a call changes nothing but the state, so a crash before its record leaves nothing behind.
+            written.set_result(None)
+        return written
 
     def abandon(self, address: ObjectAddress) -> None:
         self._end(Commit({}, address))
@@ -140,6 +147,8 @@ class JournalRecorder(Recorder):
         self._pace.recorded(now, needs_saving)
         if not self._waiters:
             self._queued_since = now
+        call = record if isinstance(record, Begin) else record.ends and self.calls.open.get(record.ends)
+        self._is_urgent |= not (call and call.in_state_only)
         self.calls.follow(record)
         self._queue.append(record)
         self._waiters.append(self._loop.create_future())
@@ -168,7 +177,8 @@ class JournalRecorder(Recorder):
         if (due := self._checkpoint_due()) is not None and due <= self._loop.time():
             snapshot = self.state.copy(), self.calls.unfinished()
             self._pace.snapshot_taken()
-        failure = await self._attempt(lambda: self._note(records), self._is_quick) if records else None
+        here, self._is_urgent = self._is_quick and self._is_urgent, False
+        failure = await self._attempt(lambda: self._note(records), here) if records else None
         if failure:
             # A result gets another chance with the next one. A call that was refused never starts.
             self._queue[:0] = [record for record in records if isinstance(record, Commit)]

@@ -25,7 +25,8 @@ class Recorder:
     ) -> Awaitable[None]:
         """Note a provider call that is about to start. If the wait fails, the call must not start.
 
-        A create that is never ended is in doubt, unless its object would exist `in_state_only`.
+        A create that is never ended is in doubt, unless its object would exist `in_state_only`. A call about
+        such an object need not wait for its record.
         """
         return _done()
 

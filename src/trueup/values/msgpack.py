@@ -32,6 +32,7 @@ _packer = msgpack.Packer()
 
 class Packed(NamedTuple):
     value: Value
+    type: Type
     plain: Any
     data: bytes
 
@@ -45,7 +46,7 @@ def pack(value: Value, type: Type) -> Packed:
     """Like `encode`, for a value that may well come back unchanged."""
     try:
         plain = _encoder.typed(value, type)
-        return Packed(value, plain, _packer.pack(plain))
+        return Packed(value, type, plain, _packer.pack(plain))
     except UnicodeEncodeError:
         raise stray_text() from None
 

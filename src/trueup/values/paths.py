@@ -193,6 +193,8 @@ def walk(value: Value, enters: Callable[[Value], object], path: Path = ()) -> It
 
 
 def marked_paths(value: Value, mark: int = SENSITIVE) -> list[Path]:
+    if not value.flags & (mark | mark << 3):
+        return []
     return [path for path, part in walk(value, lambda holder: holder.flags & mark << 3) if part.flags & mark]
 
 

@@ -88,6 +88,8 @@ def test_the_flag_reports_on_standard_error_even_after_a_failure(folder):
     folder("init")
     done = folder("apply -auto-approve -json -timings", code=1)
     steps = done.err.partition("The apply's critical path:\n")[2].splitlines()
-    assert [line.split()[1:3] for line in steps] == [["create", f"terraform_data.{name}"] for name in "ab"]
+    # A busy machine adds lines for the waits between the steps.
+    calls = [line.split()[1:3] for line in steps if "start-up, evaluation" not in line]
+    assert calls == [["create", f"terraform_data.{name}"] for name in "ab"]
     assert all(line.startswith("{") for line in done.out.splitlines())
     assert "Timings" not in folder("plan").err

@@ -8,12 +8,16 @@ from weakref import WeakKeyDictionary
 
 from trueup.base.addresses import ProviderConfig
 from trueup.base.diagnostics import Diagnostic
-from trueup.engine.calls.gate import Connection
+from trueup.engine.calls.gate import Connection, Verdicts
+from trueup.engine.calls.retries import keeps_objects_in_state_only
 from trueup.providers.protocol import Providers
 from trueup.values.value import Value
 
 # Walks that only read share their providers, until an apply calls `disconnect`.
 _configured: WeakKeyDictionary[Providers, dict[object, asyncio.Future[Connection]]] = WeakKeyDictionary()
+
+# A provider with no API looks at nothing that an apply could change, so its validations outlast a process.
+_verdicts: WeakKeyDictionary[Providers, dict[object, Verdicts]] = WeakKeyDictionary()
 
 
 async def connect(
@@ -30,7 +34,10 @@ async def connect(
         provider = await providers.instance(address.source, key)
         warn(await provider.validate_provider(config))
         warn(await provider.configure(config))
-        return Connection(address, schema, provider, config)
+        connection = Connection(address, schema, provider, config)
+        if keeps_objects_in_state_only(address.source):
+            connection.verdicts = _verdicts.setdefault(providers, {}).setdefault(key, {})
+        return connection
 
     known = _configured.setdefault(providers, {})
     if key not in known:

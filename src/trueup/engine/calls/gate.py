@@ -12,7 +12,7 @@ from collections.abc import Awaitable, Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import partial
-from typing import Protocol, TypeVar
+from typing import Protocol, TypeAlias, TypeVar
 
 from trueup.base.addresses import Instance, Mode, ObjectAddress, ProviderConfig, ProviderSource
 from trueup.base.diagnostics import Diagnostic, TrueupError, error
@@ -32,6 +32,9 @@ from trueup.values.value import NULL, Value, null
 
 T = TypeVar("T")
 
+Verdicts: TypeAlias = dict[tuple[Mode, str, Value], Sequence[Diagnostic]]
+"""The warnings for each configuration of a type that a provider has found valid."""
+
 _LEISURE_SECONDS = 5.0
 
 
@@ -44,7 +47,7 @@ class Connection:
     _provider: Provider
     config: Value = field(default=NULL, repr=False)
     """Without its marks, though it may hold credentials."""
-    _validated: dict[tuple[Mode, str, Value], Sequence[Diagnostic]] = field(default_factory=dict)
+    verdicts: Verdicts = field(default_factory=dict, repr=False)
 
     @property
     def no_meta(self) -> Value | None:
@@ -155,7 +158,7 @@ class Turn:
 
     async def validate(self, mode: Mode, config: Value) -> Sequence[Diagnostic]:
         """Validation depends on its arguments alone, so no configuration is sent twice."""
-        key, known = (mode, self.type, config), self.connection._validated
+        key, known = (mode, self.type, config), self.connection.verdicts
         warnings = known.get(key)
         if warnings is None:
             warnings = known[key] = await self._provider.validate(mode, self.type, config)

@@ -47,8 +47,10 @@ async def diff(
 
     async def ask(current: Remote, written: Value = config) -> Planned:
         wanted = ignore_changes(node.block, shape, current.value, written)
-        planned = await turn.plan(current, propose(shape, current.value, wanted), wanted, meta)
-        walk.report(subject.place(planned.warnings))
+        proposed = propose(shape, current.value, wanted)
+        planned = await turn.plan(current, proposed, wanted, meta)
+        if planned.warnings:
+            walk.report(subject.place(planned.warnings))
         if planned.legacy and planned.value.is_present:
             enforce(
                 "Provider produced invalid plan",
@@ -59,11 +61,10 @@ async def diff(
                 node.block, shape, current.value, normalize_blocks(shape, planned.value), planned=True
             )
             return planned._replace(value=value)
-        enforce(
-            "Provider produced invalid plan",
-            connection.address,
-            plan_breaches(shape, current.value, wanted, planned.value),
-        )
+        # The usual reply, that nothing changes where the code asks for no change, can break no rule.
+        if shape.has_write_only or not (planned.value is current.value and proposed == current.value):
+            breaches = plan_breaches(shape, current.value, wanted, planned.value)
+            enforce("Provider produced invalid plan", connection.address, breaches)
         return planned
 
     replace = Action.CREATE_THEN_DELETE if node.create_before_destroy else Action.DELETE_THEN_CREATE

@@ -19,7 +19,6 @@ from trueup.hcl.evaluation.scope import Scope
 from trueup.hcl.syntax.tree import Expr
 from trueup.providers.protocol import Remote
 from trueup.schema import ResourceSchema
-from trueup.secrets.appearance import strings_in
 from trueup.secrets.known import current
 from trueup.values.convert import ConversionError, convert
 from trueup.values.json import to_plain
@@ -92,6 +91,8 @@ def import_id(request: ImportRequest, schema: ResourceSchema) -> str | Value:
     except ConversionError as problem:
         raise error(summary, f"The {name} is unsuitable: {problem}.", expr.span) from None
     if value.deep_marks:
+        from trueup.secrets.appearance import strings_in
+
         current().add(strings_in(to_plain(value)))
     return str(value.data) if wanted is STRING else value
 

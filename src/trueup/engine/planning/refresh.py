@@ -169,7 +169,7 @@ class Refresher:
         connection, type = turn.connection, turn.type
         shape = connection.schema.types[Mode.MANAGED][type].block
         with announced(self._walk.run.emit, Activity.REFRESH, address, current.value) as outcome:
-            unmarked = current._replace(value=current.value.deeply_unmarked())
+            unmarked = _with_value(current, current.value.deeply_unmarked())
             found = await turn.refresh(address, unmarked, meta)
             if found.warnings:
                 self._walk.report(self.place(address, found.warnings))
@@ -184,7 +184,7 @@ class Refresher:
                 outcome.value = mark_sensitive(
                     shape, mark_paths(normalize_blocks(shape, found.value), sensitive)
                 )
-        return found._replace(value=outcome.value)
+        return _with_value(found, outcome.value)
 
     async def _load(
         self, address: ObjectAddress, provider: ProviderConfig, meta: Value | None = None
@@ -271,3 +271,7 @@ class Refresher:
         return found._replace(
             value=mark_sensitive(schema.block, value), private=found.private or stored.private
         )
+
+
+def _with_value(remote: Remote, value: Value) -> Remote:
+    return remote if value is remote.value else remote._replace(value=value)

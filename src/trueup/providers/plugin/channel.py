@@ -13,7 +13,7 @@ from trueup.providers.plugin.http2 import Call, Connection, Disconnected
 _SERVER_NAME = "localhost"
 _READ_SIZE = 1 << 16
 _CALLS_IN_A_WRITE = 4
-"""With more, the plugin would stand idle while trueup prepares the rest."""
+"""With more, an idle plugin would wait while trueup prepares the rest. A busy one gets larger writes."""
 
 
 class Channel(asyncio.Protocol):
@@ -51,7 +51,8 @@ class Channel(asyncio.Protocol):
     def send(self, method: str, request: bytes) -> Call:
         call = self._connection.start(method, request)
         self._unflushed += 1
-        if self._unflushed < _CALLS_IN_A_WRITE:
+        with_the_plugin = self._connection.open_calls - self._unflushed
+        if self._unflushed < max(_CALLS_IN_A_WRITE, with_the_plugin // 2):
             self._flush_soon()
         else:
             self._write()

@@ -52,6 +52,8 @@ class PluginProvider:
         self._resources = schema.types[Mode.MANAGED]
         self._functions = schema.functions
         self._echoes = link.source.namespace in ("hashicorp", "opentofu") and link.source.type in _ECHOING
+        self._packed: dict[int, Packed] = {}
+        """What a refresh or a validation sent, by the value's identity, until its plan sends it again."""
 
     def watch(self, traffic: Traffic) -> bool:
         return self._link.watch(traffic)
@@ -71,7 +73,12 @@ class PluginProvider:
         return check_problems((await self._call("ConfigureProvider", request, wire.Problems)).problems)
 
     async def validate(self, mode: Mode, type: str, config: Value) -> Sequence[Diagnostic]:
-        request: wire.ConfigRequest | wire.ValidateListRequest = self._config_request(mode, type, config)
+        sent = pack(config, self._shape(mode, type))
+        if mode is Mode.MANAGED:
+            self._packed[id(config)] = sent
+        request: wire.ConfigRequest | wire.ValidateListRequest = wire.ConfigRequest(
+            type=type, config=wire.Encoded(msgpack=sent.data), abilities=_ABILITIES
+        )
         if mode is Mode.LIST:
             unset = {
                 "with_values": encode_value(null(BOOL), BOOL),
@@ -135,7 +142,7 @@ class PluginProvider:
 
     async def read(self, type: str, current: Remote, meta: Value | None) -> Remote:
         schema = self._resources[type]
-        sent = pack(current.value, schema.block.type)
+        sent = self._packed[id(current.value)] = pack(current.value, schema.block.type)
         request = wire.ReadRequest(
             type=type,
             value=wire.Encoded(msgpack=sent.data),
@@ -154,11 +161,14 @@ class PluginProvider:
         shape = schema.block.type
         if proposed.is_null and not self._schema.plans_destroy:
             return Planned(null(shape), private=prior.private, identity=prior.identity)
-        sent, written = pack(prior.value, shape), encode_value(config, shape)
+        sent = self._pack_again(prior.value, shape)
+        stored = wire.Encoded(msgpack=sent.data)
+        written = wire.Encoded(msgpack=self._pack_again(config, shape).data)
+        repeated = written if proposed is config else stored if proposed == prior.value else None
         request = wire.PlanRequest(
             type=type,
-            prior=wire.Encoded(msgpack=sent.data),
-            proposed=written if proposed is config else encode_value(proposed, shape),
+            prior=stored,
+            proposed=encode_value(proposed, shape) if repeated is None else repeated,
             config=written,
             private=prior.private,
             meta=self._meta(meta),
@@ -310,6 +320,10 @@ class PluginProvider:
     async def stop(self) -> None:
         with suppress(TrueupError):  # a plugin that is gone has stopped, and its calls report that
             await self._link.stop()
+
+    def _pack_again(self, value: Value, shape: Type) -> Packed:
+        earlier = self._packed.pop(id(value), None)
+        return earlier if earlier and earlier.type is shape else pack(value, shape)
 
     def _shape(self, mode: Mode, type: str) -> Type:
         return self._schema.types[mode][type].block.type

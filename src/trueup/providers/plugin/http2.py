@@ -111,6 +111,10 @@ class Connection:
         self._last_headers = False
         self._closed = False
 
+    @property
+    def open_calls(self) -> int:
+        return len(self._calls)
+
     def start(self, method: str, request: bytes) -> Call:
         if self._closed:
             raise Disconnected

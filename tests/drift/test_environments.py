@@ -74,7 +74,7 @@ def test_a_literal_in_a_shared_module_becomes_a_variable_that_each_root_can_set(
         ("size = 1", ("a.disk.+", {"size": 2, "kind": None}), "size = disk.value.size", "[{ size = 2 }]"),
         ("note = <<-E\n    a\n  E", ("a.note", "b\n"), "note = var.a_note", "a_note = <<-E\n"),
         ("count = 1", ("a",), "count = var.a_count", "a_count = 0"),
-        ('for_each = toset(["k"])', ("a",), "toset(var.a_keys)", "a_keys = []"),
+        ('for_each = toset(["k"])', ("a",), "toset(var.a_boxes)", "a_boxes = []"),
     ],
 )
 def test_each_kind_of_change_is_made_for_one_root(tmp_path, line, change, written, given):
@@ -91,7 +91,7 @@ def test_changes_to_one_literal_and_to_several_go_together(tmp_path):
         dev.change(*change)
     changed = adopted(estate, dev, prod)
     assert list(changed) == ["app/main.tf", "dev/main.tf"]
-    assert "var.box_a_size" in changed["app/main.tf"] and '{ B = "b", C = "c" }' in changed["dev/main.tf"]
+    assert "var.a_box_size" in changed["app/main.tf"] and '{ B = "b", C = "c" }' in changed["dev/main.tf"]
 
 
 def test_a_variable_is_handed_on_through_shared_modules(tmp_path):
@@ -150,7 +150,7 @@ def test_one_instance_can_lose_an_element_that_the_others_keep_by_reference(tmp_
     estate, dev, prod = two_roots(tmp_path, module)
     dev.change("x.groups", [])
     changed = adopted(estate, dev, prod)
-    assert "lookup(var.a_groups_overrides, each.key, [sky_box.group.id])" in changed["app/main.tf"]
+    assert "try(var.a_groups_overrides[each.key], [sky_box.group.id])" in changed["app/main.tf"]
 
 
 def test_one_instance_of_a_shared_call_gets_its_value_from_a_map(tmp_path):

@@ -81,7 +81,7 @@ class Pod(sdk.Resource[Sky]):
     ("env", "written"),
     [
         ([], "image = container.value.image\n    }"),
-        ([{"name": "A", "value": "a"}, {"name": "B"}], "value = try(env.value.value, null)"),
+        ([{"name": "A", "value": "a"}, {"name": "B"}], "value = env.value.value"),
     ],
 )
 def test_a_new_block_brings_the_blocks_in_it(tmp_path, env, written):

@@ -13,7 +13,7 @@ from trueup.base.diagnostics import Span
 from trueup.drift.adopt.exposing import Exposer, outputs_of, routes
 from trueup.drift.survey import Survey
 from trueup.editing.origins.edits import Appendix, CodeEdit, InFile, Place
-from trueup.editing.origins.goals import Goal
+from trueup.editing.origins.goals import Goal, Step
 from trueup.editing.origins.trail import EditCandidate
 from trueup.editing.origins.writing import linked
 from trueup.engine.evaluation.frame import Frame
@@ -21,8 +21,8 @@ from trueup.engine.evaluation.subject import Subject
 from trueup.engine.graph.digraph import reachable
 from trueup.engine.planning.generate import argument_source
 from trueup.hcl.writing.write import quote
-from trueup.values.likeness import document
-from trueup.values.paths import parts
+from trueup.values.likeness import alike, document
+from trueup.values.paths import part_at, parts
 from trueup.values.types import STRING
 from trueup.values.value import Value, string
 
@@ -110,7 +110,14 @@ class Links:
             if all(handle.target.address.block != address.block for handle in self._handles.get(text, ()))
             and (code := self._reference(own, "", string(text)))
         }
+        is_managed = any(h.is_opaque for text in _strings(value) for h in self._handles.get(text, ()))
         for candidate in candidates:
+            if not candidate.edits and candidate.reads and self._has_drifted(*candidate.reads):
+                # The value is right again once that object's drift is answered, so nothing may override it.
+                yield candidate._replace(passed=())
+                return
+            if is_managed:
+                candidate = candidate._replace(passed=())  # An override could hold only the bare ID.
             if (
                 references
                 and candidate.edits
@@ -122,6 +129,13 @@ class Links:
                 )
                 yield candidate._replace(edits=tuple(edits))
             yield candidate
+
+    def _has_drifted(self, address: Instance, attribute: Step) -> bool:
+        seen, keys = self._survey.observations.get(address), (str(attribute),)
+        if seen is None:
+            return False
+        state, live, planned = (part_at(side, keys) for side in (seen.state, seen.live, seen.from_live))
+        return not seen.live.is_present or not planned.is_known or not alike(state, live)
 
     def _linked_within(self, block: NewBlock, argument: str, value: Value) -> str:
         """With references for the IDs in a map or a policy, and for those that are a part of a path."""

@@ -58,8 +58,9 @@ class Screen:
         A value of this environment's own comes at once. A new variable waits until the code's own ways,
         such as an argument that the module already has, have been tried.
         """
-        shared = []
+        shared, walked = [], []
         for candidate in walk:
+            walked.append(candidate)
             # Even if all the others override a default, it is also that of the next environment to be added.
             if not self._allows_shared and self._nearer.is_plain_default(candidate):
                 others = self._readers(frozenset(edit.place.file for edit in candidate.edits))
@@ -70,9 +71,11 @@ class Screen:
                 shared.append(candidate)
             elif self._nearer.is_called_twice(candidate):
                 shared.append(candidate)
-        for candidate in shared if subject else ():
-            assert subject
-            for nearer in self._nearer.new_variables(candidate, subject):
+        if not subject:
+            return
+        overrides = [] if self._allows_shared else [self._nearer.overrides(walked, subject)]
+        for ways in [*(self._nearer.new_variables(candidate, subject) for candidate in shared), *overrides]:
+            for nearer in ways:
                 yield nearer
                 # A value that this root's own plan refused would be refused from further out too.
                 if (

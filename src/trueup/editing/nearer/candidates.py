@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import posixpath
+import re
 from collections import Counter
 from collections.abc import Callable, Collection, Hashable, Iterator, Sequence
 from contextlib import suppress
@@ -19,11 +20,14 @@ from trueup.editing.nearer.literals import (
     Literal,
     Shape,
     as_count,
+    holds_values,
     literal_at,
     may_be_copied,
-    snake_case,
     template_literal,
+    with_fallback,
 )
+from trueup.editing.nearer.naming import snake_case
+from trueup.editing.nearer.overrides import over_name, over_setting, without_element, without_instance
 from trueup.editing.nearer.own_values import own_settings
 from trueup.editing.nearer.places import (
     Declaration,
@@ -36,6 +40,7 @@ from trueup.editing.nearer.places import (
     Slot,
     Use,
 )
+from trueup.editing.nearer.pointers import pointing_literal
 from trueup.editing.nearer.sites import Site, constant, site_at
 from trueup.editing.nearer.switches import removed_block, switch_for
 from trueup.editing.nearer.templates import TemplateUse, changed_setting
@@ -67,6 +72,8 @@ class _Instance(NamedTuple):
     frame: Frame
     repetition: Repetition
     key: Key
+    number: int
+    """How many the block has."""
 
     @property
     def key_code(self) -> str:
@@ -85,7 +92,6 @@ class _Need:
     keys: tuple[str, ...] = ()
     """Those of the instances further in, by which the value is already a map."""
     made: tuple[Place, ...] = ()
-    is_fallback: bool = False
 
 
 class Nearer:
@@ -135,28 +141,66 @@ class Nearer:
     def new_variables(self, candidate: EditCandidate, subject: Subject) -> Iterator[EditCandidate]:
         """For an edit to a literal: a variable in its place. `subject` is the object that is to change."""
         found = self._in_template(candidate) or self._switch(candidate) or self._in_code(candidate, subject)
-        if not found:
+        if found:
+            yield from self._variables(*found, candidate, subject)
+
+    def overrides(self, walked: Sequence[EditCandidate], subject: Subject) -> Iterator[EditCandidate]:
+        """For a walk of which no edit would do: a variable that is laid over a shared expression."""
+        # An object that a reference could lead to is never named by its ID instead.
+        if not walked or any(isinstance(edit.place, edits.Redirection) for c in walked for edit in c.edits):
             return
-        literal, made = found
+        first = walked[0]
+        literal = (
+            self._without(first, subject)
+            or over_name(self._tracer, first, self._shared_site)
+            or over_setting(first, self._shared_site, lambda site: self._has_siblings(site, subject))
+        )
+        if literal:
+            yield from self._variables(literal, (), first, subject)
+
+    def _shared_site(self, at: WalkPosition) -> Site | None:
+        site = self._site_at(at.expr.span) if at.context.frame else None
+        return site if site and holds_values(site) and self._has_readers(site.file) else None
+
+    def _instance_at(self, site: Site, subject: Subject) -> _Instance | None:
+        instances = (_instance_of(site.enclosing[0], config, subject) for config in self._loading(site.file))
+        return next(filter(None, instances), None)
+
+    def _has_siblings(self, site: Site, subject: Subject) -> bool:
+        instance = self._instance_at(site, subject)
+        return instance is not None and instance.number > 1 and not _is_repetition(site)
+
+    def _without(self, candidate: EditCandidate, subject: Subject) -> Literal | None:
+        at = candidate.passed[0] if candidate.passed and candidate.edits else None
+        site = at and at.goal.drops_here and self._shared_site(at)
+        if not at or not site:
+            return None
+        if not _is_repetition(site):
+            return without_element(self._tracer, at, site)
+        instance = self._instance_at(site, subject)
+        return without_instance(self._tracer, at, site.whole, instance.key) if instance else None
+
+    def _variables(
+        self, literal: Literal, made: tuple[Place, ...], candidate: EditCandidate, subject: Subject
+    ) -> Iterator[EditCandidate]:
         site = literal.shared.site
         trail = (*candidate.trail, Hop(literal.block.header, "a new variable"))
         configs, path = self._loading(site.file), subject.address.block.module
         for config in [config for config in configs if path[: len(config.path)] == config.path] or configs:
-            instance = None
-            if len(site.enclosing) > 1 or site.argument not in ("count", "for_each"):
-                instance = _instance_of(literal.block, config, subject)
-            if made and _is_file_of_instance(site):
-                instance = None
-            names = literal.names(config.module)
-            need = _Need(config, literal.slot, literal.shape, names, instance, (), made, literal.is_fallback)
-            yield from (EditCandidate(trail, way) for way in self._ways(literal, need, subject))
+            is_for_all = _is_repetition(site) or (made and _is_file_of_instance(site))
+            instance = None if is_for_all else _instance_of(literal.block, config, subject)
+            # A heredoc would have to be written as one quoted line, to be the default for a key.
+            own = with_fallback(literal) if instance and literal.shape.written.startswith("<<") else literal
+            need = _Need(config, own.slot, own.shape, own.names(config.module), instance, (), made)
+            yield from (EditCandidate(trail, way) for way in self._ways(own, need, subject))
 
     def _in_code(self, candidate: EditCandidate, subject: Subject) -> _Found | None:
         own = list(map(as_count, candidate.edits))
         sites = {site and site.with_its_list for site in map(self._site, own)}
         if len(sites) > 1 or not (site := sites.pop()):
             return None
-        literal = literal_at(site, own, _is_converted(site, subject))
+        literal = pointing_literal(site, own[0]) if len(own) == 1 else None
+        literal = literal or literal_at(site, own, _is_converted(site, subject))
         return (literal, ()) if literal else None
 
     def _switch(self, candidate: EditCandidate) -> _Found | None:
@@ -190,7 +234,11 @@ class Nearer:
         """The ways to fill a slot with this environment's value, the nearest to the slot first."""
         config, slot, instance = need.config, need.slot, need.instance
         keys = (str(instance.key), *need.keys) if instance else need.keys
-        before, after = ("lookup(", f", {instance.key_code}, {need.shape.default})") if instance else ("", "")
+
+        def reading(code: str) -> str:
+            if instance:
+                return slot.wording.of_entry(code, instance.key_code, need.shape.default)
+            return slot.wording.of_value(code)
 
         def with_value(made: Sequence[Place], place: Place) -> tuple[CodeEdit, ...]:
             return (*map(CodeEdit, made), *(CodeEdit(place, Moved.of(edit, keys)) for edit in literal.edits))
@@ -198,10 +246,8 @@ class Nearer:
         yield from self._as_attribute(literal, need)
         # Another environment that lacks this instance today would get the value once it has one.
         if need.made and not self._has_readers(slot.span.source.name):
-            yield with_value(need.made, InCode(slot, literal.shared, before, after))
+            yield with_value(need.made, InCode(slot, literal.shared, reading(InCode.VALUE)))
         shape = need.shape.by_key if instance else need.shape
-        if need.is_fallback and not instance:
-            shape = Shape(shape.type, "null")
         names = [f"{name}_overrides" for name in need.names] if instance else need.names
         # Terragrunt passes every input, also those that the module has no variable for yet.
         passed = [name.removeprefix("TF_VAR_") for name in self._root.workdir.env]
@@ -212,10 +258,7 @@ class Nearer:
             description = f"{literal.description}{', by key' if keys else ''}."
             lines = (f"description = {quote(description)}", *lines)
         declaration = Declaration(self._file_for_variables(config, slot.span.source.name), name, lines)
-        code = f"{before}var.{name}{after}"
-        if need.is_fallback and not instance:
-            code = f"{code} != null ? {code} : {need.shape.default}"
-        made = (*need.made, declaration, Use(slot, code))
+        made = (*need.made, declaration, Use(slot, reading(f"var.{name}")))
         if config.call and config.parent:
             call, stem = config.call, name.removesuffix("_overrides")
             if isinstance(call.block.body, tree.NativeBody):
@@ -228,9 +271,12 @@ class Nearer:
         for setting in own_settings(self._root, name):
             yield with_value(made, InSetting(setting, name, literal.shared))
         if self._has_workspaces:
-            before += f"terraform.workspace == {quote(self._root.workspace)} ? "
-            other = shape.default if instance else need.shape.default
-            yield with_value(need.made, InCode(slot, literal.shared, before, f" : {other}{after}"))
+            is_here = f"terraform.workspace == {quote(self._root.workspace)}"
+            if instance:
+                code = reading(f"{is_here} ? {InCode.VALUE} : {shape.default}")
+            else:
+                code = slot.wording.of_choice(is_here, InCode.VALUE, shape.default)
+            yield with_value(need.made, InCode(slot, literal.shared, code))
 
     @cached_property
     def _has_workspaces(self) -> bool:
@@ -242,9 +288,8 @@ class Nearer:
         """Where each instance has an object of settings, the value is one more, optional, attribute of it."""
         instance, shape = need.instance, need.shape
         for_each = instance and instance.repetition.for_each
-        if (
-            not (instance and for_each and (typed := _object_type(for_each, need.config)))
-            or shape.type == "any"
+        if not (instance and for_each and (typed := _object_type(for_each, need.config))) or re.search(
+            r"\bany\b", shape.type
         ):
             return
         try:
@@ -254,7 +299,7 @@ class Nearer:
         except ValueError:
             return
         taken = [str(key.data) for key in (constant(key) for key, _ in typed.node.items) if key]
-        names = [need.slot.name] if need.made else [literal.own_name]
+        names = [need.slot.name] if need.made else literal.attribute_names(need.config.module)
         name = self._name(typed.span, need.slot, [*names, *need.names], taken)
         code = (
             f"optional({shape.type})"
@@ -262,7 +307,7 @@ class Nearer:
             else f"optional({shape.type}, {shape.default})"
         )
         made = [
-            *map(CodeEdit, (*need.made, Use(need.slot, f"each.value.{name}"))),
+            *map(CodeEdit, (*need.made, Use(need.slot, need.slot.wording.of_value(f"each.value.{name}")))),
             CodeEdit(typed, Goal((name, code))),
         ]
         at = WalkPosition(for_each, Context.of_module(instance.frame), Goal((str(instance.key), name), value))
@@ -336,6 +381,10 @@ def _is_converted(site: Site, subject: Subject) -> bool:
     return bool(attribute and attribute.type.is_collection and attribute.type.element.is_primitive)
 
 
+def _is_repetition(site: Site) -> bool:
+    return len(site.enclosing) == 1 and site.argument in ("count", "for_each")
+
+
 def _is_file_of_instance(site: Site) -> bool:
     """Whether a call renders a file of its own for each instance, whose values are then for that one."""
     path = site.expr.arguments[0] if isinstance(site.expr, tree.Call) else None
@@ -361,7 +410,7 @@ def _instance_of(block: tree.Block, config: Config, subject: Subject) -> _Instan
         )
     is_one_of_many = repetition.for_each or number > 1
     return (
-        _Instance(frame, repetition, key)
+        _Instance(frame, repetition, key, number)
         if is_one_of_many and (block.type, *block.labels) == header
         else None
     )

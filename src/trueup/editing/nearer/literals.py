@@ -3,29 +3,28 @@
 from __future__ import annotations
 
 import posixpath
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from itertools import groupby
 
 from trueup.config.model import Module
-from trueup.editing.nearer.nested import members_of
+from trueup.editing.nearer.naming import inner_words, noun_of, own_label, owner_words, plural, snake_case
+from trueup.editing.nearer.nested import list_type, members_of
 from trueup.editing.nearer.places import Role, Shared, Slot, added_value
 from trueup.editing.nearer.sites import Site, constant
 from trueup.editing.nearer.templates import ChangedSetting
+from trueup.editing.nearer.wording import Wording, moved_text
 from trueup.editing.origins import edits
 from trueup.editing.origins.edits import CodeEdit
-from trueup.editing.origins.goals import Goal
+from trueup.editing.origins.goals import Goal, patched
 from trueup.editing.origins.writing import inline_code
 from trueup.hcl.syntax import tree
 from trueup.hcl.writing.write import is_identifier
 from trueup.values.paths import parts
 from trueup.values.types import STRING
-from trueup.values.value import Value, integer
+from trueup.values.value import NULL, Value, integer
 
 _LARGEST_COPY = 100
 """In plain values. An environment with a copy of a large table would stop following the table."""
-_SAYS_NOTHING = ("this", "main", "default", "dynamic", "content", "spec", "template", "metadata")
 _ADDING = (Role.ADDS_KEYS, Role.ADDS_ELEMENTS, Role.ADDS_BLOCKS)
 _HOLDS_VALUES = ("resource", "data", "module", "locals", "output")
 
@@ -52,48 +51,74 @@ class Literal:
     slot: Slot
     shape: Shape
     edits: tuple[CodeEdit, ...]
-    is_fallback: bool = False
-    """Whether it is no constant, and so can't be a default. It stays, for where no other value is given."""
     label: tuple[str, ...] = ()
     """What to call it within its block, if its site doesn't say."""
+    prefix: tuple[str, ...] = ()
+    suffix: tuple[str, ...] = ()
+    """Words for its name, where it doesn't hold the very value that stood at the site."""
+    about: str = ""
+    """Its description in that case, with `{}` for the site."""
 
     @property
     def block(self) -> tree.Block:
         return self.shared.site.enclosing[0]
 
-    @property
-    def inner_names(self) -> list[str]:
-        if self.label:
-            return list(self.label)
-        site = self.shared.site
-        blocks = [block.labels[0] if block.labels else block.type for block in site.enclosing[1:]]
-        return [*(name for name in blocks if name not in _SAYS_NOTHING), site.argument, *site.keys]
+    def own_names(self) -> list[str]:
+        """What it could be called within its block, the best first."""
+        site, role = self.shared.site, self.shared.role
+        names = []
+        for is_short in (True, False):
+            *words, last = self.label or inner_words(site, is_short)
+            if role is Role.ADDS_BLOCKS:
+                words, last = words * (not is_short), plural(last)
+            names.append(snake_case([*words, *["extra"] * (role in _ADDING), last, *self.suffix]))
+        return names
 
-    @property
-    def own_name(self) -> str:
-        """Its name within its block."""
-        words = ["keys" if name == "for_each" else name for name in self.inner_names]
-        return snake_case(["extra", *words] if self.shared.role in _ADDING else words)
+    def attribute_names(self, module: Module) -> list[str]:
+        """The same among an instance's settings, which blocks of other types may go through too."""
+        for_each = self.block.body.content({}).attributes["for_each"].expr.span.text
+        others = (block.repetition.for_each for block in module.resources.values())
+        is_shared = sum(other is not None and other.span.text == for_each for other in others) > 1
+        noun, (short, full) = noun_of(self.block), self.own_names()
+        is_clear = not is_shared or short.count("_") > 1
+        return [short, full] if is_clear else [snake_case([noun, short]), snake_case([noun, full])]
 
     def names(self, module: Module) -> list[str]:
         """What the variable could be called, the best first."""
-        *types, name = self.block.labels or [""]
-        owner = [name] if name not in _SAYS_NOTHING else []
-        typed = [*(re.sub(r"^[^_]+_|_v\d+$", "", type) for type in types), *owner]
-        namesakes = [resource for resource in module.resources if resource.name == name or not owner]
-        is_clear = len(namesakes) < 2 or not types
-        return [snake_case([*words, self.own_name]) for words in ([owner, typed] if is_clear else [typed])]
+        site, (short, full) = self.shared.site, self.own_names()
+        if site.argument == "for_each" and len(site.enclosing) == 1 and not site.keys:
+            short = full = plural(noun_of(self.block))
+            owners = [own_label(self.block)]
+        else:
+            owners = owner_words(self.block, module, short)
+        names = [snake_case([*self.prefix, *owner, own]) for own in (short, full) for owner in owners[:2]]
+        return list(dict.fromkeys([*names, snake_case([*self.prefix, *owners[-1], full])]))
 
     @property
     def description(self) -> str:
-        block, inner = self.block, ".".join(self.inner_names)
+        words = self.label or inner_words(self.shared.site, is_short=False)
+        block, inner = self.block, ".".join(words)
         owner = ".".join([*([] if block.type == "resource" else [block.type]), *block.labels])
         if inner == "for_each":
-            return f"The instances of {owner}"
+            return (self.about or "The instances of {}").replace("{}", owner)
         if self.shared.role is Role.SWITCHES_BLOCK:
-            return f"Whether {owner} has its {'.'.join(self.inner_names[:-1])} block"
+            return f"Whether {owner} has its {'.'.join(words[:-1])} block"
         what = f"local.{inner}" if block.type == "locals" else f"{inner} of {owner}"
-        return f"What to add to {what}" if self.shared.role in _ADDING else f"The value for {what}"
+        usual = "What to add to {}" if self.shared.role in _ADDING else "The value for {}"
+        return (self.about or usual).replace("{}", what)
+
+
+def holds_values(site: Site) -> bool:
+    """Whether a variable may be read at a site."""
+    return (
+        bool(site.enclosing) and site.enclosing[0].type in _HOLDS_VALUES and not site.file.endswith(".json")
+    )
+
+
+def with_fallback(literal: Literal) -> Literal:
+    """The expression stays where it is, and the variable is null by default."""
+    slot = replace(literal.slot, wording=Wording(fallback=moved_text(literal.slot.span)))
+    return replace(literal, slot=slot, shape=Shape(literal.shape.type, "null"))
 
 
 def literal_at(site: Site, own: Sequence[CodeEdit], is_converted: bool) -> Literal | None:
@@ -102,7 +127,7 @@ def literal_at(site: Site, own: Sequence[CodeEdit], is_converted: bool) -> Liter
     Unless it `is_converted` anyway, a collection keeps its written type, which others may see.
     """
     place, goal = own[0]
-    if not site.enclosing or site.enclosing[0].type not in _HOLDS_VALUES or site.file.endswith(".json"):
+    if not holds_values(site):
         return None
 
     def made(slot: Slot, shape: Shape) -> Literal:
@@ -113,11 +138,11 @@ def literal_at(site: Site, own: Sequence[CodeEdit], is_converted: bool) -> Liter
             added = added_value(own[0])
         except ValueError:
             return None
-        if goal.path or not is_identifier(place.header) or not may_be_copied(added):
+        if not is_identifier(place.header) or not may_be_copied(added):
             return None
         members = members_of(place.shape, [added])
         slot = Slot(place.span, place.body, site.argument, Role.ADDS_BLOCKS, members, place.before)
-        return made(slot, Shape("any", "[]"))
+        return made(slot, Shape(list_type(members), "[]"))
     if isinstance(place, edits.OldBlock) and isinstance(place.body, tree.NativeBody):
         # Indenting a heredoc could change its text.
         if len(own) > 1 or place.block.labels or "<<" in place.span.text:
@@ -126,9 +151,10 @@ def literal_at(site: Site, own: Sequence[CodeEdit], is_converted: bool) -> Liter
             Slot(place.span, place.body, "", Role.SWITCHES_BLOCK, block=place.block), Shape("bool", "true")
         )
     if isinstance(place, edits.Argument) and isinstance(place.body, tree.NativeBody) and not site.expr:
-        kind = (
-            _type_code(place.default, False) if goal.path else _type_code(goal.value, place.default.is_null)
-        )
+        if goal.path and place.default.is_null:
+            kind = _type_code(patched(NULL, [goal]), True) if len(goal.path) == 1 else "any"
+        else:
+            kind = _type_code(place.default if goal.path else goal.value, place.default.is_null)
         return made(Slot(place.span, place.body, place.name), Shape(kind, inline_code(place.default)))
     if not (expr := site.expr):
         return None
@@ -149,7 +175,9 @@ def literal_at(site: Site, own: Sequence[CodeEdit], is_converted: bool) -> Liter
         kind = "list(string)" if added_value(own[0]).type is STRING else "any"
         return made(Slot(expr.span, expr, function, Role.ADDS_ELEMENTS), Shape(kind, "[]"))
     if isinstance(place, edits.OldElement) and old is None and "\n" not in expr.span.text:
-        return replace(made(Slot(expr.span, expr), Shape("any", expr.span.text)), is_fallback=True)
+        rest = [constant(item) for at, item in enumerate(place.node.items) if at != place.position]
+        is_texts = all(item and item.type is STRING for item in rest)
+        return with_fallback(made(Slot(expr.span, expr), Shape("list(string)" if is_texts else "any", "")))
     if old is None or not may_be_copied(old):
         return None
     kind = _type_code(goal.value, True) if old.is_null and not goal.path else _type_code(old, is_converted)
@@ -160,7 +188,7 @@ def template_literal(
     site: Site, slot: Slot, setting: ChangedSetting, own: Sequence[CodeEdit]
 ) -> Literal | None:
     """A value in a template file. The site is the call that renders it, and the slot is in its variables."""
-    if not site.enclosing or site.enclosing[0].type not in _HOLDS_VALUES:
+    if not holds_values(site):
         return None
     stem = posixpath.basename(setting.span.source.name).partition(".")[0]
     shape = Shape(str(setting.old.type), inline_code(setting.old))
@@ -178,12 +206,6 @@ def as_count(edit: CodeEdit) -> CodeEdit:
 
 def may_be_copied(value: Value) -> bool:
     return _size(value) <= _LARGEST_COPY
-
-
-def snake_case(names: Sequence[str]) -> str:
-    words = re.findall(r"[a-z0-9]+", " ".join(names).lower())
-    name = "_".join(word for word, _ in groupby(words))
-    return name if name[:1].isalpha() else f"value_{name}"
 
 
 def _type_code(value: Value, may_convert: bool) -> str:

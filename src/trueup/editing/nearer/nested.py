@@ -13,6 +13,7 @@ from trueup.hcl.writing.write import quote
 from trueup.schema import Nesting
 from trueup.values.likeness import is_empty
 from trueup.values.paths import parts
+from trueup.values.types import Type
 from trueup.values.value import Value, object_of, tuple_of
 
 
@@ -23,6 +24,8 @@ class Member(NamedTuple):
     is_in_all: bool
     members: tuple[Member, ...] | None = None
     """Those of a block. None for an argument."""
+    type: str = ""
+    """That of an argument, as code."""
 
 
 def block_settings(shape: schema.Block, content: Value) -> Value:
@@ -49,8 +52,28 @@ def members_of(shape: schema.Block, blocks: Sequence[Value]) -> tuple[Member, ..
         if nested := shape.blocks.get(name):
             inner = [block for listed in given for block in parts(listed).values()]
             member = member._replace(members=members_of(nested.block, inner))
+        else:
+            member = member._replace(type=_type_code(shape.attributes[name].type))
         members.append(member)
     return tuple(sorted(members, key=lambda member: member.members is not None))
+
+
+def list_type(members: Sequence[Member]) -> str:
+    """The type of a variable that holds a list of `block_settings`."""
+    items = []
+    for name, is_in_all, inner, type in members:
+        code, default = (type, "") if inner is None else (list_type(inner), ", []")
+        items.append(f"{name} = {code if is_in_all else f'optional({code}{default})'}")
+    if len(items) < 2 and not any(member.members for member in members):
+        return f"list(object({{ {items[0]} }}))" if items else "list(object({}))"
+    lines = "".join(f"{item}\n" for item in items)
+    return format_source(Source("", f"type = list(object({{\n{lines}}}))")).removeprefix("type = ").rstrip()
+
+
+def _type_code(type: Type) -> str:
+    if type.is_collection:
+        return f"{type.kind.value}({_type_code(type.element)})"
+    return str(type) if type.is_primitive else "any"
 
 
 def dynamic_code(name: str, collection: str, members: Sequence[Member]) -> str:
@@ -59,16 +82,15 @@ def dynamic_code(name: str, collection: str, members: Sequence[Member]) -> str:
 
 
 def _dynamic_lines(name: str, collection: str, members: Sequence[Member]) -> Iterator[str]:
-    yield from (f"dynamic {quote(name)} {{", f"for_each = {collection}", "content {")
+    yield from (f"dynamic {quote(name)} {{", f"for_each = {collection}")
+    yield "content {" if members else "content {}"
     for member in members:
         code = f"{name}.value.{member.name}"
-        if not member.is_in_all:
-            code = f"try({code}, {'null' if member.members is None else '[]'})"
         if member.members is None:
             yield f"{member.name} = {code}"
         else:
             yield from _dynamic_lines(member.name, code, member.members)
-    yield from ("}", "}")
+    yield from ("}", "}") if members else "}"
 
 
 def switched_text(block: Block, condition: str) -> str:

@@ -9,7 +9,7 @@ from typing import Protocol
 
 from trueup.base.diagnostics import Span
 from trueup.editing.origins.unit_inputs import add_inputs, unit_file_name
-from trueup.editing.origins.writing import value_code
+from trueup.editing.origins.writing import item_code
 from trueup.editing.rewrite import Rewrite
 from trueup.hcl.syntax.json import parse_json_expression
 from trueup.hcl.syntax.tree import ObjectExpr
@@ -37,7 +37,7 @@ class VariablesFile:
     def write(self, rewrite: Rewrite, name: str, value: Value) -> None:
         if not self.file.endswith(".json"):
             source, body = rewrite.parsed(self.file)
-            rewrite.editor(source).set_attribute(body, name, value_code(value))
+            rewrite.editor(source).set_attribute(body, name, item_code(value, body.span))
             return
         source = rewrite.root.files.peek(self.file)
         document = parse_json_expression(source)

@@ -5,17 +5,19 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from enum import Enum, auto
+from typing import ClassVar
 
 from trueup.base.diagnostics import Source, Span
 from trueup.editing.nearer.nested import Member, block_settings, dynamic_code, switched_text
 from trueup.editing.nearer.own_values import Setting
 from trueup.editing.nearer.sites import Site
 from trueup.editing.nearer.templates import changed_setting
+from trueup.editing.nearer.wording import Wording
 from trueup.editing.origins import writing
 from trueup.editing.origins.edits import CodeEdit, InFile, NewBlock, NewElement, NewItem, Place
 from trueup.editing.origins.goals import Goal, patched
 from trueup.editing.rewrite import Rewrite
-from trueup.hcl.syntax.tree import Block, Expr, NativeBody, ObjectExpr
+from trueup.hcl.syntax.tree import Block, Call, Expr, NativeBody, ObjectExpr
 from trueup.hcl.writing.format import format_source
 from trueup.hcl.writing.write import quote
 from trueup.run.root import Root
@@ -80,7 +82,7 @@ def added_value(edit: CodeEdit) -> Value:
     """A new element, or the arguments of a new block."""
     if not isinstance(place := edit.place, NewBlock):
         return place.value if isinstance(place, NewElement) else edit.goal.value
-    return block_settings(place.shape, place.content)
+    return block_settings(place.shape, patched(place.content, [edit.goal] if edit.goal.path else []))
 
 
 @dataclass(frozen=True)
@@ -95,6 +97,7 @@ class Slot:
     members: tuple[Member, ...] = ()
     block: Block | None = None
     """The one that is switched, or that added blocks go above."""
+    wording: Wording = field(default_factory=Wording)
 
     def fill(self, rewrite: Rewrite, code: str) -> None:
         editor, target = rewrite.editor(self.span.source), self.target
@@ -102,6 +105,8 @@ class Slot:
             editor.set_item(target, self.name, code)
         elif isinstance(target, Expr) and self.role is Role.REPLACES:
             editor.replace(target, code)
+        elif isinstance(target, Call) and target.name == self.name and not target.expand_last:
+            editor.surround(target.arguments[-1], "", f", {code}")
         elif isinstance(target, Expr):
             editor.surround(target, f"{self.name}(", f", {code})")
         elif self.role is Role.REPLACES:
@@ -179,12 +184,12 @@ class Use(Place):
 
 @dataclass(frozen=True)
 class InCode(Place):
-    """This environment's value, written in code between two texts."""
+    """This environment's value, written in code wherever that has `VALUE`."""
 
+    VALUE: ClassVar[str] = "\0"
     slot: Slot
     shared: Shared
-    before: str = ""
-    after: str = ""
+    code: str
 
     @property
     def file(self) -> str:
@@ -192,16 +197,13 @@ class InCode(Place):
 
     def write(self, rewrite: Rewrite, goals: Sequence[Goal]) -> None:
         value, old = self.shared.own_value(rewrite.root, goals), self.shared.site.expr
-        if self.before:
+        if self.code != self.VALUE:
             code = writing.inline_code(value)
+        elif old and old.span.text.startswith("<<") and value.type is STRING:
+            code = writing.replacement_code(old, value)
         else:
-            # A heredoc stays one.
-            code = (
-                writing.replacement_code(old, value)
-                if old and value.type is STRING
-                else writing.value_code(value)
-            )
-        self.slot.fill(rewrite, self.before + code + self.after)
+            code = writing.item_code(value, self.slot.span)
+        self.slot.fill(rewrite, self.code.replace(self.VALUE, code))
 
 
 @dataclass(frozen=True)

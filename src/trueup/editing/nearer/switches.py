@@ -12,14 +12,14 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from trueup.config.model import Module
-from trueup.editing.nearer.literals import Literal, Shape, snake_case
+from trueup.editing.nearer.literals import Literal, Shape
+from trueup.editing.nearer.naming import noun_of, own_label, snake_case
 from trueup.editing.nearer.places import InCode, Role, Shared, Slot, Use
 from trueup.editing.nearer.sites import Site
 from trueup.editing.origins.edits import CodeEdit, OldBlock
 from trueup.editing.rewrite import Rewrite
 from trueup.hcl.syntax.tree import Block, NativeBody
 
-_SAYS_NOTHING = ("this", "main", "default")
 _IN_ONE_WORKSPACE = re.compile(r"(terraform\.workspace) == (.*) \? false : true")
 
 
@@ -39,15 +39,15 @@ class _EnabledSlot(Slot):
 class _Switch(Literal):
     """Its variable says what kind of object it makes: `create_database` would mislead for a firewall rule."""
 
-    @property
-    def own_name(self) -> str:
-        *types, name = self.block.labels
-        kinds = [re.sub(r"^[^_]+_|_v\d+$", "", type) for type in types]
-        is_telling = not kinds or not (name in _SAYS_NOTHING or name in kinds[0].split("_"))
-        return snake_case(["create", *([name] if is_telling else []), *kinds])
-
     def names(self, module: Module) -> list[str]:
-        return [self.own_name]
+        if self.block.type == "module":
+            return [snake_case(["create", *self.block.labels])]
+        noun = noun_of(self.block)
+        label = [name for name in own_label(self.block) if name not in noun.split("_")]
+        return [snake_case(["create", *label, noun])]
+
+    def attribute_names(self, module: Module) -> list[str]:
+        return self.names(module)
 
     @property
     def description(self) -> str:

@@ -35,6 +35,10 @@ def follow_instance(
     return BodyWalk(tracer, node.block.block, node.decoder, Context.of_instance(subject), live).follow(goal)
 
 
+def _is_filled(value: Value) -> bool:
+    return not is_empty(value)
+
+
 class _WrittenBlock(NamedTuple):
     """One nested block, as written or as a `dynamic` block made it from the element at `step`."""
 
@@ -182,7 +186,8 @@ class BodyWalk:
                 gap = Gap(position if isinstance(position, int) else None)
                 yield from self._new_element(name, child, goal.value, gap)
             terse = writing.is_set if name in self.decoder.shape.blocks else writing.is_telling
-            keeps = terse, lambda value: not is_empty(value)
+            # An empty text is written last of all, for an argument whose default is another.
+            keeps = terse, _is_filled, lambda value: terse(value) or value.data == ""
             contents = list(dict.fromkeys(writing.essentials(shape, goal.value, keep) for keep in keeps))
         for content in contents:
             place = partial(

@@ -48,7 +48,7 @@ def follow_conditional(walker: Walker, at: WalkPosition, node: tree.Conditional)
     if _tests(node, other):
         # In `x != null ? x : y`, giving x a value takes the other branch, as with `coalesce`.
         given = walker.follow(at.to(other, at.goal.within(walker.evaluator.value(node, at.context))))
-        return chain(given, candidates) if _is_nothing(branch) else with_overrides(candidates, given)
+        return chain(given, candidates) if _is_nothing(branch) else with_overrides(candidates, given, True)
     ours, theirs = (walker.evaluator.attempt(side, at.context) for side in (branch, other))
     if _tests(node, branch) or not ours or not theirs:
         return candidates
@@ -87,11 +87,18 @@ def follow_condition(walker: Walker, at: WalkPosition, wanted: Value) -> Iterato
             "!=" if wanted is FALSE else "=="
         ):
             if _says_where(walker, at.to(expr.left)) or _ENVIRONMENT.fullmatch(text_of(value) or ""):
-                yield at.dead_end(expr.operator, _ASKS_WHERE)
+                yield at.dead_end(expr.operator, _ASKS_WHERE)._replace(is_name=_is_loop_key(at, expr.left))
             else:
                 yield from walker.follow(at.to(expr.left, Goal((), NULL if value.is_null else value)))
         case tree.Unary() | tree.Binary():
             yield at.dead_end(expr.operator, f"The value is computed by the operator {expr.operator}.")
+        case tree.Call(name="contains", arguments=[tree.Reference() as listed, sought]):
+            element = walker.evaluator.value(sought, at.context)
+            if _says_where(walker, at.to(sought)) and not _is_loop_key(at, sought):
+                yield at.dead_end("contains()", _ASKS_WHERE)
+            else:
+                goal = Goal((Gap(),), element) if wanted is TRUE else Goal((Member(element),), verb=Verb.DROP)
+                yield from walker.follow(at.noting("contains()").to(listed, goal))
         case tree.Reference() if _IS_ENVIRONMENT.search(expr.span.text):
             yield at.dead_end(expr.span.text, _ASKS_WHERE)
         case _:
@@ -133,12 +140,20 @@ def _key_value(key: str | int) -> Value:
     return integer(key) if isinstance(key, int) else string(key)
 
 
+def names_a_place(expr: Expr) -> bool:
+    return isinstance(expr, tree.Reference) and bool(_NAMES_A_PLACE.search(expr.span.text))
+
+
 def _says_where(walker: Walker, at: WalkPosition) -> bool:
     """Whether a key tells which environment or instance this is, so that the entry is that one's own."""
     value = walker.evaluator.value(at.expr, at.context)
     if _ENVIRONMENT.fullmatch(text_of(value) or ""):
         return True
-    for reference in references(at.expr):
+    match key := at.expr:
+        # A key that is itself looked up for this instance is a setting.
+        case tree.Call(name="lookup", arguments=[table, *_]) | tree.Index(source=table):
+            key = table
+    for reference in references(key):
         is_loop_key = (binding := at.context.bound.get(reference.root)) and (
             binding.step is None
             or text_of(value) == str(binding.step)
@@ -148,6 +163,11 @@ def _says_where(walker: Walker, at: WalkPosition) -> bool:
         if is_loop_key or is_named or reference.root == "count":
             return True
     return False
+
+
+def _is_loop_key(at: WalkPosition, expr: Expr) -> bool:
+    binding = at.context.bound.get(expr.root) if isinstance(expr, tree.Reference) else None
+    return binding is not None and (binding.step is None or expr.span.text.endswith(".key"))
 
 
 def _meets(value: Value, goal: Goal) -> bool:

@@ -154,9 +154,11 @@ class NewItem(Structural):
     default: Value = field(compare=False)
 
     def write(self, rewrite: Rewrite, goals: Sequence[Goal]) -> None:
-        write = writing.value_code if "\n" in self.span.text else writing.inline_code
-        code = writing.linked(write(writing.goal_value(self.default, goals)), goals)
-        self.editor(rewrite).set_item(self.node, self.key, code)
+        value = writing.goal_value(self.default, goals)
+        code = writing.item_code(value, self.span)
+        if "\n" not in self.span.text and "<<" not in code:
+            code = writing.inline_code(value)
+        self.editor(rewrite).set_item(self.node, self.key, writing.linked(code, goals))
 
 
 @dataclass(frozen=True)

@@ -15,8 +15,9 @@ from trueup.editing.origins.trail import Context, WalkPosition
 from trueup.hcl.syntax import tree
 from trueup.hcl.syntax.references import references
 from trueup.hcl.syntax.tree import Expr
+from trueup.values.json import from_plain
 from trueup.values.likeness import is_empty, is_zero
-from trueup.values.paths import parts
+from trueup.values.paths import part_at, parts
 from trueup.values.value import NULL, Value, string
 
 
@@ -42,6 +43,11 @@ def invert(evaluator: Evaluator, expr: Expr, context: Context, name: str, wanted
             return invert(evaluator, expr.inner, context, name, wanted)
         case tree.Reference():
             return [Goal(fixed_steps(expr.steps), wanted)]
+        case tree.Traversal(source=tree.Index(source=table, key=key), steps=steps):
+            entries = parts(evaluator.value(table, context)).items()
+            keys = [at for at, entry in entries if part_at(entry, fixed_steps(steps)) == wanted]
+            if len(keys) == 1:
+                return invert(evaluator, key, context, name, from_plain(keys[0]))
         case tree.TupleExpr(items=[item]) if len(parts(wanted)) == 1:
             return invert(evaluator, item, context, name, wanted.data[0])
         case tree.Call(name="try" | "lookup") if is_empty(wanted) or (

@@ -6,14 +6,15 @@ An object that was pointed by hand at another managed object gets a reference to
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from trueup.base.addresses import Key
 from trueup.editing.origins.choices import other_grades
-from trueup.editing.origins.goals import Goal, Verb, fixed_steps
+from trueup.editing.origins.goals import Goal, Step, Verb, fixed_steps
+from trueup.editing.origins.trail import Context
 from trueup.engine.evaluation.frame import Frame
 from trueup.engine.graph.nodes import ModuleNode, Node, ResourceNode
-from trueup.hcl.syntax.tree import Reference
+from trueup.hcl.syntax.tree import Reference, TupleExpr
 from trueup.hcl.writing.write import is_identifier, quote
 from trueup.values.paths import Keys, part_at, parts
 from trueup.values.types import STRING
@@ -23,14 +24,30 @@ _HANDLE = re.compile(r"(^|_)(id|arn|name|link|url|path|bucket|accessor|email)s?$
 """The attributes by which one object names another."""
 
 
+def is_handle(node: ResourceNode, path: Sequence[Step]) -> bool:
+    """Whether a part of an object is what others name it by. Another root's outputs are taken to be."""
+    names = [step for step in path if isinstance(step, str)]
+    return node.block.address.type == "terraform_remote_state" or bool(names and _HANDLE.search(names[-1]))
+
+
+def like_element(context: Context, node: TupleExpr, wanted: Value) -> str | None:
+    """A reference for a list's new element, like those to objects that the list has."""
+    for item in node.items:
+        if isinstance(item, Reference) and (frame := context.frame) and item.root not in context.bound:
+            named = frame.module.find(item)
+            is_object = named and isinstance(named.node, ResourceNode | ModuleNode)
+            if is_object and (code := next(other_objects(frame, item, Goal((), wanted)), None)):
+                return code
+    return None
+
+
 def other_objects(frame: Frame, reference: Reference, goal: Goal) -> Iterator[str]:
     """References like this one that give the wanted ID: to another element, instance, resource or module."""
     named, wanted = frame.module.find(reference), goal.value
     if not named or goal.path or goal.verb is Verb.DROP or wanted.type is not STRING or not wanted.data:
         return
     node, keys = named.node, fixed_steps(reference.steps)[named.steps :]
-    names = [key for key in keys if isinstance(key, str)]
-    if isinstance(node, ResourceNode) and not (names and _HANDLE.search(names[-1])):
+    if isinstance(node, ResourceNode) and not is_handle(node, keys):
         return
     value = frame.values.get(node, NULL)
     for depth in reversed(range(len(keys) - isinstance(node, ResourceNode))):

@@ -90,7 +90,10 @@ class Tracer:
         at = replace(at, depth=at.depth + 1)
         if at.depth > _MAX_DEPTH:
             return iter([at.dead_end("...", "The value passes through too many expressions.")])
-        return (self._unit and self._unit.step(at)) or self._follow(at)
+        candidates = (self._unit and self._unit.step(at)) or self._follow(at)
+        if isinstance(at.expr, tree.Reference | tree.Traversal | tree.Index | tree.Template | tree.Binary):
+            return (candidate._replace(passed=(at, *candidate.passed)) for candidate in candidates)
+        return candidates
 
     def follow_or_overlay(self, at: WalkPosition) -> Iterator[EditCandidate]:
         """For a whole argument or item: where its map is shared, a key can be laid over it here.
@@ -183,7 +186,10 @@ class Tracer:
     def _tuple(self, at: WalkPosition, node: tree.TupleExpr) -> Iterator[EditCandidate]:
         step = at.goal.path[0]
         if isinstance(step, Gap) and (step.before or 0) <= len(node.items):
-            yield at.candidate("a list", NewElement(node.span, node, step.before, at.goal.value), Goal(()))
+            place = NewElement(node.span, node, step.before, at.goal.value)
+            if code := pointing.like_element(at.context, node, at.goal.value):
+                yield at.candidate("a list", place, Goal((), references=((at.goal.value.data, code),)))
+            yield at.candidate("a list", place, Goal(()))
             return
         written = self.evaluator.value(node, at.context)
         if isinstance(step, str) and not step.isdecimal() and written.is_present:
@@ -231,7 +237,8 @@ class Tracer:
             return self._loop_name(here, binding, at.goal.under(*steps))
         named = frame and frame.module.find(reference)
         if not frame or not named:
-            return iter([EditCandidate(here.trail, reason=f"The value comes from {label}.")])
+            reason, is_name = f"The value comes from {label}.", reference.root == "dependency"
+            return iter([EditCandidate(here.trail, reason=reason, is_name=is_name)])
         node, value = named.node, frame.values.get(named.node, ANYTHING)
         goal = at.goal.under(*steps[named.steps :]).within(value)
         match node:
@@ -252,12 +259,14 @@ class Tracer:
             if first := next(candidates, None):
                 return chain([first], candidates)
         reads = (instance, goal.path[0]) if goal.path else None
-        return iter([EditCandidate(here.trail, reason=f"The value comes from {instance}.", reads=reads)])
+        reason, is_name = f"The value comes from {instance}.", pointing.is_handle(node, goal.path)
+        return iter([EditCandidate(here.trail, reason=reason, reads=reads, is_name=is_name)])
 
     def _loop_name(self, at: WalkPosition, binding: Binding, goal: Goal) -> Iterator[EditCandidate]:
         is_value = not binding.is_pair or goal.path[:1] == ("value",)
         if binding.step is None or not is_value:
-            return iter([EditCandidate(at.trail, reason="The value comes from the key of a loop.")])
+            reason = "The value comes from the key of a loop."
+            return iter([EditCandidate(at.trail, reason=reason, is_name=True)])
         goal = (goal.inward() if binding.is_pair else goal).under(binding.step)
         return self.follow(at.to(binding.collection, goal, binding.context))
 
@@ -398,7 +407,7 @@ class Tracer:
         if isinstance(argument, tree.Literal) and value.is_null:
             yield from chain(earlier, candidates)
         else:
-            yield from with_overrides(candidates, earlier)
+            yield from with_overrides(candidates, earlier, of_names=True)
 
     def _merge(self, at: WalkPosition, call: tree.Call) -> Iterator[EditCandidate]:
         if not at.goal.path or not isinstance(at.goal.path[0], str | int):

@@ -46,6 +46,10 @@ class EditCandidate(NamedTuple):
     """The attribute of another resource that it ends in."""
     is_given: bool = False
     """Whether it ends in a value that comes from outside the files."""
+    is_name: bool = False
+    """Whether it ends in what names something: another object's ID or name, or the key of a loop."""
+    passed: tuple[WalkPosition, ...] = ()
+    """The references, templates and comparisons that the value came through, from the resource backwards."""
 
 
 class Binding(NamedTuple):
@@ -125,12 +129,15 @@ class WalkPosition:
 
 
 def with_overrides(
-    candidates: Iterable[EditCandidate], overrides: Iterable[EditCandidate]
+    candidates: Iterable[EditCandidate], overrides: Iterable[EditCandidate], of_names: bool = False
 ) -> Iterator[EditCandidate]:
-    """An override stands in for a place that is shared or may not be edited, never for a dead end."""
+    """An override stands in for a place that is shared or may not be edited, never for a dead end.
+
+    One that the code itself provides for may be one `of_names` too.
+    """
     has_edits = False
     for candidate in candidates:
-        has_edits |= bool(candidate.edits)
+        has_edits |= bool(candidate.edits) or (of_names and candidate.is_name)
         yield candidate
     if has_edits:
         yield from overrides

@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Mapping
-from functools import lru_cache
+from collections.abc import Callable, Mapping
+from functools import lru_cache, partial
 from weakref import WeakKeyDictionary
 
 from trueup.base.diagnostics import Source
 from trueup.config.settings.terragrunt import UNIT_FILE
-from trueup.editing.origins.writing import inline_code, value_code
+from trueup.editing.origins.writing import inline_code, item_code, value_code
 from trueup.editing.rewrite import Rewrite
 from trueup.hcl.syntax import tree
 from trueup.hcl.syntax.parser import parse_body
@@ -37,7 +37,9 @@ def add_inputs(rewrite: Rewrite, values: Mapping[str, Value | str]) -> None:
     name = unit_file_name(rewrite.root.code)
     body = parsed(name, rewrite.root.files.peek(name).text)
     editor, attribute = rewrite.editor(body.span.source), body.attributes.get("inputs")
-    write = inline_code if attribute and "\n" not in attribute.span.text else value_code
+    write: Callable[[Value], str] = inline_code if attribute else value_code
+    if attribute and "\n" in attribute.span.text:
+        write = partial(item_code, holder=attribute.span)
     items = {key: value if isinstance(value, str) else write(value) for key, value in values.items()}
     if not attribute:
         gathered = _NEW_INPUTS.setdefault(rewrite, {})

@@ -7,7 +7,7 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 
 from trueup import schema
-from trueup.base.diagnostics import Source, TrueupError
+from trueup.base.diagnostics import Source, Span, TrueupError
 from trueup.editing.origins import documents
 from trueup.editing.origins.goals import Goal, patched
 from trueup.editing.origins.likeness import in_reading_order, text_of
@@ -35,6 +35,34 @@ def value_code(value: Value) -> str:
     """On one line if that is short."""
     line = inline_code(value)
     return line if len(line) <= _SHORT else value_source(value)
+
+
+def item_code(value: Value, holder: Span) -> str:
+    """For a new argument or item of the block or object at a span. A text of several lines is a heredoc."""
+    file = holder.source.text
+    line = file[file.rfind("\n", 0, holder.start) + 1 : holder.start]
+    margin = line[: len(line) - len(line.lstrip())] + "  " * (holder.text != file)
+    # A heredoc's text has the line endings of its file.
+    return (None if "\r\n" in file else _with_heredocs(value, margin)) or value_code(value)
+
+
+def _with_heredocs(value: Value, margin: str) -> str | None:
+    """None if there is no such text. An editor indents all but a heredoc, which so gets the `margin` here."""
+    if value.type is STRING and value.is_present:
+        lines = value.data.replace("${", "$${").replace("%{", "%%{").split("\n")[:-1]
+        body = "".join(f"{margin}  {line}\n" if line else "\n" for line in lines)
+        code = f"<<-EOT\n{body}{margin}EOT"
+        return code if len(lines) > 1 and _is_plain(lines) and _evaluates_to(code, value) else None
+    items = parts(value) if value.type.is_keyed else {}
+    codes = {key: _with_heredocs(item, f"{margin}  ") for key, item in items.items()}
+    if not any(codes.values()):
+        return None
+    lines = [f"{key_source(str(key))} = {codes[key] or inline_code(item)}\n" for key, item in items.items()]
+    return format_source(Source("", f"value = {{\n{''.join(lines)}}}")).removeprefix("value = ").rstrip()
+
+
+def _is_plain(lines: Sequence[str]) -> bool:
+    return all(line.removesuffix("\r").replace("\t", " ").isprintable() for line in lines)
 
 
 def inline_code(value: Value) -> str:
@@ -85,8 +113,7 @@ def replacement_code(old: Expr, value: Value) -> str:
     indent = margin[0][: min(margins)] if margin and margins and opening.startswith("<<-") else ""
     lines = value.data.replace("${", "$${").replace("%{", "%%{").split("\n")
     code = opening + "\n".join(indent + line if line.strip() else line for line in lines) + closing
-    is_plain = all(line.removesuffix("\r").replace("\t", " ").isprintable() for line in lines)
-    return code if is_plain and _evaluates_to(code, value) else quote(value.data)
+    return code if _is_plain(lines) and _evaluates_to(code, value) else quote(value.data)
 
 
 def _evaluates_to(code: str, value: Value) -> bool:

@@ -179,6 +179,8 @@ class TermScope(Scope):
 
     def _chosen_part(self, name: str, arguments: list[Term], value: Value) -> Term | None:
         """The result of a function that only hands on parts of its arguments, if it is known which."""
+        if name == "try" and len(arguments) == 1:
+            return arguments[0]
         if name == "merge" and value.is_present and not value.marks:
             maps = [self.terms.elements(term) for term in arguments if not term.value.is_null]
             if None not in maps:

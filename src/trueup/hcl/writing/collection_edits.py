@@ -66,7 +66,8 @@ class CollectionChanges:
             return False
         text = self.node.span.text
         width = len(text) + sum(len(f", {key}{code}") for _, key, code in self.added)
-        return width > _WIDEST_OBJECT and "\n" not in text and self._is_plain_line()
+        is_large = width > _WIDEST_OBJECT or any("\n" in code for *_, code in self.added)
+        return is_large and "\n" not in text and self._is_plain_line()
 
     def _spread(self, new: list[tuple[str, str]]) -> Iterator[Edit]:
         """Only the gaps between the items are rewritten, since the items may have edits of their own."""

@@ -7,7 +7,6 @@ instance: it holds the attribute of them all, and the new block picks one.
 from __future__ import annotations
 
 import posixpath
-import re
 from collections import Counter
 from collections.abc import Callable, Iterator
 from itertools import chain, count
@@ -16,7 +15,7 @@ from typing import NamedTuple
 from trueup.base.addresses import ConfigResource, Instance, Key, key_text, module_text
 from trueup.base.diagnostics import Source
 from trueup.config.model import Config, Repetition
-from trueup.editing.nearer.literals import snake_case
+from trueup.editing.nearer.naming import object_words, plural, snake_case
 from trueup.editing.origins.edits import Appendix
 from trueup.engine.evaluation.frame import Frame
 from trueup.hcl.writing.format import format_source
@@ -26,7 +25,6 @@ from trueup.values.types import STRING, Kind
 from trueup.values.value import Value
 
 _ROUTE_DEPTH = 2
-_SAYS_NOTHING = ("this", "main", "default")
 
 
 class Exposure(NamedTuple):
@@ -68,11 +66,9 @@ class Exposer:
         if not self._may_edit(file := _file_for_outputs(config)):
             return None
         if frame.address == target.module:
-            resource, inner = target.resource, _Way(attribute, "")
-            kind = re.sub(r"^[^_]+_|_v\d+$", "", resource.type)
-            is_telling = resource.name not in (*_SAYS_NOTHING, *kind.split("_"))
-            words = [*([resource.name] if is_telling else []), kind, attribute]
-            block, repetition = str(resource), config.module.resources[resource].repetition
+            resource, inner = config.module.resources[target.resource], _Way(attribute, "")
+            words = [*object_words(resource.block), attribute]
+            block, repetition = str(target.resource), resource.repetition
         else:
             name, key = target.module[len(frame.address)]
             if not (further := self._way(frame.children[name][key], target, attribute, text)):
@@ -80,8 +76,7 @@ class Exposer:
             inner, words = further, [name, further.name]
             block, repetition = f"module.{name}", config.module.calls[name].repetition
         code = _for_all(block, repetition, inner.name, target.block in self._may_go)
-        is_plural = key is not None and not inner.name.endswith("s")
-        name = self._name(config, code, snake_case(words) + "s" * is_plural)
+        name = self._name(config, code, snake_case(words) if key is None else plural(snake_case(words)))
         output = Appendix(file, _output_code(config, name, code, f"The {inner.name} of {block}."))
         return _Way(name, _index(key) + inner.steps, (*inner.outputs, output))
 

@@ -65,6 +65,12 @@ def noun_of(block: tree.Block) -> str:
     return "_".join(_IN_EVERY_TYPE.sub("", block.labels[0]).split("_")[-2:])
 
 
+def object_words(block: tree.Block) -> list[str]:
+    """A resource as a person would call it, such as `logs` and `s3_bucket` for `aws_s3_bucket.logs`."""
+    noun = noun_of(block)
+    return [*(name for name in own_label(block) if name not in noun.split("_")), noun]
+
+
 def plural(noun: str) -> str:
     if noun.endswith("s"):
         return noun

@@ -13,7 +13,7 @@ from dataclasses import dataclass
 
 from trueup.config.model import Module
 from trueup.editing.nearer.literals import Literal, Shape
-from trueup.editing.nearer.naming import noun_of, own_label, snake_case
+from trueup.editing.nearer.naming import object_words, snake_case
 from trueup.editing.nearer.places import InCode, Role, Shared, Slot, Use
 from trueup.editing.nearer.sites import Site
 from trueup.editing.origins.edits import CodeEdit, OldBlock
@@ -40,11 +40,8 @@ class _Switch(Literal):
     """Its variable says what kind of object it makes: `create_database` would mislead for a firewall rule."""
 
     def names(self, module: Module) -> list[str]:
-        if self.block.type == "module":
-            return [snake_case(["create", *self.block.labels])]
-        noun = noun_of(self.block)
-        label = [name for name in own_label(self.block) if name not in noun.split("_")]
-        return [snake_case(["create", *label, noun])]
+        words = self.block.labels if self.block.type == "module" else object_words(self.block)
+        return [snake_case(["create", *words])]
 
     def attribute_names(self, module: Module) -> list[str]:
         return self.names(module)

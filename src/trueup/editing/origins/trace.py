@@ -39,7 +39,7 @@ from trueup.editing.origins.goals import (
     fixed_steps,
     key_of,
 )
-from trueup.editing.origins.likeness import position_of, text_of
+from trueup.editing.origins.likeness import is_same, position_of, text_of
 from trueup.editing.origins.loops import source_goal
 from trueup.editing.origins.trail import (
     Binding,
@@ -282,10 +282,16 @@ class Tracer:
             yield from with_overrides(self.follow_or_overlay(at), overrides)
         else:
             default = node.variable.default_expr or node.variable.block
-            place = Argument(call.block.span, call.block.body, name, at.goal.current)
+            place = Argument(call.block.span, call.block.body, name, self._as_written(node, at.goal.current))
             yield writing_default(
                 at.goal, at.candidate(f"the default of {node.name}", place, span=default.span)
             )
+
+    def _as_written(self, node: VariableNode, default: Value) -> Value:
+        """A default before its variable's type converted it, so that a copy has 80 where it had 80."""
+        expr = node.variable.default_expr
+        written = expr and default.type.is_collection and self.evaluator.attempt(expr, Context())
+        return written if written and is_same(written, default) else default
 
     def _input(self, at: WalkPosition, frame: Frame, node: VariableNode) -> Iterator[EditCandidate]:
         given = self.inputs.get(node.variable.name)

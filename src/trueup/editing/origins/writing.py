@@ -187,9 +187,8 @@ def _body_lines(
             if name in shape.attributes:
                 element = essentials(nested.block, element, is_telling)
             header = f"{name} {quote(label)}" if isinstance(label, str) else name
-            paragraphs.append(
-                "\n".join([f"{header} {{", *_body_lines(nested.block, element, code, names_first), "}"])
-            )
+            inner = _body_lines(nested.block, element, code, names_first)
+            paragraphs.append("\n".join([f"{header} {{", *inner, "}"]) if inner else f"{header} {{}}")
     paragraphs[:0] = [line for line in lines if "\n" in line]
     simple = "\n".join(line for line in lines if "\n" not in line)
     text = "\n\n".join(filter(None, [simple, *paragraphs]))

@@ -59,7 +59,12 @@ class CandidateQueue:
     def dead_end(self) -> EditCandidate:
         """The best place that was tried, with the reason that it didn't do."""
         for candidate, reason in self._failures:
-            return EditCandidate(candidate.trail, reason=reason if isinstance(reason, str) else reason())
+            if isinstance(reason, str):
+                return EditCandidate(candidate.trail, reason=reason)
+            # If a plan refused the nearer form of a shared edit, allowing the shared one would not help.
+            nearer = (why for other, why in self._failures if other.trail[:-1] == candidate.trail)
+            planned = next((why for why in nearer if isinstance(why, str)), None)
+            return EditCandidate(candidate.trail, reason=planned or reason())
         return (self._dead_ends or [EditCandidate((), reason="No argument in the code sets this value.")])[0]
 
     def refusal(self, shown_name: Callable[[str], str] = str) -> Refusal:

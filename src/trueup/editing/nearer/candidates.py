@@ -49,6 +49,7 @@ from trueup.editing.origins.edits import CodeEdit, InFile, Place
 from trueup.editing.origins.goals import Goal
 from trueup.editing.origins.trace import Tracer
 from trueup.editing.origins.trail import Context, EditCandidate, Hop, WalkPosition
+from trueup.editing.rewrite import Rewrite
 from trueup.engine.evaluation.frame import Frame
 from trueup.engine.evaluation.subject import Subject
 from trueup.hcl.syntax import tree
@@ -111,6 +112,7 @@ class Nearer:
         self._all_take_enabled = all_take_enabled
         self._has_readers = has_readers
         self._root = root
+        self._rewrite = Rewrite(root)
         self._tracer = tracer
         self._bodies: dict[str, tree.Body] = {}
         self._names: dict[Hashable, dict[Hashable, str]] = {}
@@ -160,7 +162,9 @@ class Nearer:
 
     def _shared_site(self, at: WalkPosition) -> Site | None:
         site = self._site_at(at.expr.span) if at.context.frame else None
-        return site if site and holds_values(site) and self._has_readers(site.file) else None
+        if not site or not holds_values(site) or self._rewrite.obstacle(site.file):
+            return None
+        return site if self._has_readers(site.file) else None
 
     def _instance_at(self, site: Site, subject: Subject) -> _Instance | None:
         instances = (_instance_of(site.enclosing[0], config, subject) for config in self._loading(site.file))

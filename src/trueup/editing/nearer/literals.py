@@ -16,7 +16,7 @@ from trueup.editing.nearer.wording import Wording, moved_text
 from trueup.editing.origins import edits
 from trueup.editing.origins.edits import CodeEdit
 from trueup.editing.origins.goals import Goal, patched
-from trueup.editing.origins.writing import inline_code
+from trueup.editing.origins.writing import inline_code, value_code
 from trueup.hcl.syntax import tree
 from trueup.hcl.writing.write import is_identifier
 from trueup.values.paths import parts
@@ -155,7 +155,8 @@ def literal_at(site: Site, own: Sequence[CodeEdit], is_converted: bool) -> Liter
             kind = _type_code(patched(NULL, [goal]), True) if len(goal.path) == 1 else "any"
         else:
             kind = _type_code(place.default if goal.path else goal.value, place.default.is_null)
-        return made(Slot(place.span, place.body, place.name), Shape(kind, inline_code(place.default)))
+        shape = Shape(kind, inline_code(place.default), value_code(place.default))
+        return made(Slot(place.span, place.body, place.name), shape)
     if not (expr := site.expr):
         return None
     old = constant(expr)

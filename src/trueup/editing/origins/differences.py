@@ -33,7 +33,8 @@ def approaches(
         return [[Goal(keys, new, is_map_key=is_map_key)]]
     ways: list[list[Goal]] = []
     usual = Comparison(identities=identities or {})
-    for comparison in (replace(usual, lenient=True), usual, replace(usual, deep=False)):
+    variants = replace(usual, lenient=True), usual, replace(usual, pairs_only_members=True)
+    for comparison in (*variants, replace(usual, deep=False)):
         goals = list(comparison.goals(keys, old, stored, new, is_map_key))
         if goals and goals not in ways:
             ways.append(goals)
@@ -47,6 +48,8 @@ class Comparison:
     """Whether to look into JSON text, and into the objects in a set."""
     lenient: bool = False
     """Whether order in JSON arrays is of no account, and an array of one like its element, as in policies."""
+    pairs_only_members: bool = False
+    """Whether the one object of a set is taken to have become the one that is there, however unlike it."""
     identities: _Identities = field(default_factory=dict)
     """By the name of a list: the fields that tell its elements apart."""
 
@@ -131,7 +134,9 @@ class Comparison:
             else:
                 gone.append((item, stored))
         for item, stored in gone:
-            if item.type.is_keyed:
+            if self.pairs_only_members and len(parts(code)) == len(parts(live)) == 1:
+                partner: Value | None = next(iter(new))
+            elif item.type.is_keyed:
                 partner = self._partner(path, item, list(new)) if self.deep else None
             else:
                 partner = next(iter(new)) if len(gone) == len(new) == 1 else None

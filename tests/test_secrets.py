@@ -39,6 +39,7 @@ variable "token" {
 }
 variable "unmarked" { type = string }
 variable "wrapped" { type = string }
+variable "stored" { sensitive = true }
 variable "fault" { default = "" }
 data "terraform_remote_state" "db" {
   backend = "local"
@@ -67,8 +68,13 @@ resource "terraform_data" "vault" {
     environment = { TEXT = self.output.wrapped }
   }
 }
+resource "terraform_data" "store" {
+  store { input = { inner = var.stored } }
+}
 resource "terraform_data" "reader" {
-  input = ["plain-element", terraform_data.vault.output.wrapped, local.upstream]
+  input = [
+    "plain-element", terraform_data.vault.output.wrapped, local.upstream, terraform_data.store.store.output,
+  ]
   provisioner "local-exec" {
     command     = "printf '%s' \\"$TEXT\\"; printf '%s' \\"$TEXT\\" | base64"
     environment = { TEXT = local.upstream }
@@ -163,7 +169,7 @@ ARGUMENTS = {
     "state replace-provider": ["hashicorp/tls hashicorp/http"],
     "state rm": ["null_resource.old"],
     "state rollback": ["1"],
-    "state show": ["terraform_data.reader", "data.terraform_remote_state.db"],
+    "state show": ["terraform_data.reader", "terraform_data.store", "data.terraform_remote_state.db"],
     "state split": ["-into=../part local_file.given"],
     "taint": ["null_resource.old"],
     "untaint": ["null_resource.old"],
@@ -175,7 +181,7 @@ FORMATS = {"json", "markdown", "sarif", "verbose"}
 REPORT_FILES = {"html", "junit-xml", "metrics", "generate-config-out"}
 TYPED = {
     "console": "[var.token, local.upstream, terraform_data.vault, terraform_data.reader]\n"
-    "tonumber(local.upstream)\n",
+    "terraform_data.store\ntonumber(local.upstream)\n",
     "drift review": "a\n" * 20 + "yes\n",
 }
 BY_NAME = {("output", "-json"), ("show", "-json"), ("state show", "-json"), ("state pull", "")}
@@ -216,8 +222,8 @@ def command_lines():
 
 def plant(chance):
     """A secret for each route. Each has a core of rare letters, which no output has by chance."""
-    routes = "token old_token upstream old_upstream unmarked wrapped named url key private"
-    lengths = [4, 4, 5, 40, *(chance.randint(4, 40) for _ in range(6))]
+    routes = "token old_token upstream old_upstream unmarked wrapped named url key private stored old_stored"
+    lengths = [4, 4, 5, 40, *(chance.randint(4, 40) for _ in range(8))]
     chance.shuffle(lengths)
     secrets = {}
     for route, length in zip(routes.split(), lengths, strict=True):
@@ -250,12 +256,14 @@ def build_world(top, trueup, secrets):
     db.write(UPSTREAM)
     for text, name in (CODE, "main.tf"), (FAULTS, "faults.tf"), (SUITE, "main.tftest.hcl"):
         app.write(text, name)
-    given = {f"TF_VAR_{name}": secrets[name] for name in ("token", "upstream", "unmarked", "wrapped")}
+    given = {
+        f"TF_VAR_{name}": secrets[name] for name in ("token", "upstream", "unmarked", "wrapped", "stored")
+    }
     app.env |= given
     app("init")
     db("apply -auto-approve", TF_VAR_upstream=secrets["old_upstream"])
-    app("apply -auto-approve", TF_VAR_token=secrets["old_token"])
-    app("apply -auto-approve")
+    app("apply -auto-approve", TF_VAR_token=secrets["old_token"], TF_VAR_stored=secrets["old_stored"])
+    app("apply -auto-approve", TF_VAR_stored=secrets["old_stored"])
     db("apply -auto-approve", **given)
     secrets["made"] = app("output -raw both").out.rpartition(" ")[2]
 

@@ -12,11 +12,13 @@ from trueup.secrets.learning import learn_texts
 from trueup.secrets.reach import SHORTEST_NUMBER, Reach
 from trueup.secrets.texts import plain_text
 from trueup.values.json import to_plain
-from trueup.values.paths import child, mark_paths, marked_paths, remark
+from trueup.values.paths import child, mark_paths, marked_paths, part_at, remark
 from trueup.values.types import NUMBER, Kind
 from trueup.values.value import ANY_SENSITIVE, NULL, SENSITIVE, Value, integer
 
 _ECHOING = {"id", "input", "output"}
+STORE_INPUT, STORE_OUTPUT = ("store", "input"), ("store", "output")
+"""In a `terraform_data`, the second repeats what was given to the first, without its marks."""
 
 
 def traced(value: Value) -> Value:
@@ -132,9 +134,13 @@ def _mirrored(given: Value, value: Value, other_given: Value, other: Value) -> V
 
 
 def _with_echoes(value: Value) -> Value:
-    """A `terraform_data`, anywhere in the value, with its input's marks on the output that repeats it."""
+    """A `terraform_data`, anywhere in the value, with its inputs' marks on the outputs that repeat them."""
     if not value.flags & ANY_SENSITIVE or not value.is_present:
         return value
-    if value.type.is_keyed and value.data.keys() >= _ECHOING and value.data["output"].is_known:
-        return mark_paths(value, [("output", *path) for path in marked_paths(value.data["input"])])
+    if value.type.is_keyed and value.data.keys() >= _ECHOING:
+        given, kept = part_at(value, STORE_INPUT), part_at(value, STORE_OUTPUT)
+        if given.marks and kept.is_present:
+            value = mark_paths(value, [STORE_OUTPUT])
+        if value.data["output"].is_known:
+            return mark_paths(value, [("output", *path) for path in marked_paths(value.data["input"])])
     return _remarked(value, lambda _, part: _with_echoes(part))

@@ -13,7 +13,9 @@ from trueup.engine.evaluation.walk import Walk
 from trueup.engine.events import Activity
 from trueup.engine.shapes import mark_sensitive
 from trueup.providers.protocol import DATA_SOURCE, Lease
-from trueup.values.paths import mark_paths
+from trueup.secrets.marking import STORE_INPUT
+from trueup.values.equality import same
+from trueup.values.paths import Path, find, mark_paths, within
 from trueup.values.value import EPHEMERAL, NULL, Value, unknown
 
 
@@ -23,7 +25,24 @@ def with_marks(subject: Subject, value: Value, prior: Value = NULL) -> Value:
     `prior` is the object that is being kept, if there is one.
     """
     paths = sensitive_paths(subject.node.block, prior, subject.config)
+    if subject.address.resource.type == "terraform_data" and _stores_secret(value, prior, paths):
+        paths = [*paths, STORE_INPUT]
     return mark_sensitive(subject.node.schema.block, mark_paths(value, paths))
+
+
+def _stores_secret(value: Value, prior: Value, paths: list[Path]) -> bool:
+    """Whether the `store` block of a `terraform_data` repeats a secret in its plain `output`.
+
+    Its `input` is stored as null, so a mark on a part of it would be lost, and with it all that tells a later
+    run what to hide. The null takes the mark instead, and keeps it while `version` pins the value.
+    """
+    old, new = (find(side, ("store",)) or NULL for side in (prior, value))
+    if not new.is_present or new.data["output"].is_null:
+        return False
+    is_pinned = old.is_present and not new.data["version"].is_null
+    if is_pinned and old.data["input"].marks and same(old.data["output"], new.data["output"]):
+        return True
+    return any(within(path, STORE_INPUT) for path in paths)
 
 
 async def read_data(walk: Walk, subject: Subject, connection: Connection) -> Value:

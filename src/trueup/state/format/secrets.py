@@ -8,6 +8,7 @@ from typing import Any, NamedTuple, TypeAlias
 from trueup.base.addresses import ObjectAddress, key_text
 from trueup.secrets.known import Secrets, current
 from trueup.secrets.learning import learn_output, learn_texts
+from trueup.secrets.marking import STORE_INPUT, STORE_OUTPUT
 from trueup.secrets.reach import SHORTEST_IN_TEXT
 from trueup.secrets.texts import unmarked_texts
 from trueup.state.format.model import State, StoredObject
@@ -85,7 +86,9 @@ def repeated_secrets(state: State) -> Iterator[Any]:
     for address, stored in state.objects.items():
         if stored.sensitive_paths and address.instance.resource.type == "terraform_data":
             parts = _parts(attributes_of(stored), sensitive_steps(address, stored, no_schemas))
-            yield from (data for steps, data, is_marked in parts if is_marked and steps[:1] == ("input",))
+            for steps, data, is_marked in parts:
+                if is_marked and (steps[:1] == ("input",) or steps == STORE_OUTPUT):
+                    yield data
 
 
 def sensitive_steps(address: ObjectAddress, stored: StoredObject, schema_paths: SchemaPaths) -> set[Keys]:
@@ -97,6 +100,8 @@ def sensitive_steps(address: ObjectAddress, stored: StoredObject, schema_paths: 
                 break
             steps.append(key)
         found.add(tuple(steps))
+    if STORE_INPUT in found and address.instance.resource.type == "terraform_data":
+        found.add(STORE_OUTPUT)
     return found
 
 

@@ -1,10 +1,14 @@
 """The kubernetes backend, on a real API server."""
 
+import gzip
 import itertools
 import json
 import os
 import random
 import subprocess
+from base64 import b64decode
+from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
@@ -16,7 +20,11 @@ from tests.state.samples import at, create, names_in, state_of, thing
 from tests.support.kubernetes import TOKEN, kubernetes_server
 from tests.support.servers import free_port
 from trueup.base.diagnostics import TrueupError
+from trueup.state.backend import LockInfo
 from trueup.state.backends.kubernetes import access
+from trueup.state.backends.kubernetes.api import Collection
+from trueup.state.backends.kubernetes.staged import find_staged
+from trueup.state.format.file import encode_state
 
 pytestmark = pytest.mark.real_parts
 
@@ -93,6 +101,64 @@ def test_a_state_is_spread_over_secrets_only_once_terraform_has_done_that(place,
         kubectl(f"get secrets -o name -l tfstateSecretSuffix={suffix}")
         == f"secret/tfstate-default-{suffix}\n"
     )
+
+
+class Killed(BaseException):
+    pass
+
+
+def test_a_kill_at_any_step_of_a_write_over_several_secrets_leaves_a_whole_state(
+    place, kubectl, suffix, monkeypatch
+):
+    def state_text(name, size):
+        state = replace(state_of(name), lineage="one", serial=1)
+        state.objects[at("large")] = thing(random.Random(name).randbytes(size).hex())
+        return encode_state(state)
+
+    old, new = state_text("old", 2_100_000), state_text("new", 1_100_000)
+    (place.workdir.root / "main.tf").write_text(f"terraform {{\n{backend_block(place)}\n}}\n")
+    (place.workdir.root / "old.tfstate").write_bytes(old)
+    assert run_peer("terraform", place.workdir, "init").returncode == 0
+    assert run_peer("terraform", place.workdir, "state", "push", "old.tfstate").returncode == 0
+    state_file = place.storage().backend.state_file("default")
+    old, send, fates = state_file.read().data, Collection._send, []
+    secrets = [state_file._secrets.get(state_file._name), *state_file._parts()]
+    assert len(secrets) == 3
+
+    for allowed in itertools.count():
+        changes = itertools.count()
+
+        def dying(self, method, *words, allowed=allowed, changes=changes, **options):
+            if method != "GET" and next(changes) >= allowed:
+                raise Killed
+            return send(self, method, *words, **options)
+
+        with monkeypatch.context() as patch, suppress(Killed):
+            patch.setattr(Collection, "_send", dying)
+            state_file.write(new, state_file.read().version)
+            break
+        fates.append({old: "old", new: "new"}.get(found := state_file.read().data))
+        state_file.lock(info := LockInfo(id="next"))
+        state_file.unlock(info)
+        assert state_file.read().data == found and find_staged(state_file.sidecar) is None
+        # Terraform takes every Secret that has these labels, and nothing may follow the gzip stream.
+        listed = json.loads(kubectl(f"get secrets -o json -l tfstateSecretSuffix={suffix}"))["items"]
+        assert gzip.decompress(b"".join(b64decode(item["data"]["tfstate"]) for item in listed)) == found
+        for secret in secrets:
+            name = secret["metadata"]["name"]
+            state_file._store(state_file._secrets.get(name), name, b64decode(secret["data"]["tfstate"]))
+    assert set(fates) == {"old", "new"} and fates == sorted(fates, reverse=True)
+    assert "terraform_data.new" in run_peer("terraform", place.workdir, "state", "list").stdout
+
+
+def test_version_1_of_a_staged_state_opens_and_a_later_one_is_refused(place):
+    sidecar = place.storage().backend.state_file("default").sidecar
+    sample = (Path(__file__).parents[2] / "formats/staged-state-1.bin").read_bytes()
+    sidecar.put("staged-state", sample)
+    assert find_staged(sidecar).follows(b"head") and gzip.decompress(find_staged(sidecar).packed) == b"sample"
+    sidecar.put("staged-state", sample.replace(b"staged 1", b"staged 2"))
+    with pytest.raises(TrueupError, match="newer trueup"):
+        find_staged(sidecar)
 
 
 def test_a_credential_plugin_gets_the_runs_environment(configured, folder, kubeconfig, server, suffix):

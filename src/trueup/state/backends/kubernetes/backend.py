@@ -25,6 +25,7 @@ from trueup.state.backend import (
     Locked,
     LockInfo,
     Locking,
+    Sidecar,
     StateFile,
     Unavailable,
 )
@@ -32,6 +33,7 @@ from trueup.state.backends.compressed import compress, decompress
 from trueup.state.backends.environment import with_environment
 from trueup.state.backends.kubernetes.access import api_client
 from trueup.state.backends.kubernetes.api import Collection, Object
+from trueup.state.backends.kubernetes.staged import find_staged, stage, unstage
 from trueup.state.backends.small_objects import SplitSidecar, split
 from trueup.values.types import BOOL, STRING, list_type, map_type
 
@@ -138,16 +140,20 @@ class KubernetesStateFile(StateFile):
         self._labels = {"tfstate": "true", _MANAGER: "terraform", **self._own_labels, **backend.labels}
         self._objects = _Objects(self._secrets, self._name, backend.labels)
         self.location = self._secrets.url(self._name)
-        self.sidecar = SplitSidecar(self._objects)
+        self.sidecar: Sidecar = SplitSidecar(self._objects)
 
     def read(self) -> Blob | None:
         first = self._secrets.get(self._name)
         if first is None or (packed := _content(first, _STATE_KEY)) is None:
             return None
-        version, data = first["metadata"]["resourceVersion"], decompress(packed)
-        if data is None and len(packed) == SECRET_BYTES:
-            packed += b"".join(_content(part, _STATE_KEY) or b"" for part in self._parts())
+        head, version, data = packed, first["metadata"]["resourceVersion"], decompress(packed)
+        if data is None and len(head) == SECRET_BYTES:
+            packed = _joined([first, *self._parts()])
             data = decompress(packed)
+            if data is None and (staged := find_staged(self.sidecar)) and staged.follows(head):
+                data = decompress(staged.packed)
+            if data is None and self._secrets.get(self._name) != first:
+                raise Unavailable(f"{self.location} was being written while it was read.")
         # What can't be unpacked is handed on as it is, to be reported and recovered like any damaged state.
         return Blob(packed if data is None else data, version)
 
@@ -156,14 +162,23 @@ class KubernetesStateFile(StateFile):
         held = _content(first, _STATE_KEY) if first else None
         if (first["metadata"]["resourceVersion"] if first and held is not None else None) != expected:
             raise Conflict(f"{self.location} has been changed by something else during this run.")
-        head, *rest = split(packed := compress(data), SECRET_BYTES)
-        parts = list(self._parts())
-        if rest and not parts:
+        packed, parts = compress(data), list(self._parts())
+        if len(packed) > SECRET_BYTES and not parts:
             raise BackendError(
                 f"The state is {len(packed):,} bytes when compressed, and a Secret holds {SECRET_BYTES:,}. "
                 "Move the state to another backend, or split the root. Terraform can spread a state over "
                 'several Secrets, which OpenTofu can\'t read: after "terraform state push", trueup does too.'
             )
+        if parts:
+            stage(self.sidecar, held or b"", packed)
+        version = self._spread(packed, first, parts)
+        if parts:
+            with suppress(BackendError):  # The state is stored, and the next lock clears this away.
+                unstage(self.sidecar)
+        return version
+
+    def _spread(self, packed: bytes, first: Object | None, parts: list[Object]) -> str:
+        head, *rest = split(packed, SECRET_BYTES)
         # The first goes last, so that a write that fails part way can be made again with the same version.
         for number, piece in enumerate(rest, 1):
             self._store(parts[number - 1] if number <= len(parts) else None, self._part_name(number), piece)
@@ -172,7 +187,25 @@ class KubernetesStateFile(StateFile):
             self._secrets.delete(part["metadata"]["name"])
         return version
 
+    def _finish_write(self) -> None:
+        """Complete a write that a kill left half done, since Terraform can't read the Secrets until then."""
+        if not (staged := find_staged(self.sidecar)):
+            return
+        if first := self._secrets.get(self._name):
+            head, parts = _content(first, _STATE_KEY) or b"", list(self._parts())
+            stored = _joined([first, *parts])
+            is_torn = staged.follows(head) and decompress(stored) is None
+            has_surplus = stored != staged.packed and stored.startswith(staged.packed)
+            if is_torn or has_surplus:
+                self._spread(staged.packed, first, parts)
+        unstage(self.sidecar)
+
     def lock(self, info: LockInfo) -> None:
+        self._take_lease(info)
+        with suppress(BackendError):  # The copy stays if this fails, and `read` falls back on it.
+            self._finish_write()
+
+    def _take_lease(self, info: LockInfo) -> None:
         lease = self._leases.get(self._lease) or {"metadata": {"name": self._lease, "labels": self._labels}}
         if (holder := _holder(lease)) is None:
             lease["spec"] = (lease.get("spec") or {}) | {"holderIdentity": info.id}
@@ -270,6 +303,10 @@ class _Objects:
 def _content(secret: Object, key: str) -> bytes | None:
     data = secret.get("data") or {}
     return b64decode(data[key] or "") if key in data else None
+
+
+def _joined(secrets: list[Object]) -> bytes:
+    return b"".join(_content(secret, _STATE_KEY) or b"" for secret in secrets)
 
 
 def _holder(lease: Object) -> LockInfo | None:

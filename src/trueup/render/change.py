@@ -9,6 +9,7 @@ from trueup.base.addresses import Instance, Mode, Resource, key_text, module_tex
 from trueup.engine.changes import Action, Change, Invocation, Plan, Reason
 from trueup.render.diff.compare import compare_block, compare_output
 from trueup.render.diff.layout import Layout, Signs, View, name_text, name_width
+from trueup.render.diff.marks import with_changes_of_marks
 from trueup.render.diff.pair import EVERYWHERE, Pair, Routes, routes
 from trueup.render.diff.tree import Diff
 from trueup.render.style import Ink, Style, one_line
@@ -111,9 +112,10 @@ class ChangePrinter:
 
     def compare(self, change: Change, relevant: Routes = EVERYWHERE) -> Diff:
         after = change.before if change.action is Action.FORGET else change.after
-        before, after = map(self._style.shown, traced_change(change.before, after))
-        pair = Pair(before, after, routes(change.replace_paths), relevant)
-        return compare_block(pair, self._plan.schema(change.provider, change.address).block)
+        block = self._plan.schema(change.provider, change.address).block
+        sides = with_changes_of_marks(block, (change.before, after), traced_change(change.before, after))
+        before, after = map(self._style.shown, sides)
+        return compare_block(Pair(before, after, routes(change.replace_paths), relevant), block)
 
     def planned(self, change: Change) -> str:
         text = self._entry(change, outcome(change, self._style), self.compare(change))

@@ -88,7 +88,7 @@ class _Applier(Walk):
         self.tolerates_unknown = plan.options.mode is PlanMode.DESTROY
         self.output_conditions_stop = self.skips_unknown = plan.options.mode is PlanMode.REFRESH_ONLY
         self.omits_absent = plan.options.may_leave_uncreated
-        self._selection = Selection(graph, plan.options)
+        self._selection = Selection(graph, plan.options, plan.previous_state.objects)
         graph.spread_create_before_destroy(self._selection.sets_order)
         self._schedule = Schedule(graph, plan)
         self._survivors = Survivors(plan, self._selection)

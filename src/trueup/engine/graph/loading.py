@@ -91,6 +91,15 @@ class Graph:
         """The nodes that need this one directly."""
         return self._needed_by[node]
 
+    def modules_that_lost(self, block: ConfigResource) -> list[Node]:
+        """The whole modules above a stored block that the code no longer has. None for a block that it has.
+
+        Such a block has no node, but whatever needs one of these depends on its objects too.
+        """
+        calls = () if block in self.resources else enumerate(block.module)
+        callers = ((self.modules.get(block.module[:depth]), name) for depth, name in calls)
+        return [names.modules[name, None] for names, name in callers if names and name in names.expansions]
+
     def outline(self) -> dict[ResourceNode, list[ResourceNode]]:
         """Each resource with the fewest others from which all that it needs follows."""
         found = nearest(self.nodes, lambda node: node.needs, set(self._numbered))

@@ -63,11 +63,9 @@ class Deferral:
     def _lost(self) -> dict[Node, list[ConfigResource]]:
         """The stored blocks that the code no longer has, under each module call above them."""
         lost: dict[Node, list[ConfigResource]] = {}
-        for block in {address.instance.block for address in self._stored} - self._graph.resources.keys():
-            for depth, name in enumerate(block.module):
-                caller = self._graph.modules.get(block.module[:depth])
-                if caller and (name, None) in caller.modules:
-                    lost.setdefault(caller.modules[name, None], []).append(block)
+        for block in {address.instance.block for address in self._stored}:
+            for call in self._graph.modules_that_lost(block):
+                lost.setdefault(call, []).append(block)
         return lost
 
     @cached_property

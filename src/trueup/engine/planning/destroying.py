@@ -87,6 +87,10 @@ class Destroyer(StoredWalk):
         if not await self.everywhere(needed):
             return
         await self.everywhere(helpful)
+        if self.live and self.draft.selection.nodes is not None:
+            # What a target depends on is refreshed too, though it stays.
+            blocks = (n for n in self.graph.resources.values() if n.address.resource.mode is Mode.MANAGED)
+            await self.everywhere(self.draft.selection.roots(blocks))
         mistakes, self.problems.diagnostics = self.problems.diagnostics, []
 
         async def delete(address: ObjectAddress) -> None:

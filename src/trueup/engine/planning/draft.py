@@ -24,8 +24,6 @@ class Draft:
         self._walk = walk
         self.statements = move_statements(config)
         self.removals = Removals(config)
-        self.selection = Selection(walk.graph, options)
-        walk.graph.spread_create_before_destroy(self.selection.sets_order)
         moves, blocked = resolve_moves(
             config, self.statements, {address.instance: None for address in state.objects}
         )
@@ -38,6 +36,8 @@ class Draft:
             lambda each: options.refresh and not (may_forget and self.removals.forgets(each)),
             options.minimal_refresh,
         )
+        self.selection = Selection(walk.graph, options, self.refresher.previous.objects)
+        walk.graph.spread_create_before_destroy(self.selection.sets_order)
         variables = {
             name: (walk.variables[name].value if name in walk.variables else variable.default or NULL).marked(
                 SENSITIVE * variable.sensitive | EPHEMERAL * variable.ephemeral

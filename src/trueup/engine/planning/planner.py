@@ -346,13 +346,13 @@ class Planner(Walk):
         config = config.deeply_unmarked()
         connection = await self.providers.for_subject(subject)
         reason = self._deferral.reason(subject)
-        if reason and self.only_refreshes:
-            return ANYTHING
         if reason:
+            self.plan.prior_state.objects.pop(address, None)
+            if self.only_refreshes:
+                return ANYTHING
             async with self.turn(connection, subject.address, "plan") as turn:
                 self.report(subject.place(await turn.validate(Mode.DATA, config)))
             value = _unread(subject)
-            self.plan.prior_state.objects.pop(address, None)
         else:
             value = await self.hooks.read_data(
                 subject, connection, partial(read_data, self, subject, connection)

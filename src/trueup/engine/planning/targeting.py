@@ -8,7 +8,6 @@ from trueup.base.addresses import (
     ConfigResource,
     Instance,
     ModuleInstance,
-    ModulePath,
     ObjectAddress,
     Target,
     module_path,
@@ -18,7 +17,6 @@ from trueup.engine.graph.loading import Graph
 from trueup.engine.graph.nodes import (
     CheckNode,
     ImportNode,
-    ModuleNode,
     Node,
     OutputNode,
     ResourceNode,
@@ -30,8 +28,14 @@ from trueup.state.format.model import StoredObject
 class Selection:
     """A target brings in all that it needs, and an exclusion takes out all that needs it."""
 
-    def __init__(self, graph: Graph, options: PlanOptions) -> None:
+    def __init__(self, graph: Graph, options: PlanOptions, stored: Iterable[ObjectAddress]) -> None:
+        """`stored` has the objects in state, with the moves made."""
         self._graph = graph
+        self._lost: dict[Node, list[Instance]] = {}
+        """By whole module, the instances of the blocks that it has lost."""
+        for address in stored if options.is_partial and not options.own_targets else ():
+            for call in () if address.deposed else graph.modules_that_lost(address.instance.block):
+                self._lost.setdefault(call, []).append(address.instance)
         self._targets = (*options.targets, *options.invoke)
         self._excludes = options.excludes
         self.nodes: set[Node] | None = None
@@ -41,19 +45,18 @@ class Selection:
             for node in graph.resources.values()
             if _names_block((*self._targets, *self._excludes), node.address)
         }
-        self._whole_modules: set[ModulePath] = set()
-        """Those that a target depends on as a whole, which brings in the blocks that they have lost."""
+        self._needed: set[Node] = set()
+        """What the targets depend on. A whole module among these brings in the blocks that it has lost."""
         if self._targets:
             self.nodes = graph.ancestors([*self._named, *(() if options.targets else self._callers())])
-            self._whole_modules = {
-                (*node.config.path, node.expansion.call.name)
-                for node in self.nodes
-                if isinstance(node, ModuleNode) and node.is_whole and not options.own_targets
-            }
+            self._needed = set() if options.own_targets else set(self.nodes)
             self.nodes |= graph.ancestors(node for node in graph.nodes if self._follows(node))
         elif self._excludes:
+            held = [
+                call for call, lost in self._lost.items() if any(_contains(self._excludes, i) for i in lost)
+            ]
             dependents = graph.descendants(
-                user for user in graph.nodes if not self._named.isdisjoint(user.needs)
+                [*held, *(user for user in graph.nodes if not self._named.isdisjoint(user.needs))]
             )
             whole = {
                 node for node in self._named if isinstance(node, ResourceNode) and self._is_all_excluded(node)
@@ -81,7 +84,7 @@ class Selection:
         node = self._graph.resources.get(instance.block)
         if self._excludes:
             return (node is None or node in self.nodes) and not _contains(self._excludes, instance)
-        if node is None and not self._whole_modules.isdisjoint(_prefixes(instance.block.module)):
+        if node is None and not self._needed.isdisjoint(self._graph.modules_that_lost(instance.block)):
             return True
         if node is None or node in self._named:
             return _contains(self._targets, instance)
@@ -115,7 +118,9 @@ class Selection:
         if not isinstance(node, OutputNode) or node.config.path:
             return False
         upstream = self._graph.upstream(node)
-        return bool(upstream) and self.nodes.issuperset(upstream)
+        calls = self._graph.ancestors([node]) & self._lost.keys() if self._lost else ()
+        lost = [instance for call in calls for instance in self._lost[call]]
+        return bool(upstream or lost) and self.nodes.issuperset(upstream) and all(map(self.includes, lost))
 
     def _is_all_excluded(self, node: ResourceNode) -> bool:
         keyless = [
@@ -132,10 +137,6 @@ def _names_block(targets: Sequence[Target], block: ConfigResource) -> bool:
         ):
             return True
     return False
-
-
-def _prefixes(path: ModulePath) -> list[ModulePath]:
-    return [path[: depth + 1] for depth in range(len(path))]
 
 
 def _contains(targets: Sequence[Target], instance: Instance) -> bool:

@@ -13,5 +13,6 @@ A difference that the manual lists with its reason is excused (`listed.py`). Any
 scenario (`shrink.py`), which `make record` can record.
 
     python -m tests.differential --seeds 0:500 --jobs 2
+    python -m tests.differential --seeds 0:500 --keep /tmp/outcomes   # the second time, only trueup runs
     python -m tests.differential --seeds 17 --shrink tests/conformance/scenarios
 """

@@ -23,13 +23,16 @@ def main():
     parser.add_argument(
         "--shrink", type=Path, metavar="FOLDER", help="write a scenario for each that differs"
     )
+    parser.add_argument(
+        "--keep", type=Path, metavar="FOLDER", help="keep what Terraform and OpenTofu did, and use it again"
+    )
     parser.add_argument("--verbose", action="store_true", help="show what the tools printed")
     args = parser.parse_args()
     tally, kinds, waiting = Counter(), defaultdict(list), iter(args.seeds)
 
     def work():
         with closing(WarmTrueup()) as trueup, scripted_provider() as variables:
-            player = Player(trueup, variables)
+            player = Player(trueup, variables, args.keep)
             for seed in waiting:
                 _play(player, seed, args, tally, kinds)
             tally["calls that trueup applied"] += player.applied_calls

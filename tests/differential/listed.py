@@ -1,11 +1,17 @@
 """The differences that docs/compatibility.md lists, each under the words that begin its row there."""
 
 import re
+from difflib import SequenceMatcher
+from fnmatch import fnmatchcase
 
 from tests.conformance.facts import printed_plan
 
 RULES = {}
 """Each takes a difference and the round that it is from, and says whether it is this one."""
+_BOX = re.compile(r"b\d+x")
+"""The label of a resource block, which is in its address and in the name and ID of each of its objects."""
+_HIDES = re.compile(r"\(sensitive value\)|is \(or was\) sensitive")
+_TELLS = re.compile(r'^  # |^Plan: |(resource|data) "|Warning')
 
 
 def excuses(disagreement):
@@ -26,10 +32,16 @@ def _only_they_fail(difference, error):
     return difference.kind.endswith("fails only for the other") and re.fullmatch(error, difference.detail)
 
 
-def _actions(outcome):
-    return [
-        action for entry in outcome.plan.get("resource_changes", []) for action in entry["change"]["actions"]
+def _forgotten(outcome):
+    """The addresses and the IDs of the objects that a plan forgets."""
+    entries = [
+        one for one in outcome.plan.get("resource_changes", []) if "forget" in one["change"]["actions"]
     ]
+    return {name for entry in entries for name in (entry["address"], entry["change"]["before"]["id"])}
+
+
+def _drift(outcome, action):
+    return [entry for entry in outcome.plan.get("resource_drift", []) if action in entry["change"]["actions"]]
 
 
 def _imported(outcome):
@@ -39,16 +51,64 @@ def _imported(outcome):
 
 def _failed_on(outcome, call, place):
     """Whether that call was refused for the object that `place` names in the state."""
-    instance = outcome.facts["instances"].get(place, {})
-    return f"It will not {call} {instance.get('attributes', {}).get('id')}." in outcome.printed
+    call, refusals = (
+        f"{call} {_id(outcome.facts['instances'].get(place, {}))}",
+        outcome.folder / "cloud/refuse",
+    )
+    patterns = refusals.read_text().splitlines() if refusals.exists() else []
+    return f"begin {call}" in outcome.calls["apply"] and any(fnmatchcase(call, one) for one in patterns)
+
+
+def _id(instance):
+    return instance.get("attributes", {}).get("id")
+
+
+def _is_kept(difference, round):
+    """Whether trueup's state still has, of what differs, all that the object had before the round."""
+    key, now = (
+        difference.kind.removeprefix("state instances "),
+        round.ours.facts["instances"][difference.place],
+    )
+    then = next((one for one in round.before["instances"].values() if _id(one) == _id(now)), {})
+    if key == "create_before_destroy":
+        return bool(now.get(key)) or not then.get(key)
+    return set(now.get(key, ())) >= set(then.get(key, ()))
+
+
+def _may_follow_from(causes, difference, round):
+    """False if the difference is about a resource that is none of these, and depends on none of them."""
+    boxes = set(_BOX.findall(" ".join(causes)))
+    states = round.before, *(outcome.facts for outcome in (round.ours, *round.theirs))
+    dependents = {
+        box
+        for state in states
+        for place, instance in state["instances"].items()
+        if boxes.intersection(_BOX.findall(" ".join(instance.get("dependencies", ()))))
+        for box in _BOX.findall(place)
+    }
+    return set(_BOX.findall(difference.place)) <= boxes | dependents
+
+
+def _is_targeted_destroy(round):
+    return "-destroy" in round.flags and len(round.flags) > 1
 
 
 @_row("A value that equals or holds a secret")
 def _hidden_text(difference, round):
-    def hidden(outcome):
-        return "\n".join(printed_plan(outcome.printed)).count("(sensitive value)")
+    """Each run of lines that differs must hide something, and none may say what happens to an object."""
 
-    return difference.kind == "plan text" and hidden(round.ours) > min(map(hidden, round.theirs))
+    def only_hides(theirs):
+        ours = printed_plan(round.ours.printed)
+        edits = SequenceMatcher(None, ours, theirs, autojunk=False).get_opcodes()
+        runs = [(ours[a:b], theirs[c:d]) for tag, a, b, c, d in edits if tag != "equal"]
+        return all(
+            any(map(_HIDES.search, mine)) and not any(map(_TELLS.search, mine + other))
+            for mine, other in runs
+        )
+
+    return difference.kind == "plan text" and any(
+        only_hides(printed_plan(one.printed)) for one in round.theirs if one.plan
+    )
 
 
 @_row("`replace_triggered_by` that names a block with no instances")
@@ -63,30 +123,38 @@ def _cycle(difference, round):
 
 @_row("`destroy`, with a `removed` block")
 def _forgotten_in_destroy(difference, round):
-    kinds = (
-        "plan resource actions",
-        "delete in apply only by the other",
-        "read in plan only by the other",
-        "summary",
-    )
-    return "-destroy" in round.flags and "forget" in _actions(round.ours) and difference.kind in kinds
+    kinds = "plan resource actions", "delete in apply only by the other", "read in plan only by the other"
+    is_about_one = difference.kind in kinds and difference.place.split()[-1] in _forgotten(round.ours)
+    is_counted = difference.kind == "summary" and bool(_forgotten(round.ours))
+    return "-destroy" in round.flags and (is_about_one or is_counted)
 
 
 @_row("`destroy -target`, for the dependents")
 def _dependents_are_read(difference, round):
-    is_read = any(other.kind == "read in plan only by trueup" for other in round.differences)
+    read = {one.place.split()[1] for one in round.differences if one.kind == "read in plan only by trueup"}
     # One that turns out to be gone needs no delete.
-    is_gone = difference.kind == "plan resource actions" and "ours <Gap.ABSENT" in difference.detail
-    kinds = "read in plan only by trueup", "delete in apply only by the other", "summary"
-    is_targeted = "-destroy" in round.flags and len(round.flags) > 1
-    return is_targeted and is_read and (is_gone or difference.kind in kinds)
+    gone = {entry["address"]: entry["change"]["before"]["id"] for entry in _drift(round.ours, "delete")}
+    gone = {address: id for address, id in gone.items() if id in read}
+    match difference.kind:
+        case "read in plan only by trueup":
+            is_listed = True
+        case "plan resource actions" | "plan drift actions":
+            is_listed = difference.place in gone
+        case "delete in apply only by the other":
+            is_listed = difference.place.split()[1] in gone.values()
+        case kind:
+            is_listed = kind == "summary" and bool(gone)
+    return _is_targeted_destroy(round) and is_listed
 
 
 @_row("An object whose update or delete fails")
 def _marks_after_a_failure(difference, round):
     kept = [f"state instances {key}" for key in ("sensitive", "create_before_destroy", "dependencies")]
     calls = "update", "delete"
-    return difference.kind in kept and any(_failed_on(round.ours, call, difference.place) for call in calls)
+    has_failed = difference.kind in kept and any(
+        _failed_on(round.ours, one, difference.place) for one in calls
+    )
+    return has_failed and _is_kept(difference, round)
 
 
 @_row("`destroy`, with a data source whose")
@@ -114,26 +182,32 @@ def _marks_of_an_import(difference, round):
 
 @_row("`destroy` |")
 def _code_that_does_not_plan(difference, round):
-    return "-destroy" in round.flags and difference.kind == "plan fails only for the other"
+    """A refusal to destroy a protected object is no such mistake."""
+    is_mistake = difference.kind == "plan fails only for the other" and "destroyed" not in difference.detail
+    return "-destroy" in round.flags and is_mistake
 
 
 @_row("Changes in a module that `-target` takes in")
 def _applied_less_than_planned(difference, round):
     kinds = {other.kind for other in round.differences}
     plans_agree = not any(kind.startswith("plan") for kind in kinds - {"plan text"})
-    is_skipped = any(kind.endswith("in apply only by trueup") for kind in kinds)
+    skipped = [other.place for other in round.differences if other.kind.endswith("in apply only by trueup")]
+    # The name of an object in a module starts with the label of its call.
+    skipped = [call for call in skipped if re.search(r" c\d+x", call)]
     is_targeted = any(flag.startswith("-target") for flag in round.flags)
     follows = difference.kind.endswith("in apply only by trueup") or difference.kind.startswith(
         ("state", "summary")
     )
-    return is_targeted and plans_agree and is_skipped and not round.theirs[0].exits["apply"] and follows
+    is_silent = is_targeted and plans_agree and not round.theirs[0].exits["apply"]
+    return is_silent and bool(skipped) and follows and _may_follow_from(skipped, difference, round)
 
 
 @_row("An object that a `removed` block forgets")
 def _forgotten_as_in_terraform(difference, round):
     only_opentofu = [outcome.name for outcome in round.theirs if outcome.plan] == ["tofu"]
-    kinds = "plan text", "read in plan only by the other", "summary"
-    return only_opentofu and "forget" in _actions(round.ours) and difference.kind in kinds
+    forgotten = _forgotten(round.ours)
+    is_read = difference.kind == "read in plan only by the other" and difference.place.split()[1] in forgotten
+    return only_opentofu and bool(forgotten) and (is_read or difference.kind in ("plan text", "summary"))
 
 
 @_row("`count` added to or removed from a module call")
@@ -149,13 +223,14 @@ def _module_follows_its_count(difference, round):
             if new != old and re.sub(r"\[0\]\.", ".", new) == re.sub(r"\[0\]\.", ".", old)
         }
 
-    return all(moved_by_count(round.ours) - moved_by_count(outcome) for outcome in round.theirs)
+    unmoved = [moved_by_count(round.ours) - moved_by_count(outcome) for outcome in round.theirs]
+    return all(unmoved) and _may_follow_from(set().union(*unmoved), difference, round)
 
 
 @_row("The objects that `destroy -target` leaves")
 def _dependencies_of_survivors(difference, round):
-    is_targeted = "-destroy" in round.flags and len(round.flags) > 1
-    return is_targeted and difference.kind == "state instances dependencies"
+    kinds = "state instances dependencies", "state instances create_before_destroy"
+    return _is_targeted_destroy(round) and difference.kind in kinds and _is_kept(difference, round)
 
 
 @_row("A replacement of an object whose ignored argument was sensitive")

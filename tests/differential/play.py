@@ -13,6 +13,7 @@ from typing import NamedTuple
 from tests.conformance import facts
 from tests.conformance.scenario import program
 from tests.differential.configuration import files
+from tests.differential.keep import kept_or_run
 from tests.differential.order import calls_out_of_order
 from trueup.comparing.plans import differences
 
@@ -51,6 +52,8 @@ class Disagreement(NamedTuple):
     ours: Outcome
     theirs: list[Outcome]
     differences: list[Difference]
+    before: dict
+    """What the state held when the round began."""
 
 
 def peers_for(seed):
@@ -59,9 +62,13 @@ def peers_for(seed):
 
 
 class Player:
-    def __init__(self, trueup, provider_variables):
+    def __init__(self, trueup, provider_variables, keep=None):
+        """`keep` is a folder for the outcomes of Terraform and OpenTofu."""
+        self.keep = keep
         self.tools = {"trueup": trueup} | {name: program(name) for name in PEERS}
         self.env = os.environ | provider_variables | {"TF_INPUT": "0", "CHECKPOINT_DISABLE": "1"}
+        # Each command is over in a moment, and these save a tenth of what it costs a Go program.
+        self.env |= {"GOGC": "off", "GOMAXPROCS": "1"}
         self.applied_calls = 0
 
     def play(self, rounds, peers):
@@ -73,12 +80,12 @@ class Player:
                 ours, theirs, found = self._run("trueup", start, round.flags), [], None
                 self.applied_calls += len(_begun(ours.calls.get("apply", [])))
                 for peer in ["tofu"] if any("-exclude" in flag for flag in round.flags) else peers:
-                    theirs.append(self._run(peer, start, round.flags))
+                    theirs.append(self._run_peer(peer, start, round.flags))
                     found = _shared(found, list(_compare(ours, theirs[-1])), theirs)
                     if not found:
                         break
                 if found:
-                    yield Disagreement(number, round.flags, ours, theirs, found)
+                    yield Disagreement(number, round.flags, ours, theirs, found, _stored_facts(start))
                 previous = theirs[0].folder
 
     def _prepare(self, folder, round, previous):
@@ -97,6 +104,13 @@ class Player:
         if len(code) > 1:
             self.tools["trueup"](["get"], start, self.env)
         return start
+
+    def _run_peer(self, name, start, flags):
+        if not self.keep:
+            return self._run(name, start, flags)
+        return Outcome(
+            **kept_or_run(self.keep, name, start, flags, lambda: vars(self._run(name, start, flags)))
+        )
 
     def _run(self, name, start, flags):
         outcome = Outcome(name, shutil.copytree(start, start.parent / name))
@@ -121,8 +135,7 @@ class Player:
                 code, outcome.graph, errors = run("graph", "-plan=saved")
                 assert code == 0 and outcome.graph, errors
             step("apply", "saved")
-        stored = outcome.folder / _STATE
-        outcome.facts = _state_facts(json.loads((stored.exists() and stored.read_text()) or "{}"))
+        outcome.facts = _stored_facts(outcome.folder)
         assert "failed unexpectedly" not in outcome.printed, outcome.printed
         return outcome
 
@@ -184,7 +197,8 @@ def _state_differences(mine, other):
                 yield Difference(f"state {section} {key}", address, detail)
 
 
-def _state_facts(state):
+def _stored_facts(folder):
+    state = json.loads(((folder / _STATE).exists() and (folder / _STATE).read_text()) or "{}")
     for resource in state.get("resources", []):
         for instance in resource["instances"]:
             if "deposed" in instance:  # Its own key is random.

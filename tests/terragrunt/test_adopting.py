@@ -195,3 +195,27 @@ def test_units_whose_states_opentofu_wrote_can_switch_an_object_off(repository):
     assert "create_logs_file = false" in repository.read("live/dev/terragrunt.hcl")
     for name in ("dev", "prod"):
         opentofu(name, "plan", "-detailed-exitcode")
+
+
+@pytest.mark.parametrize("state", ["readable", "out of reach"])
+def test_a_dependencys_sensitive_output_reaches_no_report_and_no_code(repository, state):
+    outputs = 'output "login" {\n  value = "Zq7hidden9Xk"\n  sensitive = true\n}\n'
+    repository.write("modules/db/main.tf", outputs + 'output "host" { value = "db-one" }\n')
+    repository.write(
+        "modules/app/main.tf", module(a="var.a", b="var.b") + variables("a", "b", "login", "host")
+    )
+    repository.write("live/root.hcl", root())
+    # With no remote_state, the state lies in Terragrunt's copy.
+    repository.unit("db", module="db", include=INCLUDE if state == "readable" else "")
+    passed = "login = dependency.db.outputs.login\nhost = dependency.db.outputs.host\n"
+    repository.unit(
+        "app", f'dependency "db" {{ config_path = "../db" }}\ninputs = {{\na = "1"\nb = "2"\n{passed}}}\n'
+    )
+    for unit in ("db", "app"):
+        repository.terragrunt(unit, "apply -auto-approve")
+    drift(repository, "app", a="use Zq7hidden9Xk", b="db-one")
+    report = repository.terragrunt("app", "drift", code=2)
+    said = repository.terragrunt("app", "drift adopt -auto-approve", code=1)
+    code = repository.read("live/app/terragrunt.hcl")
+    assert "Zq7hidden9Xk" not in report + said + code
+    assert ("db-one" in report) == ('b = "db-one"' in code) == (state == "readable")

@@ -11,7 +11,7 @@ from trueup.base.diagnostics import Problems
 from trueup.drift.detect.advice import advised
 from trueup.drift.detect.causes import by_cause
 from trueup.drift.detect.classify import Classifier
-from trueup.drift.detect.hiding import with_secrets_marked
+from trueup.drift.detect.hiding import learn_inputs, with_secrets_marked
 from trueup.drift.detect.importable import Addresses
 from trueup.drift.detect.parts import PartSearch
 from trueup.drift.detect.planner import Surveyor
@@ -78,6 +78,8 @@ async def detect(session: Session, options: SurveyOptions | None = None) -> Surv
         finding = advised(finding, knowledge_of(provider.source, root.settings.drift), rules)
         source = source_of(survey, finding, tracer)
         survey.findings.append(replace(finding, source=source and as_shown(source, root.code.folder)))
+    if survey.findings:
+        await learn_inputs(root, survey.plan.variables)
     survey.findings = with_secrets_marked(survey.findings, survey.observations)
     survey.findings.sort(key=Finding.sort_key)
     if problems.diagnostics:

@@ -2,21 +2,34 @@
 
 from __future__ import annotations
 
+import asyncio
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 
 from trueup.base.addresses import Instance
 from trueup.drift.findings import Advice, Finding
 from trueup.drift.survey import Observation
-from trueup.secrets.appearance import LABELS
+from trueup.run.root import Root
+from trueup.secrets.appearance import LABELS, suspects
 from trueup.secrets.known import current
 from trueup.secrets.learning import learn_texts
 from trueup.secrets.marking import live_tracer, traced, traced_live
 from trueup.secrets.texts import plain_text, texts_in, unmarked_texts
+from trueup.values.json import to_plain
 from trueup.values.paths import child
 from trueup.values.value import NULL, SENSITIVE, Value, tuple_of
 
 _READABLE_BY_OTHERS = 0o044
+
+
+async def learn_inputs(root: Root, variables: Mapping[str, Value]) -> None:
+    """Learn the secrets in unmarked variables: by their names, and from a Terragrunt unit's dependencies."""
+    given = {name: to_plain(value.deeply_unmarked()) for name, value in variables.items()}
+    learn_texts(current(), suspects(given))
+    if unit := root.code.folder.unit:
+        from trueup.repository.unit_secrets import learn_dependencies
+
+        await asyncio.to_thread(learn_dependencies, root, unit, given)
 
 
 def with_secrets_marked(

@@ -56,7 +56,7 @@ _FOR_PATHS = {
 class Seal:
     mirror: Path
     is_for_own_unit: bool
-    """If so its programs may run, and each probe holds its file's locals and its calls' results."""
+    """If so its programs may run, and each probe holds its file's locals, calls and dependencies."""
     inputs_are_read: bool = False
     """Whether some file computes with another's inputs."""
 
@@ -144,7 +144,14 @@ class Seal:
             if not (self._uses_outside(part) or _runs_a_program(part))
         )
         names = {name: f"try({name}, null)" for name in ("local", "include", "feature", "values")}
-        return {**names, "calls": f"{{\n{calls}}}"}
+        return {**names, "calls": f"{{\n{calls}}}", "dependencies": f"[{''.join(self._config_paths(body))}]"}
+
+    def _config_paths(self, body: NativeBody) -> Iterator[str]:
+        """Where each dependency is, as an element of a list. It is null if only a program could tell."""
+        for block in body.blocks:
+            if block.type == "dependency" and (path := block.body.content({})[0].get("config_path")):
+                is_plain = not (self._uses_outside(path.expr) or _runs_a_program(path.expr))
+                yield f"try({path.expr.span.text if is_plain else 'null'}\n, null),\n"
 
 
 def probe_name(path: Path) -> str:

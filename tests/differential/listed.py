@@ -11,7 +11,7 @@ RULES = {}
 _BOX = re.compile(r"b\d+x")
 """The label of a resource block, which is in its address and in the name and ID of each of its objects."""
 _HIDES = re.compile(r"\(sensitive value\)|is \(or was\) sensitive")
-_TELLS = re.compile(r'^  # |^Plan: |(resource|data) "|Warning')
+_TELLS = re.compile(r'^  # (?!.imported from)|^Plan: |(resource|data) "|Warning')
 
 
 def excuses(disagreement):

@@ -233,15 +233,22 @@ def _dependencies_of_survivors(difference, round):
     return _is_targeted_destroy(round) and difference.kind in kinds and _is_kept(difference, round)
 
 
-@_row("A replacement of an object whose ignored argument was sensitive")
+@_row("A replacement of an object whose ignored argument")
 def _marks_of_a_replacement(difference, round):
+    """The marks also reach whatever uses that argument."""
     entries = round.ours.plan.get("resource_changes", [])
-    is_replaced = any(
-        entry["address"] == difference.place and len(entry["change"]["actions"]) == 2 for entry in entries
-    )
-    is_unmarked = difference.kind == "plan resource after_sensitive" and "ours False" in difference.detail
-    ignores = any("ignore_changes" in file.read_text() for file in round.ours.folder.glob("**/main.tf"))
-    return is_replaced and is_unmarked and ignores
+    replaced = {entry["address"] for entry in entries if len(entry["change"]["actions"]) == 2}
+    code = "".join(file.read_text() for file in round.ours.folder.glob("**/main.tf"))
+    blocks = re.findall(r'^resource "sim_box" "(b\d+x)(.*?)^}', code, re.M | re.S)
+
+    def is_ignored(other):
+        argument = re.findall(r"\w+", other.detail)[1]
+        ignores = rf"ignore_changes = (all|.*\b{argument}\b)"
+        return any(label in other.place and re.search(ignores, body) for label, body in blocks)
+
+    marks = [other for other in round.differences if other.kind == "plan resource after_sensitive"]
+    causes = [other.place for other in marks if other.place in replaced and is_ignored(other)]
+    return difference in marks and bool(causes) and _may_follow_from(causes, difference, round)
 
 
 @_row("A planned update that turns out to change nothing")

@@ -11,7 +11,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from itertools import chain, islice
 
-from trueup.editing.origins.goals import Gap, Goal, Member, Verb, key_of, patched
+from trueup.editing.origins.goals import Gap, Goal, Member, Verb, fixed_steps, key_of, patched
 from trueup.editing.origins.likeness import is_same, text_of
 from trueup.editing.origins.trail import EditCandidate, WalkPosition, together, with_overrides
 from trueup.editing.origins.walker import Walker
@@ -45,6 +45,15 @@ def follow_conditional(walker: Walker, at: WalkPosition, node: tree.Conditional)
         # Emptying the one branch of `x ? [1] : []` would leave a switch that does nothing.
         return flips
     candidates = walker.follow(at.to(branch))
+    match other:
+        # In `key != null ? objects[key].id : y`, giving the key a value picks one of the objects.
+        case tree.Traversal(source=tree.Index(source=table, key=key)) if _tests(node, key):
+            entries, goal = (
+                walker.evaluator.value(table, at.context),
+                at.goal.under(*fixed_steps(other.steps)),
+            )
+            if keys := [name for name, entry in parts(entries).items() if _meets(entry, goal)]:
+                return walker.follow(at.noting("another key").to(key, Goal((), _key_value(keys[0]))))
     if _tests(node, other):
         # In `x != null ? x : y`, giving x a value takes the other branch, as with `coalesce`.
         given = walker.follow(at.to(other, at.goal.within(walker.evaluator.value(node, at.context))))
@@ -172,17 +181,21 @@ def _is_loop_key(at: WalkPosition, expr: Expr) -> bool:
 
 def _meets(value: Value, goal: Goal) -> bool:
     """Whether a value is as a goal wants it already."""
-    if not value.is_wholly_known or value.deep_marks:
-        return False
+
+    def is_wanted(part: Value) -> bool:
+        return part.is_wholly_known and not part.deep_marks and is_same(part, goal.value)
+
     for depth, step in enumerate(goal.path, 1):
+        if not value.is_known or value.marks:
+            return False
         if isinstance(step, Gap):
-            return any(is_same(item, goal.value) for item in parts(value).values())
+            return any(map(is_wanted, parts(value).values()))
         key = key_of(step, value)
         part = None if key is None else child(value, key)
         if part is None:
             return goal.verb is Verb.DROP and depth == len(goal.path)
         value = part
-    return goal.verb is Verb.PUT and is_same(value, goal.value)
+    return goal.verb is Verb.PUT and is_wanted(value)
 
 
 def _by_member(goal: Goal, value: Value) -> Goal:

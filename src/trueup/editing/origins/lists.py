@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from trueup.editing.origins.edits import Extension
-from trueup.editing.origins.goals import Gap, Goal, Member, Step, key_of
+from trueup.editing.origins.goals import Gap, Goal, Member, Step, Verb, key_of
 from trueup.editing.origins.trail import EditCandidate, WalkPosition, together, with_overrides
 from trueup.editing.origins.walker import Walker
 from trueup.hcl.syntax import tree
@@ -44,6 +44,20 @@ def follow_sifted(walker: Walker, at: WalkPosition, call: tree.Call) -> Iterator
         yield from _follow_joined(walker, at.to(call, _at_step(at.goal, Gap())), call.arguments)
     elif (key := key_of(step, result)) is not None and (element := child(result, key)):
         yield from _follow_joined(walker, at.to(call, _at_step(at.goal, Member(element))), call.arguments)
+
+
+def follow_setsubtract(walker: Walker, at: WalkPosition, call: tree.Call) -> Iterator[EditCandidate]:
+    """An element goes from the first set, or else joins the second. A new one does the reverse."""
+    kept, omitted = call.arguments
+    step, result = at.goal.path[0] if at.goal.path else None, walker.evaluator.value(call, at.context)
+    if isinstance(step, Gap):
+        is_omitted = key_of(Member(at.goal.value), walker.evaluator.value(omitted, at.context)) is not None
+        back = at.to(omitted, Goal((Member(at.goal.value),), verb=Verb.DROP))
+        yield from walker.follow(back if is_omitted else at.to(kept, _at_step(at.goal, Gap())))
+    elif step is not None and (key := key_of(step, result)) is not None and (element := child(result, key)):
+        yield from walker.follow(at.to(kept, _at_step(at.goal, Member(element))))
+        if at.goal.drops_here:
+            yield from walker.follow(at.to(omitted, Goal((Gap(),), element)))
 
 
 def _follow_joined(walker: Walker, at: WalkPosition, lists: tuple[Expr, ...]) -> Iterator[EditCandidate]:

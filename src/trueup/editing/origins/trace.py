@@ -477,6 +477,7 @@ class Tracer:
         "jsonencode": texts.follow_encode,
         "lookup": _lookup,
         "merge": _merge,
+        "setsubtract": lists.follow_setsubtract,
         "setunion": lists.follow_sifted,
         "sort": lists.follow_sifted,
         "templatefile": texts.follow_templatefile,

@@ -8,9 +8,10 @@ from trueup.drift.findings import Finding
 from trueup.drift.survey import Observation
 from trueup.editing.origins.differences import approaches
 from trueup.editing.origins.goals import Goal
+from trueup.editing.origins.likeness import fits
 from trueup.engine.shapes import configurable
-from trueup.values.likeness import alike
-from trueup.values.paths import part_at, path_keys
+from trueup.values.likeness import alike, differing
+from trueup.values.paths import Keys, part_at, path_keys
 
 
 class NotAdoptable(Exception):
@@ -25,8 +26,9 @@ def goal_lists(seen: Observation, finding: Finding) -> list[list[Goal]]:
     config, keys = seen.subject.config, path_keys(finding.path or ())
     if described := description(seen.knowledge, finding, seen.live):
         for name in (place[:1] for place in described.places):
-            written, stored = part_at(config, name), part_at(seen.state, name)
-            if not written.is_wholly_known or not alike(written, stored):
+            written = part_at(config, name)
+            places = differing(written, part_at(seen.state, name))
+            if not written.is_wholly_known or not all(_is_unmerged(seen, (*name, *at)) for at in places):
                 raise NotAdoptable(f"The code has a change to {name[0]} that is not applied yet.")
         try:
             goals = described.goals(config)
@@ -47,3 +49,12 @@ def goal_lists(seen: Observation, finding: Finding) -> list[list[Goal]]:
             ) not in ways:
                 ways.append(way)
     return ways
+
+
+def _is_unmerged(seen: Observation, keys: Keys) -> bool:
+    """Whether the state's argument differs from the code's only by an adopt whose edit this code lacks."""
+    for mirror, argument in seen.mirrors.items():
+        if keys[0] == argument:
+            baseline, absorbed = (part_at(side, (mirror, *keys[1:])) for side in (seen.state, seen.stored))
+            return not alike(baseline, absorbed) and fits(part_at(seen.code, keys), baseline)
+    return False

@@ -67,8 +67,13 @@ class _Description:
         exact = self._writable(writing.essentials(self.shape, self.remote.value, lambda v: not is_empty(v)))
         terse = writing.essentials(self.shape, self.remote.value, writing.is_set)
         chosen = {name: _tidy(value) for name, value in self._writable(terse).items() if self._is_own(name)}
+        with_empty_texts = writing.essentials(self.shape, self.remote.value, writing.is_set_or_text).data
         while wrong := await self._mend(chosen):
             exact = {name: exact.get(name, self.remote.value.data[name]) for name in wrong} | exact
+            for name in wrong:
+                # Last of all, an empty text is written, for a nested argument whose default is another.
+                if chosen.get(name) == exact[name] and name in self.shape.blocks:
+                    exact[name] = with_empty_texts[name]
             better = {name: exact[name] for name in wrong - self._refused if chosen.get(name) != exact[name]}
             if not better or any(value.deep_marks for value in better.values()):
                 names = ", ".join(sorted(wrong))

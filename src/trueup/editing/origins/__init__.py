@@ -10,8 +10,9 @@ carried backwards through the syntax, and each expression restates it for the ex
 what is wanted of `local.tags["a"]` is wanted of `local.tags`, one key further in. `blocks` starts such a
 walk at a resource's body, `removal` starts it at a `count` or `for_each`, and `trace` is the walk itself.
 It hands some kinds of expression to a file of their own, which sees it as a `walker`: `choices` has
-conditionals and tables, `lists` has `concat` and its like, `texts` has templates and files, `rendered` has
-policy documents, and `pointing` finds a reference to write in place of another.
+conditionals and tables, `lists` has `concat` and its like, `texts` has templates and files,
+`repeated_text` has their loops, `rendered` has policy documents, and `pointing` finds a reference to write
+in place of another.
 
 A walk yields edit candidates, best first (`trail`). Each holds the hops that led to it, and either the
 edits that would meet the goal or the reason why the walk can go no further. An edit is a place in a file

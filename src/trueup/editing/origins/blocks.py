@@ -35,10 +35,6 @@ def follow_instance(
     return BodyWalk(tracer, node.block.block, node.decoder, Context.of_instance(subject), live).follow(goal)
 
 
-def _is_filled(value: Value) -> bool:
-    return not is_empty(value)
-
-
 class _WrittenBlock(NamedTuple):
     """One nested block, as written or as a `dynamic` block made it from the element at `step`."""
 
@@ -187,7 +183,7 @@ class BodyWalk:
                 yield from self._new_element(name, child, goal.value, gap)
             terse = writing.is_set if name in self.decoder.shape.blocks else writing.is_telling
             # An empty text is written last of all, for an argument whose default is another.
-            keeps = terse, _is_filled, lambda value: terse(value) or value.data == ""
+            keeps = terse, lambda value: not is_empty(value), writing.is_set_or_text
             contents = list(dict.fromkeys(writing.essentials(shape, goal.value, keep) for keep in keeps))
         for content in contents:
             place = partial(

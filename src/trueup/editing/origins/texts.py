@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import posixpath
 from base64 import b64decode
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import lru_cache
@@ -15,15 +15,18 @@ from trueup.editing.origins.alignment import Ambiguous, Piece, realigned
 from trueup.editing.origins.differences import Comparison
 from trueup.editing.origins.edits import FileText
 from trueup.editing.origins.fixed_text import FixedText, Part, is_directive, is_fixed
-from trueup.editing.origins.goals import Document, Goal, Verb
+from trueup.editing.origins.goals import Document, Goal, Verb, patched
 from trueup.editing.origins.likeness import text_of
+from trueup.editing.origins.repeated_text import loop_walks
 from trueup.editing.origins.trail import Binding, Context, EditCandidate, WalkPosition, together
 from trueup.editing.origins.walker import Walker
 from trueup.hcl.evaluation.scope import FunctionError, Scope
 from trueup.hcl.syntax import tree
 from trueup.hcl.syntax.parser import parse_template
 from trueup.hcl.syntax.tree import Expr
+from trueup.values.likeness import document
 from trueup.values.paths import parts
+from trueup.values.types import STRING
 from trueup.values.value import FALSE, NULL, TRUE, Value, string
 
 _UNACCOUNTED = "The live value can't be shared out among this template's fixed text and its variable parts."
@@ -41,8 +44,8 @@ def follow_template(
     pieces = [part.piece for part in place.parts]
     try:
         wanted = _wanted_text("".join(piece.text for piece in pieces), at.goal)
-        if switch := _switch(walker, at, template, wanted):
-            return switch
+        if whole := _switch(walker, at, template, wanted) or _in_a_loop(walker, at, place.parts, wanted):
+            return whole
         texts = realigned(pieces, wanted)
     except Ambiguous:
         reason = "More than one part of this template could account for the live value."
@@ -136,6 +139,21 @@ def _switch(walker: Walker, at: WalkPosition, template: Expr, wanted: str) -> It
             if flipped is not None and "".join(piece.text for _, piece in flipped) == wanted:
                 is_on = text_of(walker.evaluator.value(part.condition, at.context)) == "true"
                 return walker.falsify(at.noting("a template").to(part.condition), FALSE if is_on else TRUE)
+    return None
+
+
+def _in_a_loop(
+    walker: Walker, at: WalkPosition, rendered: Sequence[Part], wanted: str
+) -> Iterator[EditCandidate] | None:
+    """The ways to change a `%{ for }`, if that alone gives the text. A new turn looks like fixed text."""
+    texts = [part.piece.text for part in rendered]
+    for position, (loop, _) in enumerate(rendered):
+        if isinstance(loop, tree.TemplateJoin):
+            before, after = "".join(texts[:position]), "".join(texts[position + 1 :])
+            if wanted.startswith(before) and (rest := wanted[len(before) :]).endswith(after):
+                own = rest[: len(rest) - len(after)]
+                if walks := loop_walks(walker, at.noting("a template"), loop.items, own):
+                    return together(walks)
     return None
 
 
@@ -240,6 +258,42 @@ def follow_base64encode(walker: Walker, at: WalkPosition, call: tree.Call) -> It
     except ValueError:
         return
     yield from walker.follow(at.to(call.arguments[0], Goal((), string(plain))))
+
+
+def follow_replace(walker: Walker, at: WalkPosition, call: tree.Call) -> Iterator[EditCandidate]:
+    """The change goes to what is filled in for a placeholder if that explains it, and else to the text."""
+    values = [walker.evaluator.value(expr, at.context) for expr in (*call.arguments, call)]
+    texts = [text for value in values if not value.marks and (text := text_of(value)) is not None]
+    if len(call.arguments) != 3 or len(texts) != 4:
+        return
+    (source, sought, filler, old), is_inside = texts, documents.is_inside_document(at.goal)
+    try:
+        wanted = _wanted_text(old, at.goal)
+    except ValueError:
+        return
+    if old == source:
+        yield from walker.follow(at.to(call.arguments[0]))
+        return
+    if not sought or sought[0] == sought[-1] == "/" != sought:
+        return  # What a regular expression matched can't be told from its result.
+    pieces, is_filled = source.split(sought), not isinstance(call.arguments[2], tree.Literal)
+    length = (len(wanted) - sum(map(len, pieces))) // (len(pieces) - 1)
+    if is_filled and (new := wanted[len(pieces[0]) :][:length]).join(pieces) == wanted:
+        yield from walker.follow(at.to(call.arguments[2], Goal((), string(new))))
+        return
+    is_reversible = filler and old.replace(filler, sought) == source and sought not in wanted
+    loses_placeholder = is_filled and wanted.count(filler) < len(pieces) - 1
+    # A whole document, as the server writes it, would take the place of the code's own layout.
+    if is_reversible and not loses_placeholder and (is_inside or not document(string(old))):
+        goal = replace(at.goal, value=_with_text_replaced(at.goal.value, filler, sought), seen=())
+        yield from walker.follow(at.to(call.arguments[0], goal))
+
+
+def _with_text_replaced(value: Value, old: str, new: str) -> Value:
+    if value.type is STRING and value.is_present:
+        return string(value.data.replace(old, new))
+    goals = [Goal((key,), _with_text_replaced(item, old, new)) for key, item in parts(value).items()]
+    return patched(value, goals)
 
 
 def follow_trim(walker: Walker, at: WalkPosition, call: tree.Call) -> Iterator[EditCandidate]:

@@ -41,6 +41,7 @@ from trueup.editing.origins.goals import (
 )
 from trueup.editing.origins.likeness import is_same, position_of, text_of
 from trueup.editing.origins.loops import source_goal
+from trueup.editing.origins.repeated_text import follow_loop
 from trueup.editing.origins.trail import (
     Binding,
     Context,
@@ -137,6 +138,8 @@ class Tracer:
                 yield from choices.follow_conditional(self, at, expr)
             case tree.Template():
                 yield from texts.follow_template(self, at, expr)
+            case tree.TemplateJoin():
+                yield from follow_loop(self, at, expr)
             case tree.For():
                 yield from self._for(at, expr)
             case tree.Call():
@@ -146,7 +149,7 @@ class Tracer:
             case tree.Unary() | tree.Binary():
                 yield at.dead_end(expr.operator, f"The value is computed by the operator {expr.operator}.")
             case _:
-                yield at.dead_end("a loop", "The value is computed by a splat or a template's loop.")
+                yield at.dead_end("a loop", "The value is computed by a splat.")
 
     def _literal(self, at: WalkPosition) -> EditCandidate:
         old = self.evaluator.value(at.expr, at.context)
@@ -477,6 +480,7 @@ class Tracer:
         "jsonencode": texts.follow_encode,
         "lookup": _lookup,
         "merge": _merge,
+        "replace": texts.follow_replace,
         "setsubtract": lists.follow_setsubtract,
         "setunion": lists.follow_sifted,
         "sort": lists.follow_sifted,

@@ -157,6 +157,10 @@ def is_set(value: Value) -> bool:
     return not is_zero(value)
 
 
+def is_set_or_text(value: Value) -> bool:
+    return is_set(value) or value.data == ""
+
+
 def block_code(
     header: str,
     shape: schema.Block,

@@ -146,6 +146,21 @@ def test_a_text_that_a_heredoc_would_change_is_quoted(tmp_path, newline, text):
     assert "<<" not in adopted(estate, dev, prod)["dev/main.tf"]
 
 
+def test_a_template_of_names_is_overridden_through_locals(tmp_path):
+    module = "locals {\n  owner = sky_box.single.id\n}\n" + box("single")
+    estate, dev, prod = two_roots(tmp_path, module + keyed("a", XY, 'note = "${local.owner}/${each.key}"'))
+    dev.change("x.note", "*")
+    assert 'overrides[each.key], "${local.owner}/${each.key}")' in adopted(estate, dev, prod)["app/main.tf"]
+
+
+def test_a_reference_is_overridden_though_its_object_has_other_drift(tmp_path):
+    module = box("b", 'tags = { name = "b", size = "1" }') + box("a", "note = sky_box.b.tags.name")
+    estate, dev, prod = two_roots(tmp_path, module)
+    dev.change("b.tags.size", "2")
+    dev.change("a.note", "foreign")
+    assert "? var.a_note : sky_box.b.tags.name" in adopted(estate, dev, prod)["app/main.tf"]
+
+
 def test_a_template_keeps_its_setting_where_a_name_in_it_changes(tmp_path):
     module = 'variable "tag" {}\n' + keyed("a", XY, 'note = "${each.key}:${var.tag}"')
     estate, dev, prod = with_call(tmp_path, module, 'tag = "1.0"')

@@ -219,3 +219,32 @@ def test_a_dependencys_sensitive_output_reaches_no_report_and_no_code(repository
     code = repository.read("live/app/terragrunt.hcl")
     assert "Zq7hidden9Xk" not in report + said + code
     assert ("db-one" in report) == ('b = "db-one"' in code) == (state == "readable")
+
+
+def test_an_included_input_stays_though_every_other_unit_overrides_it(repository):
+    repository.write("modules/app/main.tf", module(limit="var.limit") + variables("limit"))
+    repository.write("live/root.hcl", root('  limit = "50"\n'))
+    repository.unit("dev", 'inputs = { limit = "80" }\n')
+    repository.unit("prod")
+    repository.terragrunt("prod", "apply -auto-approve")
+    drift(repository, "prod", limit="70")
+    repository.terragrunt("prod", "drift adopt -auto-approve")
+    assert 'limit = "50"' in repository.read("live/root.hcl")
+    assert 'limit = "70"' in repository.read("live/prod/terragrunt.hcl")
+
+
+def test_an_object_is_imported_in_the_unit_that_has_it(repository, postgres):
+    repository.folder.env |= postgres | {"TF_CLI_CONFIG_FILE": os.environ["TF_CLI_CONFIG_FILE"]}
+    code = variables("name") + 'resource "postgresql_database" "this" { name = var.name }\n'
+    repository.write("modules/app/main.tf", code)
+    for name in ("dev", "prod"):
+        repository.unit(name, f'inputs = {{ name = "{name}" }}\n')
+        repository.terragrunt(name, "apply -auto-approve")
+    subprocess.run(["psql", "dev", "-c", "create schema scratch"], env=repository.folder.env, check=True)
+    repository.terragrunt("dev", "drift adopt -auto-approve")
+    imports = repository.read("live/dev/imports.tf")
+    assert 'id = "dev.scratch"' in imports and "database = postgresql_database.this.name" in imports
+    assert repository.read("modules/app/main.tf") == code
+    assert "1 imported, 0 added" in repository.terragrunt("dev", "apply -auto-approve")
+    for name in ("dev", "prod"):
+        repository.terragrunt(name, "plan -detailed-exitcode")

@@ -191,6 +191,8 @@ class Knowledge:
     """By type: arguments that an import may leave empty, while a block without them gets a default."""
     sampled: Mapping[str, Callable[[Plain], object]] = field(default_factory=dict)
     """By `type.attribute`: whether an object stands for several, so that a read gives only one's value."""
+    misread: Collection[tuple[Mapping[str, str], str]] = ()
+    """The fields of a block, at any depth, that a read may give wrongly, and why an adopt then refuses it."""
     defaults: Mapping[str, str] = field(default_factory=dict)
     """By a field's name, at any depth: what the server fills in. A new block is written without it."""
     waived: Mapping[str, Callable[[Plain], Iterable[str]]] = field(default_factory=dict)

@@ -37,6 +37,9 @@ def goal_lists(seen: Observation, finding: Finding) -> list[list[Goal]]:
         if not goals:
             raise NotAdoptable("What was taken away is the server's own, and the code doesn't set it.")
         return [goals]
+    telltale = seen.telltale_at(finding.path or ())
+    if telltale and seen.address.resource.type not in seen.knowledge.layers:
+        raise NotAdoptable(f"It {telltale.reason}. Put the new value where the code reads it, or revert.")
     state, live = (configurable(seen.schema.block, side) for side in (seen.state, seen.live))
     ways: list[list[Goal]] = []
     for goals in approaches(config, state, live, keys, seen.knowledge.identities):

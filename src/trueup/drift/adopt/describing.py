@@ -21,9 +21,9 @@ from trueup.knowledge.table import knowledge_of
 from trueup.providers.protocol import Remote
 from trueup.schema import Block
 from trueup.values import json
-from trueup.values.likeness import document, is_blank, is_empty
+from trueup.values.likeness import differing, document, is_blank, is_empty, is_zero
 from trueup.values.paths import Keys, part_at, parts, step_key
-from trueup.values.value import Value, object_of, string
+from trueup.values.value import NULL, Value, object_of, string
 
 _Arguments = dict[str, Value]
 _UUID = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}")
@@ -36,13 +36,14 @@ async def describe(
     remote: Remote,
     scope: Scope,
     left_out: Collection[str] = (),
+    parent: Value = NULL,
 ) -> Value:
     """An object of the arguments to write: none that is null, a default, or sensitive. Raises if none do.
 
-    `left_out` are those that other resources are to fill.
+    `left_out` are those that other resources are to fill. `parent` is the object that it is a part of.
     """
     async with gate.turn(connection, type, "plan") as turn:
-        return object_of(await _Description(turn, remote, scope, left_out).arguments())
+        return object_of(await _Description(turn, remote, scope, left_out, parent).arguments())
 
 
 def unread_in(connection: Connection, type: str, live: Value) -> list[Keys]:
@@ -57,7 +58,9 @@ class _Description:
     remote: Remote
     scope: Scope
     left_out: Collection[str]
+    parent: Value
     _refused: set[str] = field(default_factory=set)
+    _differences: list[Keys] = field(default_factory=list)
 
     @property
     def shape(self) -> Block:
@@ -67,13 +70,11 @@ class _Description:
         exact = self._writable(writing.essentials(self.shape, self.remote.value, lambda v: not is_empty(v)))
         terse = writing.essentials(self.shape, self.remote.value, writing.is_set)
         chosen = {name: _tidy(value) for name, value in self._writable(terse).items() if self._is_own(name)}
-        with_empty_texts = writing.essentials(self.shape, self.remote.value, writing.is_set_or_text).data
         while wrong := await self._mend(chosen):
+            if (spelt_out := self._against_defaults(chosen)) != chosen:
+                chosen = spelt_out
+                continue
             exact = {name: exact.get(name, self.remote.value.data[name]) for name in wrong} | exact
-            for name in wrong:
-                # Last of all, an empty text is written, for a nested argument whose default is another.
-                if chosen.get(name) == exact[name] and name in self.shape.blocks:
-                    exact[name] = with_empty_texts[name]
             better = {name: exact[name] for name in wrong - self._refused if chosen.get(name) != exact[name]}
             if not better or any(value.deep_marks for value in better.values()):
                 names = ", ".join(sorted(wrong))
@@ -82,6 +83,16 @@ class _Description:
         with suppress(TrueupError):
             return await self._without_defaults(chosen)
         return chosen
+
+    def _against_defaults(self, chosen: _Arguments) -> _Arguments:
+        """With each nested argument that is empty or false, where the last plan gave it a default."""
+        arguments = object_of(chosen)
+        for keys in self._differences:
+            live = part_at(self.remote.value, keys)
+            if keys[0] in self.shape.blocks and live.is_present and live.type.is_primitive and is_zero(live):
+                with suppress(ValueError):
+                    arguments = patched(arguments, [Goal(keys, live)]) if keys[0] in chosen else arguments
+        return dict(arguments.data)
 
     def _writable(self, value: Value) -> _Arguments:
         arguments = {}
@@ -109,7 +120,10 @@ class _Description:
             name == f"{self.turn.type.rpartition('_')[2]}_id"
             and _UUID.fullmatch(str(self.remote.value.data[name].data))
         )
-        is_inherited = is_own_id or name in echoes or name in self.turn.connection.schema.provider.attributes
+        # A schema's `database` is a setting of the provider too, but here it says whose part this is.
+        names_parent = self.remote.value.data[name] == part_at(self.parent, ("name",))
+        is_setting = name in self.turn.connection.schema.provider.attributes and not names_parent
+        is_inherited = is_own_id or name in echoes or is_setting
         return attribute.required or not (attribute.deprecated or (attribute.computed and is_inherited))
 
     async def _mend(self, chosen: _Arguments) -> set[str]:
@@ -158,6 +172,7 @@ class _Description:
         after = planned.value
         for keys in unread_in(self.turn.connection, self.turn.type, live):
             after = patched(after, [Goal(keys, part_at(live, keys))])
+        self._differences = list(differing(live, after))
         return altered(self.shape, config, live, after)
 
 

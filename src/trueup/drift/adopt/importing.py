@@ -13,6 +13,7 @@ from trueup.drift.adopt.confining import Confinement, confinement
 from trueup.drift.adopt.describing import describe, unread_in
 from trueup.drift.adopt.family import Families
 from trueup.drift.adopt.linking import Links, NewBlock
+from trueup.drift.adopt.picked import misreading
 from trueup.drift.adopt.placing import IMPORTS_FILE, Home, homes
 from trueup.drift.adopt.trial_runner import TrialRunner
 from trueup.drift.detect.importable import read_importable
@@ -24,10 +25,11 @@ from trueup.editing.rewrite import Rewrite
 from trueup.editing.sharing import Sharing
 from trueup.hcl.writing.format import format_source
 from trueup.hcl.writing.write import quote, value_source
+from trueup.knowledge.table import knowledge_of
 from trueup.providers.protocol import Remote
 from trueup.secrets.marking import traced_live
 from trueup.values.paths import Keys
-from trueup.values.value import Value
+from trueup.values.value import NULL, Value
 
 
 class _Draft(NamedTuple):
@@ -89,15 +91,20 @@ class Importer:
         if self._confinement.obstacle and not self._allow_shared:
             return self._confinement.obstacle
         connection, type = survey.connections[importable.provider], importable.address.resource.type
-        left_out = self._families.left_to_parts.get(finding, ())
+        left_out, parent = (
+            self._families.left_to_parts.get(finding, ()),
+            survey.observations.get(finding.address),
+        )
         try:
             remote = await read_importable(survey, importable)
             guarded = remote._replace(value=traced_live(remote.value, for_code=True))
-            arguments = await describe(survey.gate, connection, type, guarded, survey.frame, left_out)
+            if reason := misreading(knowledge_of(importable.provider.source), remote.value):
+                return reason
+            owner = parent.live if parent else NULL
+            arguments = await describe(survey.gate, connection, type, guarded, survey.frame, left_out, owner)
         except TrueupError as problem:
             failure = problem.diagnostics[0]
             return f"{failure.summary}. {' '.join(failure.detail.split())}".rstrip()
-        parent = survey.observations.get(finding.address)
         places = list(homes(self._root.config.module, importable, parent, self._is_own))
         if self._confinement.condition:
             places = [

@@ -13,7 +13,7 @@ from trueup.base.diagnostics import Span
 from trueup.drift.adopt.exposing import Exposer, outputs_of, routes
 from trueup.drift.survey import Survey
 from trueup.editing.origins.edits import Appendix, CodeEdit, InFile, Place
-from trueup.editing.origins.goals import Goal, Step
+from trueup.editing.origins.goals import Goal
 from trueup.editing.origins.trail import EditCandidate
 from trueup.editing.origins.writing import linked
 from trueup.engine.evaluation.frame import Frame
@@ -24,7 +24,7 @@ from trueup.hcl.writing.write import quote
 from trueup.values.likeness import alike, document
 from trueup.values.paths import part_at, parts
 from trueup.values.types import STRING
-from trueup.values.value import Value, string
+from trueup.values.value import NULL, Value, string
 
 _HANDLES = ("id", "arn", "name")
 _FREE_TEXT = ("name", "description")
@@ -112,7 +112,7 @@ class Links:
         }
         is_managed = any(h.is_opaque for text in _strings(value) for h in self._handles.get(text, ()))
         for candidate in candidates:
-            if not candidate.edits and candidate.reads and self._has_drifted(*candidate.reads):
+            if not candidate.edits and self._follows_other_drift(candidate):
                 # The value is right again once that object's drift is answered, so nothing may override it.
                 yield candidate._replace(passed=())
                 return
@@ -130,12 +130,15 @@ class Links:
                 yield candidate._replace(edits=tuple(edits))
             yield candidate
 
-    def _has_drifted(self, address: Instance, attribute: Step) -> bool:
-        seen, keys = self._survey.observations.get(address), (str(attribute),)
-        if seen is None:
+    def _follows_other_drift(self, dead_end: EditCandidate) -> bool:
+        """Whether a walk ends in an object that is gone or will change, or that has the wanted value too."""
+        if not dead_end.reads or not (seen := self._survey.observations.get(dead_end.reads[0])):
             return False
+        keys, wanted = (str(dead_end.reads[1]),), dead_end.passed[-1].goal.value if dead_end.passed else NULL
         state, live, planned = (part_at(side, keys) for side in (seen.state, seen.live, seen.from_live))
-        return not seen.live.is_present or not planned.is_known or not alike(state, live)
+        if not seen.live.is_present or not planned.is_known:
+            return True
+        return not alike(state, live) and (wanted.type is not STRING or wanted.data in _strings(live))
 
     def _linked_within(self, block: NewBlock, argument: str, value: Value) -> str:
         """With references for the IDs in a map or a policy, and for those that are a part of a path."""

@@ -14,7 +14,7 @@ from trueup.values.json import to_plain
 from trueup.values.likeness import is_empty
 from trueup.values.paths import parts, path_text
 from trueup.values.types import Kind
-from trueup.values.value import Value, object_of, tuple_of
+from trueup.values.value import NULL, Value, object_of, tuple_of
 
 _HASH = re.compile(r"(^|_)(hash|etag|checksum|crc32c?|(base64)?(md5|sha\d+)(hash)?)$")
 
@@ -37,7 +37,16 @@ def pinning_reason(knowledge: Knowledge, finding: Finding, live: Value) -> str |
             "This block covers several objects, and the provider shows only one that differs. "
             "Adopting that would change all the others. Give it a block of its own, or revert."
         )
-    return None
+    return misreading(knowledge, finding.live)
+
+
+def misreading(knowledge: Knowledge, value: Value) -> str | None:
+    """Why a value, as the provider has read it, would do harm once an update sent it back."""
+    items = parts(value) if knowledge.misread else {}
+    for fields, reason in knowledge.misread:
+        if all(text_of(items.get(name, NULL)) == text for name, text in fields.items()):
+            return reason
+    return next(filter(None, (misreading(knowledge, item) for item in items.values())), None)
 
 
 def without_picked(knowledge: Knowledge, type: str, goal: Goal, defaults_too: bool = True) -> Goal:

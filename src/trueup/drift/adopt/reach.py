@@ -32,7 +32,9 @@ from trueup.knowledge.table import knowledge_of
 from trueup.values.paths import parts
 from trueup.values.value import ANYTHING, Value, object_of
 
-_PASSED_THROUGH = frozenset(("jsonencode", "yamlencode", "tolist", "tomap", "toset", "merge", "concat"))
+_PASSED_THROUGH = frozenset(
+    ("jsonencode", "yamlencode", "tolist", "tomap", "toset", "merge", "concat", "setsubtract", "try")
+)
 """Functions whose result has its arguments' parts, at the same keys."""
 _MAX_DEPTH = 120
 
@@ -144,6 +146,9 @@ class _Reach:
                 follow(expr.if_false)
             case tree.Call() if expr.name not in _PASSED_THROUGH:
                 self._mentions(expr, context, place, gives)
+            case tree.For(value=tree.Reference(root=name, steps=[])) if name == expr.value_name:
+                self._mentions(expr, context, place, gives)
+                follow(expr.collection)  # It only sifts its collection.
             case tree.For() | tree.Splat():
                 self._mentions(expr, context, place, gives)
             case _:

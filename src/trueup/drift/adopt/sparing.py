@@ -59,7 +59,7 @@ class Screen:
         such as an argument that the module already has, have been tried.
         """
         shared, walked = [], []
-        for candidate in walk:
+        for candidate in walk if self._allows_shared else self._defaults_last(walk):
             walked.append(candidate)
             # Even if all the others override a default, it is also that of the next environment to be added.
             if not self._allows_shared and self._nearer.is_plain_default(candidate):
@@ -83,6 +83,16 @@ class Screen:
                     and nearer.edits[-1] in self._passed - self._shared
                 ):
                     break
+
+    def _defaults_last(self, walk: Iterator[EditCandidate]) -> Iterator[EditCandidate]:
+        """The next unit to be added gets an included input too, though all the others may override it."""
+        defaults = []
+        for candidate in walk:
+            if self._nearer.is_included_default(candidate):
+                defaults.append(candidate)
+            else:
+                yield candidate
+        yield from defaults
 
     def turn_away(self, queues: Sequence[CandidateQueue], proved: Sequence[CodeEdit] = ()) -> bool:
         """Move on each queue whose edits another environment objects to. Gives whether there was any."""

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import posixpath
 import re
 from collections import Counter
@@ -45,10 +46,12 @@ from trueup.editing.nearer.sites import Site, constant, site_at
 from trueup.editing.nearer.switches import removed_block, switch_for
 from trueup.editing.nearer.templates import TemplateUse, changed_setting
 from trueup.editing.origins import edits
+from trueup.editing.origins.choices import is_environment
 from trueup.editing.origins.edits import CodeEdit, InFile, Place
 from trueup.editing.origins.goals import Goal
 from trueup.editing.origins.trace import Tracer
 from trueup.editing.origins.trail import Context, EditCandidate, Hop, WalkPosition
+from trueup.editing.origins.unit_inputs import unit_file_name
 from trueup.editing.rewrite import Rewrite
 from trueup.engine.evaluation.frame import Frame
 from trueup.engine.evaluation.subject import Subject
@@ -56,6 +59,7 @@ from trueup.hcl.syntax import tree
 from trueup.hcl.syntax.references import references
 from trueup.hcl.writing.write import quote
 from trueup.repository.opentofu import uses_enabled
+from trueup.repository.project import project_top
 from trueup.run.root import Root
 from trueup.state.backend import DEFAULT_WORKSPACE
 
@@ -127,6 +131,21 @@ class Nearer:
         return bool(site and site.enclosing and not site.parts and self._variable_at(site)) and isinstance(
             site and site.expr, tree.Literal
         )
+
+    def is_included_default(self, candidate: EditCandidate) -> bool:
+        """Whether a candidate edits a plain input in a file that the units of any environment include."""
+        unit, place = self._root.code.folder.unit, candidate.edits[0].place if candidate.edits else None
+        if not unit or len(candidate.edits) > 1 or not isinstance(place, edits.Replacement):
+            return False
+        hops = [hop.label for hop in candidate.trail if hop.span.source is place.span.source]
+        if (
+            len(hops) != 2
+            or not hops[0].startswith("the input ")
+            or place.file == unit_file_name(self._root.code)
+        ):
+            return False
+        name = os.path.relpath(self._root.code.folder.real_path(place.file), project_top(self._root))
+        return not any(map(is_environment, re.split(r"[\W_]", name))) and self._has_readers(place.file)
 
     def own_values(self, candidate: EditCandidate) -> Iterator[EditCandidate]:
         """For an edit to the value of a root's variable: the same value, given to this environment alone."""
@@ -252,7 +271,8 @@ class Nearer:
         if need.made and not self._has_readers(slot.span.source.name):
             yield with_value(need.made, InCode(slot, literal.shared, reading(InCode.VALUE)))
         shape = need.shape.by_key if instance else need.shape
-        names = [f"{name}_overrides" for name in need.names] if instance else need.names
+        overrides = instance and not literal.only_adds
+        names = [f"{name}_overrides" for name in need.names] if overrides else need.names
         # Terragrunt passes every input, also those that the module has no variable for yet.
         passed = [name.removeprefix("TF_VAR_") for name in self._root.workdir.env]
         name = self._name(config.folder, slot, names, [*config.module.variables, *passed, *_RESERVED])

@@ -63,6 +63,10 @@ class Literal:
     def block(self) -> tree.Block:
         return self.shared.site.enclosing[0]
 
+    @property
+    def only_adds(self) -> bool:
+        return self.slot.role in _ADDING
+
     def own_names(self) -> list[str]:
         """What it could be called within its block, the best first."""
         site, role = self.shared.site, self.shared.role

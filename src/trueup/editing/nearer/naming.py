@@ -14,7 +14,9 @@ from trueup.hcl.syntax import tree
 _SAYS_NOTHING = ("this", "main", "default", "dynamic", "content", "spec", "template", "metadata")
 _IN_EVERY_TYPE = re.compile(r"^[^_]+_|_v\d+(beta\d+)?$|_(auth|secret)_backend(?=_)|_configuration$")
 """The provider, the version of an API, and words that many of a provider's types have."""
-_VAGUE = re.compile(r"(\w+_)?value|status|state|type|name|count|enabled|disabled|rate|data|read|write|ci|all")
+_VAGUE = re.compile(
+    r"(\w+_)?value|status|state|type|name|count|enabled|disabled|data|read|write|all|deny|allow"
+)
 _IDENTITIES = ("name", "sid")
 
 
@@ -44,7 +46,7 @@ def owner_words(block: tree.Block, module: Module, own_name: str) -> list[list[s
     (*types, name), owner = block.labels or [""], own_label(block)
     if not types:
         return [owner]
-    typed, full = [*owner, noun_of(block)], [*owner, types[0].partition("_")[2]]
+    typed, full = [*owner, noun_of(block)], [*owner, re.sub(r"^[^_]+_|_v\d+$", "", types[0])]
     if not owner:
         return [[], typed, full] if len(module.resources) < 2 else [typed, full]
     has_namesake = sum(resource.name == name for resource in module.resources) > 1

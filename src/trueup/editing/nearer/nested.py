@@ -16,12 +16,14 @@ from trueup.values.paths import parts
 from trueup.values.types import Type
 from trueup.values.value import Value, object_of, tuple_of
 
+_FEW_ARGUMENTS = 6
+
 
 class Member(NamedTuple):
     """An argument of some new blocks, or a kind of block in them."""
 
     name: str
-    is_in_all: bool
+    is_required: bool
     members: tuple[Member, ...] | None = None
     """Those of a block. None for an argument."""
     type: str = ""
@@ -44,11 +46,22 @@ def block_settings(shape: schema.Block, content: Value) -> Value:
 
 
 def members_of(shape: schema.Block, blocks: Sequence[Value]) -> tuple[Member, ...]:
-    """All that any of these `block_settings` have, the arguments first."""
+    """All that any of these `block_settings` have, the arguments first.
+
+    A small block takes all of its arguments, so that the variable serves for the next such block too.
+    """
+    arguments = [
+        name
+        for name, one in shape.attributes.items()
+        if (one.required or one.optional) and not one.deprecated
+    ]
+    is_small = len(arguments) <= _FEW_ARGUMENTS and all(
+        "any" not in _type_code(shape.attributes[name].type) for name in arguments
+    )
     members = []
-    for name in dict.fromkeys(str(name) for block in blocks for name in parts(block)):
+    for name in dict.fromkeys([*arguments * is_small, *(str(key) for one in blocks for key in parts(one))]):
         given = [parts(block)[name] for block in blocks if name in parts(block)]
-        member = Member(name, len(given) == len(blocks))
+        member = Member(name, name in shape.attributes and shape.attributes[name].required)
         if nested := shape.blocks.get(name):
             inner = [block for listed in given for block in parts(listed).values()]
             member = member._replace(members=members_of(nested.block, inner))
@@ -61,9 +74,9 @@ def members_of(shape: schema.Block, blocks: Sequence[Value]) -> tuple[Member, ..
 def list_type(members: Sequence[Member]) -> str:
     """The type of a variable that holds a list of `block_settings`."""
     items = []
-    for name, is_in_all, inner, type in members:
+    for name, is_required, inner, type in members:
         code, default = (type, "") if inner is None else (list_type(inner), ", []")
-        items.append(f"{name} = {code if is_in_all else f'optional({code}{default})'}")
+        items.append(f"{name} = {code if is_required else f'optional({code}{default})'}")
     if len(items) < 2 and not any(member.members for member in members):
         return f"list(object({{ {items[0]} }}))" if items else "list(object({}))"
     lines = "".join(f"{item}\n" for item in items)

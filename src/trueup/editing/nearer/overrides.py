@@ -109,8 +109,7 @@ def _mixes_only_names(tracer: Tracer, at: WalkPosition) -> bool:
     """False for a template that has a setting in it, such as a version."""
 
     def is_name(part: tree.Expr) -> bool:
-        goal = Goal((), tracer.evaluator.value(part, at.context))
-        return names_a_place(part) or next(tracer.follow(at.to(part, goal))).is_name
+        return names_a_place(part) or next(tracer.follow(at.to(part, Goal(())))).is_name
 
     return not isinstance(at.expr, tree.Template) or all(is_fixed(p) or is_name(p) for p in at.expr.parts)
 

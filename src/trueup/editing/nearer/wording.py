@@ -6,6 +6,8 @@ from dataclasses import dataclass
 
 from trueup.base.diagnostics import Span
 
+_WIDEST = 110
+
 
 @dataclass(frozen=True)
 class Wording:
@@ -19,7 +21,7 @@ class Wording:
 
     def of_value(self, code: str) -> str:
         used = f"{self.before}{code}{self.after}"
-        return f"{code} != null ? {used} : {self.fallback}" if self.fallback else used
+        return _conditional(f"{code} != null", used, self.fallback) if self.fallback else used
 
     def of_entry(self, table: str, key: str, default: str) -> str:
         """Where the variable is a map by the instances' keys."""
@@ -28,7 +30,7 @@ class Wording:
         entry = f"({table})[{key}]" if " " in table else f"{table}[{key}]"
         if self.before:
             # `try` around all of it would hide a misspelt key.
-            return f"can({entry}) ? {self.before}{entry}{self.after} : {self.fallback}"
+            return _conditional(f"can({entry})", f"{self.before}{entry}{self.after}", self.fallback)
         # `lookup` would convert the fallback to the type of the map's elements.
         return f"try({entry}, {self.fallback}{chr(10) * self.fallback.startswith('<<')})"
 
@@ -38,6 +40,12 @@ class Wording:
             return f"{condition} ? {self.before}{code}{self.after} : {self.fallback}"
         choice = f"{condition} ? {code} : {default}"
         return self.of_value(f"({choice})" if self.after.startswith(" ?") else choice)
+
+
+def _conditional(condition: str, if_true: str, if_false: str) -> str:
+    line = f"{condition} ? {if_true} : {if_false}"
+    is_long = len(line) > _WIDEST and "\n" not in line
+    return f"(\n  {condition}\n  ? {if_true}\n  : {if_false}\n)" if is_long else line
 
 
 def moved_text(span: Span) -> str:

@@ -171,6 +171,9 @@ class BodyWalk:
         step, shape = goal.path[0], nested.block
         following = made[step.before :] if isinstance(step, Gap) and step.before is not None else []
         before = following[0].child.block if following else None
+        if not before and made and isinstance(body := self.block.body, tree.NativeBody):
+            # It goes with the others of its kind.
+            before = next((b for b in body.blocks if b.span.start >= made[-1].child.block.span.end), None)
         if before and before.span.source is not self.block.span.source:
             before = None
         header = f"{name} {quote(step)}" if isinstance(step, str) else name
@@ -184,7 +187,8 @@ class BodyWalk:
             terse = writing.is_set if name in self.decoder.shape.blocks else writing.is_telling
             # An empty text is written last of all, for an argument whose default is another.
             keeps = terse, lambda value: not is_empty(value), writing.is_set_or_text
-            contents = list(dict.fromkeys(writing.essentials(shape, goal.value, keep) for keep in keeps))
+            forms = [writing.essentials(shape, goal.value, keep) for keep in keeps]
+            contents = list(dict.fromkeys([writing.without_blank_blocks(shape, forms[0]), *forms]))
         for content in contents:
             place = partial(
                 NewBlock, self.block.span, header=header, content=content, shape=shape, before=before

@@ -149,6 +149,10 @@ def _key_value(key: str | int) -> Value:
     return integer(key) if isinstance(key, int) else string(key)
 
 
+def is_environment(word: str) -> bool:
+    return bool(_ENVIRONMENT.fullmatch(word))
+
+
 def names_a_place(expr: Expr) -> bool:
     return isinstance(expr, tree.Reference) and bool(_NAMES_A_PLACE.search(expr.span.text))
 

@@ -25,7 +25,7 @@ def approaches(
     """Ways to make whole objects agree at a path, from the one that keeps most of the code."""
     holder = part_at(code, keys[:-1]), part_at(live, keys[:-1])
     is_map_key = any(side.type.kind is Kind.MAP for side in holder)
-    if is_map_key and keys[-1] not in parts(holder[1]):
+    if (is_map_key or (holder[1].type.is_keyed and parts(holder[1]))) and keys[-1] not in parts(holder[1]):
         emptied = [[Goal(keys[:-1])]] if holder[1].is_null else []
         return [[Goal(keys, verb=Verb.DROP)], *emptied]
     old, stored, new = (part_at(side, keys) for side in (code, state, live))

@@ -72,7 +72,7 @@ def loop_walks(
 
 def _body(walker: Walker, at: WalkPosition, loop: tree.For) -> tuple[list[str], list[Expr]] | None:
     """The parts that differ from turn to turn, and the texts before, between and after them."""
-    texts, varying = [""], []
+    texts, varying = [""], list[Expr]()
     for part in loop.value.parts if isinstance(loop.value, tree.Template) else (loop.value,):
         if any(reference.root in (loop.key_name, loop.value_name) for reference in references(part)):
             if is_directive(part) or (varying and not texts[-1]):

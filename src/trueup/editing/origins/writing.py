@@ -148,6 +148,17 @@ def essentials(shape: schema.Block, value: Value, keep: Callable[[Value], bool])
     return object_of(kept)
 
 
+def without_blank_blocks(shape: schema.Block, value: Value) -> Value:
+    """Without the nested blocks that set nothing. Most are filling, though `empty_dir {}` is not."""
+    blank = [name for name, nested in shape.blocks.items() if not nested.min_items]
+    items = {str(name): item for name, item in parts(value).items()}
+    return object_of({name: item for name, item in items.items() if not (name in blank and _is_bare(item))})
+
+
+def _is_bare(value: Value) -> bool:
+    return not value.type.is_primitive and all(map(_is_bare, parts(value).values()))
+
+
 def is_telling(value: Value) -> bool:
     """Zero is told, as a port may be. False and nothing are what an unset argument gives."""
     return not is_empty(value) and value.data is not False

@@ -38,6 +38,7 @@ class Editor:
         self._page = Page(source)
         self._replacements: dict[Expr, str] = {}
         self._additions: list[Edit] = []
+        self._blocks_above: list[Edit] = []
         self._bodies: dict[NativeBody, BodyChanges] = {}
         self._collections: dict[Expr, CollectionChanges] = {}
 
@@ -100,7 +101,7 @@ class Editor:
         floor = (page.next_line(above[-1].start + len(above[-1].text)) or at) if above else page.first
         at -= len(page.text[floor:at].lstrip())
         lines = page.line(code.strip(), page.margin(before.span.start)) + page.newline
-        self._additions.append(page.insert(page.line_start(at), lines))
+        self._blocks_above.append(page.insert(page.line_start(at), lines))
 
     def remove_block(self, body: NativeBody, block: Block) -> None:
         if block.span.start < body.span.start or block.span.end > body.span.end:
@@ -140,6 +141,8 @@ class Editor:
         edits += self._additions
         edits += [edit for changes in self._collections.values() for edit in changes.edits()]
         edits += [edit for changes in self._bodies.values() for edit in changes.edits()]
+        # Last, since a new argument at the same place belongs with the arguments above.
+        edits += self._blocks_above
         text = apply_and_align(self._page.source, edits)
         _parse(text, is_draft=True)
         # How `fmt` indents a line such as `}, {` depends on all the brackets around it.

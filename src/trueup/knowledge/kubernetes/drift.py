@@ -89,6 +89,19 @@ KUBERNETES = Knowledge(
         **dict.fromkeys(("termination_message_policy", "terminationMessagePolicy"), "File"),
         "protocol": "TCP",
     },
+    misread=(
+        (
+            {"privileged": "true", "allow_privilege_escalation": "false"},
+            "The provider reads an unset allow_privilege_escalation as false, which Kubernetes would refuse "
+            "beside privileged at the next update. Write privileged = true by hand and apply it, or revert.",
+        ),
+        (
+            {"automount_service_account_token": "false", "enable_service_links": "false"},
+            "The provider reads automount_service_account_token and enable_service_links as false when they "
+            "are unset, and a block that said so could take the pods' token away at the next update. Write "
+            "the block by hand, with the values that you mean.",
+        ),
+    ),
     waived={
         "kubernetes_manifest": lambda manifest: [
             f"object.{path}" for path in manifest["computed_fields"] or ()

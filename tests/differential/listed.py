@@ -89,6 +89,10 @@ def _may_follow_from(causes, difference, round):
     return set(_BOX.findall(difference.place)) <= boxes | dependents
 
 
+def _is_stored_early(difference):
+    return difference[::2] == ("state instances create_before_destroy", "ours True, theirs None")
+
+
 def _is_targeted_destroy(round):
     return "-destroy" in round.flags and len(round.flags) > 1
 
@@ -171,8 +175,20 @@ def _condition_on_nothing(difference, round):
 
 @_row("`create_before_destroy` on or behind an imported object")
 def _order_of_an_import(difference, round):
-    is_stored_early = difference.detail == "ours True, theirs None" and bool(_imported(round.ours))
-    return difference.kind == "state instances create_before_destroy" and is_stored_early
+    imported = set(_BOX.findall(" ".join(_imported(round.ours))))
+    instances = round.ours.facts["instances"].items()
+    needs = [one.get("dependencies", ()) for place, one in instances if imported & {*_BOX.findall(place)}]
+    behind = set(_BOX.findall(" ".join(name for names in needs for name in names)))
+    return _is_stored_early(difference) and set(_BOX.findall(difference.place)) <= imported | behind
+
+
+@_row("`create_before_destroy` on a block that names one instance")
+def _order_of_a_sibling(difference, round):
+    block = difference.place.rpartition("[")[0]
+    siblings = (
+        one for place, one in round.theirs[0].facts["instances"].items() if place.startswith(f"{block}[")
+    )
+    return _is_stored_early(difference) and any(one.get("create_before_destroy") for one in siblings)
 
 
 @_row("An import into a block with sensitive arguments")

@@ -33,9 +33,11 @@ for interrupt, handler in (signal.SIGINT, signal.default_int_handler), (signal.S
         signal.signal(interrupt, handler)
 
 SERVER_FIXTURES = {"browse", "kubernetes", "moto", "plugin_mirror", "postgres", "vault"}
-PATH_WITHOUT_PEERS = os.pathsep.join(
-    folder for folder in os.get_exec_path() if not Path(folder, "tofu").exists()
-)
+# The programs of tests/tools.txt that a machine may also have of its own, and that a test must not count on.
+REAL_PROGRAMS = {
+    *("terraform", "tofu", "terragrunt", "conftest", "actionlint"),
+    *("initdb", "pg_ctl", "postgres", "vault", "consul", "etcd", "kube-apiserver", "kubectl", "helm"),
+}
 
 
 @pytest.hookimpl(tryfirst=True)
@@ -46,11 +48,28 @@ def pytest_collection_modifyitems(items):
             test.add_marker(pytest.mark.real_parts)
 
 
+@pytest.fixture(scope="session")
+def _path_without_real_parts(tmp_path_factory):
+    """PATH without what `make tools` installs, and without the machine's own copies of those programs."""
+    folders = []
+    for folder in dict.fromkeys(Path(name).resolve() for name in os.get_exec_path()):
+        if ".tools" in folder.parts:
+            continue
+        if any(os.path.exists(folder / name) for name in REAL_PROGRAMS):
+            # It may be /usr/bin, whose other programs are needed.
+            links = tmp_path_factory.mktemp("bin")
+            for name in set(os.listdir(folder)) - REAL_PROGRAMS:
+                (links / name).symlink_to(folder / name)
+            folder = links
+        folders.append(str(folder))
+    return os.pathsep.join(folders)
+
+
 @pytest.fixture(autouse=True)
-def _hide_real_parts_unless_marked(request, monkeypatch):
+def _hide_real_parts_unless_marked(request, monkeypatch, _path_without_real_parts):
     """Keep the peers and plugins from an unmarked test, so that it fails here as it would in `make quick`."""
     if not request.node.get_closest_marker("real_parts"):
-        monkeypatch.setenv("PATH", PATH_WITHOUT_PEERS)
+        monkeypatch.setenv("PATH", _path_without_real_parts)
         monkeypatch.setenv("TF_CLI_CONFIG_FILE", os.devnull)
 
 

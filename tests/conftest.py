@@ -1,5 +1,6 @@
 """Fixtures that every part of the suite may use."""
 
+import gc
 import os
 import re
 import signal
@@ -26,6 +27,9 @@ settings.load_profile("seeded")
 # Hypothesis also draws the constants of whichever modules happen to be loaded, which would undo the seed.
 providers._get_local_constants = lambda: providers._local_constants
 
+
+# As trueup itself does. At the default, each full collection would go through thousands of collected tests.
+gc.set_threshold(200_000, 20, 100)
 
 # A suite that was started in the background or under nohup ignores these, and would pass that on to trueup.
 for interrupt, handler in (signal.SIGINT, signal.default_int_handler), (signal.SIGHUP, signal.SIG_DFL):

@@ -7,7 +7,7 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
-from trueup.base.addresses import Mode, ObjectAddress, Target
+from trueup.base.addresses import ObjectAddress, Target
 from trueup.base.diagnostics import Diagnostic, TrueupError, error, warning
 from trueup.state.backend import Denied
 from trueup.state.format.heading import read_heading
@@ -144,13 +144,11 @@ def roll_back(session: StateSession, earlier: State) -> State:
 
 def forgotten_by(earlier: State, current: State) -> list[ObjectAddress]:
     """The managed objects that going back would forget: those it lacks, and those replaced since."""
-    lost = [
+    return [
         address
-        for address, stored in current.objects.items()
-        if address.instance.resource.mode is Mode.MANAGED
-        and object_id(earlier.objects.get(address)) != object_id(stored)
+        for address in current.managed_addresses()
+        if object_id(earlier.objects.get(address)) != object_id(current.objects[address])
     ]
-    return sorted(lost, key=ObjectAddress.sort_key)
 
 
 def _is_best(bundle: StateBundle, found: StateReading) -> bool:

@@ -123,15 +123,10 @@ class RealObjectRecorder(Recorder):
     def commit(
         self, changes: Mapping[ObjectAddress, StoredObject | None], ends: ObjectAddress | None = None
     ) -> Awaitable[None]:
-        objects = self._real.state.objects
-        if ends not in self._creating and objects.keys().isdisjoint(changes):
+        if ends not in self._creating and self._real.state.objects.keys().isdisjoint(changes):
             return super().commit(changes, ends)
         self.state.update(changes)
-        for address, stored in changes.items():
-            if stored:
-                objects[address] = stored
-            else:
-                objects.pop(address, None)
+        self._real.state.update(changes)
         if ends:
             self.abandon(ends)
         return self._real.save()

@@ -9,7 +9,7 @@ from datetime import datetime
 from enum import IntEnum
 from typing import Protocol
 
-from trueup.base.addresses import Mode, ObjectAddress
+from trueup.base.addresses import ObjectAddress
 from trueup.base.diagnostics import Diagnostic
 from trueup.config.model import Config
 from trueup.config.tests.runs import RunBlock, RunFile
@@ -55,8 +55,7 @@ class Cleanup:
 
     @property
     def left(self) -> list[ObjectAddress]:
-        managed = (each for each in self.state.objects if each.instance.resource.mode is Mode.MANAGED)
-        return sorted(managed, key=ObjectAddress.sort_key)
+        return self.state.managed_addresses()
 
 
 @dataclass(eq=False)

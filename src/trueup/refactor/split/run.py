@@ -10,7 +10,7 @@ from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from trueup.base.addresses import Mode, Target
+from trueup.base.addresses import Target
 from trueup.base.diagnostics import error
 from trueup.config.files import Files
 from trueup.config.loading.folder import module_file_names
@@ -223,7 +223,7 @@ class _Split:
     def _divide(self, inventory: Inventory, named: set[Item]) -> tuple[Cut, Division]:
         objects = self._session.state.objects
         homes = holders(inventory.config, self._session.state)
-        managed = [address for address in objects if address.instance.resource.mode is Mode.MANAGED]
+        managed = self._session.state.managed_addresses()
         # An object whose block is gone still needs its provider, to be deleted.
         providers = {(homes[each.instance], inventory.provider(objects[each].provider)) for each in managed}
         cut = make_cut(inventory, named, sorted((home, block) for home, block in providers if block))
@@ -249,10 +249,9 @@ class _Split:
         def names(items: set[Item]) -> list[str]:
             return sorted(str(item) for item in items if item.kind not in ("terraform", *REFACTORING_KINDS))
 
-        managed = [address for address in new.objects if address.instance.resource.mode is Mode.MANAGED]
         return Outline(
             self._request.into,
-            objects=[str(address) for address in sorted(managed, key=lambda address: address.sort_key())],
+            objects=[str(address) for address in new.managed_addresses()],
             moved=names(cut.new - cut.old),
             shared=names(cut.new & cut.old),
             reader="new" if cut.new_reads_old else "old" if cut.old_reads_new else "",

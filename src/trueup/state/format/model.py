@@ -52,6 +52,11 @@ class State:
     def managed_count(self) -> int:
         return sum(address.instance.resource.mode is Mode.MANAGED for address in self.objects)
 
+    def managed_addresses(self) -> list[ObjectAddress]:
+        """Where the managed objects are, in the order in which they are listed."""
+        managed = (address for address in self.objects if address.instance.resource.mode is Mode.MANAGED)
+        return sorted(managed, key=ObjectAddress.sort_key)
+
     def update(self, changes: Mapping[ObjectAddress, StoredObject | None]) -> None:
         """Store these objects, and drop those that are given as None."""
         for address, stored in changes.items():

@@ -6,7 +6,6 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import Self
 
-from trueup.base.addresses import Mode
 from trueup.base.diagnostics import Diagnostic, error, warning
 from trueup.base.workdir import Workdir
 from trueup.state.access.clock import Clock
@@ -118,12 +117,10 @@ class OpenBackend:
 
 
 def _check_empty(name: str, state: State, force: bool, warn: Callable[[Diagnostic], None]) -> None:
-    managed = [address for address in state.objects if address.instance.resource.mode is Mode.MANAGED]
+    managed = state.managed_addresses()
     if not managed:
         return
-    listed = "\n".join(
-        f"  - {address}" for address in sorted(managed, key=lambda address: address.sort_key())
-    )
+    listed = "\n".join(f"  - {address}" for address in managed)
     if not force:
         raise error(
             "Workspace is not empty",

@@ -227,6 +227,10 @@ def module_path(module: ModuleInstance) -> ModulePath:
     return tuple([name for name, _ in module])
 
 
+def module_path_text(path: ModulePath) -> str:
+    return ".".join(f"module.{name}" for name in path)
+
+
 def module_text(module: ModuleInstance) -> str:
     return ".".join([f"module.{name}{key_text(key)}" for name, key in module])
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Mapping
 from itertools import groupby
 
+from trueup.base.addresses import module_path_text
 from trueup.engine.applying.order import Group, Phase
 from trueup.engine.applying.schedule import Schedule
 from trueup.engine.changes import Action, Change, Plan
@@ -32,7 +33,7 @@ def resources_dot(graph: Graph) -> str:
     for path, group in groupby(nodes, key=lambda node: node.config.path):
         declared = [f"{_quoted(str(node))} [label={_quoted(node.name)}];" for node in group]
         if path:
-            module = ".".join(f"module.{name}" for name in path)
+            module = module_path_text(path)
             inside = [f"label = {_quoted(module)}", 'fontname = "sans-serif"', *declared]
             declared = [f"subgraph {_quoted(f'cluster_{module}')} {{", *(f"  {line}" for line in inside), "}"]
         lines += [f"  {line}" for line in declared]

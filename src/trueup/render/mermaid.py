@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from itertools import groupby
 
+from trueup.base.addresses import module_path_text
 from trueup.engine.changes import Plan
 from trueup.engine.graph.loading import Graph
 from trueup.render.dot import operation_edges
@@ -22,7 +23,7 @@ def resources_mermaid(graph: Graph) -> str:
     for number, (path, group) in enumerate(groupby(nodes, key=lambda node: node.config.path)):
         declared = [ids[node] + _label(node.name) for node in group]
         if path:
-            title = _label(".".join(f"module.{name}" for name in path))
+            title = _label(module_path_text(path))
             declared = [f"subgraph m{number}{title}", *(f"  {line}" for line in declared), "end"]
         lines += declared
     lines += [f"{ids[node]} --> {ids[other]}" for node in nodes for other in sorted(edges[node], key=str)]

@@ -54,9 +54,6 @@ class CliConfig:
     timeout: int = 30
     warnings: list[Diagnostic] = field(default_factory=list)
 
-    def token(self, host: str) -> str | None:
-        return self.credentials.token(host)
-
     def implied_mirrors(self) -> list[Path]:
         env, home = self.workdir.env, self.workdir.home
         folders = [self.workdir.cwd / "terraform.d/plugins", home / ".terraform.d/plugins"]

@@ -106,7 +106,7 @@ class Web:
         return self.get(url, headers | (bearer(token) if token else {}))
 
     def token(self, host: str) -> str | None:
-        return self.config.token(self._real_host(host))
+        return self.config.credentials.token(self._real_host(host))
 
     def _real_host(self, host: str) -> str:
         if host not in GENERIC_HOSTS or (host in self.config.services and not self._service_host):

@@ -5,7 +5,7 @@ from __future__ import annotations
 from html import escape
 from typing import Any
 
-from trueup.base.addresses import ConfigResource
+from trueup.base.addresses import ConfigResource, module_path_text
 from trueup.engine.changes import Action, Change, Plan
 from trueup.engine.graph.loading import Graph
 from trueup.render.standalone import standalone_page
@@ -45,7 +45,7 @@ def _nodes(graph: Graph, plan: Plan | None) -> list[dict[str, Any]]:
     return [
         {
             "address": str(block),
-            "module": ".".join(f"module.{name}" for name in block.module),
+            "module": module_path_text(block.module),
             "type": str(block.resource).rpartition(".")[0],
             "name": block.resource.name,
             "place": _place(graph, block),

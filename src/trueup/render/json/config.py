@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
-from trueup.base.addresses import Mode, ProviderSource
+from trueup.base.addresses import Mode, ProviderSource, module_path_text
 from trueup.base.diagnostics import TrueupError
 from trueup.config.model import Config, Output, ProviderName, Repetition, ResourceBlock, Variable
 from trueup.config.versions import Constraints
@@ -136,7 +136,7 @@ def _providers(
                 full_name=str(source),
                 alias=name.alias,
                 version_constraint=required and required.version and str(Constraints.parse(required.version)),
-                module_address=_module_address(config),
+                module_address=module_path_text(config.path),
                 expressions=block and _body(block.body, schema.provider if schema else None),
             ),
         )
@@ -165,12 +165,8 @@ def _mentions(config: Config, name: ProviderName, source: ProviderSource) -> boo
     )
 
 
-def _module_address(config: Config) -> str:
-    return ".".join(f"module.{name}" for name in config.path)
-
-
 def _provider_key(config: Config, name: ProviderName) -> str:
-    return f"{_module_address(config)}:{name}" if config.path else str(name)
+    return f"{module_path_text(config.path)}:{name}" if config.path else str(name)
 
 
 def _body(body: Body, schema: Block | None) -> dict[str, Any]:

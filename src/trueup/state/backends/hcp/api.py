@@ -37,7 +37,7 @@ class Organization:
     def __init__(self, host: str, name: str, token: str | None, workdir: Workdir) -> None:
         self.host, self.name, self.workdir = host_key(host), name, workdir
         config = load_cli_config(workdir)
-        if not (token := token or config.token(self.host)):
+        if not (token := token or config.credentials.token(self.host)):
             raise error("Required token could not be found", f'Get one with "trueup login {self.host}".')
         with closing(Web(config, lambda event: None)) as web:
             offered = web.services(self.host)[1]

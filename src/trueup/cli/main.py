@@ -23,7 +23,7 @@ _VERSION = {"-v", "-version", "--version"}
 def run() -> NoReturn:
     """The `trueup` program."""
     # A run builds many long-lived objects and few cycles, so frequent collections only cost time.
-    gc.set_threshold(200_000, 20, 100)
+    gc.set_threshold(500_000, 20, 100)
     sys.setrecursionlimit(10_000)
     catch_interrupts()
     open_standard_streams()

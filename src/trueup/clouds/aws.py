@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 import ssl
-from collections.abc import Mapping
+from collections.abc import Hashable, Mapping
 from copy import copy
 from functools import cache, cached_property
 from typing import Any
+from weakref import WeakValueDictionary
 
 from trueup.base.diagnostics import error
 from trueup.base.extras import needs_extra
@@ -15,6 +16,9 @@ from trueup.base.workdir import Workdir
 from trueup.clouds.aws_credentials import CredentialChain, retrieving
 from trueup.clouds.aws_profiles import Profiles, located
 from trueup.version import VERSION
+
+_CLIENTS = WeakValueDictionary[Hashable, Any]()
+"""Those in use. A run may read many states in one bucket, and a client costs more than a read."""
 
 
 class Aws:
@@ -92,7 +96,7 @@ class Aws:
     def _client(self, service: str, credentials: Any, **options: Any) -> Any:
         from botocore import UNSIGNED
         from botocore.config import Config
-        from botocore.credentials import CredentialResolver
+        from botocore.credentials import CredentialResolver, Credentials
 
         def renew(**_: Any) -> None:
             with retrieving(credentials.method):
@@ -103,11 +107,14 @@ class Aws:
         # A session keeps the first credentials that it finds, and each role needs others.
         self._session.register_component("credential_provider", CredentialResolver([_Given(credentials)]))
         self._session._credentials = None
+        if service == "s3" and type(credentials) is Credentials:
+            return self._configured_client(service, Config(**options), credentials.get_frozen_credentials())
         client = self._configured_client(service, Config(**options))
         client.meta.events.register("provide-client-params", renew)
         return client
 
-    def _configured_client(self, service: str, config: Any) -> Any:
+    def _configured_client(self, service: str, config: Any, fixed_keys: Hashable = None) -> Any:
+        """Given the keys that it signs with, a client is shared with whoever asks for just the same one."""
         from botocore.config import Config
 
         settings, endpoint = self._settings, self._endpoint(service)
@@ -125,12 +132,20 @@ class Aws:
             use_dualstack_endpoint=not endpoint and self._is_on("use_dualstack_endpoint"),
             use_fips_endpoint=not endpoint and self._is_on("use_fips_endpoint"),
         )
+        config, verify = usual.merge(config), self._verify()
+        checks = self._option("response_checksum_validation")
+        key = service, region, endpoint, verify, repr(vars(config)), checks, fixed_keys
+        if client := _CLIENTS.get(key):
+            return client
         try:
-            return self._session.create_client(
-                service, region, endpoint_url=endpoint, verify=self._verify(), config=usual.merge(config)
+            client = self._session.create_client(
+                service, region, endpoint_url=endpoint, verify=verify, config=config
             )
         except ValueError as problem:
             raise error("Invalid AWS settings", f"No client for {service} can be made. {problem}") from None
+        if fixed_keys:
+            _CLIENTS[key] = client
+        return client
 
     def _endpoint(self, service: str) -> str | None:
         env, name = self._workdir.env, service.upper().replace("-", "_")

@@ -12,6 +12,7 @@ from typing import Any
 from trueup.base.diagnostics import Source, TrueupError, error
 from trueup.base.workdir import Workdir
 from trueup.config.model import ModuleRequest
+from trueup.hcl.syntax.drafts import draft_source, parse_shared
 from trueup.hcl.syntax.json import parse_json_body
 from trueup.hcl.syntax.parser import parse_body
 from trueup.hcl.syntax.tree import Body
@@ -36,11 +37,14 @@ class Files:
         self._on_disk = True
         self._listings: dict[str, list[str]] = {}
         self._contents: dict[Path, bytes] = {}
+        self._decoded: dict[str, Source] = {}
+        self._trees: dict[Source, Body] = {}
 
     def edited(self, overlay: Mapping[str, str]) -> Files:
         """These files with more text laid over them. What either reads from disk, both have for good."""
         files = Files(self.workdir, {**self._overlay, **overlay})
         files._on_disk, files._listings, files._contents = self._on_disk, self._listings, self._contents
+        files._decoded, files._trees = self._decoded, self._trees
         return files
 
     @classmethod
@@ -91,11 +95,22 @@ class Files:
             self.sources[name] = self.peek(name)
         return self.sources[name]
 
+    def parse(self, name: str) -> Body:
+        """Read a file and give its syntax tree. Every edited copy that has the same text shares the tree."""
+        source = self.read(name)
+        if source.name in self._overlay:
+            return parse_json_body(source) if name.endswith(".json") else parse_shared(source)
+        if source not in self._trees:
+            self._trees[source] = parse_file(source)
+        return self._trees[source]
+
     def peek(self, name: str) -> Source:
         """Read a file that must stay out of the snapshot, as one with variables' values must."""
         text = self._overlay.get(posixpath.normpath(name))
         if text is not None:
-            return Source(name, text)
+            return draft_source(name, text)
+        if name in self._decoded:
+            return self._decoded[name]
         if not self._on_disk:
             raise _bad_snapshot(f"lacks the file {name}")
         if (path := self.workdir.root / name) not in self._contents:
@@ -108,7 +123,8 @@ class Files:
             raise error(
                 "File too large", f"{name} is over the limit of {MAX_FILE_BYTES >> 20} MiB. Split it."
             )
-        return Source.decode(name, data)
+        self._decoded[name] = Source.decode(name, data)
+        return self._decoded[name]
 
 
 def parse_file(source: Source) -> Body:

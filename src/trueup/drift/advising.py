@@ -8,8 +8,11 @@ would be refused, adopt is not, since what widens access must not slip into the 
 from __future__ import annotations
 
 import asyncio
+import threading
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import cache
+from importlib import import_module
 from typing import TYPE_CHECKING
 
 from trueup.base.addresses import Instance
@@ -19,6 +22,7 @@ from trueup.drift.revert.planner import Attempt, ObjectReverter
 from trueup.drift.revert.safeguard import Safeguard
 from trueup.drift.settle import by_address
 from trueup.drift.survey import Survey, SurveyFailed, SurveyOptions
+from trueup.repository.recall import recalling_meanwhile
 
 if TYPE_CHECKING:
     from trueup.run.session import Session
@@ -36,14 +40,21 @@ _STEPS = {
 
 async def check_drift(session: Session, options: SurveyOptions | None = None) -> Survey:
     """Like `detect`, for a survey whose advice will be shown."""
-    try:
-        survey = await detect(session, options)
-    except SurveyFailed as problem:
-        if not session.stop.is_set():
-            await _vet(session, problem.survey)
-        raise
-    await _vet(session, survey)
+    with recalling_meanwhile():
+        try:
+            survey = await detect(session, options, _load_editing)
+        except SurveyFailed as problem:
+            if not session.stop.is_set():
+                await _vet(session, problem.survey)
+            raise
+        await _vet(session, survey)
     return survey
+
+
+@cache
+def _load_editing() -> None:
+    """Import the code that tries edits while the check waits for its providers."""
+    threading.Thread(target=import_module, args=["trueup.drift.adopt.answers"]).start()
 
 
 async def _vet(session: Session, survey: Survey) -> None:

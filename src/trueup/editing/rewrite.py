@@ -9,19 +9,24 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import chain
 from pathlib import Path
+from weakref import WeakKeyDictionary
 
 from trueup.base.diagnostics import Source, Span, error
 from trueup.editing.copies import throwaway_reason
 from trueup.editing.diffs import unified_diff
-from trueup.hcl.syntax.parser import parse_body
+from trueup.hcl.syntax.drafts import parse_shared
 from trueup.hcl.syntax.tree import Block, NativeBody
 from trueup.hcl.writing.edit import Edit, Editor, apply_edits
 from trueup.install.packages.sources import LocalPath, parse_source
 from trueup.repository.project import project_top
+from trueup.run.code import Code
 from trueup.run.edit_record import FileChange, write_changes
 from trueup.run.root import Root
 from trueup.secrets.edits import adds_secret, adds_secret_to_text, masked_source, masked_text
 from trueup.secrets.known import current
+
+_OBSTACLES = WeakKeyDictionary[Code, dict[str, str | None]]()
+"""By file. A search makes many rewrites of one code."""
 
 
 @dataclass
@@ -35,7 +40,7 @@ class _Draft:
 
     @cached_property
     def body(self) -> NativeBody:
-        return parse_body(self.source)
+        return parse_shared(self.source)
 
     def text(self) -> str:
         if self.editor and self.splices:
@@ -58,6 +63,12 @@ class Rewrite:
 
     def obstacle(self, name: str) -> str | None:
         """Why a file must not be edited, as a clause, or None if it may be."""
+        known = _OBSTACLES.setdefault(self.root.code, {})
+        if name not in known:
+            known[name] = self._find_obstacle(name)
+        return known[name]
+
+    def _find_obstacle(self, name: str) -> str | None:
         path, workdir = self._path(name), self.root.workdir
         unit = self.root.code.folder.unit
         if reason := (unit and unit.obstacle(name)) or throwaway_reason(workdir, self._real_name(name)):

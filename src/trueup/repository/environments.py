@@ -90,7 +90,7 @@ def find_layout(top: Workdir, workspace: str | None = None, commands: Collection
             "TF_DATA_DIR would be shared",
             "Each root keeps its backend's settings there. Unset it, or give a path within the root.",
         )
-    folders, units = Folders(top.env), Units(top, commands)
+    folders, units = Folders.shared(top.env), Units(top, commands)
     roots, left_out = _find_roots(folders, top, units)
     roots |= _find_units(units, top, left_out) if commands else {}
     environments: list[Environment] = []

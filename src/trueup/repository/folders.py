@@ -17,6 +17,7 @@ from trueup.config.settings.terragrunt import MARKER_FILE
 from trueup.engine.graph.digraph import reachable
 from trueup.hcl.evaluation.evaluate import evaluate
 from trueup.hcl.syntax.tree import Block
+from trueup.repository.recall import recalled
 
 _NOT_SEARCHED = {"node_modules", "terraform.tfstate.d"}
 _TEST_FILE = re.compile(r"[^.].*\.(tf|tofu)test\.(hcl|json)")
@@ -35,8 +36,19 @@ class Folders:
         self._loaded: dict[Path, set[Path]] = {}
         self._calls_by_variable: set[Path] = set()
         self.real_path = cache(lambda path: Path(os.path.realpath(path)))
+        self.real_file = cache(lambda folder, name: self.real_path(folder / name))
+        self.name_from = cache(lambda folder, path: os.path.relpath(path, folder))
+        self.is_within_reach = cache(lambda root, file: not is_code_file(file) or self.may_load(root, file))
+        self.callers = cache(self._callers)
+        self.listing = cache(self._listing)
+        self._read = cache(self._source)
 
-    def callers(self, top: Path) -> dict[Path, Path | None]:
+    @classmethod
+    def shared(cls, env: Mapping[str, str]) -> Folders:
+        """One for all the jobs of a stack command."""
+        return recalled((cls, env.get("TF_DATA_DIR")), lambda: cls(env))
+
+    def _callers(self, top: Path) -> Mapping[Path, Path | None]:
         """Each folder with a configuration, and a folder whose code or tests call it, if there is one."""
         with_code: list[Path] = []
         callers: dict[Path, Path] = {}
@@ -73,7 +85,7 @@ class Folders:
         """Whether its states may be anywhere but in its own folder."""
         return any(_BACKEND.search(source.text) for source in self.sources(root))
 
-    def listing(self, folder: Path) -> tuple[list[str], list[str]]:
+    def _listing(self, folder: Path) -> tuple[list[str], list[str]]:
         """The names of a folder's files, and of the folders in it that are searched."""
         _, inner, files = next(os.walk(folder), ("", [], []))
         return sorted(files), sorted(name for name in inner if self._is_searched(folder / name))
@@ -111,7 +123,7 @@ class Folders:
             elif text.startswith(_LOCAL) and "\0" not in text:
                 yield self.real_path(home / text.replace("\\", "/"))
 
-    def _read(self, file: Path) -> Source | None:
+    def _source(self, file: Path) -> Source | None:
         try:
             return self._files(file.parent).peek(file.name)
         except TrueupError:

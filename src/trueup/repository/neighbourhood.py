@@ -8,10 +8,10 @@ stacks skip, the workspaces that a backend has, and whatever a variables or back
 from __future__ import annotations
 
 import os
-from collections.abc import Collection, Hashable, Iterable, Iterator
+from collections.abc import Collection, Hashable, Iterable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 
 from trueup.base.diagnostics import TrueupError, error
@@ -22,6 +22,7 @@ from trueup.repository.folders import Folders, is_code_file, is_variables_file
 from trueup.repository.opening import environment_root
 from trueup.repository.pipelines import Pipelines
 from trueup.repository.project import Checkout, project_top
+from trueup.repository.recall import recalled
 from trueup.repository.variants import (
     NAMES_ENVIRONMENT,
     Variant,
@@ -66,6 +67,14 @@ class Neighbour:
             raise error("The environment can't be opened", self.doubt)
         return environment_root(self.environment, self.checkout)
 
+    @cached_property
+    def code(self) -> Code:
+        return self.open().code
+
+    @cached_property
+    def path(self) -> Path:
+        return self.checkout.top / self.folder
+
 
 class Neighbourhood:
     """It looks at a folder's settings and files only once an edit may concern that folder."""
@@ -80,7 +89,7 @@ class Neighbourhood:
             for name, text in root.workdir.env.items()
             if name not in ("TF_WORKSPACE", "TF_DATA_DIR") and not name.startswith("TF_VAR_")
         }
-        self._folders = Folders(root.workdir.env)
+        self._folders = Folders.shared(root.workdir.env)
 
     @cached_property
     def top(self) -> Path:
@@ -100,7 +109,7 @@ class Neighbourhood:
 
     @cached_property
     def pipelines(self) -> Pipelines:
-        return Pipelines(self.top, self._folders)
+        return recalled((Pipelines, self.top, self._folders), lambda: Pipelines(self.top, self._folders))
 
     def readers(self, paths: Collection[Path]) -> list[Neighbour]:
         """Those that may read any of these real paths. Only evaluation tells who reads a data file."""
@@ -130,7 +139,10 @@ class Neighbourhood:
 
     def names_of(self, neighbour: Neighbour) -> dict[str, Path]:
         """The real path of each of its root's files and variables files, by its own name for it."""
-        folder = self.top / neighbour.folder
+        return recalled(("names", neighbour), partial(self._names_of, neighbour))
+
+    def _names_of(self, neighbour: Neighbour) -> dict[str, Path]:
+        folder = neighbour.path
         files = [folder / name for name in self._folders.listing(folder)[0]]
         files += [self.top / name for name in neighbour.environment.var_files]
         return {os.path.relpath(file, folder): self._folders.real_path(file) for file in files}
@@ -141,9 +153,7 @@ class Neighbourhood:
         `code` is this root's, edited or not. A variable from a file that both may be given has its value.
         """
         environment, presumed = neighbour.environment, self._presumed_files(neighbour)
-        in_env = (name for name in self._root.workdir.env if name.startswith("TF_VAR_"))
-        unsure: dict[str, Hashable] = {name.removeprefix("TF_VAR_"): None for name in in_env}
-        unsure |= dict.fromkeys(self.pipelines.variables)
+        unsure: dict[str, Hashable] = dict.fromkeys([*self._variables_in_env, *self.pipelines.variables])
         if not (environment.var_files or environment.is_listed):
             unsure |= dict.fromkeys(self.pipelines.loose_variables)
         if neighbour.is_chosen_by_flags:
@@ -161,6 +171,11 @@ class Neighbourhood:
                     unsure[name] = None
         return unsure
 
+    def within_reach(self, neighbour: Neighbour, texts: Mapping[Path, str]) -> dict[Path, str]:
+        """These files without the code that is in none of its modules."""
+        is_reached = self._folders.is_within_reach
+        return {path: text for path, text in texts.items() if is_reached(neighbour.path, path)}
+
     def _is_in_repository(self, path: Path) -> bool:
         """A submodule's files are not, since other repositories use them too."""
         between = (folder for folder in path.parents if self.top in folder.parents)
@@ -171,7 +186,7 @@ class Neighbourhood:
         return path.is_relative_to(self.top) and not is_foreign
 
     def _may_read(self, neighbour: Neighbour, path: Path) -> bool:
-        folder = self.top / neighbour.folder
+        folder = neighbour.path
         if is_code_file(path):
             return self._folders.may_load(folder, path)
         if not is_variables_file(path) and path not in self._named_files:
@@ -190,6 +205,10 @@ class Neighbourhood:
         )
 
     # This run's own environment.
+
+    @cached_property
+    def _variables_in_env(self) -> list[str]:
+        return [name.removeprefix("TF_VAR_") for name in self._root.workdir.env if name.startswith("TF_VAR_")]
 
     @cached_property
     def _named_files(self) -> list[Path]:
@@ -255,7 +274,7 @@ class Neighbourhood:
 
     def _presumed_files(self, neighbour: Neighbour) -> list[Path]:
         """The files of this run's `-var-file` flags that may be given to another environment as well."""
-        is_sibling = self.top / neighbour.folder == self._home
+        is_sibling = neighbour.path == self._home
         return [
             file
             for file in self._named_files
@@ -293,7 +312,7 @@ class Neighbourhood:
     @cached_property
     def _roots(self) -> dict[Path, bool]:
         """The folders that may be roots, and whether anything calls each."""
-        callers = self._folders.callers(self.top)
+        callers = dict(self._folders.callers(self.top))
         # Hidden folders are not searched, but one that holds this root may hold more, as `.infra` does.
         for folder in () if self._root.code.folder.unit else self._home.parents:
             if folder.name.startswith(".") and self.top in folder.parents:
@@ -308,13 +327,22 @@ class Neighbourhood:
 
     def _in_folder(self, folder: Path) -> list[Neighbour]:
         if folder not in self._found:
-            try:
-                self._found[folder] = list(self._neighbours(folder))
-            except TrueupError as problem:
-                name = os.path.relpath(folder, self.top)
-                doubt = f"its settings have an error ({problem.diagnostics[0].summary})"
-                self._found[folder] = [Neighbour(Environment(name, name), self._checkout, doubt=doubt)]
+            # Which of its own folder's environments are others depends on the root. The rest don't.
+            find, key = partial(self._find, folder), (self._outlook, folder, self._roots[folder])
+            self._found[folder] = find() if folder == self._home else recalled(key, find)
         return self._found[folder]
+
+    @cached_property
+    def _outlook(self) -> Hashable:
+        return Neighbourhood, self.top, self._folders, frozenset(self._env.items())
+
+    def _find(self, folder: Path) -> list[Neighbour]:
+        try:
+            return list(self._neighbours(folder))
+        except TrueupError as problem:
+            name = os.path.relpath(folder, self.top)
+            doubt = f"its settings have an error ({problem.diagnostics[0].summary})"
+            return [Neighbour(Environment(name, name), self._checkout, doubt=doubt)]
 
     def _neighbours(self, folder: Path) -> Iterator[Neighbour]:
         is_home, declared = folder == self._home, self._declared(folder)

@@ -57,6 +57,7 @@ class RootFolder:
         self.workdir = workdir
         self._warn = warn
         self._is_stale_copy = False
+        self._real_paths: dict[str, Path] = {}
         self._packages: dict[object, Mapping[ProviderSource, Package]] = {}
 
     @cached_property
@@ -91,7 +92,10 @@ class RootFolder:
 
     def real_path(self, name: str) -> Path:
         """The file that a name stands for, past any link or copy."""
-        return self.unit.real_path(name) if self.unit else Path(os.path.realpath(self.workdir.root / name))
+        if name not in self._real_paths:
+            path = self.unit.real_path(name) if self.unit else os.path.realpath(self.workdir.root / name)
+            self._real_paths[name] = Path(path)
+        return self._real_paths[name]
 
     def shown_name(self, name: str) -> str:
         """A file's name from `home`."""

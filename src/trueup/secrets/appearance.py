@@ -7,6 +7,7 @@ import re
 from base64 import b64decode
 from collections.abc import Iterator
 from contextlib import suppress
+from functools import lru_cache
 from typing import Any
 
 _SECRET_NAME = re.compile(
@@ -69,6 +70,7 @@ def is_secret_name(name: str) -> bool:
     return _is_named(name, _SECRET_NAME)
 
 
+@lru_cache(maxsize=4096)  # The objects of a type have the same keys.
 def is_suspect_name(name: str) -> bool:
     """Wider than `is_secret_name`, for where hiding too much does less harm than showing."""
     return name in ("SECRET", "Authorization") or (

@@ -7,7 +7,7 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from trueup.base.diagnostics import Source
-from trueup.hcl.syntax.parser import parse_draft
+from trueup.hcl.syntax.drafts import draft_source, parse_shared
 from trueup.hcl.syntax.tree import Reference
 from trueup.hcl.writing.edit import Edit, apply_edits
 from trueup.secrets.code import leaves_of
@@ -22,7 +22,7 @@ def masked_source(secrets: Secrets, source: Source) -> str:
     """A file's text with the same lines, but not the secrets on them, for a diff."""
     spans = {
         (leaf.sensitive_call or leaf.node).span
-        for leaf in leaves_of(source)
+        for leaf in leaves_of(draft_source(source.name, source.text), parse_shared)
         if leaf.text
         and (
             secrets.code.is_secret_place(leaf)
@@ -36,7 +36,7 @@ def adds_secret(secrets: Secrets, before: Source, after: Source) -> bool:
     """Whether an edit writes a secret in more places than the file has it already."""
     if not secrets:
         return False
-    old, new = _written(before.text), _written(after.text)
+    old, new = _written(before.name, before.text), _written(after.name, after.text)
     return bool(_secrets_among(secrets, new - old) - _secrets_among(secrets, old - new))
 
 
@@ -69,11 +69,11 @@ class _Written(NamedTuple):
     """Whether it stands in a reference, as in `var.users["ada"]`, and is not a literal."""
 
 
-@lru_cache(maxsize=8)
-def _written(text: str) -> Counter[_Written]:
+@lru_cache(maxsize=32)
+def _written(name: str, text: str) -> Counter[_Written]:
     """What a file spells out, and how often. A search tries many edits to one file."""
     written = Counter[_Written]()
-    for leaf in leaves_of(Source("the new code", text), lambda source: parse_draft(source.text)):
+    for leaf in leaves_of(draft_source(name, text), parse_shared):
         if isinstance(leaf.node, Reference):
             keys = (step.key for step in leaf.node.steps if not isinstance(step.key, str))
             written.update(_Written(plain_text(key), is_index=True) for key in keys)

@@ -112,6 +112,8 @@ class Job:
     resumed: bool = False
     """Whether a worker began this job before, and was lost."""
     errand: Errand | None = None
+    command: str | None = None
+    """The ID of the command, if the job may take the repository's files as its earlier jobs read them."""
 
 
 @dataclass

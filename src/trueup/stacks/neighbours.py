@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import ExitStack, contextmanager
 from contextvars import copy_context
 from dataclasses import replace
 from pathlib import Path
@@ -17,9 +17,10 @@ from trueup.repository.environments import Environment, find_environments
 from trueup.repository.opening import environment_root, with_any_backend
 from trueup.repository.project import Checkout, project_top
 from trueup.repository.terragrunt.others import backend_root, without_inputs
+from trueup.repository.terragrunt.renderings import Renderings
 from trueup.run.root import Root
 from trueup.run.terragrunt.files import TerragruntFiles
-from trueup.run.terragrunt.rendering import Rendering, render_all
+from trueup.run.terragrunt.rendering import Rendering
 from trueup.state.access.settings import read_body
 from trueup.state.backends.choice import BackendChoice, backend_module
 from trueup.state.format.file import decode_state
@@ -90,9 +91,7 @@ def _other_units(root: Root, checkout: Checkout) -> dict[str, Rendering | None]:
     own = root.code.folder.unit
     files = own.files if own else TerragruntFiles(checkout.top)
     folders = [folder for folder in files.units if folder != root.code.folder.home]
-    renderings: dict[Path, Rendering] = {}
-    with suppress(TrueupError):
-        renderings = render_all(files, without_inputs(checkout.env), {}) if folders else {}
+    renderings = Renderings(files, without_inputs(checkout.env)).of_all({}) if folders else {}
     return {os.path.relpath(folder, checkout.top): renderings.get(folder) for folder in folders}
 
 

@@ -7,6 +7,7 @@ import os
 from collections.abc import Awaitable, Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Protocol
+from uuid import uuid4
 
 from trueup.base.diagnostics import TrueupError, error, suggestion
 from trueup.render.tally import Tally
@@ -34,6 +35,7 @@ class Stack:
     order: Order = field(default_factory=lambda: Order({}))
     """Of the units that were selected."""
     inspected: Results = field(default_factory=dict)
+    _id: str = field(default_factory=lambda: uuid4().hex, init=False)
 
     async def load(self, units: Sequence[Environment]) -> None:
         """Initialize what needs it, and work out the order."""
@@ -217,7 +219,11 @@ class Stack:
         # A write can't be made again, so none may fail because another root's refreshes were wide.
         may_widen = step is not Step.APPLY or roots <= 1
         request = replace(self.request, roots_at_once=max(roots, 1), may_widen=may_widen)
-        return Job(step, self.units[name], request, known.outcome.identity if known else None)
+        # An apply may write files, so what was read before it need not hold.
+        command = None if step is Step.APPLY else self._id
+        return Job(
+            step, self.units[name], request, known.outcome.identity if known else None, command=command
+        )
 
     async def _run(self, job: Job) -> Outcome:
         return await self.workers.run(

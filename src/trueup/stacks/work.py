@@ -19,6 +19,7 @@ from trueup.render.tally import Tally, visible_changes
 from trueup.repository.environments import from_top
 from trueup.repository.opening import ensure_providers, environment_root, with_backend, with_modules
 from trueup.repository.project import Checkout
+from trueup.repository.recall import recalling
 from trueup.repository.unit_opening import open_unit
 from trueup.run.failures import explain
 from trueup.run.planfile import SavedPlan, decode_saved_plan, encode_saved_plan, write_plan
@@ -39,7 +40,7 @@ from trueup.state.locks.liveness import LEASE_SECONDS
 
 async def perform(job: Job, checkout: Checkout, say: Callable[[str], None], stop: asyncio.Event) -> Outcome:
     """It never raises: a failure is among the outcome's diagnostics."""
-    with own_secrets() as secrets:
+    with own_secrets() as secrets, recalling(job.command):
         work = _Work(job, checkout, lambda text: say(secrets.hide(text)), stop)
         try:
             await work.run()

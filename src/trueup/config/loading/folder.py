@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 from trueup.base.diagnostics import Problems, error
 from trueup.config.blocks.body import Shape
-from trueup.config.files import Files, parse_file
+from trueup.config.files import Files
 from trueup.hcl.syntax.tree import Block, Body
 
 _NAME = re.compile(
@@ -68,5 +68,5 @@ def parse_folder(files: Files, folder: str, queries: bool, problems: Problems) -
     parsed = []
     for name in module_file_names(files, folder, queries):
         with problems.collect():
-            parsed.append(ModuleFile(name, parse_file(files.read(name))))
+            parsed.append(ModuleFile(name, files.parse(name)))
     return parsed

@@ -10,7 +10,7 @@ from itertools import chain, islice
 from trueup.drift.adopt.candidate_queue import CandidateQueue, grouped
 from trueup.drift.survey import Survey
 from trueup.editing.nearer.candidates import Nearer
-from trueup.editing.nearer.places import Moved
+from trueup.editing.nearer.places import Moved, Use
 from trueup.editing.origins.edits import CodeEdit
 from trueup.editing.origins.gathering import rewrite_with
 from trueup.editing.origins.trace import Tracer
@@ -49,6 +49,9 @@ class Screen:
         )
         self._shared: set[CodeEdit] = set()
         self._passed: set[CodeEdit] = set()
+        self._objectors: dict[CandidateQueue, Neighbour] = {}
+        """The environment that last turned away each queue's edits."""
+        self._last_objector: Neighbour | None = None
         self._overlay = cache(self._overlay_of)
         self._readers = cache(self.sharing.readers)
 
@@ -95,39 +98,75 @@ class Screen:
         yield from defaults
 
     def turn_away(self, queues: Sequence[CandidateQueue], proved: Sequence[CodeEdit] = ()) -> bool:
-        """Move on each queue whose edits another environment objects to. Gives whether there was any."""
+        """Move on some of the queues whose edits another environment objects to. False if there is none."""
         groups = grouped(queue for queue in queues if queue.candidates)
         if self._allows_shared or not groups:
             return False
+        if self._turn_away_again(groups, proved):
+            return True
         if not (overlay := self._overlay((*proved, *_edits(groups)))):
             halves = (groups[: len(groups) // 2], groups[len(groups) // 2 :]) if len(groups) > 1 else ()
             return True in [self.turn_away(list(chain(*half)), proved) for half in halves]
-        failed = False
-        for reader in self._readers(frozenset(overlay)):
-            if groups and self._objects(reader, (*proved, *_edits(groups))):
-                culprits = self._culprits(reader, proved, groups)
-                groups = [group for group in groups if group not in culprits]
-                for queue in chain(*culprits):
+        # The round goes on where it stopped, so that each objection costs no new proof for those before.
+        readers = self._readers(frozenset(overlay))
+        start = readers.index(self._last_objector) if self._last_objector in readers else 0
+        for reader in *readers[start:], *readers[:start]:
+            if self._objects(reader, (*proved, *_edits(groups))):
+                for queue in chain(*self._culprits(reader, proved, groups)):
                     self._fail(queue, reader, proved)
-                failed = True
+                return True
         self._passed.update(_edits(groups))
-        return failed
+        return False
 
     def advance(self, queues: Sequence[CandidateQueue]) -> None:
         """Move each queue on to its first candidate that no other environment objects to."""
         while self.turn_away(queues):
             pass
 
+    def _turn_away_again(self, groups: list[_Group], proved: Sequence[CodeEdit]) -> bool:
+        """Try by itself each group that has been turned away, and still has an edit that is no nearer one.
+
+        It often fails again, and to find it among all the others would cost many proofs.
+        """
+        has_failed = False
+        for group in groups:
+            reader, edits = self._objectors.get(group[0]), group[0].edits
+            if not reader or self._passed.issuperset(edits) or all(map(_is_nearer, group[0].candidates)):
+                continue
+            if self._objects(reader, (*proved, *edits)):
+                for queue in group:
+                    self._fail(queue, reader, proved)
+                has_failed = True
+        return has_failed
+
     def _culprits(self, reader: Neighbour, proved: Sequence[CodeEdit], groups: list[_Group]) -> list[_Group]:
-        """Those of some groups, to which together an environment objects, that are at fault."""
-        if len(groups) == 1:
-            return groups
-        halves = groups[: len(groups) // 2], groups[len(groups) // 2 :]
+        """Those of some groups, to which together an environment objects, that are at fault.
+
+        In a shared module nearly all are, and elsewhere few. So it takes one at a time while they fail, and
+        twice as many each time that they pass.
+        """
+        culprits: list[_Group] = []
+        start, size = 0, 1
+        while batch := groups[start : start + size]:
+            if not self._objects(reader, (*proved, *_edits(batch))):
+                start, size = start + size, size * 2
+            elif len(batch) > 1:
+                size = len(batch) // 2
+            else:
+                culprits += batch
+                start, size = start + 1, 1
+        return culprits or self._harmful_together(reader, proved, groups)
+
+    def _harmful_together(
+        self, reader: Neighbour, proved: Sequence[CodeEdit], groups: list[_Group]
+    ) -> list[_Group]:
+        """Edits that do harm only together are parted, one at a time."""
+        halves = (groups[: len(groups) // 2], groups[len(groups) // 2 :]) if len(groups) > 1 else ()
         faulty = [half for half in halves if self._objects(reader, (*proved, *_edits(half)))]
-        # Edits that do harm only together are parted, one at a time.
-        return [group for half in faulty for group in self._culprits(reader, proved, half)] or groups[-1:]
+        return [one for half in faulty for one in self._harmful_together(reader, proved, half)] or groups[-1:]
 
     def _fail(self, queue: CandidateQueue, reader: Neighbour, proved: Sequence[CodeEdit]) -> None:
+        self._objectors[queue] = self._last_objector = reader
         several = queue.candidates if len(queue.candidates) > 1 else []
         faulty = [candidate for candidate in several if self._objects(reader, (*proved, *candidate.edits))]
         culprits = [edit for candidate in faulty or queue.candidates for edit in candidate.edits]
@@ -159,6 +198,10 @@ class Screen:
         )
         also = f" It may also change {', '.join(rest)}." if rest else ""
         return f"{effects_text(effects)}{also} {_NO_NEARER}"
+
+
+def _is_nearer(candidate: EditCandidate) -> bool:
+    return any(isinstance(edit.goal, Moved) or isinstance(edit.place, Use) for edit in candidate.edits)
 
 
 def _edits(groups: Iterable[_Group]) -> Iterator[CodeEdit]:

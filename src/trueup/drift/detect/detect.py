@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import replace
 from functools import cache, partial
 from typing import TYPE_CHECKING
@@ -30,14 +31,19 @@ if TYPE_CHECKING:
     from trueup.run.session import Session
 
 
-async def detect(session: Session, options: SurveyOptions | None = None) -> Survey:
-    """Survey the session's root. Raises `SurveyFailed` if anything could not be read."""
+async def detect(
+    session: Session, options: SurveyOptions | None = None, on_suspicion: Callable[[], None] | None = None
+) -> Survey:
+    """Survey the session's root. Raises `SurveyFailed` if anything could not be read.
+
+    `on_suspicion` is called during the plan, for each object that may have drifted.
+    """
     options, root = options or SurveyOptions(), session.root
     rules = root.settings.drift.rules
     problems = Problems()
     record = session.baseline_record()
     recorded = record.entries if options.recorded is None else options.recorded
-    surveyor = Surveyor(options, [options.watched, recorded], root.settings.drift)
+    surveyor = Surveyor(options, [options.watched, recorded], root.settings.drift, on_suspicion)
     try:
         await session.plan(
             PlanOptions(targets=options.targets, excludes=options.excludes, own_targets=options.own_targets),

@@ -41,11 +41,16 @@ class Surveyor(Hooks):
     conditions_stop = False
 
     def __init__(
-        self, options: SurveyOptions, records: Sequence[Entries] = (), settings: Drift | None = None
+        self,
+        options: SurveyOptions,
+        records: Sequence[Entries] = (),
+        settings: Drift | None = None,
+        on_suspicion: Callable[[], None] | None = None,
     ) -> None:
         """`records` are those of hand changes, the oldest first."""
         self._records = records
         self._settings = settings
+        self._on_suspicion = on_suspicion
         self.departures: Departures = {}
         self._options = options
         self.observations: dict[Instance, Observation] = {}
@@ -147,6 +152,12 @@ class Surveyor(Hooks):
         self._look_at_mode(seen, subject)
         self.observations[subject.address] = seen
         self.early.start(seen)
+        if (
+            self._on_suspicion
+            and seen.state.is_present
+            and seen.live is not seen.state is not seen.from_state
+        ):
+            self._on_suspicion()
         return value
 
     async def _read_from_baseline(self, seen: Observation, subject: Subject, change: Change) -> Change:

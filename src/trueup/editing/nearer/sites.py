@@ -11,7 +11,7 @@ from trueup.editing.origins.edits import CodeEdit
 from trueup.editing.origins.gathering import rewrite_with
 from trueup.hcl.evaluation.evaluate import evaluate
 from trueup.hcl.syntax import tree
-from trueup.hcl.syntax.parser import parse_draft
+from trueup.hcl.syntax.drafts import parse_draft
 from trueup.hcl.syntax.references import children
 from trueup.run.root import Root
 from trueup.values.value import NULL, Value
@@ -60,7 +60,7 @@ class Site:
         if not changes:
             raise ValueError("it would change nothing")
         text, is_json = changes[0].after, self.file.endswith(".json")
-        body = parse_file(Source(self.file, text)) if is_json else parse_draft(text)
+        body = parse_file(Source(self.file, text)) if is_json else parse_draft(self.file, text)
         for position in self.blocks:
             body = body.content({}).blocks[position].body
         if (attribute := body.content({}).attributes.get(self.argument)) is None:

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-import os
 import posixpath
+from collections import deque
 from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -27,6 +27,7 @@ from trueup.hcl.evaluation.scope import Function
 from trueup.hcl.syntax import tree
 from trueup.hcl.writing.write import quote
 from trueup.install.packages.sources import LocalPath, parse_source
+from trueup.repository.folders import Folders
 from trueup.run.code import Code
 from trueup.values.convert import ConversionError, convert
 from trueup.values.paths import path_keys
@@ -36,6 +37,11 @@ Facts = dict[str, Hashable]
 """What the code says of one object, by argument."""
 Outline = dict[str, Facts]
 """By each object's address."""
+
+_Evaluation = tuple[Reading, list[tuple[str, Facts]]]
+"""What a block read, and the instances that it had then."""
+_Evaluations = dict[str, deque[_Evaluation]]
+_EVALUATIONS_KEPT = 3
 
 
 @dataclass(frozen=True)
@@ -58,10 +64,11 @@ class Modules:
         self._own = own
         self.schemas = schemas or {}
         """Those of the resource types that are at hand, by which `["a"]` and a list of "a" are one value."""
+        self.folders = Folders.shared(own.workdir.env if own else {})
         self._loaded: dict[Hashable, Module] = {}
-        # A block goes by its `id`, which stays its own since its module is kept.
-        self.resources: dict[tuple[int, str], tuple[Reading, list[tuple[str, Facts]]]] = {}
-        """The instances that a block last had under a module's address, and what it read for them."""
+        self._by_block: dict[ResourceBlock, _Evaluations] = {}
+        self._by_text: dict[Hashable, _Evaluations] = {}
+        # A variable goes by its `id`, which stays its own since its module is kept.
         self.defaults: dict[int, Term] = {}
 
     def downloaded(self, source: str, version: str, reader: Code) -> Module | None:
@@ -79,6 +86,19 @@ class Modules:
                 if own and all(record.version == own.version for record in theirs):
                     return config.module
         return None
+
+    def evaluations(self, block: ResourceBlock, module: Module, prefix: str) -> deque[_Evaluation]:
+        """A block's latest under a module's address. An edit elsewhere in its file leaves them to it."""
+        if block not in self._by_block:
+            # In these two cases its text is not all that it says.
+            is_overridden = any("override" in posixpath.basename(name) for name in module.files)
+            is_plain = isinstance(block.block.body, tree.NativeBody) and not is_overridden
+            key = (block.block.span.text, block.check) if is_plain else block
+            self._by_block[block] = self._by_text.setdefault(key, {})
+        by_prefix = self._by_block[block]
+        if prefix not in by_prefix:
+            by_prefix[prefix] = deque(maxlen=_EVALUATIONS_KEPT)
+        return by_prefix[prefix]
 
     def load(self, files: Files, folder: str) -> Module:
         texts = tuple((name, files.read(name).text) for name in module_file_names(files, folder))
@@ -101,7 +121,7 @@ class Outliner:
         self.folders = {"."}
         """Those of the modules that it has loaded."""
         root = code.workdir.root
-        edited = {os.path.realpath(root / name): text for name, text in code.overlay.items()}
+        edited = {str(modules.folders.real_file(root, name)): text for name, text in code.overlay.items()}
         self.context = FunctionContext(code.workdir, edited_files=edited)
         self.functions = _WithProviders(functions(self.context))
 
@@ -339,9 +359,11 @@ class _Instance:
                 self.named(kind, name)
 
     def _resource_instances(self, block: ResourceBlock) -> list[tuple[str, Facts]]:
-        modules, resource, key = self._outliner.modules, block.address, (id(block), self._prefix)
-        if (last := modules.resources.get(key)) and last[0].holds_in(self):
-            return last[1]
+        modules, resource = self._outliner.modules, block.address
+        evaluations = modules.evaluations(block, self._module, self._prefix)
+        for earlier, its_instances in evaluations:
+            if earlier.holds_in(self):
+                return its_instances
         reading = Reading(self)
         repeated = self._repeat(block.repetition, TermScope(reading))
         shape = modules.schemas.get(resource.type) if resource.mode is Mode.MANAGED else None
@@ -352,7 +374,7 @@ class _Instance:
             )
             for suffix, own in repeated.scopes.items()
         ]
-        modules.resources[key] = reading, instances
+        evaluations.appendleft((reading, instances))
         return instances
 
     def _root_objects(self) -> Iterator[tuple[str, Facts]]:

@@ -14,7 +14,7 @@ from trueup.editing.sharing.effects import Effect
 from trueup.editing.sharing.outline import Modules, Outline, Outliner, Unsure
 from trueup.editing.sharing.terms import Terms, strings_in
 from trueup.editing.sharing.units import OtherUnit, UnitSharing
-from trueup.repository.folders import is_code_file, is_variables_file
+from trueup.repository.folders import Folders, is_code_file, is_variables_file
 from trueup.repository.neighbourhood import Neighbour, Neighbourhood
 from trueup.repository.opentofu import stored_states, takes_enabled
 from trueup.run.code import Code
@@ -39,7 +39,7 @@ class Sharing:
         self.root = root
         self.neighbourhood = Neighbourhood(root)
         self._exempt = exempt
-        self._real_path = cache(root.code.folder.real_path)
+        self._edited = cache(lambda overlay: root.code.edited(dict(overlay)))
         self._takes_enabled = cache(self._find_whether_takes_enabled)
         self._terms = Terms()
         self._modules = Modules(root.code, schemas)
@@ -78,7 +78,7 @@ class Sharing:
         try:
             if reader not in self._comparisons:
                 self._comparisons[reader] = self._comparison(reader)
-            unsure = self._unsure(reader, self.root.code.edited(overlay))
+            unsure = self._unsure(reader, self._edited(frozenset(overlay.items())))
         except TrueupError as problem:
             if not self.neighbourhood.may_name(reader, edits):
                 return None
@@ -105,12 +105,12 @@ class Sharing:
 
     def real_path(self, name: str) -> Path:
         """The file that a name in an overlay stands for."""
-        return self._real_path(name)
+        return self.root.code.folder.real_path(name)
 
     def compare(self, name: str, before: Code, after: Code) -> Effect:
         """The effect on any environment, given its code on both sides. Its values may be unknown."""
         changed = {
-            Path(os.path.realpath(after.workdir.root / file)): text
+            self._modules.folders.real_file(after.workdir.root, file): text
             for file, text in after.overlay.items()
             if before.overlay.get(file) != text
         }
@@ -133,10 +133,11 @@ class Sharing:
         return UnitSharing(self.root, self.neighbourhood.top, self._earlier_edits, self.compare)
 
     def _comparison(self, reader: Neighbour) -> Comparison:
-        code = reader.open().code
+        code, neighbourhood = reader.code, self.neighbourhood
         unsure = self._unsure(reader, self.root.code)
-        if self._earlier_edits:
-            code = code.edited(_overlay(code, self.neighbourhood.names_of(reader), self._earlier_edits))
+        # Most of a stack's edits are to the other roots' own files.
+        if earlier := neighbourhood.within_reach(reader, self._earlier_edits):
+            code = code.edited(_overlay(code, neighbourhood.names_of(reader), earlier, self._modules.folders))
         return Comparison(reader.name, reader.folder, code, unsure, self._terms, self._modules)
 
     def _unsure(self, reader: Neighbour, code: Code) -> Unsure:
@@ -157,7 +158,7 @@ class Comparison:
         self._before = self._outliner.outline()
 
     def effect(self, edits: Edits, unsure: Unsure) -> Effect | None:
-        after = self._code.edited(_overlay(self._code, self._names, edits))
+        after = self._code.edited(_overlay(self._code, self._names, edits, self._outliner.modules.folders))
         effect = self.against(after, edits, unsure)
         read = set(self._names.values())
         is_read = any(path in read or (is_code_file(path) and path.parent in read) for path in edits)
@@ -183,7 +184,7 @@ class Comparison:
         code = self._code
         names = {*self._outliner.folders, *self._outliner.context.file_hashes, *code.inputs.file_names}
         names |= set(code.files.sources)
-        return {name: Path(os.path.realpath(code.workdir.root / name)) for name in names}
+        return {name: self._outliner.modules.folders.real_file(code.workdir.root, name) for name in names}
 
     def _handed_over(self, data: Collection[Path]) -> Iterator[str]:
         """A provider may read a file for itself, if an argument names the file or a folder that holds it."""
@@ -198,9 +199,9 @@ class Comparison:
                             yield f"changes a file that {address} names"
 
 
-def _overlay(code: Code, names: Mapping[str, Path], edits: Edits) -> dict[str, str]:
+def _overlay(code: Code, names: Mapping[str, Path], edits: Edits, folders: Folders) -> dict[str, str]:
     """Edits under each name by which another root reaches their files."""
-    overlay = {os.path.relpath(path, code.workdir.root): text for path, text in edits.items()}
+    overlay = {folders.name_from(code.workdir.root, path): text for path, text in edits.items()}
     for name, real in names.items():
         for path, text in edits.items():
             if real == path:

@@ -10,7 +10,7 @@ import os
 import re
 from collections.abc import Callable, Collection, Iterator
 from contextlib import suppress
-from functools import cached_property
+from functools import cache, cached_property
 from pathlib import Path
 
 from trueup.base.diagnostics import TrueupError
@@ -22,11 +22,12 @@ from trueup.repository.neighbourhood import Neighbour
 from trueup.repository.opentofu import stored_states, takes_enabled
 from trueup.repository.project import Checkout
 from trueup.repository.terragrunt.others import backend_root, rendered_root, without_inputs
+from trueup.repository.terragrunt.renderings import Renderings
 from trueup.repository.terragrunt.selectors import Selectors
 from trueup.run.code import Code
 from trueup.run.root import Root
 from trueup.run.terragrunt.files import UNIT_FILES, TerragruntFiles
-from trueup.run.terragrunt.rendering import Edits, Rendering, render_all, render_other
+from trueup.run.terragrunt.rendering import Edits, Rendering
 from trueup.run.terragrunt.sealing import MARK
 from trueup.state.backend import DEFAULT_WORKSPACE
 from trueup.values import json
@@ -39,10 +40,6 @@ _UNRENDERED = "Terragrunt can't render it"
 
 class OtherUnit(Neighbour):
     """Another unit, or another workspace of this one. It is rendered, and never opened."""
-
-    @property
-    def path(self) -> Path:
-        return self.checkout.top / self.folder
 
 
 class UnitSharing:
@@ -57,11 +54,12 @@ class UnitSharing:
         self._own = unit.folder if unit else None
         self._env = without_inputs(root.workdir.env)
         self._checkout = Checkout(top, self._env)
-        self._folders = Folders(self._env)
+        self._folders = Folders.shared(self._env)
         self._selectors = Selectors(self._files, root.workdir.env, self._own)
         self._earlier = earlier
         self._compare = compare
-        self._renderings: dict[frozenset[tuple[Path, str]], dict[Path, Rendering | None]] = {}
+        self._renderings = Renderings(self._files, self._env)
+        self._is_private = cache(self._is_own_file)
 
     def has(self, neighbour: Neighbour) -> bool:
         """Whether what looks like a root is only a unit's folder, its source or its copy."""
@@ -121,7 +119,7 @@ class UnitSharing:
         if unit.doubt:
             return Effect(unit.name, doubt=unit.doubt)
         shared = {path: text for path, text in edits.items() if not self._is_private(path)}
-        before = self._rendering(unit.path, self._earlier)
+        before = self._renderings.of(unit.path, self._earlier)
         loaded = [path for path in shared if self._may_load(unit.path, path)]
         named = [
             path for path in shared if not is_code_file(path) and self._may_name(unit.path, before, path)
@@ -135,7 +133,7 @@ class UnitSharing:
         if not all(chosen):
             names = " and ".join(self._selectors.of(unit.path))
             return Effect(unit.name, doubt=f"get_env chooses among its environments, by {names}")
-        if not (after := self._rendering(unit.path, {**self._earlier, **shared})):
+        if not (after := self._renderings.of(unit.path, {**self._earlier, **shared})):
             return Effect(unit.name, ("makes Terragrunt fail",))
         changes = [f"changes {name}" for name in before.other_differences(after)]
         changes += [f"changes the input {name}" for name in self._changed_inputs(before, after)]
@@ -145,46 +143,27 @@ class UnitSharing:
             is_read = loaded or handed
             return Effect(unit.name, doubt="its source is not in this repository") if is_read else None
         if loaded or handed or any(path.is_relative_to(before.source[0]) for path in shared if before.source):
-            old = rendered_root(before, self._env, self._earlier).code
-            return self._compare(
-                unit.name, old, rendered_root(after, self._env, {**self._earlier, **shared}).code
-            )
+            earlier = self._renderings.open_to(unit.path, self._earlier)
+            old = rendered_root(before, self._env, earlier).code
+            return self._compare(unit.name, old, rendered_root(after, self._env, {**earlier, **shared}).code)
         return Effect(unit.name) if named else None
 
     def takes_enabled(self, unit: OtherUnit) -> bool:
         """Whether the unit is shown to be run by an OpenTofu that has `lifecycle { enabled }`."""
-        if unit.doubt or not (rendering := self._rendering(unit.path, self._earlier)):
+        if unit.doubt or not (rendering := self._renderings.of(unit.path, self._earlier)):
             return False
         root = rendered_root(rendering, self._env, self._earlier)
         return takes_enabled(root, unit.path, lambda: stored_states(backend_root(rendering, self._env)))
 
-    def _rendering(self, unit: Path, edits: Edits) -> Rendering | None:
-        """The first unit asked about often objects, so it is rendered alone. The rest share a run."""
-        # A root module's own files are often what is edited, and Terragrunt reads those only to generate.
-        read = {
-            path: text
-            for path, text in edits.items()
-            if not self._is_private(path)
-            and (not is_code_file(path) or self._files.mention(f'{path.name}")'))
-        }
-        known = self._renderings.setdefault(frozenset(read.items()), {})
-        if unit not in known:
-            is_first = not known
-            known |= {other: known.get(other) for other in ([unit] if is_first else self._files.units)}
-            with suppress(TrueupError):
-                if is_first:
-                    known[unit] = render_other(self._files, unit, self._env, read)
-                else:
-                    known |= render_all(self._files, self._env, read)
-        return known[unit]
-
     @cached_property
     def _sources(self) -> set[Path | None]:
         return {
-            each.code_folder for unit in self._files.units if (each := self._rendering(unit, self._earlier))
+            each.code_folder
+            for unit in self._files.units
+            if (each := self._renderings.of(unit, self._earlier))
         }
 
-    def _is_private(self, path: Path) -> bool:
+    def _is_own_file(self, path: Path) -> bool:
         """Whether it is this run's unit's own file, which no other reads. Most edits are, and need no run."""
         return path.parent == self._own and path.name in UNIT_FILES and not self._files.may_read_units
 
@@ -194,7 +173,7 @@ class UnitSharing:
             return path.name not in UNIT_FILES
         if path in self._linked_in(unit):
             return True
-        rendering, folder = self._rendering(unit, self._earlier), None
+        rendering, folder = self._renderings.of(unit, self._earlier), None
         if rendering and MARK not in str((rendering.settings.get("terraform") or {}).get("source")):
             folder = rendering.code_folder or unit
         elif source := _SOURCE.search(self._text(unit / UNIT_FILES[0])):

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from functools import lru_cache
 from typing import TypeVar
 
 from trueup.base.diagnostics import Source, Span, error
@@ -22,12 +21,6 @@ def parse_body(source: Source) -> NativeBody:
     check_size(source)
     _check_line_endings(source)
     return _run(_BodyParser(source.text, place_in(source), sees_newlines=True), _BodyParser.file)
-
-
-@lru_cache(maxsize=8)
-def parse_draft(text: str) -> NativeBody:
-    """Parse edited text that several checks look at in turn. They share the tree, so none may change it."""
-    return parse_body(Source("the new code", text))
 
 
 def parse_expression(source: Source, place: Place | None = None) -> Expr:

@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 from bisect import bisect_left
-from functools import cached_property
+from functools import lru_cache
 
 from trueup.base.diagnostics import Source, Span, TrueupError
 from trueup.hcl.syntax import tree
+from trueup.hcl.syntax.drafts import parse_draft
 from trueup.hcl.syntax.lexer import OPERATORS
-from trueup.hcl.syntax.parser import parse_body, parse_draft
+from trueup.hcl.syntax.parser import parse_body
 from trueup.hcl.syntax.tree import Block, Expr, NativeBody, ObjectExpr, TupleExpr
 from trueup.hcl.writing.body_edits import BodyChanges
 from trueup.hcl.writing.collection_edits import CollectionChanges
@@ -144,11 +145,14 @@ class Editor:
         # Last, since a new argument at the same place belongs with the arguments above.
         edits += self._blocks_above
         text = apply_and_align(self._page.source, edits)
-        _parse(text, is_draft=True)
+        name, first = self._page.source.name, self._page.first
+        try:
+            parse_draft(name, text)
+        except TrueupError:
+            _parse(text)  # Its error names no file, since the file doesn't have this text.
         # How `fmt` indents a line such as `}, {` depends on all the brackets around it.
         is_tall = any("\n" in code for each in self._collections.values() for *_, code in each.added)
         is_tall |= any(each.outgrows_line for each in self._collections.values())
-        name, first = self._page.source.name, self._page.first
         if is_tall and format_source(Source(name, old := self._page.text[first:])) == old:
             return text[:first] + format_source(Source(name, text[first:]))
         return text
@@ -159,9 +163,14 @@ class Editor:
     def _collection(self, node: TupleExpr | ObjectExpr) -> CollectionChanges:
         return self._collections.setdefault(node, CollectionChanges(self._page, node))
 
-    @cached_property
+    @property
     def _words(self) -> list[Word]:
-        return [word for word in read_words(self._page.source) if word.kind not in ("newline", "comment")]
+        return _code_words(self._page.source)
+
+
+@lru_cache(maxsize=32)  # A search tries many edits to one file.
+def _code_words(source: Source) -> list[Word]:
+    return [word for word in read_words(source) if word.kind not in ("newline", "comment")]
 
 
 def item_value(node: ObjectExpr, key: str) -> Expr | None:
@@ -182,9 +191,9 @@ def _key_text(name: Expr) -> str | None:
     return str(convert(name.value, STRING).data)
 
 
-def _parse(code: str, is_draft: bool = False) -> NativeBody:
+def _parse(code: str) -> NativeBody:
     try:
-        return parse_draft(code) if is_draft else parse_body(Source("the new code", code))
+        return parse_body(Source("the new code", code))
     except TrueupError as problem:
         raise ValueError(str(problem)) from None
 

@@ -16,9 +16,10 @@ from pathlib import Path
 from trueup.base.diagnostics import TrueupError
 from trueup.repository.folders import is_code_file
 from trueup.repository.terragrunt.others import without_inputs
+from trueup.repository.terragrunt.renderings import Renderings
 from trueup.repository.variants import NAMES_ENVIRONMENT, is_named_for_environment, label, same_label
 from trueup.run.terragrunt.files import UNIT_FILES, TerragruntFiles
-from trueup.run.terragrunt.rendering import Rendering, render_all, render_other
+from trueup.run.terragrunt.rendering import Rendering, render_other
 from trueup.state.backends.choice import LOCATING_SETTINGS
 
 _CALL = re.compile(r'\bget_env\(\s*"(\w+)"(?:\s*,\s*"([^"$\n]*)")?')
@@ -109,7 +110,7 @@ class Selectors:
                 self._renderings[key] = (
                     {unit: render_other(self._files, unit, env, {})}
                     if unit == self._own
-                    else render_all(self._files, env, {})
+                    else Renderings(self._files, env).of_all({})
                 )
         return self._renderings[key].get(unit)
 

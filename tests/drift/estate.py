@@ -1,6 +1,10 @@
 """A repository of several environments on the sky provider, each of which is a `World`."""
 
 import asyncio
+import os
+import shutil
+import subprocess
+from pathlib import Path
 
 from tests.drift.world import REQUIRED, SETTINGS, World
 from trueup import Project
@@ -31,6 +35,27 @@ class Site(World):
 
         return asyncio.run(in_session())
 
+    def reload(self):
+        """Take in the files as they are now. A plain root does so at every run."""
+
+
+class Unit(Site):
+    """A Terragrunt unit. It runs in the real program's copy, with the variables that the program gives."""
+
+    def __init__(self, folder):
+        super().__init__(folder)
+        self._folder = folder
+        self.reload()
+
+    def reload(self):
+        flags = "--in-download-dir", "--log-level=error", f"--tf-path={shutil.which('trueup')}"
+        words = ["terragrunt", "exec", *flags, "--", "sh", "-c", 'printf "%s\\0" "$PWD"; env -0']
+        done = subprocess.run(words, cwd=self._folder, capture_output=True)
+        assert done.returncode == 0, done.stderr.decode()
+        copy, *entries = done.stdout.decode().split("\0")[:-1]
+        self.path = Path(copy)
+        self.env = dict(entry.split("=", 1) for entry in entries) | {"TF_CLI_CONFIG_FILE": os.devnull}
+
 
 class Estate:
     def __init__(self, path, files):
@@ -44,7 +69,12 @@ class Estate:
                 (path / name).with_name("versions.tf").write_text(REQUIRED)
 
     def start(self, folder=".", workspace=None, var_files=()):
-        site = Site(self.path / folder, workspace, var_files)
+        return self._applied(Site(self.path / folder, workspace, var_files))
+
+    def start_unit(self, folder):
+        return self._applied(Unit(self.path / folder))
+
+    def _applied(self, site):
         Project(site.path, env=site.env).init()
         site.apply()
         return site

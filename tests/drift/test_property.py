@@ -48,7 +48,7 @@ class Generator:
             module.call.append(f"{name} = {self.value(self.root, literal, decoy, depth - 1)}")
         elif way == "variable":
             is_given = module is self.root and self.random.random() < 0.6
-            module.lines.append(f'variable "{name}" {{\ndefault = {decoy if is_given else literal}\n}}')
+            module.lines.append(self.variable(name, decoy if is_given else literal))
             self.tfvars += [f"{name} = {literal} # given"] * is_given
         elif way == "output" and module is self.root:
             self.facts.append(f'output "{name}" {{\nvalue = {literal}\n}}')
@@ -59,6 +59,9 @@ class Generator:
         else:
             return self.wrap(module, literal, decoy, depth - 1)
         return f"var.{name}"
+
+    def variable(self, name, default):
+        return f'variable "{name}" {{\ndefault = {default}\n}}'
 
     def wrap(self, module, literal, decoy, depth):
         def held(form, template):
@@ -88,8 +91,9 @@ class Generator:
             return plain("jsondecode(jsonencode(@))")
         return self.random.choice(choices)()
 
-    def files(self):
-        module, rng = self.random.choice([self.root, self.child]), self.random
+    def resource(self, module):
+        """Add the box whose value is to change."""
+        rng = self.random
         self.target = rng.choice(["size", "note", "tags", "ports", "groups", "json", "rule"])
         literal, decoy = {
             "size": ("1", "999"),
@@ -114,12 +118,15 @@ class Generator:
         if not is_repeated and rng.random() < 0.25:
             self.is_hard = True
             module.lines.append(f'resource "sky_box" "twin" {{\nname = "twin"\n{setting}\n}}')
+
+    def files(self):
+        self.resource(self.random.choice([self.root, self.child]))
         self.root.lines.append(
             'module "child" {\nsource = "./child"\n\n' + "\n".join(self.child.call) + "\n}"
         )
         self.root.lines.append('module "facts" {\nsource = "./facts"\n}')
         parts = {"main.tf": self.root.lines, "child/main.tf": self.child.lines, "facts/main.tf": self.facts}
-        ending = rng.choice(["\n", "\n", "\r\n"])
+        ending = self.random.choice(["\n", "\n", "\r\n"])
         return {
             name: format_source(Source(name, "\n\n".join(["# A comment.", *lines]) + "\n")).replace(
                 "\n", ending

@@ -46,7 +46,7 @@ class Folders:
     @classmethod
     def shared(cls, env: Mapping[str, str]) -> Folders:
         """One for all the jobs of a stack command."""
-        return recalled((cls, env.get("TF_DATA_DIR")), lambda: cls(env))
+        return recalled(("folders", env.get("TF_DATA_DIR")), lambda: cls(env))
 
     def _callers(self, top: Path) -> Mapping[Path, Path | None]:
         """Each folder with a configuration, and a folder whose code or tests call it, if there is one."""

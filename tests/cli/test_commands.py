@@ -46,6 +46,12 @@ def test_an_empty_folder_is_not_planned(folder):
     assert "2 destroyed" in folder("destroy -auto-approve").out
 
 
+def test_a_terragrunt_unit_is_not_taken_for_an_empty_folder(folder):
+    folder.write('terraform { source = "../app" }', "terragrunt.hcl")
+    said = folder("drift", code=1).err
+    assert "--tf-path=trueup" in said and "-destroy" not in said
+
+
 @pytest.mark.parametrize(
     "flags",
     [

@@ -85,6 +85,8 @@ class DiagnosticCode(StrEnum):
     MODULE_SOURCE_CHANGED = "module_source_changed"
     PROVIDER_NOT_INSTALLED = "provider_not_installed"
     """A plain `init` would mend it."""
+    VARIABLE_NOT_SET = "variable_not_set"
+    """A root variable has no default, and was given no value."""
 
 
 @dataclass(frozen=True, slots=True)

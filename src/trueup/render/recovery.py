@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from typing import Any
 
+from trueup.base.counting import counted
 from trueup.state.format.model import State
 from trueup.state.recovery import Recovery
 from trueup.state.session.rescue import DAMAGED_NAME
@@ -12,7 +13,7 @@ def recovery_text(location: str, recovery: Recovery) -> str:
     text = f"{location} is {recovery.problem or 'sound'}.\n"
     if source := recovery.source:
         text += (
-            f"It will be rebuilt from {source.name}, with {source.state.managed_count} object(s). "
+            f"It will be rebuilt from {source.name}, with {counted(source.state.managed_count, 'object')}. "
             "Anything that another tool has written since is not in it.\n"
         )
     if recovery.problem and not source and recovery.session.found.plain:
@@ -20,7 +21,7 @@ def recovery_text(location: str, recovery: Recovery) -> str:
     elif recovery.problem == "damaged":
         text += f"What is left of it will be kept as {DAMAGED_NAME}.\n"
     if recovery.replayed:
-        text += f"{recovery.replayed} change(s) will be added from the journal.\n"
+        text += f"{counted(recovery.replayed, 'change')} will be added from the journal.\n"
     text += _listed("These were created by a run that stopped, and will be merged in:", recovery.merged)
     text += _listed(
         "Other objects have taken the addresses of these. Import them elsewhere, or delete them:",
@@ -51,8 +52,8 @@ def recovery_json(recovery: Recovery, serial: int) -> dict[str, Any]:
 
 def rollback_text(earlier: State, current: State, forgotten: Iterable[object]) -> str:
     text = (
-        f"Serial {earlier.serial}, with {earlier.managed_count} object(s), will be stored under a new "
-        "serial. No real object changes.\n"
+        f"Serial {earlier.serial}, with {counted(earlier.managed_count, 'object')}, will be stored under "
+        "a new serial. No real object changes.\n"
     )
     if current.lineage not in ("", earlier.lineage):
         text += "It is of another lineage than the state that it replaces, which stays in the history.\n"

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import StrEnum
 
+from trueup.base.counting import counted as counted
 from trueup.values.quoting import quoted
 from trueup.values.value import SENSITIVE, Value
 
@@ -73,10 +74,6 @@ def harmless(text: str) -> str:
 def one_line(text: str) -> str:
     """Like `harmless`, for text that must not start a line of its own."""
     return harmless(text).replace("\n", "\\n").replace("\r", "\\r")
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count} {noun}{'' if count == 1 else 's'}"
 
 
 def abridged(items: Sequence[str], most: int, note: str = "") -> list[str]:

@@ -13,6 +13,7 @@ from trueup.base.addresses import Instance, ModuleInstance
 from trueup.base.diagnostics import Diagnostic, Severity, TrueupError, error
 from trueup.config.loading.folder import module_file_names
 from trueup.config.loading.requirements import provider_requirements
+from trueup.config.settings.terragrunt import UNIT_FILE
 from trueup.engine.calls.pacing import Pacing
 from trueup.engine.calls.retries import Retries
 from trueup.engine.calls.widening import SparePlaces
@@ -281,6 +282,12 @@ class Session:
 
 def _refuse_no_files(code: Code) -> None:
     if not module_file_names(code.files, "."):
+        if (code.workdir.root / UNIT_FILE).is_file() and not code.folder.unit:
+            raise error(
+                "No configuration files",
+                'This folder is a Terragrunt unit, so Terragrunt must start trueup. Put "terragrunt run '
+                '--tf-path=trueup --" in place of "trueup", or use "trueup stack".',
+            )
         raise error(
             "No configuration files",
             "This folder has no .tf file, so a plan would delete everything. Change to the right folder, "

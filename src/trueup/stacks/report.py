@@ -46,11 +46,12 @@ def checked(outcome: Outcome) -> str:
     return f"Drift: {counted(outcome.drifted, 'finding')}." if outcome.drifted else "No drift."
 
 
-def coverage(results: Mapping[str, Result]) -> list[str]:
+def coverage(results: Mapping[str, Result], style: Style) -> list[str]:
     """What the roots' checks searched, and what they could not see."""
-    from trueup.drift.reports.coverage import coverage_notes
+    from trueup.drift.reports.coverage import coverage_paragraphs
 
-    return coverage_notes([result.outcome.report for result in results.values() if result.outcome.report])
+    reports = [result.outcome.report for result in results.values() if result.outcome.report]
+    return coverage_paragraphs(reports, style)
 
 
 def require_search(results: Mapping[str, Result], globs: Sequence[str]) -> None:

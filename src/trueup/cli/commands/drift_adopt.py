@@ -10,9 +10,10 @@ from trueup.cli.options import ALLOW_SHARED, JSON
 from trueup.cli.terminal import Terminal
 from trueup.drift.adopt.answers import Amendment, apply_amendment, plan_adopt, plan_ignore
 from trueup.drift.adopt.sparing import SharingTerms
-from trueup.drift.adopt.text import amendment_text
+from trueup.drift.adopt.text import amendment_text, answered_text
 from trueup.drift.answer_json import amendment_json
 from trueup.drift.detect.detect import detect
+from trueup.drift.reports.listing import finding_json
 from trueup.drift.selectors import Selector, select
 from trueup.render.style import counted, one_line
 from trueup.run.root import Root
@@ -51,8 +52,7 @@ async def edit_for_drift(verb: str, terminal: Terminal, args: Arguments, reviewe
 
 def _show(terminal: Terminal, verb: str, amendment: Amendment) -> None:
     if amendment.findings:
-        names = "".join(f"  {one_line(finding.key)}\n" for finding in amendment.findings)
-        terminal.say(f"{terminal.paint(f'To {verb}:', 'bold')}\n{names}\n")
+        terminal.write(f"{answered_text(verb, map(finding_json, amendment.findings), terminal.style)}\n")
         terminal.write(amendment_text(amendment, terminal.style))
         if amendment.spared:
             terminal.say(one_line(f"Nothing changes in {', '.join(amendment.spared)}.") + "\n")

@@ -26,7 +26,7 @@ from trueup.cli.options import (
     VARIABLES,
 )
 from trueup.cli.terminal import Terminal
-from trueup.render.style import counted, one_line
+from trueup.render.style import counted
 from trueup.stacks import report
 from trueup.stacks.schedule import Status
 from trueup.stacks.stack import Results
@@ -132,8 +132,8 @@ async def _drift(terminal: Terminal, args: Arguments) -> int:
 
         write_reports(terminal, args, {"": failure_json(problem.diagnostics)})
         raise
-    for note in report.coverage(results):
-        terminal.notice(f"\n{terminal.style.wrap(one_line(note))}")
+    for paragraph in report.coverage(results, terminal.style):
+        terminal.notice(f"\n{paragraph}")
     view.summarize(results, report.checked)
     document = report.stack_json(stack, results, report.drift_json)
     if args["json"]:

@@ -25,7 +25,7 @@ from trueup.cli.options import (
     REFRESH_FIRST,
 )
 from trueup.cli.terminal import Terminal
-from trueup.drift.adopt.text import diff_text
+from trueup.drift.adopt.text import answered_text, diff_text
 from trueup.drift.selectors import Selector
 from trueup.render.style import Ink, Style, counted, harmless, one_line
 from trueup.run.edit_record import write_changes
@@ -88,7 +88,7 @@ async def _refactor(terminal: Terminal, args: Arguments) -> int:
     if done := await _may_write(terminal, args, draft, "Do you want to write these blocks?"):
         _write(terminal, draft)
         terminal.notice('The next "trueup stack apply" records the moves in the states.')
-    view.summarize(results, _renames_summary)
+    view.summarize(results, partial(_renames_summary, bool(draft.changes)))
     if args["json"]:
         terminal.say_json(_document(stack, results, "refactor", done, draft))
     return _exit_code(results, "ambiguous")
@@ -134,9 +134,9 @@ def _show(view: StackView, results: Results, text: Callable[[Outcome], str]) -> 
 
 
 def _answer_text(verb: str, style: Style, outcome: Outcome) -> str:
-    keys = "".join(f"  {one_line(finding['key'])}\n" for finding in _part(outcome, "findings"))
+    findings = _part(outcome, "findings")
     sections = [
-        keys and f"{style.paint(f'To {verb}:', Ink.BOLD)}\n{keys}",
+        answered_text(verb, findings, style) if findings else "",
         outcome.text,
         "".join(f"{one_line(note)}\n" for note in dict.fromkeys(_part(outcome, "notes"))),
         _refusals_text(_part(outcome, "refusals"), style),
@@ -158,11 +158,13 @@ def _answer_summary(verb: str, done: bool, outcome: Outcome) -> str:
     return f"{', '.join(counts)}." if counts else f"No drift to {verb}."
 
 
-def _renames_summary(outcome: Outcome) -> str:
+def _renames_summary(has_diff: bool, outcome: Outcome) -> str:
+    """A root is planned with the blocks of the roots before it, which may be all that it needs."""
     blocks, destroyed = len(_part(outcome, "blocks")), len(_part(outcome, "destroyed"))
     kept = f"{counted(blocks, 'moved block')} for {counted(len(_part(outcome, 'objects')), 'object')}"
     rest = f" A plan still destroys {counted(destroyed, 'object')}." if destroyed else ""
-    return f"{kept if blocks else 'No block to add'}.{rest}"
+    none = "Needs no blocks beyond those above" if has_diff else "No block to add"
+    return f"{kept if blocks else none}.{rest}"
 
 
 def _document(stack: Stack, results: Results, answer: str, done: bool, draft: Draft) -> dict[str, Any]:

@@ -8,7 +8,7 @@ from contextlib import AsyncExitStack, asynccontextmanager
 from dataclasses import replace
 
 from trueup.base.addresses import Target
-from trueup.base.diagnostics import Diagnostic, Severity, error
+from trueup.base.diagnostics import Diagnostic, DiagnosticCode, Severity, error
 from trueup.cli.flags import Arguments, UsageError
 from trueup.cli.options import variable_flags
 from trueup.cli.terminal import Terminal
@@ -21,6 +21,14 @@ from trueup.stacks.jobs import Outcome, Request, Workers
 from trueup.stacks.processes import Processes
 from trueup.stacks.report import left_out_text, summary_text
 from trueup.stacks.stack import Results, Stack
+
+_OWN_VARIABLE_FILES = """\
+If each environment of a root has its own variable file, list them in a trueup.hcl in the root's folder:
+
+  environment "prod" {
+    workspace = "prod"
+    var_files = ["prod.tfvars"]
+  }"""
 
 
 class StackView:
@@ -53,6 +61,9 @@ class StackView:
         self._terminal.report()
         if results:
             self._terminal.write(summary_text(results, describe, self._terminal.style), self._stream)
+        codes = {problem.code for result in results.values() for problem in result.outcome.errors}
+        if DiagnosticCode.VARIABLE_NOT_SET in codes:
+            self._terminal.write(f"\n{self._terminal.style.wrap(_OWN_VARIABLE_FILES)}\n", sys.stderr)
 
     def _is_new_warning(self, name: str, diagnostic: Diagnostic) -> bool:
         """An apply plans again, and would repeat what its plan said."""

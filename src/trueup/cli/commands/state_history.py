@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from trueup.base.counting import counted
 from trueup.cli.command import Command
 from trueup.cli.flags import Arguments, state_version
 from trueup.cli.options import JSON, STATE, open_root
@@ -77,7 +78,7 @@ def _secrets_text(
             for address, path, copy in secrets
         ]
         parts = [
-            f"{location} holds {len(secrets)} secret(s) in clear:\n\n{''.join(lines)}\n"
+            f"{location} holds {counted(len(secrets), 'secret')} in clear:\n\n{''.join(lines)}\n"
             "An encryption block protects them. Ephemeral values and write-only arguments keep them out."
         ]
     else:
@@ -85,9 +86,11 @@ def _secrets_text(
         parts = [f"{location}{but} {'is encrypted' if encrypted else 'holds no known secrets'}."]
     exposed = "are in clear" if encrypted else "hold secrets in clear"
     if serials:
-        remedy = '"trueup apply" encrypts them.' if encrypted else "Encrypting the state covers them too."
+        remedy = '"trueup apply" encrypts it.' if encrypted else "Encrypting the state covers it too."
         listed = ", ".join(map(str, serials))
-        parts.append(f"{len(serials)} version(s) in its history {exposed}, at serial {listed}. {remedy}")
+        versions = counted(len(serials), "version")
+        how = "in clear" if encrypted else "with secrets in clear"
+        parts.append(f"Its history has {versions} {how}, at serial {listed}. {remedy}")
     if files:
         parts.append(f"These files {exposed}. Delete those that you don't need:\n  " + "\n  ".join(files))
     return "\n\n".join(parts)

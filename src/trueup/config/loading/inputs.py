@@ -9,6 +9,7 @@ from functools import cached_property
 from typing import Literal, NamedTuple
 
 from trueup.base.diagnostics import (
+    DiagnosticCode,
     Problems,
     Source,
     Span,
@@ -255,7 +256,9 @@ def _not_set(variable: Variable, given: Value | None, span: Span | None) -> True
         detail = f"var.{name} has nullable = false and no default, so it can't be null. Give it a value."
         return error("Required variable not set", detail, span or variable.block.header)
     detail = f'The variable "{name}" has no default. Give it a value with -var, -var-file or TF_VAR_{name}.'
-    return error("No value for required variable", detail, variable.block.header)
+    return error(
+        "No value for required variable", detail, variable.block.header, code=DiagnosticCode.VARIABLE_NOT_SET
+    )
 
 
 def _read_file(files: Files, name: str) -> _File:

@@ -1,10 +1,24 @@
 """An amendment as text for a terminal: its diff, and what follows from it."""
 
+from collections.abc import Iterable, Mapping
+from typing import Any
+
 from trueup.drift.adopt.answers import Amendment
 from trueup.render.style import Ink, Style, harmless, one_line
 from trueup.values.likeness import differing
 
 _INKS = {"+": Ink.GREEN, "-": Ink.RED, "@": Ink.CYAN}
+
+
+def answered_text(verb: str, findings: Iterable[Mapping[str, Any]], style: Style) -> str:
+    """The list of what an answer covers. A risky change that is about to stay is named as such."""
+    lines = [style.paint(f"To {verb}:", Ink.BOLD)]
+    for finding in findings:
+        lines.append(f"  {one_line(finding['key'])}")
+        if verb != "revert" and finding["risk"] != "normal":
+            warning = ": ".join(filter(None, [f"{finding['risk']} risk", finding["reason"]]))
+            lines.append(f"      {style.paint(one_line(warning), Ink.BOLD, Ink.RED)}")
+    return "".join(f"{line}\n" for line in lines)
 
 
 def amendment_text(amendment: Amendment, style: Style) -> str:

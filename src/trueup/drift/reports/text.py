@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 from trueup.drift.findings import Finding, Kind
 from trueup.drift.reports.commands import answer_command, omitted_note
-from trueup.drift.reports.coverage import coverage_json, coverage_notes
+from trueup.drift.reports.coverage import coverage_json, coverage_paragraphs
 from trueup.drift.reports.lines import inline, value_lines
 from trueup.drift.reports.listing import Notes, finding_json, rerun_json, shown
 from trueup.drift.reports.remarks import remarks
@@ -50,7 +50,7 @@ def survey_text(
     for kind, heading in _HEADINGS.items():
         if alike_in_kind := [finding for finding in listed if finding.kind is kind]:
             parts.append(f"{style.paint(heading, Ink.BOLD)}\n{''.join(map(_brief, alike_in_kind))}")
-    parts += [style.wrap(one_line(note)) + "\n" for note in coverage_notes([coverage_json(survey)])]
+    parts += [f"{paragraph}\n" for paragraph in coverage_paragraphs([coverage_json(survey)], style)]
     return "\n".join([*parts, _summary(survey, style, everything)])
 
 

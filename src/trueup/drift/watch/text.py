@@ -12,7 +12,10 @@ def check_text(check: Check, name: str = "") -> str:
         if finding := event.plain_finding():
             what = ", ".join(filter(None, [finding["kind"], finding["reason"]]))
             detail = what if event.type in ("appeared", "updated") else event.detail
-            lines.append(f"{event.type:<8}  {finding['key']}{f': {detail}' if detail else ''}")
+            # A refusal goes on with the places that were followed, one on each line.
+            first, *places = (detail or "").split("\n")
+            lines += [f"{event.type:<8}  {finding['key']}{f': {first}' if first else ''}"]
+            lines += [f"{'':<8}  {place}" for place in places]
     if check.document:
         lines.append(f"{Overview({'': check.document}).headline}.")
     prefix = f"[{name}] " if name else ""

@@ -84,7 +84,7 @@ def _format_at(host: str) -> str:
 
 
 def place_text(root: str, workspace: str) -> str:
-    return root if workspace == "default" else f"{root} ({workspace})"
+    return root if workspace in ("default", root) else f"{root} ({workspace})"
 
 
 def alert_json(format: str, root: str, workspace: str, events: Sequence[Event]) -> dict[str, Any]:

@@ -68,7 +68,7 @@ class BodyWalk:
         if attribute := self.decoder.attributes.get(name):
             yield from self._written(attribute, inner)
         elif declared and not (declared.optional or declared.required):
-            yield self._dead_end(name, f"The provider alone decides {name}.")
+            yield self._dead_end(name, f"Code can't set {name}, since the provider computes it.")
         elif nested := writing.nested_shape(self.decoder.shape, name):
             yield from self._nested(name, nested, inner)
         elif declared and inner.verb is Verb.PUT:

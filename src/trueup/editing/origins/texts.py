@@ -29,7 +29,7 @@ from trueup.values.paths import parts
 from trueup.values.types import STRING
 from trueup.values.value import FALSE, NULL, TRUE, Value, string
 
-_UNACCOUNTED = "The live value can't be shared out among this template's fixed text and its variable parts."
+_UNACCOUNTED = "No edit to this template gives the live value and keeps its interpolations."
 
 
 def follow_template(

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
+from trueup.base.counting import counted
 from trueup.base.diagnostics import Span, error, suggestion
 from trueup.config.blocks.merge import Overridden
 from trueup.hcl.syntax.tree import Attribute, Block, Body, Content
@@ -75,7 +76,7 @@ def checked_content(body: Body, arguments: Collection[str], block_types: Mapping
             detail = f'No block of type "{block.type}" belongs here.{suggestion(block.type, block_types)}'
             raise error("Unsupported block type", detail, block.header)
         if len(block.labels) != block_types[block.type]:
-            detail = f"A {block.type} block takes {block_types[block.type]} label(s)."
+            detail = f"A {block.type} block takes {counted(block_types[block.type], 'label')}."
             raise error("Wrong number of labels", detail, block.header)
         if (block.type, block.labels) in seen:
             raise error(f"Duplicate {block.type}", "This has been declared already. Keep one.", block.header)

@@ -6,6 +6,7 @@ import uuid
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 
+from trueup.base.counting import counted
 from trueup.base.diagnostics import Diagnostic, TrueupError, error, warning
 from trueup.base.workdir import Workdir
 from trueup.state.access.clock import Clock
@@ -246,9 +247,9 @@ class StateBundle:
             summary = "The state has been replaced by an unrelated one"
             facts = (
                 f'{self.location} has the lineage "{stored.lineage}", but serial {last.serial} in its '
-                f'history, of {last.time}, has "{last.lineage}" and {last.objects} resource instance(s). If '
-                "this is another root's state, an apply destroys that root's objects, and creates this one's "
-                "again."
+                f'history, of {last.time}, has "{last.lineage}" and '
+                f"{counted(last.objects, 'object')}. If this is another root's state, an apply destroys that "
+                "root's objects, and creates this one's again."
             )
         elif last.lineage == stored.lineage and last.serial > stored.serial:
             summary = "The state is older than its history"
@@ -263,7 +264,7 @@ class StateBundle:
 
     def _vanished(self, found: StateReading) -> list[Diagnostic]:
         if last := self.lost_version(found):
-            evidence = f"serial {last.serial}, of {last.time}, held {last.objects} resource instance(s)"
+            evidence = f"serial {last.serial}, of {last.time}, held {counted(last.objects, 'object')}"
         elif found.replay and not found.replays and not found.plain:
             evidence = f"{found.replay.author} was adding to serial {found.replay.serial}"
         else:

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager, suppress
 
+from trueup.base.counting import counted
 from trueup.base.diagnostics import Diagnostic, error, warning
 from trueup.base.workdir import Workdir
 from trueup.state.access.clock import Clock
@@ -197,5 +198,5 @@ def _replayed(author: Author, stored: State, recovered: State) -> Diagnostic:
     changes = sum(stored.objects.get(address) != recovered.objects.get(address) for address in addresses)
     return warning(
         "Recovered the work of a run that did not finish",
-        f"The journal of {author} held {changes} change(s) that the state lacked. They are part of it now.",
+        f"The journal of {author} held {counted(changes, 'change')}, which the state now has.",
     )

@@ -6,6 +6,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from trueup.base.counting import counted
 from trueup.base.diagnostics import Diagnostic, TrueupError, error, warning
 from trueup.base.workdir import Workdir
 from trueup.state.backend import DEFAULT_WORKSPACE
@@ -92,7 +93,7 @@ class Migration:
         if new_name not in self.target.workspaces() or not self.target.store(new_name).read().lineage:
             detail = (
                 f"{source.location} is missing or empty, so nothing is copied. But serial "
-                f"{versions[-1].serial} in its history held {versions[-1].objects} resource instance(s), and "
+                f"{versions[-1].serial} in its history held {counted(versions[-1].objects, 'object')}, and "
                 "the new backend has no state either. Unless you mean to start over, take the "
                 'backend out, run "trueup init -reconfigure" and "trueup state recover", and put it back.'
             )

@@ -6,6 +6,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import Self
 
+from trueup.base.counting import counted
 from trueup.base.diagnostics import Diagnostic, error, warning
 from trueup.base.workdir import Workdir
 from trueup.state.access.clock import Clock
@@ -138,14 +139,16 @@ def _check_no_last_record(name: str, session: StateSession) -> None:
     if (last := last_accepted(versions)) and last.lineage != session.state.lineage:
         unfollowed.append(last)
     records = [
-        f"version {version.full_name} of its history, with {version.objects} object(s)"
+        f"version {version.full_name} of its history, with {counted(version.objects, 'object')}"
         for version in versions
         if version.objects and version in unfollowed
     ]
     if not found.plain:
         backups = bundle.backups().items()
         records += [
-            f"{file}, with {state.managed_count} object(s)" for file, state in backups if state.managed_count
+            f"{file}, with {counted(state.managed_count, 'object')}"
+            for file, state in backups
+            if state.managed_count
         ]
     records += [f"{item.address}, which {item.author} may have created" for item in session.unsettled]
     if records:

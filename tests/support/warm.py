@@ -16,7 +16,7 @@ from pathlib import Path
 
 SECONDS_ALLOWED = 300
 # All but these are imported. Few commands need them, and their libraries would make every fork dearer.
-COLD_MODULES = ("trueup.__main__", "trueup.provisioners.")
+COLD_MODULES = ("trueup.__main__", "trueup.provisioners.", "trueup.state.backends.azurerm.")
 
 
 class WarmTrueup:

@@ -92,7 +92,7 @@ def _own_words() -> set[str]:
     """Every word that trueup could say of its own accord, and so every word of its files."""
     files = Path(__file__).parents[1].rglob("*.*")
     texts = (file.read_text("utf-8") for file in files if file.suffix in (".py", ".js", ".css", ".html"))
-    return set(re.findall(r"[a-z_]+|[0-9.]+", " ".join(texts).lower()))
+    return {word for text in texts for word in re.findall(r"[a-z_]+|[0-9.]+", text.lower())}
 
 
 def _fold(text: str) -> str:

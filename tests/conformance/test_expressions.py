@@ -20,14 +20,8 @@ from trueup.values.types import STRING
 from trueup.values.value import NOT_NULL, unknown
 
 # To compress a long text takes seconds.
-SLOW = re.compile(rb"base64gzip.*range\(")
-CASES = [
-    pytest.param(
-        json.loads(line), id=f"{path.stem}:{number}", marks=[pytest.mark.slow] if SLOW.search(line) else []
-    )
-    for path in sorted(Path(__file__).with_name("expressions").glob("*.jsonl"))
-    for number, line in enumerate(path.read_bytes().splitlines(), 1)
-]
+SLOW = re.compile(r"base64gzip.*range\(", re.S)
+FILES = sorted(Path(__file__).with_name("expressions").glob("*.jsonl"))
 UNKNOWNS = """{
   unknown_string = id
   unknown_number = length(id)
@@ -88,16 +82,45 @@ def outcome(expr, local):
     return {"value": recorded(to_plain(output.data[0])), "type": type_to_json(output.data[0].type)}
 
 
-@pytest.mark.parametrize("case", CASES)
-def test_an_expression_gives_what_a_peer_gave(case, local):
-    accepted = [json.dumps(case[key], sort_keys=True) for key in ("want", "or") if key in case]
-    assert json.dumps(outcome(case["expr"], local), sort_keys=True) in accepted, case["expr"]
+def cases_in(*files):
+    """Each case, by its file and line."""
+    return {
+        f"{file.name}:{number}": json.loads(line)
+        for file in files
+        for number, line in enumerate(file.read_bytes().splitlines(), 1)
+    }
+
+
+def check(cases, local):
+    """Thousands of tests would take longer to set up than to run, so one reports every case that is wrong."""
+    assert cases
+    wrong = []
+    for place, case in cases.items():
+        accepted = [json.dumps(case[key], sort_keys=True) for key in ("want", "or") if key in case]
+        try:
+            found = json.dumps(outcome(case["expr"], local), sort_keys=True)
+        except Exception as problem:
+            problem.add_note(f"{place}: {case['expr']}")
+            raise
+        if found not in accepted:
+            wrong.append(f"{place}: {case['expr']}\n  gave {found}\n  not  {' or '.join(accepted)}")
+    assert not wrong, "\n".join(wrong)
+
+
+@pytest.mark.parametrize("file", FILES, ids=lambda file: file.stem)
+def test_expressions_give_what_a_peer_gave(file, local):
+    check({place: case for place, case in cases_in(file).items() if not SLOW.search(case["expr"])}, local)
+
+
+@pytest.mark.slow
+def test_long_texts_are_compressed_as_a_peer_compressed_them(local):
+    check({place: case for place, case in cases_in(*FILES).items() if SLOW.search(case["expr"])}, local)
 
 
 @pytest.mark.slow
 def test_a_module_takes_every_expression_that_a_peer_took(folder):
     """A plan also checks references and saves the values, which evaluating alone leaves out."""
-    cases = [case for each in CASES for case in each.values if "value" in case["want"] and "or" not in case]
+    cases = [case for case in cases_in(*FILES).values() if "value" in case["want"] and "or" not in case]
     outputs = [
         f'output "e{n}" {{\nsensitive = true\nvalue = [\n{c["expr"]}\n]\n}}' for n, c in enumerate(cases)
     ]

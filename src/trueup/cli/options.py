@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from typing import TYPE_CHECKING, Literal
 
+from trueup.base.addresses import Instance, Target
 from trueup.base.durations import parse_seconds
 from trueup.cli.flags import (
     JSON_INTO,
@@ -18,12 +20,11 @@ from trueup.cli.flags import (
 )
 
 if TYPE_CHECKING:
-    from trueup.base.addresses import Target
     from trueup.cli.terminal import Terminal
-    from trueup.config.loading.inputs import VariableFlag
     from trueup.config.model import Variable
     from trueup.engine.changes import PlanOptions
     from trueup.engine.events import Listener
+    from trueup.run.request import RunRequest
     from trueup.run.root import Root
 
 JSON = switch("json", "Print JSON.")
@@ -119,8 +120,6 @@ PLANNING = (
 
 def open_root(terminal: Terminal, args: Arguments, listen: Listener | None = None) -> Root:
     """The root that the command line describes. Flags that the command lacks take their defaults."""
-    from trueup.base.addresses import Target
-    from trueup.run.request import RunRequest
     from trueup.run.root import Root
     from trueup.state.backends.local import LocalPaths
 
@@ -134,34 +133,37 @@ def open_root(terminal: Terminal, args: Arguments, listen: Listener | None = Non
         return terminal.prompt(f"var.{variable.name}", variable.description, variable.is_secret)
 
     state = args.get("state")  # In `show`, this is a switch.
-    request = RunRequest(
-        variable_flags=variable_flags(args),
+    request = replace(
+        shared_request(args),
         chosen_workspace=args.get("workspace"),
         chosen_environment=args.get("environment"),
-        confirmed_workspace=args.get("workspace"),
-        allow_destroy=tuple(map(Target.parse, args.get("allow-destroy", ()))),
         test_directory=args.get("test-directory", TEST_DIRECTORY.default),
         local_paths=LocalPaths(
             state if isinstance(state, str) else None, args.get("state-out"), args.get("backup")
         ),
-        lock=args.get("lock", True),
-        lock_timeout=args.get("lock-timeout", 0.0),
         fresh_state=args.get("fresh-state", False),
-        parallelism=args.get("parallelism"),
     )
     may_ask = terminal.may_ask and "input" in args.flags
     return Root(terminal.workdir, request, listen or terminal.listen, ask if may_ask else None)
 
 
-def variable_flags(args: Arguments) -> tuple[VariableFlag, ...]:
-    """In the order typed, since the last one wins."""
+def shared_request(args: Arguments) -> RunRequest:
+    """What the flags ask of a root, whether it runs alone or in a stack."""
     from trueup.config.loading.inputs import VariableFlag
+    from trueup.run.request import RunRequest
 
-    return tuple(VariableFlag(_KINDS[name], text) for name, text in args.given if name in _KINDS)
+    return RunRequest(
+        # In the order typed, since the last one wins.
+        variable_flags=tuple(VariableFlag(_KINDS[name], text) for name, text in args.given if name in _KINDS),
+        confirmed_workspace=args.get("workspace"),
+        allow_destroy=tuple(map(Target.parse, args.get("allow-destroy", ()))),
+        lock=args.get("lock", True),
+        lock_timeout=args.get("lock-timeout", 0.0),
+        parallelism=args.get("parallelism"),
+    )
 
 
 def plan_options(terminal: Terminal, args: Arguments) -> PlanOptions:
-    from trueup.base.addresses import Instance, Target
     from trueup.engine.changes import PlanMode, PlanOptions
 
     args.refuse_together("destroy", "refresh-only")
@@ -185,7 +187,6 @@ def plan_options(terminal: Terminal, args: Arguments) -> PlanOptions:
 
 
 def _targets(terminal: Terminal, args: Arguments, flag: str) -> tuple[Target, ...]:
-    from trueup.base.addresses import Target
     from trueup.run.targets import read_targets
 
     listed = [target for name in args[f"{flag}-file"] for target in read_targets(terminal.workdir, name)]

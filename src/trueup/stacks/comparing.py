@@ -25,7 +25,7 @@ class _Compare:
         flags += ["-destroy"] if request.destroy else []
         flags += [] if request.refresh else ["-refresh=false"]
         flags += ["-minimal-refresh"] if request.minimal_refresh else []
-        flags += [f"-parallelism={request.parallelism}"] if request.parallelism else []
+        flags += [f"-parallelism={most}"] if (most := request.for_roots.parallelism) else []
         mode = PlanMode.DESTROY if request.destroy else PlanMode.NORMAL
         options = PlanOptions(mode, request.refresh, minimal_refresh=request.minimal_refresh)
         comparison = await compare(root, options, Tool(self.name, self.program, root, flags, site.stop))

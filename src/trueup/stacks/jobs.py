@@ -15,8 +15,6 @@ from trueup.run.request import RunRequest
 if TYPE_CHECKING:
     import asyncio
 
-    from trueup.base.addresses import Target
-    from trueup.config.loading.inputs import VariableFlag
     from trueup.render.markdown import Review
     from trueup.repository.environments import Environment
     from trueup.repository.project import Checkout
@@ -40,19 +38,12 @@ class Step(StrEnum):
 class Request:
     """What the command line says, which holds for every unit."""
 
-    variables: tuple[VariableFlag, ...] = ()
-    """Files are named from the top of the stack."""
+    for_roots: RunRequest = field(default_factory=RunRequest)
+    """The part that `environment_root` passes on to each root. Its files are named from the stack's top."""
     backend_config: tuple[str, ...] = ()
-    workspace: str | None = None
-    allow_destroy: tuple[Target, ...] = ()
     destroy: bool = False
     refresh: bool = True
     minimal_refresh: bool = False
-    lock: bool = True
-    lock_timeout: float = 0.0
-    parallelism: int | None = None
-    roots_at_once: int = 1
-    may_widen: bool = True
     will_apply: bool = False
     """Whether what would stop an apply is an error in a plan, and not a warning."""
     saves: bool = False
@@ -63,27 +54,17 @@ class Request:
     style: Style = PLAIN
 
     @property
+    def workspace(self) -> str | None:
+        return self.for_roots.confirmed_workspace
+
+    @property
     def commands(self) -> tuple[str, ...]:
         """Those that Terragrunt is told to run in its units."""
         return ("plan", "destroy" if self.destroy else "apply") if self.will_apply else ("plan",)
 
     @property
     def var_files(self) -> list[str]:
-        return [text for kind, text in self.variables if kind == "var-file"]
-
-    @property
-    def for_roots(self) -> RunRequest:
-        """The part of it that `environment_root` passes on to each root."""
-        return RunRequest(
-            variable_flags=self.variables,
-            confirmed_workspace=self.workspace,
-            allow_destroy=self.allow_destroy,
-            lock=self.lock,
-            lock_timeout=self.lock_timeout,
-            parallelism=self.parallelism,
-            roots_at_once=self.roots_at_once,
-            may_widen=self.may_widen,
-        )
+        return [text for kind, text in self.for_roots.variable_flags if kind == "var-file"]
 
 
 class Outputs(NamedTuple):

@@ -18,6 +18,7 @@ from trueup.repository.opening import environment_root, with_any_backend
 from trueup.repository.project import Checkout, project_top
 from trueup.repository.terragrunt.others import backend_root, without_inputs
 from trueup.repository.terragrunt.renderings import Renderings
+from trueup.run.request import RunRequest
 from trueup.run.root import Root
 from trueup.run.terragrunt.files import TerragruntFiles
 from trueup.run.terragrunt.rendering import Rendering
@@ -29,7 +30,7 @@ from trueup.values.json import to_plain
 
 if TYPE_CHECKING:
     from trueup.drift.survey import SurveyOptions
-    from trueup.stacks.jobs import Request, Site
+    from trueup.stacks.jobs import Site
 
 _READ_AT_ONCE = 8
 
@@ -53,14 +54,14 @@ def neighbours(root: Root, stack_top: Path | None = None) -> tuple[Checkout, lis
 
 
 def roots_elsewhere(
-    root: Root, stack_top: Path | None = None, request: Request | None = None, with_states: bool = True
+    root: Root, stack_top: Path | None = None, workspace: str | None = None, with_states: bool = True
 ) -> Elsewhere:
     """The other roots' backends, and their states with those of the other workspaces. It installs nothing."""
     checkout, units = neighbours(root, stack_top)
     others, backends, unread = list[tuple[str, Root]](), list[BackendChoice](), dict[str, str]()
     for unit in units:
         with _noting_failure(unread, unit.folder):
-            other = environment_root(unit, checkout, request.for_roots if request else None)
+            other = environment_root(unit, checkout, RunRequest(confirmed_workspace=workspace))
             if partial_backend := _written_backend(other):
                 backends.append(partial_backend)
             other = with_any_backend(other)
@@ -98,17 +99,15 @@ def _other_units(root: Root, checkout: Checkout) -> dict[str, Rendering | None]:
 def survey_options(site: Site) -> SurveyOptions:
     """How a job looks for drift in its root, as one of many."""
     from trueup.drift.survey import SurveyOptions
-    from trueup.stacks.jobs import Request
 
-    request, handed = site.job.request, site.job.elsewhere
-    settings = Request(backend_config=request.backend_config, workspace=request.workspace)
+    top, request, handed = site.checkout.top, site.job.request, site.job.elsewhere
     return SurveyOptions(
         unmanaged=request.unmanaged,
         types=request.unmanaged_types,
         is_one_of_many=True,
         elsewhere=tuple(decode_state(data, "another root's state") for data in handed),
         # Only a search for unmanaged objects is sure to need the other states, and may be handed them.
-        read_elsewhere=lambda own: roots_elsewhere(own, site.checkout.top, settings, with_states=not handed),
+        read_elsewhere=lambda own: roots_elsewhere(own, top, request.workspace, with_states=not handed),
     )
 
 

@@ -218,7 +218,8 @@ class Stack:
         roots = min(len(self.order.after), self.workers.capacity or len(self.order.after))
         # A write can't be made again, so none may fail because another root's refreshes were wide.
         may_widen = step is not Step.APPLY or roots <= 1
-        request = replace(self.request, roots_at_once=max(roots, 1), may_widen=may_widen)
+        for_roots = replace(self.request.for_roots, roots_at_once=max(roots, 1), may_widen=may_widen)
+        request = replace(self.request, for_roots=for_roots)
         # An apply may write files, so what was read before it need not hold.
         command = None if step is Step.APPLY else self._id
         return Job(
@@ -239,7 +240,7 @@ class Stack:
         if any(outcome.is_terragrunt for outcome in outcomes):
             return  # A unit's variables are known only once Terragrunt has fetched its code.
         declared = {name for outcome in outcomes for name in outcome.variables}
-        for kind, text in self.request.variables:
+        for kind, text in self.request.for_roots.variable_flags:
             name = text.partition("=")[0]
             if kind == "var" and name not in declared and not any(outcome.errors for outcome in outcomes):
                 detail = f'A value for "{name}" was given with -var, but no root has such a variable.'

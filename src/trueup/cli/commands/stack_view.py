@@ -7,10 +7,9 @@ from collections.abc import AsyncIterator, Callable, Sequence
 from contextlib import AsyncExitStack, asynccontextmanager
 from dataclasses import replace
 
-from trueup.base.addresses import Target
 from trueup.base.diagnostics import Diagnostic, DiagnosticCode, Severity, error
 from trueup.cli.flags import Arguments, UsageError
-from trueup.cli.options import variable_flags
+from trueup.cli.options import shared_request
 from trueup.cli.terminal import Terminal
 from trueup.render.diagnostics import diagnostics_text
 from trueup.render.style import Ink, counted, one_line
@@ -80,16 +79,11 @@ def stack_request(terminal: Terminal, args: Arguments) -> Request:
     if args.get("minimal-refresh") and not args["refresh"]:
         raise UsageError("Give -minimal-refresh or -refresh=false, not both.")
     return Request(
-        variables=variable_flags(args),
+        for_roots=shared_request(args),
         backend_config=tuple(args["backend-config"]),
-        workspace=args["workspace"],
-        allow_destroy=tuple(map(Target.parse, args.get("allow-destroy", ()))),
         destroy=args.get("destroy", False),
         refresh=args.get("refresh", True),
         minimal_refresh=args.get("minimal-refresh", False),
-        lock=args.get("lock", True),
-        lock_timeout=args.get("lock-timeout", 0.0),
-        parallelism=args.get("parallelism"),
         markdown=args.get("markdown", False),
         unmanaged=bool(args.get("unmanaged") or args.get("unmanaged-type")),
         unmanaged_types=tuple(args.get("unmanaged-type", ())),

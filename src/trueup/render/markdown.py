@@ -52,7 +52,7 @@ class Review(NamedTuple):
                 break
             entries.append(entry)
         count = len(changes) + len(others)
-        tally = Tally.of([plan])
+        tally = Tally.of(plan)
         notes = plan.unsettled, plan.undoes, len(plan.unread)
         return cls(tally, plan.has_changes, plan.errored, losses, entries, count, *notes)
 

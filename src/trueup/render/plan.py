@@ -148,7 +148,7 @@ def _actions(plan: Plan, changes: list[Change], printer: ChangePrinter, style: S
     else:
         yield "\nTerraform will perform the following actions:\n"
     yield from (f"\n{printer.planned(change)}" for change in changes)
-    yield f"\n{style.paint('Plan:', Ink.BOLD)} {Tally.of([plan]).planned()}\n"
+    yield f"\n{style.paint('Plan:', Ink.BOLD)} {Tally.of(plan).planned()}\n"
     if direct := [invocation for invocation in plan.invocations if invocation.event is None]:
         yield "\nTerraform will invoke the following action(s):\n\n"
         yield from map(printer.invoked, direct)

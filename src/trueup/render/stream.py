@@ -86,7 +86,7 @@ class JsonStream:
             self.log(f"{UNDOES}: {', '.join(plan.undoes)}")
         if plan.unread:
             self.log(unread_note(len(plan.unread)))
-        tally = Tally.of([plan])
+        tally = Tally.of(plan)
         self._summary(f"Plan: {tally.planned()}", tally, "plan")
         if plan.outputs:
             outputs = {

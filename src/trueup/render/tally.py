@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 from trueup.base.addresses import Instance, Mode
@@ -31,15 +30,13 @@ class Tally:
     _imports: set[Instance] = field(default_factory=set, repr=False, compare=False)
 
     @classmethod
-    def of(cls, plans: Iterable[Plan]) -> Tally:
-        tally = cls()
-        for plan in plans:
-            tally.invoked += len(plan.invocations)
-            for change in visible_changes(plan):
-                tally.added += change.action.creates
-                tally.changed += change.action is Action.UPDATE
-                tally.destroyed += change.action.deletes
-                tally.imported += change.importing is not None
+    def of(cls, plan: Plan) -> Tally:
+        tally = cls(invoked=len(plan.invocations))
+        for change in visible_changes(plan):
+            tally.added += change.action.creates
+            tally.changed += change.action is Action.UPDATE
+            tally.destroyed += change.action.deletes
+            tally.imported += change.importing is not None
         return tally
 
     def __add__(self, other: Tally) -> Tally:

@@ -226,7 +226,7 @@ class _Work:
 
     def _show(self, plan: Plan) -> None:
         outcome = self.outcome
-        outcome.tally, outcome.has_changes = Tally.of([plan]), plan.has_changes
+        outcome.tally, outcome.has_changes = Tally.of(plan), plan.has_changes
         outcome.unread = len(plan.unread)
         outcome.changes = [
             {"address": str(each.address), "deposed": each.deposed, "actions": list(each.action.value)}

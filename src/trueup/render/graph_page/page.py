@@ -17,7 +17,7 @@ from trueup.values.paths import step_key
 
 def graph_page(title: str, graph: Graph, plan: Plan | None) -> str:
     """It holds addresses and attributes' names, and never a value."""
-    data = {"summary": f"Plan: {Tally.of([plan]).planned()}" if plan else None, "nodes": _nodes(graph, plan)}
+    data = {"summary": f"Plan: {Tally.of(plan).planned()}" if plan else None, "nodes": _nodes(graph, plan)}
     # `dumps` writes "<" as an escape, so no text can end the element that holds this.
     return standalone_page(
         "trueup.render.graph_page",

@@ -51,6 +51,8 @@ class Destroyer(StoredWalk):
         self.state = self._plan.prior_state
         self._doomed = dict.fromkeys(self.draft.selection.to_destroy(self.state.objects))
         self._deferral = Deferral(graph, ())
+        self._unnamed_needs: set[Node] = set()
+        """What is needed by the providers, and by the dependents that a target takes in."""
 
     async def plan_all(self) -> None:
         root = self.graph.modules[()]
@@ -79,11 +81,15 @@ class Destroyer(StoredWalk):
 
     def can_read(self, subject: Subject) -> bool:
         """A data source that depends on an object which is gone would look for it in vain."""
-        return super().can_read(subject) and not self._deferral.reason(subject)
+        is_wanted = self.draft.selection.includes(subject.address) or subject.node in self._unnamed_needs
+        return is_wanted and super().can_read(subject) and not self._deferral.reason(subject)
 
     async def _plan_deletes(self) -> None:
         managed = [address for address in self._doomed if address.instance.resource.mode is Mode.MANAGED]
         needed, helpful = self._preparations(managed)
+        dependents = [address for address in managed if not self.draft.selection.includes(address.instance)]
+        providers = self.graph.providers.values()
+        self._unnamed_needs = self.graph.ancestors([*providers, *self._direct_needs(dependents)])
         if not await self.everywhere(needed):
             return
         await self.everywhere(helpful)

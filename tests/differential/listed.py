@@ -40,10 +40,6 @@ def _forgotten(outcome):
     return {name for entry in entries for name in (entry["address"], entry["change"]["before"]["id"])}
 
 
-def _drift(outcome, action):
-    return [entry for entry in outcome.plan.get("resource_drift", []) if action in entry["change"]["actions"]]
-
-
 def _imported(outcome):
     entries = outcome.plan.get("resource_changes", [])
     return {entry["address"] for entry in entries if "importing" in entry["change"]}
@@ -137,8 +133,11 @@ def _forgotten_in_destroy(difference, round):
 def _dependents_are_read(difference, round):
     read = {one.place.split()[1] for one in round.differences if one.kind == "read in plan only by trueup"}
     # One that turns out to be gone needs no delete.
-    gone = {entry["address"]: entry["change"]["before"]["id"] for entry in _drift(round.ours, "delete")}
-    gone = {address: id for address, id in gone.items() if id in read}
+    objects, calls = round.ours.folder / "cloud/objects", round.ours.calls.get("apply", ())
+    absent = {id for id in read if not (objects / id).exists() and f"begin delete {id}" not in calls}
+    entries = [entry for outcome in round.theirs for entry in outcome.plan.get("resource_changes", [])]
+    ids = {entry["address"]: (entry["change"]["before"] or {}).get("id") for entry in entries}
+    gone = {address: id for address, id in ids.items() if id in absent}
     match difference.kind:
         case "read in plan only by trueup":
             is_listed = True

@@ -94,13 +94,23 @@ class Schedule:
         node = self._graph.resources.get(change.address.block)
         stored = self._plan.previous_state.objects.get(change.object)
         needs = self._graph.dependencies(node) if node else ()
+        depended_on = (
+            stored.dependencies if stored and change.address.resource.mode is Mode.MANAGED else needs
+        )
+        if change.importing is not None and phase is not Phase.PUT:
+            depended_on = ()  # It was not made from this code, so it can't make another delete late.
+        # The plan has added the blocks that a module which it depends on has lost, under today's addresses.
+        planned = self._plan.prior_state.objects.get(change.object)
+        depends_on = (
+            needs if not planned or planned.dependencies == needs else (*needs, *planned.dependencies)
+        )
         return Step(
             phase,
             str(change.address.block),
             str(change.provider.source),
             needs if phase is Phase.PUT else self._providers_needs(change),
-            stored.dependencies if stored and change.address.resource.mode is Mode.MANAGED else needs,
-            needs,
+            depended_on,
+            depends_on,
         )
 
 

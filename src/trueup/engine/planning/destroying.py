@@ -60,7 +60,7 @@ class Destroyer(StoredWalk):
         async with self.running():
             if await self.everywhere([*root.variables.values(), *rules]):
                 await self._plan_deletes()
-        if self.live and self._plan.previous_state.objects:
+        if self.live and (self._plan.previous_state.objects or self._plan.previous_state.outputs):
             await self._update_outputs()
         if self.draft.selection.nodes is None:
             outputs = self.state.outputs.items()

@@ -121,6 +121,25 @@ def _cycle(difference, round):
     return _only_they_fail(difference, "Cycle")
 
 
+@_row("A removed object that a removed `create_before_destroy` one depended on")
+def _delete_made_late(difference, round):
+    """A put that would wait for such a delete would also wait for the deletes ahead of that one."""
+    if not re.fullmatch("(create|update|lookup) does not wait for delete", difference.kind):
+        return False
+    deleted = [
+        one
+        for one in round.before["instances"].values()
+        if f"begin delete {_id(one)}" in round.ours.calls["apply"]
+    ]
+    late = [one for one in deleted if one.get("create_before_destroy")]
+    behind = set(_BOX.findall(" ".join(name for one in late for name in one.get("dependencies", ()))))
+    made_late = [one for one in deleted if one not in late and behind.intersection(_BOX.findall(_id(one)))]
+    put, _, id = difference.place.partition(" after delete ")
+    places = {other.place for other in round.differences}
+    is_cause = any(f"{put} after delete {_id(one)}" in places for one in made_late)
+    return is_cause and id in map(_id, late + made_late)
+
+
 @_row("`destroy`, with a `removed` block")
 def _forgotten_in_destroy(difference, round):
     kinds = "plan resource actions", "delete in apply only by the other", "read in plan only by the other"

@@ -168,15 +168,18 @@ class Screen:
     def _fail(self, queue: CandidateQueue, reader: Neighbour, proved: Sequence[CodeEdit]) -> None:
         self._objectors[queue] = self._last_objector = reader
         several = queue.candidates if len(queue.candidates) > 1 else []
-        faulty = [candidate for candidate in several if self._objects(reader, (*proved, *candidate.edits))]
+        faulty: list[EditCandidate] = []
+        # A nearer one is seldom at fault, and is judged again with whatever takes the others' places.
+        for are_nearer in False, True:
+            suspects = (candidate for candidate in several if _is_nearer(candidate) is are_nearer)
+            faulty = faulty or [one for one in suspects if self._objects(reader, (*proved, *one.edits))]
         culprits = [edit for candidate in faulty or queue.candidates for edit in candidate.edits]
         self._shared.update(culprits)
         queue.fail(partial(self._reason, tuple(queue.edits), reader), culprits)
 
     def _objects(self, reader: Neighbour, edits: tuple[CodeEdit, ...]) -> bool:
         overlay = self._overlay(edits)
-        effect = self.sharing.effect(reader, overlay) if reader in self._readers(frozenset(overlay)) else None
-        return effect is not None and not effect.is_unchanged
+        return reader in self._readers(frozenset(overlay)) and not self.sharing.spares(reader, overlay)
 
     def _overlay_of(self, edits: tuple[CodeEdit, ...]) -> dict[str, str]:
         try:

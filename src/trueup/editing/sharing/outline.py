@@ -127,9 +127,13 @@ class Outliner:
 
     def outline(self) -> Outline:
         """Raises if the code doesn't load, or if any plan of it would fail to evaluate it."""
+        return dict(self.objects())
+
+    def objects(self) -> Iterator[tuple[str, Facts]]:
+        """The outline, one object at a time."""
         try:
             root = _Instance(self, self.modules.load(self.code.files, "."), ".", "", self._input)
-            return {address: facts for address, facts in root.objects() if facts}
+            yield from ((address, facts) for address, facts in root.objects() if facts)
         except RecursionError:
             raise error("Values refer to each other too deeply") from None
 

@@ -45,6 +45,7 @@ class Sharing:
         self._modules = Modules(root.code, schemas)
         self._comparisons: dict[Neighbour, Comparison] = {}
         self._effects: dict[frozenset[tuple[str, str]], dict[Neighbour, Effect | None]] = {}
+        self._changing: set[tuple[Neighbour, frozenset[tuple[str, str]]]] = set()
 
     def effects(self, overlay: Mapping[str, str]) -> list[Effect]:
         """One for each other environment that reads any of the files."""
@@ -71,7 +72,21 @@ class Sharing:
             known[reader] = self._effect(reader, overlay)
         return known[reader]
 
-    def _effect(self, reader: Neighbour, overlay: Mapping[str, str]) -> Effect | None:
+    def spares(self, reader: Neighbour, overlay: Mapping[str, str]) -> bool:
+        """Whether an environment is shown to be unchanged. It stops at the first change that it meets."""
+        key = frozenset(overlay.items())
+        known = self._effects.setdefault(key, {})
+        if reader not in known and (reader, key) not in self._changing:
+            effect = self._effect(reader, overlay, stops_early=True)
+            if effect and effect.changes:
+                self._changing.add((reader, key))
+            else:
+                known[reader] = effect
+        return reader in known and (not (effect := known[reader]) or effect.is_unchanged)
+
+    def _effect(
+        self, reader: Neighbour, overlay: Mapping[str, str], stops_early: bool = False
+    ) -> Effect | None:
         edits = self._edits(overlay)
         if isinstance(reader, OtherUnit):
             return self._units.effect(reader, edits)
@@ -83,7 +98,7 @@ class Sharing:
             if not self.neighbourhood.may_name(reader, edits):
                 return None
             return Effect(reader.name, doubt=reader.doubt or _failure(problem, reader.folder))
-        return self._comparisons[reader].effect(edits, unsure)
+        return self._comparisons[reader].effect(edits, unsure, stops_early)
 
     def all_take_enabled(self, name: str) -> bool:
         """Whether this environment and each other reader of a file are run by OpenTofu 1.11 or later."""
@@ -157,22 +172,26 @@ class Comparison:
         self._outliner = Outliner(code, unsure, terms, modules, None)
         self._before = self._outliner.outline()
 
-    def effect(self, edits: Edits, unsure: Unsure) -> Effect | None:
+    def effect(self, edits: Edits, unsure: Unsure, stops_early: bool) -> Effect | None:
         after = self._code.edited(_overlay(self._code, self._names, edits, self._outliner.modules.folders))
-        effect = self.against(after, edits, unsure)
+        effect = self.against(after, edits, unsure, stops_early)
         read = set(self._names.values())
         is_read = any(path in read or (is_code_file(path) and path.parent in read) for path in edits)
         return effect if is_read or not effect.is_unchanged else None
 
-    def against(self, after: Code, edits: Edits, unsure: Unsure) -> Effect:
+    def against(self, after: Code, edits: Edits, unsure: Unsure, stops_early: bool = False) -> Effect:
+        """If it `stops_early`, it may name only the first resource that changes."""
         data = {
             path: text for path, text in edits.items() if not (is_code_file(path) or is_variables_file(path))
         }
         data_files: Hashable = frozenset(data.items()) or None
+        outliner = Outliner(after, unsure, self._outliner.terms, self._outliner.modules, data_files)
+        outline: Outline = {}
         try:
-            outline = Outliner(
-                after, unsure, self._outliner.terms, self._outliner.modules, data_files
-            ).outline()
+            for address, facts in outliner.objects():
+                outline[address] = facts
+                if stops_early and "lifecycle" in facts and facts != self._before.get(address):
+                    return Effect(self._name, (f"changes {address}",))
         except TrueupError as problem:
             return Effect(self._name, (f"makes a plan fail, as {_failure(problem, self._folder)}",))
         changes = [*_differences(self._before, outline), *self._handed_over(data)]

@@ -36,8 +36,10 @@ class Namespace(Protocol):
 
     terms: Terms
     functions: Mapping[str, Function]
-    data_files: Hashable
-    """Stands for the text of every file that a function might read, and differs if any was edited."""
+
+    @property
+    def data_files(self) -> Hashable:
+        """Stands for the text of every file that a function might read, and differs if any was edited."""
 
     def lookup(self, reference: tree.Reference) -> tuple[Term, int]:
         """The term that a reference starts with, and how many of its steps that used up."""

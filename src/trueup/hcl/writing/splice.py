@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
+import re
 from bisect import bisect_right
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from trueup.base.diagnostics import Source, Span
 from trueup.hcl.writing.layout import Cell, Line, Word, aligned_gaps, read_words, runs, split_lines
+
+_MAY_END_IN_COMMENT = re.compile(r"/\*|^[ \t]*(?!#|//)[^ \t\n].*(#|//)", re.M)
 
 
 class Edit(NamedTuple):
@@ -39,6 +42,9 @@ def apply_and_align(source: Source, edits: Iterable[Edit]) -> str:
     """
     edits = _in_order(edits)
     result = Source(source.name, apply_edits(source, edits))
+    keeps_lines = not any("\n" in text or "\n" in span.text for span, text in edits)
+    if keeps_lines and not _MAY_END_IN_COMMENT.search(result.text):
+        return result.text
     lines = split_lines(read_words(result))
     starts = [0, *(result.text.rfind("\n", 0, line.lead[0].start) + 1 for line in lines[1:])]
     reshaped: set[Line] = set()

@@ -14,7 +14,7 @@ from trueup.base.workdir import Workdir
 from trueup.config.loading.inputs import VariableFlag
 from trueup.config.settings.terragrunt import folder_digest
 from trueup.run.terragrunt.arguments import variable_flags
-from trueup.run.terragrunt.files import TerragruntFiles, repository_top
+from trueup.run.terragrunt.files import UNIT_FILES, TerragruntFiles, repository_top
 from trueup.run.terragrunt.rendering import Edits, Rendering, escaped, is_marked, render_unit, variable_text
 from trueup.values import json
 
@@ -50,7 +50,11 @@ class Unit:
 
     def edits(self, overlay: Mapping[str, str]) -> Edits:
         """The part of an overlay that Terragrunt may read."""
-        return {self.real_path(name): text for name, text in overlay.items() if not name.endswith(_CODE)}
+        edits = {self.real_path(name): text for name, text in overlay.items() if not name.endswith(_CODE)}
+        of_others = [path for path in edits if path.name in UNIT_FILES and path.parent != self.folder]
+        for path in of_others if of_others and not self.files.may_read_units else ():
+            del edits[path]
+        return edits
 
     def plan_arguments(self, command: str = "") -> tuple[list[VariableFlag], dict[str, str]]:
         """The variables and environment that `extra_arguments` give to a plan, and not to this command."""

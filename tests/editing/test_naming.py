@@ -12,6 +12,13 @@ CODE = """resource "kubernetes_deployment_v1" "this" {
     annotations = { "nginx.ingress.kubernetes.io/proxy-read-timeout" = 1 }
     labels      = { "pod-security.kubernetes.io/enforce" = 2, Team = 3, logLevel = 4 }
   }
+  dynamic "ingress" {
+    for_each = 7
+    content {
+      from_port = ingress.value
+      to_port   = ingress.value
+    }
+  }
   spec {
     container {
       name = "app"
@@ -40,6 +47,7 @@ CODE = """resource "kubernetes_deployment_v1" "this" {
         (4, "log_level"),
         (5, "log_level"),
         (6, "proxy_limits_memory"),
+        (7, "ingress_ports"),
     ],
 )
 def test_a_name_has_the_words_that_tell_the_value_from_its_neighbours(digit, name):

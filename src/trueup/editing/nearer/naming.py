@@ -34,7 +34,7 @@ def inner_words(site: Site, is_short: bool) -> list[str]:
     # A block is named by what tells it from its namesakes. Of the others, the nearest will do.
     words = [name for outer, block in blocks if _has_namesake(outer, block) and (name := _identity(block))]
     if not site.keys:
-        return [*words, *(_kind(block) for _, block in blocks[-1:]), site.argument]
+        return [*words, *(_kind(block) for _, block in blocks[-1:]), _elements(site) or site.argument]
     *outer_keys, key = site.keys
     domain, _, name = key.rpartition("/")
     last = snake_case([name] if "_" in snake_case([name]) else [domain.partition(".")[0], name])
@@ -89,6 +89,20 @@ def snake_case(names: Sequence[str]) -> str:
 
 def _kind(block: tree.Block) -> str:
     return block.labels[0] if block.labels else block.type
+
+
+def _elements(site: Site) -> str | None:
+    """What a `dynamic` block goes through, such as `ports` if each is a `from_port` and a `to_port`."""
+    block = site.enclosing[-1]
+    if block.type != "dynamic" or site.argument != "for_each":
+        return None
+    nouns = {
+        name.rpartition("_")[2]
+        for content in block.body.content({}).blocks
+        for name, attribute in content.body.content({}).attributes.items()
+        if attribute.expr.span.text == f"{_kind(block)}.value"
+    }
+    return plural(nouns.pop()) if len(nouns) == 1 else None
 
 
 def _has_namesake(outer: tree.Block, block: tree.Block) -> bool:

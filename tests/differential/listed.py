@@ -140,6 +140,25 @@ def _delete_made_late(difference, round):
     return is_cause and id in map(_id, late + made_late)
 
 
+@_row("A deposed object that used something")
+def _deposed_goes_first(difference, round):
+    """It would also wait for the deletes ahead of the one that it used."""
+    if difference.kind != "delete does not wait for delete":
+        return False
+    later = difference.place.split()[1]
+    deposed = [
+        one for place, one in round.before["instances"].items() if "(deposed)" in place and _id(one) == later
+    ]
+    needs = set(_BOX.findall(" ".join(name for one in deposed for name in one.get("dependencies", ()))))
+    awaited = [
+        one.place.split()[-1] for one in round.differences if one.place.startswith(f"delete {later} after")
+    ]
+    used = [id for id in awaited if needs.intersection(_BOX.findall(id))]
+    return bool(used) and _may_follow_from(
+        used, difference._replace(place=difference.place.split()[-1]), round
+    )
+
+
 @_row("`destroy`, with a `removed` block")
 def _forgotten_in_destroy(difference, round):
     kinds = "plan resource actions", "delete in apply only by the other", "read in plan only by the other"

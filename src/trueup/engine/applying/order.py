@@ -35,6 +35,7 @@ class Step(NamedTuple):
     """The dependencies that state records."""
     depends_on: Collection[str] = ()
     """Those that the configuration has now."""
+    is_deposed: bool = False
 
 
 class Strength(IntEnum):
@@ -46,7 +47,9 @@ class Strength(IntEnum):
     DEPENDENCY_BEFORE_LATE_DELETE = 2
     PUT_AND_DELETE = 3
     BETWEEN_DELETES = 4
-    NEEDED = 5
+    AFTER_DEPOSED = 5
+    """If what a deposed object used now depends on its block, that is on the object which took its place."""
+    NEEDED = 6
 
 
 _WEAKEST = min(Strength)
@@ -91,6 +94,8 @@ def order(steps: Iterable[Step]) -> dict[Group, list[Group]]:
             if not (others := groups[phase]):
                 continue
             recorded = set(step.depended_on)
+            if step.is_deposed and strength is Strength.BETWEEN_DELETES:
+                strength = Strength.AFTER_DEPOSED
             for block in recorded.union(step.depends_on).intersection(others) - {step.block}:
                 limit = Strength.NEEDED if block in recorded else Strength.FROM_NEW_CODE
                 if providers[block] != step.provider:

@@ -111,6 +111,7 @@ class Schedule:
             needs if phase is Phase.PUT else self._providers_needs(change),
             depended_on,
             depends_on,
+            change.deposed is not None,
         )
 
 

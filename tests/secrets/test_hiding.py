@@ -44,6 +44,8 @@ def read_code(text, *secret_variables):
             r"a\"b<é> a\"b<\u00e9> a\"b\u003cé\u003e a&quot;b&lt;é&gt; a%22b%3C%C3%A9%3E",
             "# # # # #",
         ),
+        (["Zq/7+x="], r"Zq\/7+x= Zq/7+x\u003d Zq/7\u002Bx= Zq/7%2Bx%3D", "# # # #"),
+        (["Zq!7/x"], "Zq!7%2Fx", "#"),
         (["a${b}c"], "a$${b}c", "#"),
         (["first line\nsecond line"], "has second line", "has #"),
         (['{"user": "al", "password": "correct-horse"}'], "al: correct-horse", "al: #"),

@@ -20,6 +20,10 @@ _PREFIX = 3
 _SHORTEST_ENCODED = 6
 _KEYWORDS = {"true", "false", "null", "none"}
 _ORDINARY = re.compile(r"[A-Za-z][a-z]{0,10}(_[a-z]{1,11})*|[A-Z]{1,11}|[0-9.]{1,7}")
+_ALSO_ESCAPED_IN_JSON = re.compile("[<>&]"), re.compile("[<>&=']"), re.compile("[<>&+'`]")
+"""By Go, by Java's Gson and by .NET."""
+_KEPT_IN_URLS = "", "/", "!*'()"
+"""By a strict encoder, in a path, and by JavaScript's `encodeURIComponent`."""
 WORD = re.compile(r"[^\W_]+")
 
 
@@ -105,13 +109,23 @@ def _spellings(secret: str) -> set[str]:
     spellings = {secret, b64encode(data).decode(), *_inside_base64(data)}
     if not (secret.isascii() and secret.isalnum()):
         in_json = json.dumps(secret, ensure_ascii=False)[1:-1]
-        in_go = re.sub("[<>&]", lambda character: f"\\u{ord(character[0]):04x}", in_json)
-        escaped = {quoted(secret)[1:-1], in_json, in_go, json.dumps(secret)[1:-1]}
+        in_ascii = json.dumps(secret)[1:-1]
+        escaped = {
+            quoted(secret)[1:-1],
+            in_json,
+            in_ascii,
+            in_ascii.replace("/", "\\/"),
+        }  # The last is PHP's.
+        escaped |= {also.sub(_unicode_escape, in_json) for also in _ALSO_ESCAPED_IN_JSON}
         spellings |= escaped | {quoted(text)[1:-1] for text in escaped}
         spellings |= {text.replace("${", "$${").replace("%{", "%%{") for text in (secret, in_json)}
         spellings |= {repr(secret)[1:-1], escape(secret), escape(secret, quote=False)}
-        spellings |= {quote(data, safe=""), quote_plus(data)}
+        spellings |= {quote(data, safe=kept) for kept in _KEPT_IN_URLS} | {quote_plus(data)}
     return spellings
+
+
+def _unicode_escape(character: re.Match[str]) -> str:
+    return f"\\u{ord(character[0]):04x}"
 
 
 def _inside_base64(data: bytes) -> Iterator[str]:

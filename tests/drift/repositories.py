@@ -33,7 +33,9 @@ class Repository(Generator):
         super().__init__(seed)
         self.layout, self.construct = layout, construct
         self.environments = ["dev", "prod", "stage"][: self.random.choice([2, 2, 3])]
-        self.data, self.decoys, self.changes = {}, {}, []
+        self.data, self.changes = {}, []
+        self.decoys = {}
+        """Two values for each of the root's variables, since an adopt may give it one of them."""
         self.kept = []
         """Pieces of code that no edit may alter."""
 
@@ -44,11 +46,18 @@ class Repository(Generator):
             return self.leaf(module, literal, decoy)
         code = super().value(module, literal, decoy, depth)
         if module is self.root and re.fullmatch(r"var\.n\d+", code):
-            self.decoys[code.removeprefix("var.")] = decoy
+            self.decoys[code.removeprefix("var.")] = decoy, literal
         return code
 
     def traced(self, module, literal, decoy):
         return self.value(module, literal, decoy, self.random.randint(0, 3))
+
+    def switch(self, module, literal, decoy):
+        code = self.traced(module, literal, decoy)
+        # The decoy is the value that is wanted, and an adopt never makes both branches alike.
+        everything = "".join([code, *self.root.lines, *self.child.lines, *self.child.call])
+        self.is_hard |= "1 > 2 ?" in everything
+        return code
 
     def variable(self, name, default):
         if self.layout != "terragrunt":
@@ -183,7 +192,7 @@ class Repository(Generator):
     def _switch(self, module):
         if self.random.random() < 0.5:
             self.kept.append("? 8 : 4")
-            self.box(module, f"size = ({self.traced(module, 'false', 'true')}) ? 8 : 4")
+            self.box(module, f"size = ({self.switch(module, 'false', 'true')}) ? 8 : 4")
         else:
             self.kept.append("{ small = 4, large = 8, huge = 16 }")
             key = self.traced(module, '"small"', '"huge"')
@@ -204,7 +213,7 @@ class Repository(Generator):
             self.is_hard = True  # A `count` would move the object everywhere else.
             self.box(module)
         elif self.random.random() < 0.5:
-            self.box(module, f"count = ({self.traced(module, 'true', 'false')}) ? 1 : 0")
+            self.box(module, f"count = ({self.switch(module, 'true', 'false')}) ? 1 : 0")
         else:
             keys = self.traced(module, '["a", "b"]', '["c", "d"]')
             module.lines.append(f'resource "sky_box" "a" {{\nfor_each = toset({keys})\nname = each.key\n}}')

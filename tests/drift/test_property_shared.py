@@ -48,10 +48,11 @@ def reach(site, decoys):
     return {
         name: {
             place
-            for place, value in planned(site, **{name: constant(decoy)}).items()
+            for code in codes
+            for place, value in planned(site, **{name: constant(code)}).items()
             if usual.get(place) != value
         }
-        for name, decoy in decoys.items()
+        for name, codes in decoys.items()
     }
 
 

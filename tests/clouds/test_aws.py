@@ -115,3 +115,18 @@ def test_the_region_may_come_from_the_profile(connect):
 def test_us_east_1_has_the_peers_host(connect):
     client = connect({}, f"[default]\n{KEYS}").client("s3")
     assert client.meta.endpoint_url == "https://s3.us-east-1.amazonaws.com"
+
+
+def test_an_s3_client_is_shared_only_where_all_that_makes_it_is_the_same(tmp_path):
+    usual = {"region": "eu-west-1", "access_key": "A", "secret_key": "s"}
+    usual["endpoints"] = {"s3": "http://127.0.0.1:1"}
+
+    def client(settings=None, **options):
+        workdir = Workdir(tmp_path, {"HOME": str(tmp_path)}, tmp_path)
+        return Aws(usual | (settings or {}), workdir, "A test").client("s3", **options)
+
+    first = client()
+    assert client({"key": "another state"}) is first
+    others = [{"access_key": "B"}, {"secret_key": "t"}, {"region": "eu-west-2"}, {"insecure": True}]
+    others += [{"endpoints": {"s3": "http://127.0.0.1:2"}}, {"max_retries": 9}]
+    assert first not in [*map(client, others), client(s3={"addressing_style": "path"})]

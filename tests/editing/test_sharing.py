@@ -7,6 +7,8 @@ import pytest
 from trueup.base.workdir import Workdir
 from trueup.config.loading.inputs import VariableFlag
 from trueup.editing.sharing import Sharing
+from trueup.repository.neighbourhood import Neighbour
+from trueup.repository.recall import recalling
 from trueup.run.request import RunRequest
 from trueup.run.root import Root
 from trueup.state.backends.choice import BackendChoice
@@ -334,3 +336,37 @@ def test_a_template_s_text_may_move_into_a_variable_beside_an_unknown_one(tmp_pa
     files = two_roots(box(call)) | {template: "id: ${id}\nsize: 2\n"}
     edits = {MODULE: APP + box(call.replace(" })", f", n = {size} }})")), template: "id: ${id}\nsize: ${n}\n"}
     assert effects(tmp_path, files, edits) == {"envs/prod": changes}
+
+
+def test_a_block_with_the_same_text_is_judged_anew_if_an_override_is_edited(tmp_path):
+    files = two_roots(box("1")) | {"modules/app/override.tf": box("2")}
+    assert effects(tmp_path, files, {"modules/app/override.tf": box("3")}) == {
+        "envs/prod": ["changes module.app.cloud_box.b.size"]
+    }
+
+
+def test_a_block_that_reads_a_file_is_judged_anew_where_the_name_leads_elsewhere(tmp_path):
+    files = two_roots(box('file("size.txt")')) | {"envs/stage/main.tf": CALL.format("stage")}
+    files |= {"envs/prod/size.txt": "1", "envs/stage/size.txt": "2"}
+    assert effects(tmp_path, files, {MODULE: APP + box('"1"')}) == {
+        "envs/prod": [],
+        "envs/stage": ["changes module.app.cloud_box.b.size"],
+    }
+
+
+def test_the_jobs_of_one_command_open_each_environment_once(tmp_path, monkeypatch):
+    opened, real_open = [], Neighbour.open
+    monkeypatch.setattr(Neighbour, "open", lambda self: opened.append(self.name) or real_open(self))
+    names = [f"envs/{name}" for name in "abcd"]
+    (tmp_path / ".git").mkdir()
+    write(tmp_path, {f"{name}/main.tf": CALL.format(name) for name in names} | {MODULE: APP + box("1")})
+
+    def changed_by_job(command, folder):
+        with recalling(f"{tmp_path} {command}"):
+            return set(effects(tmp_path, {}, {MODULE: APP + box("2")}, folder))
+
+    for name in names:
+        assert changed_by_job("first", name) == set(names) - {name}
+    assert sorted(opened) == names
+    write(tmp_path, {"envs/e/main.tf": CALL.format("e")})
+    assert "envs/e" in changed_by_job("second", "envs/a")

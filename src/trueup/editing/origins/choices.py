@@ -218,7 +218,8 @@ def _becomes(value: Value, goal: Goal, other: Value) -> bool:
 
 def _explained(candidates: Iterator[EditCandidate], why: str) -> Iterator[EditCandidate]:
     for candidate in islice(candidates, _CANDIDATES_OF_A_SWITCH):
-        yield candidate if candidate.edits else candidate._replace(reason=f"{why} {candidate.reason}")
+        is_done = candidate.edits or candidate.reason.startswith(why)
+        yield candidate if is_done else candidate._replace(reason=f"{why} {candidate.reason}")
 
 
 def _tests(node: tree.Conditional, branch: Expr) -> bool:

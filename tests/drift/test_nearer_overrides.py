@@ -73,6 +73,7 @@ def test_a_variable_says_which_managed_object_is_meant(tmp_path, line, change, w
         (f"note = {G1}", "box-g2", "box-g3"),
         (f"note = {G1}", "box-o1", "box-o2"),
         (f"note = {G1}", "foreign", HOSTILE),
+        ('note = "${each.key}/${each.key}"', "*", "all"),
         (f"groups = [{G1}]", [], ["box-g1", "box-g2"]),
     ],
 )
@@ -94,6 +95,20 @@ def test_a_reference_stays_for_the_others_where_one_points_outside(tmp_path, new
     changed = adopted(estate, dev, prod)
     line = f"Resource = var.a_note_resource != null ? var.a_note_resource : sky_box.single.id{newline}"
     assert line in changed["app/main.tf"] and 'a_note_resource = "$${*}"' in changed["dev/main.tf"]
+
+
+def test_line_endings_are_kept(tmp_path):
+    twin = keyed("b", "var.names", "note = <<-E\n    ${each.key}\n  E", f"groups = [{G1}]")
+    module = 'variable "names" { type = set(string) }\n' + GROUPS + keyed("a", "var.names")
+    module += twin.replace("= each.key", '= "b${each.key}"')
+    call = CALL.replace("\n}", '\n  names  = ["x", "y"]\n}').replace("\n", "\r\n")
+    estate, dev, prod = two_roots(
+        tmp_path, module.replace("\n", "\r\n"), **{"dev/main.tf": call, "prod/main.tf": call}
+    )
+    for change in ("x",), ("bx.note", "a\nb\n"), ("by.groups", ["box-g2"]):
+        dev.change(*change)
+    changed = adopted(estate, dev, prod)
+    assert len(changed) == 2 and not any("\n" in text.replace("\r\n", "") for text in changed.values())
 
 
 def test_a_workspace_with_no_file_of_its_own_points_elsewhere(tmp_path):
@@ -118,6 +133,18 @@ def test_a_reference_to_what_drifted_too_is_not_overridden(tmp_path):
     dev.change("b.tags.name", "new")
     dev.change("a.note", "new")
     assert "note = sky_box.b.tags.name\n" in adopted(estate, dev, prod)["app/main.tf"]
+
+
+def test_the_call_refers_to_an_object_of_its_own_root(tmp_path):
+    module = 'variable "note" {}\n' + box("a", "note = var.note", 'groups = ["g"]')
+    call = CALL.replace("\n}", '\n  note   = "n"\n}')
+    estate, dev, prod = two_roots(
+        tmp_path, module, **{"dev/main.tf": call + box("own"), "prod/main.tf": call}
+    )
+    dev.change("a.note", "box-own")
+    dev.change("a.groups.+", "box-own")
+    root = adopted(estate, dev, prod)["dev/main.tf"]
+    assert "= sky_box.own.id\n" in root and 'a_groups = ["g", sky_box.own.id]' in root
 
 
 def test_the_id_of_an_object_that_the_module_cannot_reach_is_not_pinned(tmp_path):

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Callable, Iterator
-from dataclasses import replace
 from functools import cached_property
 from typing import NamedTuple
 
@@ -12,9 +11,9 @@ from trueup.base.addresses import Instance, ModuleInstance, ProviderConfig, modu
 from trueup.base.diagnostics import Span
 from trueup.drift.adopt.exposing import Exposer, outputs_of, routes
 from trueup.drift.survey import Survey
-from trueup.editing.origins.edits import Appendix, CodeEdit, InFile, Place
+from trueup.editing.origins.edits import Appendix, InFile, Place
 from trueup.editing.origins.goals import Goal
-from trueup.editing.origins.trail import EditCandidate
+from trueup.editing.origins.trail import EditCandidate, with_references
 from trueup.editing.origins.writing import linked
 from trueup.engine.evaluation.frame import Frame
 from trueup.engine.evaluation.subject import Subject
@@ -101,7 +100,7 @@ class Links:
     def preferred(
         self, subject: Subject, value: Value, candidates: Iterator[EditCandidate]
     ) -> Iterator[EditCandidate]:
-        """Before an edit to the subject's own block comes the same with references for IDs in `value`."""
+        """Before an edit to the subject's block, or to the root, comes the same with references for IDs."""
         block, address = subject.node.block.block.span, subject.address
         own = NewBlock(address, self._survey.observations[address].provider, address)
         references = {
@@ -110,6 +109,14 @@ class Links:
             if all(handle.target.address.block != address.block for handle in self._handles.get(text, ()))
             and (code := self._reference(own, "", string(text)))
         }
+        at_root = own._replace(address=address._replace(module=()))
+        outer = tuple(
+            (text, code)
+            for text in _strings(value)
+            if text in self._handles
+            and all(h.target.address.module != address.module for h in self._handles[text])
+            if (code := self._reference(at_root, "", string(text)))
+        )
         is_managed = any(h.is_opaque for text in _strings(value) for h in self._handles.get(text, ()))
         for candidate in candidates:
             if not candidate.edits and self._follows_other_drift(candidate):
@@ -118,17 +125,18 @@ class Links:
                 return
             if is_managed:
                 candidate = candidate._replace(passed=())  # An override could hold only the bare ID.
-            if (
-                references
-                and candidate.edits
-                and all(_is_within(edit.place, block) for edit in candidate.edits)
-            ):
-                edits = (
-                    CodeEdit(place, replace(goal, references=tuple(references.items())))
-                    for place, goal in candidate.edits
-                )
-                yield candidate._replace(edits=tuple(edits))
-            yield candidate
+            places = [edit.place for edit in candidate.edits]
+            if references and places and all(_is_within(place, block) for place in places):
+                yield with_references(candidate, tuple(references.items()))
+            elif outer and places and all(self._is_in_root_call(place) for place in places):
+                yield with_references(candidate, outer)
+            yield candidate._replace(root_references=outer)
+
+    def _is_in_root_call(self, place: Place) -> bool:
+        return any(
+            _is_within(place, call.block.span)
+            for call in self._survey.frame.module.config.module.calls.values()
+        )
 
     def _follows_other_drift(self, dead_end: EditCandidate) -> bool:
         """Whether a walk ends in an object that is gone or will change, or that has the wanted value too."""

@@ -50,7 +50,7 @@ from trueup.editing.origins.choices import is_environment
 from trueup.editing.origins.edits import CodeEdit, InFile, Place
 from trueup.editing.origins.goals import Goal
 from trueup.editing.origins.trace import Tracer
-from trueup.editing.origins.trail import Context, EditCandidate, Hop, WalkPosition
+from trueup.editing.origins.trail import Context, EditCandidate, Hop, WalkPosition, with_references
 from trueup.editing.origins.unit_inputs import unit_file_name
 from trueup.editing.rewrite import Rewrite
 from trueup.engine.evaluation.frame import Frame
@@ -215,7 +215,23 @@ class Nearer:
             # A heredoc would have to be written as one quoted line, to be the default for a key.
             own = with_fallback(literal) if instance and literal.shape.written.startswith("<<") else literal
             need = _Need(config, own.slot, own.shape, own.names(config.module), instance, (), made)
-            yield from (EditCandidate(trail, way) for way in self._ways(own, need, subject))
+            for way in self._ways(own, need, subject):
+                # The root may refer to an object that the module can't.
+                last = EditCandidate(trail, way[-1:])
+                if candidate.root_references and self._is_root_call(way[-1].place):
+                    last = with_references(last, candidate.root_references)
+                yield EditCandidate(trail, (*way[:-1], *last.edits))
+
+    def _is_root_call(self, place: Place) -> bool:
+        span = (
+            place.slot.span
+            if isinstance(place, InCode)
+            else place.span
+            if isinstance(place, InFile)
+            else None
+        )
+        site = span and span.source.name in self._root.module.files and self._site_at(span, "")
+        return bool(site and site.enclosing and site.enclosing[0].type == "module")
 
     def _in_code(self, candidate: EditCandidate, subject: Subject) -> _Found | None:
         own = list(map(as_count, candidate.edits))

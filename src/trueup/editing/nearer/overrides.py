@@ -42,8 +42,7 @@ def over_name(tracer: Tracer, candidate: EditCandidate, site_of: SiteOf) -> Lite
     """For a walk that ends in a name, or in a template of nothing but fixed text and names."""
     passed = candidate.passed
     settings = [n for n, at in enumerate(passed) if not _mixes_only_names(tracer, at)]
-    ends_in_template = bool(passed) and isinstance(passed[-1].expr, tree.Template)
-    if not (candidate.is_name or ends_in_template):
+    if not (candidate.is_name or candidate.ends_in_template):
         return None
     for at in passed[settings[-1] + 1 :] if settings else passed:
         if at.goal.verb is Verb.DROP or not (site := site_of(at)):

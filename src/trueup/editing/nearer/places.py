@@ -203,7 +203,7 @@ class InCode(Place):
             code = writing.replacement_code(old, value)
         else:
             code = writing.item_code(value, self.slot.span)
-        self.slot.fill(rewrite, self.code.replace(self.VALUE, code))
+        self.slot.fill(rewrite, self.code.replace(self.VALUE, writing.linked(code, goals)))
 
 
 @dataclass(frozen=True)

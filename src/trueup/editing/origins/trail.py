@@ -15,7 +15,7 @@ from trueup.engine.evaluation.frame import Frame
 from trueup.engine.evaluation.subject import Subject
 from trueup.engine.graph.nodes import ExpansionNode, ResourceNode
 from trueup.hcl.evaluation.scope import Scope
-from trueup.hcl.syntax.tree import Expr
+from trueup.hcl.syntax.tree import Expr, Template
 from trueup.values.paths import parts
 from trueup.values.value import Value
 
@@ -48,8 +48,14 @@ class EditCandidate(NamedTuple):
     """Whether it ends in a value that comes from outside the files."""
     is_name: bool = False
     """Whether it ends in what names something: another object's ID or name, or the key of a loop."""
+    root_references: tuple[tuple[str, str], ...] = ()
+    """The IDs in the live value of objects that only the root can refer to, each with the code that does."""
     passed: tuple[WalkPosition, ...] = ()
     """The references, templates and comparisons that the value came through, from the resource backwards."""
+
+    @property
+    def ends_in_template(self) -> bool:
+        return bool(self.passed) and isinstance(self.passed[-1].expr, Template)
 
 
 class Binding(NamedTuple):
@@ -128,16 +134,22 @@ class WalkPosition:
         return EditCandidate(self.noting(label).trail, reason=reason)
 
 
+def with_references(candidate: EditCandidate, references: tuple[tuple[str, str], ...]) -> EditCandidate:
+    """The same, with code in place of each of some texts in what it writes."""
+    edits = (CodeEdit(place, replace(goal, references=references)) for place, goal in candidate.edits)
+    return candidate._replace(edits=tuple(edits))
+
+
 def with_overrides(
     candidates: Iterable[EditCandidate], overrides: Iterable[EditCandidate], of_names: bool = False
 ) -> Iterator[EditCandidate]:
     """An override stands in for a place that is shared or may not be edited, never for a dead end.
 
-    One that the code itself provides for may be one `of_names` too.
+    One that the code itself provides for may be one `of_names` and of templates too.
     """
     has_edits = False
     for candidate in candidates:
-        has_edits |= bool(candidate.edits) or (of_names and candidate.is_name)
+        has_edits |= bool(candidate.edits) or (of_names and (candidate.is_name or candidate.ends_in_template))
         yield candidate
     if has_edits:
         yield from overrides

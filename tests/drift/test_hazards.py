@@ -57,7 +57,7 @@ SSH = {"access": "Allow", "direction": "Inbound", "source_address_prefix": "*"}
             "vault_policy.policy",
             "",
             rules("secret/data/*", "read"),
-            "allows every path of a mount, or of all",
+            "grants a new right on every path of a mount, or of all mounts",
         ),
         ("vault_policy.policy", READER, rules("secret/data/app", "read", "update"), "allows more"),
         ("vault_policy.policy", rules("*", "deny"), "", "denies less"),

@@ -58,7 +58,7 @@ HAZARDS = (
     *hazards(Risk.HIGH, "grants sudo", _grants(capability="sudo"), *_POLICY),
     *hazards(
         Risk.HIGH,
-        "allows every path of a mount, or of all",
+        "grants a new right on every path of a mount, or of all mounts",
         _grants(r"([^/]*/((meta)?data/)?)?[*+]"),
         *_POLICY,
     ),

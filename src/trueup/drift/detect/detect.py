@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
+from contextlib import suppress
 from dataclasses import replace
 from functools import cache, partial
 from typing import TYPE_CHECKING
 
 from trueup.base.addresses import Instance, ObjectAddress
-from trueup.base.diagnostics import Problems
+from trueup.base.diagnostics import Problems, TrueupError
 from trueup.drift.detect.advice import advised
 from trueup.drift.detect.causes import by_cause
 from trueup.drift.detect.classify import Classifier
@@ -20,7 +21,7 @@ from trueup.drift.detect.siblings import Siblings
 from trueup.drift.detect.sources import as_shown, source_of
 from trueup.drift.detect.successors import Successors
 from trueup.drift.findings import Finding
-from trueup.drift.survey import Survey, SurveyFailed, SurveyOptions
+from trueup.drift.survey import Observation, Survey, SurveyFailed, SurveyOptions
 from trueup.editing.origins.trace import Tracer
 from trueup.engine.calls.gate import Gate, cancelled
 from trueup.engine.changes import PlanOptions
@@ -29,6 +30,10 @@ from trueup.knowledge.table import knowledge_of
 
 if TYPE_CHECKING:
     from trueup.run.session import Session
+    from trueup.state.format.model import State
+
+# The reading holds up the plan's own work. In a larger root that could be taken for a slow API.
+_MOST_OBJECTS_TO_READ_EARLY = 100
 
 
 async def detect(
@@ -43,7 +48,21 @@ async def detect(
     problems = Problems()
     record = session.baseline_record()
     recorded = record.entries if options.recorded is None else options.recorded
-    surveyor = Surveyor(options, [options.watched, recorded], root.settings.drift, on_suspicion)
+    read_elsewhere = cache(partial(options.read_elsewhere, root)) if options.read_elsewhere else None
+
+    def suspect(seen: Observation) -> None:
+        if on_suspicion:
+            on_suspicion()
+        # The providers go on with their calls meanwhile. If it fails, it is tried again after the plan.
+        if (
+            read_elsewhere
+            and not read_elsewhere.cache_info().currsize
+            and _needs_other_roots(seen, session.state)
+        ):
+            with suppress(TrueupError):
+                read_elsewhere()
+
+    surveyor = Surveyor(options, [options.watched, recorded], root.settings.drift, suspect)
     try:
         await session.plan(
             PlanOptions(targets=options.targets, excludes=options.excludes, own_targets=options.own_targets),
@@ -57,8 +76,8 @@ async def detect(
         options, walk.plan, walk.root, surveyor.observations, connections, Gate(walk.run), walk.variables
     )
     survey.planning, survey.departures, survey.backend = walk, surveyor.departures, root.backend
-    if options.read_elsewhere:
-        survey.read_elsewhere = partial(options.read_elsewhere, root)
+    if read_elsewhere:
+        survey.read_elsewhere = read_elsewhere
     addresses = Addresses({*walk.graph.resources, *(each.instance.block for each in survey.stored.objects)})
     found = _classified(survey, addresses)
     parts = PartSearch(survey, surveyor.early.lookups)
@@ -94,6 +113,27 @@ async def detect(
     return survey
 
 
+def _needs_other_roots(seen: Observation, state: State) -> bool:
+    """Whether it is certain, while the plan still runs, that their states will be read for this object."""
+    filled = seen.knowledge.filled_in(seen.address.resource.type)
+    if not filled or len(state.objects) > _MOST_OBJECTS_TO_READ_EARLY:
+        return False
+    siblings = {sibling.type for attribute in filled.values() for sibling in attribute.siblings}
+    if any(address.instance.resource.type in siblings for address in state.objects):
+        return False  # What its own siblings account for is known only once they are read.
+    if not any(path[0] in filled for path in seen.hand_changes()):
+        return False
+    stored = state.objects.get(ObjectAddress(seen.address))
+    classifier = Classifier(seen, stored is not None and stored.tainted, Siblings([]), Addresses(set()))
+    return _is_in_filled(seen, classifier.findings())
+
+
+def _is_in_filled(seen: Observation, findings: Iterable[Finding]) -> bool:
+    """Whether any of the drift is at an attribute that resources of other types can fill."""
+    filled = seen.knowledge.filled_in(seen.address.resource.type)
+    return any(finding.kind.is_drift and finding.path and finding.path[0] in filled for finding in findings)
+
+
 def _classified(survey: Survey, addresses: Addresses) -> list[Finding]:
     own = Siblings([survey.stored, survey.refreshed])
     of_all_roots = cache(lambda: Siblings([survey.stored, survey.refreshed, *survey.elsewhere]))
@@ -105,9 +145,7 @@ def _classified(survey: Survey, addresses: Addresses) -> list[Finding]:
         may_hold_strays = any(attribute.starts_empty for attribute in filled.values())
         if tainted or may_hold_strays or not (seen.state is seen.live is seen.from_state):
             findings = list(Classifier(seen, tainted, own, addresses).findings())
-            if any(
-                finding.kind.is_drift and finding.path and finding.path[0] in filled for finding in findings
-            ):
+            if _is_in_filled(seen, findings):
                 findings = list(Classifier(seen, tainted, of_all_roots(), addresses).findings())
             found += findings
     return found

@@ -45,7 +45,7 @@ class Surveyor(Hooks):
         options: SurveyOptions,
         records: Sequence[Entries] = (),
         settings: Drift | None = None,
-        on_suspicion: Callable[[], None] | None = None,
+        on_suspicion: Callable[[Observation], None] | None = None,
     ) -> None:
         """`records` are those of hand changes, the oldest first."""
         self._records = records
@@ -157,7 +157,7 @@ class Surveyor(Hooks):
             and seen.state.is_present
             and seen.live is not seen.state is not seen.from_state
         ):
-            self._on_suspicion()
+            self._on_suspicion(seen)
         return value
 
     async def _read_from_baseline(self, seen: Observation, subject: Subject, change: Change) -> Change:

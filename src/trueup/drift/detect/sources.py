@@ -18,9 +18,12 @@ def source_of(survey: Survey, finding: Finding, tracer: Tracer) -> Span | None:
         return None
     if not finding.path or finding.code.is_null:
         return seen.subject.node.decoder.span_of(finding.path or ())
-    # With the live text, the walk can tell which part of a template or which line of a file it is about.
-    is_text = finding.live.type is STRING and finding.live.is_present and not finding.is_hidden
-    goal = Goal(path_keys(finding.path), finding.live if is_text else finding.code)
+    # With the live value, the walk can tell which part of a template or which line of a file it is about.
+    first, *rest = path_keys(finding.path)
+    is_plain = finding.live.type.is_primitive if first in seen.mirrors else finding.live.type is STRING
+    tells_place = is_plain and finding.live.is_present and not finding.is_hidden
+    # A manifest's drift shows in `object`, and the code sets it in `manifest`.
+    goal = Goal((seen.mirrors.get(str(first), first), *rest), finding.live if tells_place else finding.code)
     return next(follow_instance(tracer, seen.subject, goal)).trail[-1].span
 
 

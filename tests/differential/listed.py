@@ -89,6 +89,18 @@ def _is_stored_early(difference):
     return difference[::2] == ("state instances create_before_destroy", "ours True, theirs None")
 
 
+def _flag_values(round, name):
+    return [flag.partition("=")[2] for flag in round.flags if flag.startswith(f"{name}=")]
+
+
+def _is_within(address, outers):
+    return any(f"{address}.".startswith((f"{outer}.", f"{outer}[")) for outer in outers)
+
+
+def _without_keys(address):
+    return re.sub(r"\[.*?\]", "", address)
+
+
 def _is_targeted_destroy(round):
     return "-destroy" in round.flags and len(round.flags) > 1
 
@@ -157,6 +169,42 @@ def _deposed_goes_first(difference, round):
     return bool(used) and _may_follow_from(
         used, difference._replace(place=difference.place.split()[-1]), round
     )
+
+
+@_row("`-target` of a block in `module.a[0]`")
+def _outside_the_target(difference, round):
+    targets = _flag_values(round, "-target")
+    blocks = [_without_keys(target) for target in targets]
+
+    def is_outside(address):
+        return _is_within(_without_keys(address), blocks) and not _is_within(address, targets)
+
+    return _is_spared(difference, round, is_outside)
+
+
+@_row("`-exclude=module.a[1]`, when that instance is no longer declared")
+def _inside_the_exclusion(difference, round):
+    return _is_spared(difference, round, lambda address: _is_within(address, _flag_values(round, "-exclude")))
+
+
+def _is_spared(difference, round, is_left_out):
+    """Whether it is about an object that is left out, and that they delete since its module instance is gone."""
+    entries = [entry for outcome in round.theirs for entry in outcome.plan.get("resource_changes", [])]
+    entries = [one for one in entries if one.get("action_reason") == "delete_because_no_module"]
+    spared = {one["address"]: one["change"]["before"]["id"] for one in entries if is_left_out(one["address"])}
+    match difference.kind:
+        case "plan resource actions":
+            return difference.place in spared and "ours <Gap.ABSENT" in difference.detail
+        case "read in plan only by the other" | "delete in apply only by the other":
+            return difference.place.split()[1] in spared.values()
+        case kind if kind.startswith("state instances"):
+            is_spared = _id(round.ours.facts["instances"].get(difference.place, {})) in spared.values()
+            return (
+                is_spared
+                and round.ours.facts["instances"][difference.place] in round.before["instances"].values()
+            )
+        case kind:
+            return kind == "summary" and bool(spared)
 
 
 @_row("`destroy`, with a `removed` block")

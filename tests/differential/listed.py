@@ -188,7 +188,7 @@ def _inside_the_exclusion(difference, round):
 
 
 def _is_spared(difference, round, is_left_out):
-    """Whether it is about an object that is left out, and that they delete since its module instance is gone."""
+    """Whether it is about an object that is left out, which they delete with its module's instance."""
     entries = [entry for outcome in round.theirs for entry in outcome.plan.get("resource_changes", [])]
     entries = [one for one in entries if one.get("action_reason") == "delete_because_no_module"]
     spared = {one["address"]: one["change"]["before"]["id"] for one in entries if is_left_out(one["address"])}
@@ -350,6 +350,18 @@ def _marks_of_a_replacement(difference, round):
     marks = [other for other in round.differences if other.kind == "plan resource after_sensitive"]
     causes = [other.place for other in marks if other.place in replaced and is_ignored(other)]
     return difference in marks and bool(causes) and _may_follow_from(causes, difference, round)
+
+
+@_row("An apply's summary, when a deposed object")
+def _two_changes_counted_as_one(difference, round):
+    entries = [
+        one for one in round.ours.plan.get("resource_changes", []) if one["change"]["actions"] != ["no-op"]
+    ]
+    addresses = [entry["address"] for entry in entries]
+    is_shared = any("deposed" in entry and addresses.count(entry["address"]) > 1 for entry in entries)
+    planned = re.findall(r"(\d+) to add, (\d+) to change, (\d+) to destroy", round.ours.printed)
+    counted = re.findall(r"(\d+) added, (\d+) changed, (\d+) destroyed", round.ours.printed)
+    return difference.kind == "summary" and is_shared and planned == counted
 
 
 @_row("A planned update that turns out to change nothing")

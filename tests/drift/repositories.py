@@ -105,7 +105,11 @@ class Repository(Generator):
         self.changes = getattr(self, f"_{self.construct}")(module)
 
     def change(self):
-        return self.random.choice(self.changes)
+        change = self.random.choice(self.changes)
+        # Terragrunt can't pass these in a collection, or the last in any input.
+        is_unpassable = any(piece in repr(change) for piece in ("%{", "$${", "\\x00"))
+        self.is_hard |= self.layout == "terragrunt" and is_unpassable
+        return change
 
     def box(self, module, *settings, name="a"):
         module.lines.append(

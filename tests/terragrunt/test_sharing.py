@@ -199,3 +199,10 @@ def test_another_unit_is_not_judged_by_one_of_its_environments(repository):
     repository.unit("dev")
     repository.unit("any", 'inputs = { size = get_env("STAGE", "") == "prod" ? null : 5 }')
     assert objectors(dev(repository), {"main.tf": MODULE.replace("= 1", "= 2")}) == {"live/any"}
+
+
+def test_no_edit_gives_an_input_what_an_environment_variable_cannot_hold(repository):
+    repository.unit("dev", 'inputs = { size = "a" }\n')
+    file, code = repository.path / "live/dev/terragrunt.hcl", dev(repository, size="a").code
+    with pytest.raises(TrueupError, match="NUL"):
+        _ = code.edited({str(file): file.read_text().replace('"a"', r'"\u0000"')}).inputs

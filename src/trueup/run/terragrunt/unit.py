@@ -171,6 +171,9 @@ class Unit:
                     "The edit's effect on an input can't be told",
                     f'"{name}" also rests on a dependency, a program or the environment variable {variable}.',
                 ) from None
+            if "\0" in env.get(variable, ""):
+                detail = f'"{name}" would hold a NUL character, which no environment variable can.'
+                raise error("Terragrunt could not pass the input", detail)
         return env
 
 

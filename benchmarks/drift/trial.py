@@ -66,7 +66,8 @@ class Trial:
 
     def time(self):
         for layer in LAYERS:
-            plan, drift = (self._cost(layer, command) for command in ("plan", "drift"))
+            rounds = [[self._cost(layer, command) for command in ("plan", "drift")] for _ in range(3)]
+            plan, drift = map(min, zip(*rounds, strict=True))
             self.results.timings.append(Timing(layer, *plan, *drift))
 
     def adopt(self):

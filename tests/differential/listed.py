@@ -1,8 +1,10 @@
 """The differences that docs/compatibility.md lists, each under the words that begin its row there."""
 
 import re
+from collections import Counter
 from difflib import SequenceMatcher
 from fnmatch import fnmatchcase
+from itertools import groupby
 
 from tests.conformance.facts import printed_plan
 
@@ -101,26 +103,54 @@ def _without_keys(address):
     return re.sub(r"\[.*?\]", "", address)
 
 
+def _only_opentofu_planned(round):
+    return [outcome.name for outcome in round.theirs if outcome.plan] == ["tofu"]
+
+
 def _is_targeted_destroy(round):
     return "-destroy" in round.flags and len(round.flags) > 1
 
 
 @_row("A value that equals or holds a secret")
 def _hidden_text(difference, round):
-    """Each run of lines that differs must hide something, and none may say what happens to an object."""
-
-    def only_hides(theirs):
-        ours = printed_plan(round.ours.printed)
-        edits = SequenceMatcher(None, ours, theirs, autojunk=False).get_opcodes()
-        runs = [(ours[a:b], theirs[c:d]) for tag, a, b, c, d in edits if tag != "equal"]
-        return all(
-            any(map(_HIDES.search, mine)) and not any(map(_TELLS.search, mine + other))
-            for mine, other in runs
-        )
-
-    return difference.kind == "plan text" and any(
-        only_hides(printed_plan(one.printed)) for one in round.theirs if one.plan
+    ours, texts = (
+        printed_plan(round.ours.printed),
+        [printed_plan(one.printed) for one in round.theirs if one.plan],
     )
+    return difference.kind == "plan text" and any(_only_hides(ours, theirs) for theirs in texts)
+
+
+def _only_hides(ours, theirs):
+    """Each run of lines that differs must hide something, and none may say what happens to an object."""
+    edits = SequenceMatcher(None, ours, theirs, autojunk=False).get_opcodes()
+    runs = [(ours[a:b], theirs[c:d]) for tag, a, b, c, d in edits if tag != "equal"]
+    return all(
+        any(map(_HIDES.search, mine)) and not any(map(_TELLS.search, mine + other)) for mine, other in runs
+    )
+
+
+@_row("A changed element of a list, in a printed plan")
+def _elements_as_in_terraform(difference, round):
+    if difference.kind != "plan text" or not _only_opentofu_planned(round):
+        return False
+    ours, theirs = (printed_plan(one.printed) for one in (round.ours, *round.theirs) if one.plan)
+    return not _only_hides(ours, theirs) and _only_hides([*_net_elements(ours)], [*_net_elements(theirs)])
+
+
+def _net_elements(lines):
+    """The lines, with only what each list loses and gains in place of its elements."""
+    for are_elements, run in groupby(
+        lines, lambda line: bool(re.search(r",$|unchanged elements? hidden", line))
+    ):
+        old, new = Counter(), Counter()
+        for line in run:
+            if not are_elements:
+                yield line
+            elif match := re.fullmatch(r" *([-+~]) (.*?)(?: -> (.*))?,", line):
+                old[match[2]] += match[1] != "+"
+                new[match[3] or match[2]] += match[1] != "-"
+        if are_elements:
+            yield f"loses {sorted((old - new).elements())}, gains {sorted((new - old).elements())}"
 
 
 @_row("`replace_triggered_by` that names a block with no instances")
@@ -305,7 +335,7 @@ def _applied_less_than_planned(difference, round):
 
 @_row("An object that a `removed` block forgets")
 def _forgotten_as_in_terraform(difference, round):
-    only_opentofu = [outcome.name for outcome in round.theirs if outcome.plan] == ["tofu"]
+    only_opentofu = _only_opentofu_planned(round)
     forgotten = _forgotten(round.ours)
     is_read = difference.kind == "read in plan only by the other" and difference.place.split()[1] in forgotten
     return only_opentofu and bool(forgotten) and (is_read or difference.kind in ("plan text", "summary"))

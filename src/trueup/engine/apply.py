@@ -15,7 +15,7 @@ from trueup.engine.applying.order import Group, Phase
 from trueup.engine.applying.schedule import Schedule
 from trueup.engine.applying.steps import Steps
 from trueup.engine.calls.connections import disconnect
-from trueup.engine.calls.tasks import each
+from trueup.engine.calls.tasks import Skipped, each
 from trueup.engine.changes import Action, Change, Plan, PlanMode, Status
 from trueup.engine.evaluation.conditions import as_warnings, stored_results
 from trueup.engine.evaluation.expansion import key_names
@@ -27,7 +27,15 @@ from trueup.engine.evaluation.walk import Walk
 from trueup.engine.events import Activity
 from trueup.engine.graph.declare import provisioner_calls
 from trueup.engine.graph.loading import Graph, load_graph
-from trueup.engine.graph.nodes import CheckNode, Node, OutputNode, ResourceNode, TriggerNode, ValidationNode
+from trueup.engine.graph.nodes import (
+    CheckNode,
+    ModuleNode,
+    Node,
+    OutputNode,
+    ResourceNode,
+    TriggerNode,
+    ValidationNode,
+)
 from trueup.engine.objects import decode_object, encode_object
 from trueup.engine.planning.outputs import store_output
 from trueup.engine.planning.removals import Removals
@@ -181,6 +189,14 @@ class _Applier(Walk):
         succeeded = await self.attempt(work(), place)
         self._schedule.finish_step(group, change, succeeded)
         return succeeded
+
+    async def evaluate(self, frame: Frame, node: Node) -> None:
+        if isinstance(node, ModuleNode) and not frame.children[node.expansion.call.name]:
+            # A call with no instances evaluates no argument, yet what uses it depends on what they name.
+            groups, upstream = self._schedule.groups, self.graph.upstream(node)
+            if not await self.everywhere(n for n in upstream if Group(Phase.PUT, str(n.address)) in groups):
+                raise Skipped
+        await super().evaluate(frame, node)
 
     def rounds(self, frame: Frame, node: ResourceNode) -> Sequence[Collection[Key]]:
         """An instance that its siblings' provisioners read goes before them."""

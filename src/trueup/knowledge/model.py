@@ -84,6 +84,12 @@ class Filled:
     successor: Successor | None = None
 
 
+def matches(name: str, pattern: str) -> bool:
+    """Whether a name fits a glob. Most of a provider's many globs are ruled out without being compiled."""
+    is_plain = "[" not in pattern and "?" not in pattern
+    return (not is_plain or all(piece in name for piece in pattern.split("*"))) and fnmatchcase(name, pattern)
+
+
 class Hazard(NamedTuple):
     pattern: str
     applies: Condition
@@ -236,7 +242,7 @@ class Knowledge:
 
     def hazard_for(self, name: str, state: Any, live: Any) -> Hazard | None:
         """The first that applies to a change at a `type.attribute`, or to a whole object of a `type`."""
-        matching = (hazard for hazard in self.hazards if fnmatchcase(name, hazard.pattern))
+        matching = (hazard for hazard in self.hazards if matches(name, hazard.pattern))
         return next((hazard for hazard in matching if hazard.applies(state, live)), None)
 
     def is_gone(self, type: str, value: Value) -> bool:

@@ -127,8 +127,9 @@ class Search:
         self, queues: Sequence[CandidateQueue], standard: Verdict, earlier: int
     ) -> tuple[Trial | None, list[Fault]]:
         root = self._runner.session.root
+        edits = tuple(chain(self.edits, *(queue.edits for queue in queues)))
         try:
-            overlay = rewrite_with(root, chain(self.edits, *(queue.edits for queue in queues))).overlay()
+            overlay = self._screen.overlay(edits) or rewrite_with(root, edits).overlay()
         except ValueError as problem:
             return None, [Fault(f"The edit can't be made: {problem}.")]
         try:

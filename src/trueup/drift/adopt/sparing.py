@@ -52,7 +52,8 @@ class Screen:
         self._objectors: dict[CandidateQueue, Neighbour] = {}
         """The environment that last turned away each queue's edits."""
         self._last_objector: Neighbour | None = None
-        self._overlay = cache(self._overlay_of)
+        self.overlay = cache(self._overlay_of)
+        """The text that some edits give. It is empty if they can't be made."""
         self._readers = cache(self.sharing.readers)
 
     def with_nearer(self, subject: Subject | None, walk: Iterator[EditCandidate]) -> Iterator[EditCandidate]:
@@ -104,7 +105,7 @@ class Screen:
             return False
         if self._turn_away_again(groups, proved):
             return True
-        if not (overlay := self._overlay((*proved, *_edits(groups)))):
+        if not (overlay := self.overlay((*proved, *_edits(groups)))):
             halves = (groups[: len(groups) // 2], groups[len(groups) // 2 :]) if len(groups) > 1 else ()
             return True in [self.turn_away(list(chain(*half)), proved) for half in halves]
         # The round goes on where it stopped, so that each objection costs no new proof for those before.
@@ -178,7 +179,7 @@ class Screen:
         queue.fail(partial(self._reason, tuple(queue.edits), reader), culprits)
 
     def _objects(self, reader: Neighbour, edits: tuple[CodeEdit, ...]) -> bool:
-        overlay = self._overlay(edits)
+        overlay = self.overlay(edits)
         return reader in self._readers(frozenset(overlay)) and not self.sharing.spares(reader, overlay)
 
     def _overlay_of(self, edits: tuple[CodeEdit, ...]) -> dict[str, str]:
@@ -189,7 +190,7 @@ class Screen:
 
     def _reason(self, edits: tuple[CodeEdit, ...], objector: Neighbour) -> str:
         """Only the first few environments are evaluated for it. The rest are named as readers."""
-        overlay = self._overlay(edits)
+        overlay = self.overlay(edits)
         effects = list(islice(self.sharing.objections(overlay), _ENVIRONMENTS_EXPLAINED))
         if not effects:
             return f"Together with the other edits, it would change {objector.name}."

@@ -1,9 +1,9 @@
 """Tells a difference that nobody made by hand: a controller's, a plugin's, or one that follows another."""
 
 from collections.abc import Sequence
-from fnmatch import fnmatchcase
 
 from trueup.drift.survey import Observation
+from trueup.knowledge.model import matches
 from trueup.schema import Attribute, Block
 from trueup.values.json import to_plain
 from trueup.values.likeness import is_blank, is_zero
@@ -36,9 +36,9 @@ def _is_volatile(seen: Observation, path: Path) -> bool:
     # `replicas = 0` is a setting, though it is zero.
     is_set = seen.code_at(path).is_present and seen.code_at(path).type.is_primitive
     return not is_set and (
-        any(fnmatchcase(name, pattern) for pattern in seen.knowledge.volatile)
+        any(matches(name, pattern) for pattern in seen.knowledge.volatile)
         or any(
-            fnmatchcase(name, pattern) and applies(to_plain(seen.state.deeply_unmarked()))
+            matches(name, pattern) and applies(to_plain(seen.state.deeply_unmarked()))
             for pattern, applies in seen.knowledge.volatile_if.items()
         )
     )

@@ -6,7 +6,8 @@ from hypothesis import strategies as st
 
 from tests.values.strategies import quick, types, values_of
 from trueup.editing.origins.likeness import altered_places
-from trueup.engine.compare import differences
+from trueup.engine.compare import known_differences
+from trueup.knowledge.model import Knowledge
 from trueup.schema import Attribute, Block
 from trueup.values.equality import same
 from trueup.values.likeness import Loose, alike, differing, fingerprint
@@ -51,7 +52,7 @@ def detected_and_proved(first, second):
     """Whether detection reports a difference in an argument, and whether the proof of an edit sees one."""
     shape = Block(attributes={"a": Attribute(DYNAMIC, optional=True)})
     old, new = object_of({"a": first}), object_of({"a": second})
-    return bool(differences(shape, old, new)), bool(altered_places(old, new))
+    return bool(known_differences(shape, Knowledge(), "thing", old, new)), bool(altered_places(old, new))
 
 
 @pytest.mark.slow

@@ -152,6 +152,10 @@ def deprecated_variable(message: str, span: Span | None) -> Diagnostic:
     return warning("Deprecated variable got a value", message, span, code=DiagnosticCode.MODULE_DEPRECATION)
 
 
+def has_errors(diagnostics: Iterable[Diagnostic]) -> bool:
+    return any(each.severity is Severity.ERROR for each in diagnostics)
+
+
 class Problems:
     """Gathers the errors of parts that stand apart, so that one run reports them all."""
 

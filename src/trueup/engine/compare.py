@@ -17,18 +17,13 @@ from trueup.values.value import NULL, Value, integer, string
 _Identities = Mapping[str, Collection[str]]
 
 
-def differences(shape: Block, old: Value, new: Value, also: Iterable[str] = ()) -> list[Path]:
-    """The narrowest paths at which two objects differ, in what code can set and in the attributes `also`.
-
-    An unknown part of `new` differs.
-    """
-    return list(_in_block(shape, old, new, (), {}, frozenset(also)))
-
-
 def known_differences(
     shape: Block, knowledge: Knowledge, type: str, old: Value, new: Value, also: Iterable[str] = ()
 ) -> list[Path]:
-    """Like `differences`, with what is known of the type: its telltales, and its lists' identities."""
+    """The narrowest paths at which two objects differ, in what code can set and in the attributes `also`.
+
+    An unknown part of `new` differs. `knowledge` gives the type's telltales, and its lists' identities.
+    """
     paths = list(_in_block(shape, old, new, (), knowledge.identities, frozenset(also)))
     telltale = knowledge.telltales.get(type)
     if telltale and telltale.applies(to_plain(unknown_as_null(old).deeply_unmarked())):

@@ -16,10 +16,6 @@ from trueup.testing.results import Verdict
 ASSERTION_FAILED = "Test assertion failed"
 
 
-def has_errors(diagnostics: Iterable[Diagnostic]) -> bool:
-    return any(each.severity is Severity.ERROR for each in diagnostics)
-
-
 def against_expectations(run: RunBlock, diagnostics: Iterable[Diagnostic]) -> list[Diagnostic]:
     """Without the failures that were expected, and with an error for each that didn't come."""
     kept, missing = [], dict(run.expected_failures)

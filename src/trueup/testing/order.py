@@ -4,8 +4,8 @@ from collections.abc import Iterable, Iterator
 
 from trueup.config.tests.mocks import Canned
 from trueup.config.tests.runs import RunBlock, RunFile
-from trueup.hcl.syntax.references import references
-from trueup.hcl.syntax.tree import Body, Expr
+from trueup.hcl.syntax.references import expressions_in, references
+from trueup.hcl.syntax.tree import Expr
 from trueup.values.paths import step_key
 
 
@@ -44,15 +44,8 @@ def _shared_expressions(file: RunFile) -> Iterator[Expr]:
     yield from (attribute.expr for attribute in file.variables.values())
     yield from _canned(file.overrides.values())
     for supplied in file.providers.values():
-        yield from _within(supplied.block.block.body)
+        yield from expressions_in(supplied.block.block.body)
 
 
 def _canned(values: Iterable[Canned]) -> Iterator[Expr]:
     return (each.values for each in values if each.values)
-
-
-def _within(body: Body) -> Iterator[Expr]:
-    attributes, blocks = body.content({})
-    yield from (attribute.expr for attribute in attributes.values())
-    for block in blocks:
-        yield from _within(block.body)

@@ -13,7 +13,7 @@ from dataclasses import replace
 from datetime import UTC, datetime
 from itertools import count
 
-from trueup.base.diagnostics import TrueupError, suggestion, warning
+from trueup.base.diagnostics import TrueupError, has_errors, suggestion, warning
 from trueup.config.loading.inputs import Inputs, VariableFlag, automatic_files
 from trueup.config.loading.static import static_scope
 from trueup.config.tests.runs import RunBlock, RunFile
@@ -31,7 +31,6 @@ from trueup.state.format.file import encode_state
 from trueup.state.format.model import State
 from trueup.state.history import seal
 from trueup.testing.harness import missing_targets, under_test
-from trueup.testing.judging import has_errors
 from trueup.testing.leftovers import RealObjects, leftover_warnings
 from trueup.testing.order import awaited_runs
 from trueup.testing.results import Cleanup, FileResult, Reporter, RunResult, Verdict

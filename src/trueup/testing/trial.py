@@ -7,7 +7,7 @@ from collections.abc import Awaitable, Callable
 from dataclasses import replace
 
 from trueup.base.addresses import Instance
-from trueup.base.diagnostics import Diagnostic, TrueupError, warning
+from trueup.base.diagnostics import Diagnostic, TrueupError, has_errors, warning
 from trueup.config.tests.runs import RunBlock
 from trueup.engine.apply import apply
 from trueup.engine.calls.connections import disconnect
@@ -18,7 +18,7 @@ from trueup.engine.plan import PlanFailed, plan
 from trueup.providers.protocol import Providers
 from trueup.state.format.model import State
 from trueup.testing.harness import RunHarness, missing_targets, under_test, unprotected
-from trueup.testing.judging import against_expectations, before_apply, check_assertions, has_errors
+from trueup.testing.judging import against_expectations, before_apply, check_assertions
 from trueup.testing.leftovers import RealObjectRecorder, RealObjects
 from trueup.testing.results import Cleanup, RunResult, Verdict
 from trueup.testing.scopes import AssertionScope, Variables, root_outputs

@@ -29,12 +29,12 @@ from trueup.editing.rewrite import Rewrite
 from trueup.functions.table import FunctionContext, functions
 from trueup.hcl.evaluation.scope import Function, LazyFunction, Scope
 from trueup.hcl.syntax import tree
-from trueup.hcl.syntax.references import subexpressions
+from trueup.hcl.syntax.references import expressions_in, subexpressions
 from trueup.hcl.syntax.tree import Expr, NativeBody
 from trueup.hcl.writing.write import key_source
 from trueup.run.code import Code
 from trueup.run.terragrunt.rendering import is_marked, probes_in
-from trueup.run.terragrunt.sealing import expressions_in, probe_name
+from trueup.run.terragrunt.sealing import probe_name
 from trueup.run.terragrunt.unit import Unit
 from trueup.values import json
 from trueup.values.paths import parts

@@ -168,7 +168,6 @@ class Comparison:
         self._name = name
         self._folder = folder
         self._code = code
-        self._unsure = unsure
         self._outliner = Outliner(code, unsure, terms, modules, None)
         self._before = self._outliner.outline()
 

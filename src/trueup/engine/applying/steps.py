@@ -8,7 +8,7 @@ from collections.abc import AsyncIterator, Awaitable, Iterable, Mapping, Sequenc
 from contextlib import ExitStack, asynccontextmanager
 
 from trueup.base.addresses import Instance, Mode, ObjectAddress
-from trueup.base.diagnostics import Diagnostic, Severity, TrueupError
+from trueup.base.diagnostics import TrueupError, has_errors
 from trueup.engine.applying.provisioning import provision
 from trueup.engine.calls.gate import Connection, Turn
 from trueup.engine.calls.retries import keeps_objects_in_state_only, makes_local_files, was_refused
@@ -102,7 +102,7 @@ class Steps:
                 result = await turn.apply(
                     change.before.deeply_unmarked(), planned, nothing, connection.no_meta
                 )
-                failed = _has_errors(result.diagnostics)
+                failed = has_errors(result.diagnostics)
                 left: StoredObject | None = stored if failed else None
                 if not result.value.is_null:
                     value = mark_sensitive(
@@ -184,7 +184,7 @@ class Steps:
         else:
             result = await turn.apply(prior.deeply_unmarked(), planned, config, meta)
         problems = list(result.diagnostics)
-        if not _has_errors(problems):
+        if not has_errors(problems):
             try:
                 enforce(
                     "Provider produced inconsistent result after apply",
@@ -193,7 +193,7 @@ class Steps:
                 )
             except TrueupError as problem:
                 problems += problem.diagnostics
-        failed = _has_errors(problems)
+        failed = has_errors(problems)
         calls = [call for call in subject.node.provisioners if creating and not call.block.on_destroy]
         value = with_marks(subject, _storable(shape, result), prior)
         changes: dict[ObjectAddress, StoredObject] = {}
@@ -262,7 +262,3 @@ def _result_breaches(subject: Subject, planned: Planned, result: Applied) -> Ite
 
 def _storable(shape: Block, result: Applied) -> Value:
     return without_write_only(shape, normalize_blocks(shape, unknown_as_null(result.value)))
-
-
-def _has_errors(diagnostics: Iterable[Diagnostic]) -> bool:
-    return any(each.severity is Severity.ERROR for each in diagnostics)

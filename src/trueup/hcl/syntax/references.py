@@ -55,6 +55,13 @@ def subexpressions(expr: Expr) -> Iterable[Expr]:
         pending.extend(reversed(children(node)))
 
 
+def expressions_in(body: tree.Body) -> Iterable[Expr]:
+    """Those of a body's arguments, and of all the blocks within it."""
+    attributes, blocks = body.content({})
+    yield from (attribute.expr for attribute in attributes.values())
+    yield from (expr for block in blocks for expr in expressions_in(block.body))
+
+
 def references(*exprs: Expr | None) -> Sequence[Reference]:
     """The references in the order written, without those to the variables of the expressions' own loops."""
     written = []

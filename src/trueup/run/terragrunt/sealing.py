@@ -21,7 +21,7 @@ from pathlib import Path
 from trueup.base.diagnostics import Source, Span
 from trueup.hcl.syntax import tree
 from trueup.hcl.syntax.parser import parse_body
-from trueup.hcl.syntax.references import children, references, subexpressions
+from trueup.hcl.syntax.references import children, expressions_in, references, subexpressions
 from trueup.hcl.syntax.tree import Expr, NativeBody
 from trueup.hcl.writing.splice import Edit, apply_edits
 
@@ -179,9 +179,3 @@ def _runs_a_program(expr: Expr) -> bool:
     """Such a call may lie in a branch that is not taken, so no probe may make it."""
     calls = (part for part in subexpressions(expr) if isinstance(part, tree.Call))
     return any(call.name.startswith(_FROM_OUTSIDE) for call in calls)
-
-
-def expressions_in(body: tree.Body) -> Iterator[Expr]:
-    attributes, blocks = body.content({})
-    yield from (attribute.expr for attribute in attributes.values())
-    yield from (expr for block in blocks for expr in expressions_in(block.body))

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from inspect import getdoc, getmembers_static, signature
+from inspect import getdoc, signature
 from typing import Any, NamedTuple, get_type_hints
 
 from msgspec.structs import replace
@@ -30,8 +30,9 @@ def describe(cls: type[ProviderBase]) -> ProviderSchema:
 
 
 def functions_of(cls: type[ProviderBase]) -> dict[str, Function]:
+    members = {name: member for base in reversed(cls.__mro__) for name, member in vars(base).items()}
     return {
-        name: _function(member) for name, member in getmembers_static(cls) if hasattr(member, "_is_function")
+        name: _function(members[name]) for name in sorted(members) if hasattr(members[name], "_is_function")
     }
 
 

@@ -101,3 +101,11 @@ def test_a_change_on_another_provider_is_risky_in_one_direction(name, safer, ris
 def reason_for(knowledge, name, state, live):
     hazard = knowledge.hazard_for(name, state, live)
     return hazard.reason if hazard else ""
+
+
+@pytest.mark.parametrize("action", ["deny", "Deny"])
+@pytest.mark.parametrize(("direction", "word"), [("ingress", "in"), ("egress", "out")])
+def test_a_network_acl_s_denial_is_risky_only_to_lose(action, direction, word):
+    name, denial = f"aws_network_acl.{direction}", [{"action": action, "cidr_block": "0.0.0.0/0"}]
+    assert reason_for(AWS, name, [], denial) == ""
+    assert reason_for(AWS, name, denial, []) == f"lets more traffic {word}"

@@ -12,9 +12,22 @@ _EVERYWHERE = ("0.0.0.0/0", "::/0")
 _POWERFUL = ("AdministratorAccess", "PowerUserAccess", "FullAccess")
 
 
+def _denies(rule: Any) -> bool:
+    """Whether it is a network ACL's rule that keeps traffic out. The provider takes the word in any case."""
+    return isinstance(rule, dict) and str(rule.get("action")).lower() == "deny"
+
+
+def _lets_through(rule: Any) -> bool:
+    return bool(rule) and not _denies(rule)
+
+
+def _loses_denial(state: Any, live: Any) -> bool:
+    return gains(_denies)(live, state)
+
+
 def _is_open(rule: Any) -> bool:
     if isinstance(rule, dict):
-        return rule.get("action") != "deny" and any(map(_is_open, rule.values()))
+        return not _denies(rule) and any(map(_is_open, rule.values()))
     return any(item in _EVERYWHERE for item in items(rule))
 
 
@@ -126,7 +139,8 @@ _OF_PARTS = (
 HAZARDS = (
     *_OF_PARTS,
     *hazards(Risk.HIGH, "opens a port to the internet", gains(_is_open), *_INGRESS),
-    *hazards(Risk.HIGH, "lets more traffic in", gains(), *_INGRESS),
+    *hazards(Risk.HIGH, "lets more traffic in", gains(_lets_through), *_INGRESS),
+    *hazards(Risk.HIGH, "lets more traffic in", _loses_denial, "*_network_acl.ingress"),
     *hazards(
         Risk.HIGH, "changes which ports are open", gains(), "aws_vpc_security_group_ingress_rule.*_port"
     ),
@@ -156,7 +170,8 @@ HAZARDS = (
     *hazards(Risk.ELEVATED, "allows more", _allows(bool), "*policy"),
     *hazards(Risk.ELEVATED, "allows more", gains(), _ATTACHED),
     *hazards(Risk.ELEVATED, "denies less", _denies_less, "*policy"),
-    *hazards(Risk.ELEVATED, "lets more traffic out", gains(), "*.egress"),
+    *hazards(Risk.ELEVATED, "lets more traffic out", gains(_lets_through), "*.egress"),
+    *hazards(Risk.ELEVATED, "lets more traffic out", _loses_denial, "*_network_acl.egress"),
     *hazards(Risk.ELEVATED, "adds a default route", gains(_is_open), "*_route_table.route"),
     *hazards(Risk.ELEVATED, "adds a security group", gains(), "*.*security_group_ids", "*.security_groups"),
     *hazards(

@@ -142,3 +142,15 @@ def test_no_output_is_added_where_another_environment_would_show_it(tmp_path):
     dev, prod = estate.start("dev"), estate.start("prod")
     adopt_beside(dev, "x")
     assert 'note = "box-x"' in estate.files()["dev/imports.tf"] and prod.pending() == {}
+
+
+@pytest.mark.parametrize(
+    ("offered", "name"), [("this_ssh", "ssh"), ("this_web", "this_web"), ("this_2", "this_2")]
+)
+def test_a_part_is_not_named_for_a_parent_called_this(tmp_path, offered, name):
+    survey = Estate(tmp_path, {"main.tf": box("this") + box("web")}).start().run(detect)
+    seen = next(iter(survey.observations.values()))
+    part = Importable(Instance((), seen.address.resource._replace(name=offered)), seen.provider, "x")
+    assert [home.address.resource.name for home in homes(survey.plan.config.module, part, seen, bool)] == [
+        name
+    ]

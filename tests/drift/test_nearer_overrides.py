@@ -257,3 +257,18 @@ def test_one_instance_is_switched_off_or_unset(tmp_path, line, live):
     name, _, code = line.partition(" = ")
     dev.change(f"x.{name}", live)
     assert f"try(var.a_{name}_overrides[each.key], {code})" in adopted(estate, dev, prod)["app/main.tf"]
+
+
+@pytest.mark.parametrize(
+    ("line", "change", "given"),
+    [
+        (f"note = {G1}", "box-spare", "a_note_is_spare = true"),
+        (f"groups = [{G1}]", ["box-g1", "box-spare"], "a_groups_include_spare = true"),
+    ],
+)
+def test_an_object_that_only_some_environments_have_is_chosen_by_a_switch(tmp_path, line, change, given):
+    spare = 'variable "spares" {\n  default = 0\n}\n' + box("spare", "count = var.spares")
+    call = CALL.replace("\n}", "\n  spares = 1\n}")
+    estate, dev, prod = two_roots(tmp_path, GROUPS + spare + box("a", line), **{"dev/main.tf": call})
+    dev.change(f"a.{line.split()[0]}", change)
+    assert given in adopted(estate, dev, prod)["dev/main.tf"]

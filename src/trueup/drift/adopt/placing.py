@@ -42,9 +42,8 @@ def homes(
         file = block.block.span.source.name
         file = file if usable(file) else posixpath.join(posixpath.dirname(file), IMPORTS_FILE)
         if not address.module or usable(file):
-            yield Home(
-                address, file, _provider_code(importable, block.provider.name.name, block.provider.name.alias)
-            )
+            provider = _provider_code(importable, block.provider.name.name, block.provider.name.alias)
+            yield Home(_without_this(address, parent.subject.frame.module.config.module), file, provider)
         if not address.module:
             return
     if not importable.provider.module:
@@ -56,6 +55,13 @@ def homes(
             resource = resource._replace(name=f"{resource.name}_imported")
         file = next(filter(usable, _root_files(root, address)), IMPORTS_FILE)
         yield Home(Instance((), resource), file, provider)
+
+
+def _without_this(address: Instance, module: Module) -> Instance:
+    """A parent named `this` has no name to lend, so `this_ingress_22` is `ingress_22` if that is free."""
+    resource = address.resource._replace(name=address.resource.name.removeprefix("this_"))
+    is_free = resource.name[:1].isalpha() and resource not in module.resources
+    return address._replace(resource=resource) if is_free else address
 
 
 def _root_files(root: Module, address: Instance) -> Iterator[str]:

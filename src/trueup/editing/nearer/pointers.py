@@ -22,7 +22,7 @@ from trueup.editing.origins.writing import inline_code
 from trueup.hcl.syntax import tree
 from trueup.hcl.syntax.parser import parse_expression
 from trueup.values.types import STRING
-from trueup.values.value import NULL, TRUE, Value, tuple_of
+from trueup.values.value import NULL, TRUE, Value, integer, tuple_of
 
 _NO_OBJECTS = ("var", "local", "each", "count", "path", "terraform", "tofu", "self")
 
@@ -38,6 +38,11 @@ class _Pointer(NamedTuple):
     @property
     def label(self) -> str:
         return self.block.rpartition(".")[2]
+
+    @property
+    def is_alone(self) -> bool:
+        """Whether a switch says best that it is meant. Index 0 is mostly that of `count = x ? 1 : 0`."""
+        return self.key.is_null or self.key == integer(0)
 
     @property
     def form(self) -> tuple[str, str]:
@@ -71,11 +76,12 @@ def pointing_literal(site: Site, edit: CodeEdit) -> Literal | None:
 def _other_object(site: Site, target: _Pointer) -> Literal:
     assert site.expr
     text, old = site.expr.span.text, _pointer(site.expr)
-    if target.key.is_null:
+    is_other_key = old is not None and old.form == target.form and old.key.is_present
+    if target.is_alone and not is_other_key:
         wording, shape = Wording("", f" ? {target.code} : {text}"), Shape("bool", "false")
         about = f"Whether {{}} is {target.block}"
         return _literal(site, wording, shape, NULL, Goal((), TRUE), ("is", target.label), about)
-    if old and old.form == target.form and old.key.is_present:
+    if old and is_other_key:
         wording, default, word = target.by_key, inline_code(old.key), "key"
     else:
         wording, default, word = replace(target.by_key, fallback=text), "null", target.label
@@ -111,7 +117,7 @@ def _list_of_keys(site: Site, edit: CodeEdit, target: _Pointer | None) -> Litera
 
 
 def _more_objects(site: Site, target: _Pointer) -> Literal:
-    if target.key.is_null:
+    if target.is_alone:
         wording, shape, goal = Wording("", f" ? [{target.code}] : []"), Shape("bool", "false"), Goal((), TRUE)
         words, about = ("include", target.label), f"Whether {{}} includes {target.block}"
     else:

@@ -120,3 +120,47 @@ def test_workspaces_with_no_variable_files_are_told_apart_by_name(tmp_path):
     run_by(dev)
     dev.change("devlogs")
     assert 'enabled = terraform.workspace != "dev"\n' in adopted(estate, dev, prod)["main.tf"]
+
+
+@pytest.mark.parametrize("module", ["app", "dev"])
+def test_a_switch_that_is_kept_from_terraform_is_no_evidence(tmp_path, module):
+    twins = {
+        f"{module}/spare.tf": box("spare", "count = 0"),
+        f"{module}/spare.tofu": box("spare", "lifecycle {\n    enabled = false\n  }"),
+    }
+    estate, dev, prod = two_roots(tmp_path, MODULE, **twins)
+    run_by(dev, lock=TERRAFORM)
+    run_by(prod)
+    dev.change("logs")
+    before = estate.files()
+    assert list(reasons(dev.adopt())) == ["module.app.sky_box.logs"]
+    assert estate.changed(before) == {}
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "is_adopted"),
+    [
+        ("ci/plan.yml", "steps:\n  - uses: hashicorp/setup-terraform@v3\n", False),
+        ("Makefile", "plan:\r\n\tterraform -chdir=prod plan\r\n", False),
+        ("prod/.terraform-version", "1.15.5\n", False),
+        (".tool-versions", "python 3.12\nterraform 1.15.5\n", False),
+        (".tool-versions", "opentofu 1.11.5\nterraform-docs 0.20.0\n", True),
+        ("plan.sh", "# It was terraform plan.\ncd terraform && rm -r .terraform plan && tofu plan\n", True),
+    ],
+)
+def test_a_repository_that_still_runs_terraform_gets_no_switch(tmp_path, name, text, is_adopted):
+    estate, dev, _ = on_opentofu(tmp_path, **{name: text})
+    dev.change("logs")
+    before = estate.files()
+    assert (not reasons(dev.adopt()), bool(estate.changed(before))) == (is_adopted, is_adopted)
+
+
+@pytest.mark.parametrize("repetition", [(), ("count = 1",), ('for_each = toset(["k"])',)])
+def test_a_block_that_triggers_a_replacement_keeps_an_instance(tmp_path, repetition):
+    user = box("kept", "lifecycle {\n    replace_triggered_by = [sky_box.logs]\n  }")
+    estate, dev, _ = on_opentofu(tmp_path, box("logs", *repetition) + user + box("free"))
+    dev.change("logs")
+    dev.change("free")
+    ((address, reason),) = reasons(dev.adopt()).items()
+    assert address.startswith("module.app.sky_box.logs") and "replace_triggered_by" in reason
+    assert "create_free_box = false" in estate.files()["dev/main.tf"]

@@ -25,10 +25,14 @@ _FIRST = Version(1, 11)
 
 
 def uses_enabled(module: Module) -> bool:
-    """Whether a module has the argument already, so that whatever runs it must know of it."""
+    """Whether a module has the argument already, so that whatever runs it must know of it.
+
+    One in a `.tofu` file shows nothing: that is how a module keeps it from Terraform.
+    """
     repetitions = [block.repetition for block in module.resources.values()]
     repetitions += [call.repetition for call in module.calls.values()]
-    return any(repetition.enabled for repetition in repetitions)
+    files = (repetition.enabled.span.source.name for repetition in repetitions if repetition.enabled)
+    return any(name.endswith((".tf", ".tf.json")) for name in files)
 
 
 def takes_enabled(root: Root, home: Path, states: Callable[[], Iterable[State]]) -> bool:

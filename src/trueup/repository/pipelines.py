@@ -1,6 +1,7 @@
-"""The variables that a repository may give to its roots from outside their folders, going by its text.
+"""How a repository runs its roots from outside their folders, going by its text.
 
 A variable with a default looks settled to whoever reads only a root's files, though a CI job may set it.
+Likewise a root that OpenTofu last applied may still be planned by Terraform.
 """
 
 from __future__ import annotations
@@ -20,6 +21,13 @@ _RUNS_COMMANDS = re.compile(
     r".*\.(ya?ml|sh|bash|ps1|mk|env|groovy)|\.env.*|(gnu)?makefile|\.?justfile|jenkinsfile.*", re.I
 )
 _GIVEN = re.compile(r"""\bTF_VAR_(\w+)|(?<!\w)-var[= ]+\\?["']?([\w-]+)=""")
+_RUNS_TERRAFORM = re.compile(
+    r"^(?![ \t]*#).*?(\bhashicorp/(setup-)?terraform(?![\w-])"
+    r"|(?<![\w.-])terraform +(-chdir=|(init|validate|plan|apply|test)\b))",
+    re.M,
+)
+_PINS_TERRAFORM = re.compile(r'^terraform[ \t=]+"?(\d|latest)', re.M)
+_VERSION_FILES = (".tool-versions", "mise.toml", ".mise.toml")
 _ASSIGNED = re.compile(r'^[ \t{]*"?([\w-]+)"?[ \t]*[=:]', re.M)
 
 
@@ -35,6 +43,16 @@ class Pipelines:
         """Those that a workflow or a script gives with `TF_VAR_` or `-var`."""
         texts = (_text(file) for file in self._files if _RUNS_COMMANDS.fullmatch(file.name))
         return {in_env or in_flag for text in texts for in_env, in_flag in _GIVEN.findall(text)}
+
+    @cached_property
+    def runs_terraform(self) -> bool:
+        """Whether a workflow or a script runs Terraform, or a version manager's file asks for it."""
+        return any(
+            file.name == ".terraform-version"
+            or (file.name in _VERSION_FILES and _PINS_TERRAFORM.search(_text(file)))
+            or (_RUNS_COMMANDS.fullmatch(file.name) and _RUNS_TERRAFORM.search(_text(file)))
+            for file in self._files
+        )
 
     @cached_property
     def loose_variables(self) -> set[str]:

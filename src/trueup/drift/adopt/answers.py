@@ -25,6 +25,7 @@ from trueup.drift.findings import Advice, Finding, Kind, Refusal
 from trueup.drift.remembering import remember_answers
 from trueup.drift.settle import settled_state
 from trueup.drift.survey import Survey
+from trueup.editing.both_tools import twin_notes
 from trueup.editing.nearer.switches import switch_notes
 from trueup.editing.origins.blocks import follow_instance
 from trueup.editing.origins.edits import Place
@@ -176,7 +177,7 @@ async def _ways_to_adopt(
 ) -> _Ways:
     """`families` has all that are adopted together."""
     survey, rewrite = runner.survey, Rewrite(runner.session.root)
-    links = Links(survey, lambda file: not rewrite.obstacle(file))
+    links = Links(survey, runner.session.root.files, lambda file: not rewrite.obstacle(file))
     importer = Importer(runner, links, families, terms.allow_shared)
     await importer.prepare()
     gone = {finding.address for finding in families.findings if finding.kind is Kind.DELETED}
@@ -272,6 +273,7 @@ async def _amend(
             amendment.rewrite = rewrite_with(root, search.edits)
             _note_effects(amendment, screen.sharing.effects(amendment.rewrite.overlay()))
             amendment.notes += switch_notes(search.edits)
+            amendment.notes += twin_notes(root.files, amendment.rewrite.overlay())
             amendment.findings = [
                 finding
                 for finding in findings

@@ -6,15 +6,15 @@ instance: it holds the attribute of them all, and the new block picks one.
 
 from __future__ import annotations
 
-import posixpath
-from collections import Counter
 from collections.abc import Callable, Iterator
 from itertools import chain, count
 from typing import NamedTuple
 
 from trueup.base.addresses import ConfigResource, Instance, Key, key_text, module_text
 from trueup.base.diagnostics import Source
+from trueup.config.files import Files
 from trueup.config.model import Config, Repetition
+from trueup.editing.both_tools import file_among
 from trueup.editing.nearer.naming import object_words, plural, snake_case
 from trueup.editing.origins.edits import Appendix
 from trueup.engine.evaluation.frame import Frame
@@ -44,7 +44,8 @@ class _Way(NamedTuple):
 class Exposer:
     """It remembers the names that it has given. `may_go` are the blocks that an adopt may switch off."""
 
-    def __init__(self, may_edit: Callable[[str], bool], may_go: set[ConfigResource]) -> None:
+    def __init__(self, files: Files, may_edit: Callable[[str], bool], may_go: set[ConfigResource]) -> None:
+        self._files = files
         self._may_edit = may_edit
         self._may_go = may_go
         self._names: dict[str, dict[str, str]] = {}
@@ -63,7 +64,8 @@ class Exposer:
         if written:
             return _Way(*min(written, key=lambda way: len("".join(way))))
         config, key = frame.module.config, target.key
-        if not self._may_edit(file := _file_for_outputs(config)):
+        blocks = (output.block for output in config.module.outputs.values())
+        if not self._may_edit(file := file_among(self._files, config.folder, blocks, "outputs")):
             return None
         if frame.address == target.module:
             resource, inner = config.module.resources[target.resource], _Way(attribute, "")
@@ -129,9 +131,3 @@ def _output_code(config: Config, name: str, code: str, description: str) -> str:
     if any(output.description for output in config.module.outputs.values()):
         lines.insert(0, f"description = {quote(description)}")
     return format_source(Source("", "\n".join([f"output {quote(name)} {{", *lines, "}"])))
-
-
-def _file_for_outputs(config: Config) -> str:
-    files = Counter(output.block.span.source.name for output in config.module.outputs.values())
-    usual = posixpath.normpath(posixpath.join(config.folder, "outputs.tf"))
-    return next((name for name, _ in files.most_common() if not name.endswith(".json")), usual)

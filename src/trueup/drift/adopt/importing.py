@@ -18,6 +18,7 @@ from trueup.drift.adopt.placing import IMPORTS_FILE, Home, homes
 from trueup.drift.adopt.trial_runner import TrialRunner
 from trueup.drift.detect.importable import read_importable
 from trueup.drift.findings import Finding
+from trueup.editing.both_tools import is_missed_by_terraform
 from trueup.editing.origins import writing
 from trueup.editing.origins.edits import Appendix, CodeEdit
 from trueup.editing.origins.trail import EditCandidate
@@ -157,6 +158,8 @@ class Importer:
 
     def _may_take_block(self, name: str) -> bool:
         """Whether it may be edited, and has no reader that the root's own files don't have."""
+        if is_missed_by_terraform(self._root.files, name):
+            return False  # The `import` block would have no target there.
         readers = self._sharing.readers
         return not Rewrite(self._root).obstacle(name) and set(readers([name])) <= set(readers([IMPORTS_FILE]))
 

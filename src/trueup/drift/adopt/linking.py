@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from trueup.base.addresses import Instance, ModuleInstance, ProviderConfig, module_text
 from trueup.base.diagnostics import Span
+from trueup.config.files import Files
 from trueup.drift.adopt.exposing import Exposer, outputs_of, routes
 from trueup.drift.survey import Survey
 from trueup.editing.origins.edits import Appendix, InFile, Place
@@ -73,10 +74,10 @@ class _Handle(NamedTuple):
 
 
 class Links:
-    def __init__(self, survey: Survey, may_edit: Callable[[str], bool]) -> None:
+    def __init__(self, survey: Survey, files: Files, may_edit: Callable[[str], bool]) -> None:
         self._survey = survey
         gone = {address.block for address, seen in survey.observations.items() if seen.live.is_null}
-        self._exposer = Exposer(may_edit, gone)
+        self._exposer = Exposer(files, may_edit, gone)
         self._routes: dict[ModuleInstance, dict[str, str]] = {}
         self._refers_to: defaultdict[Instance, set[Instance]] = defaultdict(set)
         """Among the adopted objects. Two groups may admit each other, which code can't say by references."""

@@ -45,7 +45,7 @@ class Screen:
         self._root = root
         self._allows_shared = terms.allow_shared
         self._nearer = Nearer(
-            root, tracer, lambda file: bool(self._readers(frozenset([file]))), self.sharing.all_take_enabled
+            root, tracer, lambda file: bool(self._readers(frozenset([file]))), self._may_use_enabled
         )
         self._shared: set[CodeEdit] = set()
         self._passed: set[CodeEdit] = set()
@@ -87,6 +87,10 @@ class Screen:
                     and nearer.edits[-1] in self._passed - self._shared
                 ):
                     break
+
+    def _may_use_enabled(self, file: str) -> bool:
+        """Locks and states show only who applied last, and a CI job may still plan with Terraform."""
+        return not self.sharing.neighbourhood.pipelines.runs_terraform and self.sharing.all_take_enabled(file)
 
     def _defaults_last(self, walk: Iterator[EditCandidate]) -> Iterator[EditCandidate]:
         """The next unit to be added gets an included input too, though all the others may override it."""

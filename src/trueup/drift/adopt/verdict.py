@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
 
-from trueup.base.addresses import Instance, Mode, ObjectAddress
+from trueup.base.addresses import Instance, Mode, ModuleInstance, ObjectAddress, Resource
 from trueup.base.diagnostics import TrueupError
 from trueup.drift.adopt.described import Layered, Mirrored, description_in
 from trueup.drift.adopt.reach import lost_reach
@@ -19,6 +19,7 @@ from trueup.editing.origins.likeness import altered_places
 from trueup.editing.origins.rendered import rendering_of
 from trueup.engine.changes import Action, Change, Status
 from trueup.engine.evaluation.subject import Subject
+from trueup.engine.planning.triggers import named_by
 from trueup.engine.trial import Fence, Trial
 from trueup.schema import Block
 from trueup.values.likeness import differing, is_empty
@@ -79,14 +80,29 @@ class Verdict:
                 yield _would(new)
             elif old and not any(finding.kind is Kind.DELETED for finding in self._selected_at(old.address)):
                 yield Fault(f"It would also take {old.address} out of the code.", old.address)
-        if not removes:
-            yield from self._bystanders()
+        yield from self._emptied_triggers(tried) if removes else self._bystanders()
         if self.edits_values:
             yield from self._lost_reach({finding.address for finding in tried if finding.path})
         failed = _failed_checks(self.before)
         yield from (
             Fault(f"A condition of {address} would fail.") for address in _failed_checks(self.after) - failed
         )
+
+    def _emptied_triggers(self, tried: Collection[Finding]) -> Iterator[Fault]:
+        """trueup plans a `replace_triggered_by` whose block has no instances, but the other tools fail."""
+        emptied: dict[tuple[ModuleInstance, Resource], Instance] = {}
+        for address, subject in self.after.subjects.items():
+            for expr in () if subject.config.is_null else subject.node.block.replace_triggered_by:
+                node = named_by(expr, subject).node
+                if (expansion := subject.frame.expansions.get(node)) and not expansion.items:
+                    emptied[address.module, node.block.address] = address
+        for finding in tried:
+            if user := emptied.get((finding.address.module, finding.address.resource)):
+                reason = (
+                    f"The replace_triggered_by of {user} would name a block with no instances, which fails "
+                    "a plan by Terraform or OpenTofu. Take it out of that list first."
+                )
+                yield Fault(reason, finding.address, finding)
 
     def _lost_reach(self, edited: set[Instance]) -> Iterator[Fault]:
         evaluator = Evaluator()

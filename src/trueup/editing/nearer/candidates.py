@@ -3,9 +3,7 @@
 from __future__ import annotations
 
 import os
-import posixpath
 import re
-from collections import Counter
 from collections.abc import Callable, Collection, Hashable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -17,6 +15,7 @@ from trueup.base.addresses import Key
 from trueup.base.diagnostics import Span, TrueupError
 from trueup.config.files import parse_file
 from trueup.config.model import Config, Repetition
+from trueup.editing.both_tools import file_among
 from trueup.editing.nearer.literals import (
     Literal,
     Shape,
@@ -399,9 +398,8 @@ class Nearer:
         # Whatever else links to that file needs the variable as well.
         if (self._root.workdir.root / user).is_symlink():
             return user
-        files = Counter(variable.block.span.source.name for variable in config.module.variables.values())
-        usual = posixpath.normpath(posixpath.join(config.folder, "variables.tf"))
-        return next((name for name, _ in files.most_common() if not name.endswith(".json")), usual)
+        blocks = (variable.block for variable in config.module.variables.values())
+        return file_among(self._root.files, config.folder, blocks, "variables")
 
 
 def _is_converted(site: Site, subject: Subject) -> bool:

@@ -36,6 +36,11 @@ class Deferral:
             return []
         return [block for block in self._blocks(node) if block.module not in ((), node.address.module)]
 
+    def nearby(self, node: ResourceNode) -> list[ResourceNode]:
+        """The blocks that count for it in its own module and in the root."""
+        blocks = (block for block in self._blocks(node) if block.module in ((), node.address.module))
+        return [self._graph.resources[block] for block in blocks if block in self._graph.resources]
+
     def _blocks(self, node: ResourceNode) -> list[ConfigResource]:
         """Resources that it names itself or in `depends_on`, and all behind any other dependency that it or
         a call above it states. With conditions, all that it needs."""

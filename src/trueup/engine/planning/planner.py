@@ -118,6 +118,11 @@ class Planner(Walk):
                 self._waits[node] = self.spawn(self._wait_for_other_modules(node))
             if not await asyncio.shield(self._waits[node]):
                 raise Skipped
+        if node.address.resource.mode in (Mode.DATA, Mode.EPHEMERAL):
+            # One that it needs only through a module with no instances may not have had its turn yet.
+            for need in self._deferral.nearby(node):
+                if not await asyncio.shield(self.cell(frame.ancestor(len(need.config.path)), need)):
+                    raise Skipped
         await super().resource(frame, node)
         if node.own_keys:
             self._refuse_provisioner_cycle(frame, node)

@@ -107,6 +107,10 @@ def _only_opentofu_planned(round):
     return [outcome.name for outcome in round.theirs if outcome.plan] == ["tofu"]
 
 
+def _code(round):
+    return "".join(file.read_text() for file in round.ours.folder.glob("**/main.tf"))
+
+
 def _is_targeted_destroy(round):
     return "-destroy" in round.flags and len(round.flags) > 1
 
@@ -279,7 +283,13 @@ def _marks_after_a_failure(difference, round):
 @_row("`destroy`, with a data source whose")
 def _read_in_destroy(difference, round):
     is_stored = difference.kind == "state instances attributes" and "data.sim_lookup" in difference.place
-    return "-destroy" in round.flags and (is_stored or difference.kind == "lookup in plan only by trueup")
+    if "-destroy" not in round.flags or not (is_stored or difference.kind == "lookup in plan only by trueup"):
+        return False
+    code, label = _code(round), re.findall(r"l\d+x", difference.place)[-1]
+    bodies = re.findall(rf'^data "sim_lookup" "{label}"(.*?)^}}', code, re.M | re.S)
+    if re.search(r"c\d+x", difference.place):
+        bodies += re.findall(r'^module "(.*?)^}', code, re.M | re.S)
+    return bool(re.search(r"\b(sim_box|data|module|local)\.", "".join(bodies)))
 
 
 @_row("A condition on an object that could not be created")
@@ -369,7 +379,7 @@ def _marks_of_a_replacement(difference, round):
     """The marks also reach whatever uses that argument."""
     entries = round.ours.plan.get("resource_changes", [])
     replaced = {entry["address"] for entry in entries if len(entry["change"]["actions"]) == 2}
-    code = "".join(file.read_text() for file in round.ours.folder.glob("**/main.tf"))
+    code = _code(round)
     blocks = re.findall(r'^resource "sim_box" "(b\d+x)(.*?)^}', code, re.M | re.S)
 
     def is_ignored(other):

@@ -44,7 +44,8 @@ class Destroyer(StoredWalk):
         self, run: Run, graph: Graph, variables: Mapping[str, Input], state: State, options: PlanOptions
     ) -> None:
         context = FunctionContext(run.workdir, plan_time=datetime.now(UTC).replace(microsecond=0))
-        super().__init__(run, graph, variables, context, state, live=options.refresh)
+        live = options.refresh and bool(state.objects or state.outputs)
+        super().__init__(run, graph, variables, context, state, live)
         self.instances_at_once = run.most_refreshes
         self.draft = Draft(self, state, options, context)
         self._plan, self._refresher = self.draft.plan, self.draft.refresher
@@ -60,7 +61,7 @@ class Destroyer(StoredWalk):
         async with self.running():
             if await self.everywhere([*root.variables.values(), *rules]):
                 await self._plan_deletes()
-        if self.live and (self._plan.previous_state.objects or self._plan.previous_state.outputs):
+        if self.live:
             await self._update_outputs()
         if self.draft.selection.nodes is None:
             outputs = self.state.outputs.items()

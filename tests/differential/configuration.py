@@ -91,6 +91,13 @@ def addresses(modules, name="root", above=""):
                 yield from addresses(modules, block.source, f"{above}{block.address}{index}.")
 
 
+def module_instances(modules, name="root", above=""):
+    for call in modules[name].of_kind("call"):
+        for index in call.indexes:
+            yield (address := above + call.address + index)
+            yield from module_instances(modules, call.source, f"{address}.")
+
+
 def _module_text(module, is_root):
     parts = [_REQUIREMENTS, _PROVIDER if is_root else 'variable "prefix" {}\nvariable "given" {}\n']
     earlier = {}

@@ -222,23 +222,24 @@ def _inside_the_exclusion(difference, round):
 
 
 def _is_spared(difference, round, is_left_out):
-    """Whether it is about an object that is left out, which they delete with its module's instance."""
-    entries = [entry for outcome in round.theirs for entry in outcome.plan.get("resource_changes", [])]
-    entries = [one for one in entries if one.get("action_reason") == "delete_because_no_module"]
-    spared = {one["address"]: one["change"]["before"]["id"] for one in entries if is_left_out(one["address"])}
+    """Whether it is about an object that the flags leave out, in a module instance that is not declared."""
+    spared, ids = set(), set()
+    for place, instance in round.ours.facts["instances"].items():
+        address = re.sub(r"managed\.|\[null\]", "", place)
+        module = re.sub(r"\.?(data\.)?sim_.*", "", address)
+        is_untouched = instance in round.before["instances"].values()
+        if module and module not in round.declared and is_left_out(address) and is_untouched:
+            spared |= {place, address}
+            ids.add(_id(instance))
     match difference.kind:
-        case "plan resource actions":
+        case "plan resource actions" | "plan drift actions":
             return difference.place in spared and "ours <Gap.ABSENT" in difference.detail
         case "read in plan only by the other" | "delete in apply only by the other":
-            return difference.place.split()[1] in spared.values()
-        case kind if kind.startswith("state instances"):
-            is_spared = _id(round.ours.facts["instances"].get(difference.place, {})) in spared.values()
-            return (
-                is_spared
-                and round.ours.facts["instances"][difference.place] in round.before["instances"].values()
-            )
+            return difference.place.split()[1] in ids
+        case "summary":
+            return any(f"begin delete {id}" in round.theirs[0].calls.get("apply", ()) for id in ids)
         case kind:
-            return kind == "summary" and bool(spared)
+            return kind.startswith("state instances") and difference.place in spared
 
 
 @_row("`destroy`, with a `removed` block")
@@ -261,6 +262,11 @@ def _dependents_are_read(difference, round):
     match difference.kind:
         case "read in plan only by trueup":
             is_listed = True
+        case "lookup in plan only by trueup":
+            is_listed = bool(read)
+        case "state instances only for trueup" | "state instances attributes" if "data." in difference.place:
+            call = f"lookup {round.ours.facts['instances'][difference.place]['attributes']['name']}"
+            is_listed = bool(read) and any(other.place == call for other in round.differences)
         case "plan resource actions" | "plan drift actions":
             is_listed = difference.place in gone
         case "delete in apply only by the other":

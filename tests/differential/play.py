@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 from tests.conformance import facts
 from tests.conformance.scenario import program
-from tests.differential.configuration import files
+from tests.differential.configuration import files, module_instances
 from tests.differential.keep import kept_or_run
 from tests.differential.order import calls_out_of_order
 from trueup.comparing.plans import differences
@@ -54,6 +54,8 @@ class Disagreement(NamedTuple):
     differences: list[Difference]
     before: dict
     """What the state held when the round began."""
+    declared: set[str]
+    """The addresses of the module instances that the round's code has."""
 
 
 def peers_for(seed):
@@ -85,7 +87,10 @@ class Player:
                     if not found:
                         break
                 if found:
-                    yield Disagreement(number, round.flags, ours, theirs, found, _stored_facts(start))
+                    declared = set(module_instances(round.modules))
+                    yield Disagreement(
+                        number, round.flags, ours, theirs, found, _stored_facts(start), declared
+                    )
                 previous = theirs[0].folder
 
     def _prepare(self, folder, round, previous):

@@ -95,9 +95,7 @@ class Destroyer(StoredWalk):
             return
         await self.everywhere(helpful)
         if self.live and self.draft.selection.nodes is not None:
-            # What a target depends on is refreshed too, though it stays.
-            blocks = (n for n in self.graph.resources.values() if n.address.resource.mode is Mode.MANAGED)
-            await self.everywhere(self.draft.selection.roots(blocks))
+            await self._refresh_selected()
         mistakes, self.problems.diagnostics = self.problems.diagnostics, []
 
         async def delete(address: ObjectAddress) -> None:
@@ -120,6 +118,22 @@ class Destroyer(StoredWalk):
                 self._plan.changes.append(
                     Change(address.instance, stored.provider, Action.DELETE, NULL, NULL)
                 )
+
+    async def _refresh_selected(self) -> None:
+        """What a target depends on is refreshed too, though it stays, even if it is no longer declared."""
+        selection, refresher = self.draft.selection, self._refresher
+        blocks = (
+            node for node in self.graph.resources.values() if node.address.resource.mode is Mode.MANAGED
+        )
+        if await self.everywhere(selection.roots(blocks)):
+            stored = [a for a in self.state.objects if a.instance.resource.mode is Mode.MANAGED]
+            await each(
+                list(filter(selection.includes_object, stored)),
+                lambda a: self.attempt(
+                    refresher.get(a, refresher.provider_of(a)), partial(refresher.place, a)
+                ),
+                self.instances_at_once,
+            )
 
     def _preparations(self, doomed: list[ObjectAddress]) -> tuple[list[Node], list[Node]]:
         """What to evaluate before these objects are read: nodes that must succeed, and nodes that may fail.

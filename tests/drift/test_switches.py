@@ -164,3 +164,28 @@ def test_a_block_that_triggers_a_replacement_keeps_an_instance(tmp_path, repetit
     ((address, reason),) = reasons(dev.adopt()).items()
     assert address.startswith("module.app.sky_box.logs") and "replace_triggered_by" in reason
     assert "create_free_box = false" in estate.files()["dev/main.tf"]
+
+
+def asserting(block, condition="true", message="No."):
+    return f'{block} {{\ncondition = path.module != "" && {condition}\nerror_message = "{message}"\n}}\n'
+
+
+@pytest.mark.parametrize(
+    ("repetition", "read"), [((), "sky_box.logs.name"), (("count = 1",), "sky_box.logs[0].name")]
+)
+@pytest.mark.parametrize(
+    ("reader", "named"),
+    [
+        (box("kept", 'provisioner "local-exec" {\ncommand = "echo ${READ}"\n}'), "a provisioner of"),
+        (box("kept", f"lifecycle {{\n{asserting('precondition', message='${READ}')}}}"), "sky_box.kept"),
+        (box("kept") + 'check "up" {\n' + asserting("assert", 'READ != ""') + "}\n", "module.app.check.up"),
+        (box("kept") + 'check "up" {\n' + asserting("assert", "can(READ)") + "}\n", None),
+    ],
+    ids=["provisioner", "message", "check", "tolerant check"],
+)
+def test_an_object_stays_that_is_read_where_a_plan_does_not_fail(tmp_path, repetition, read, reader, named):
+    estate, dev, _ = on_opentofu(tmp_path, box("logs", *repetition) + reader.replace("READ", read))
+    dev.change("logs")
+    before, refused = estate.files(), list(reasons(dev.adopt()).values())
+    assert bool(estate.changed(before)) == (named is None)
+    assert named in refused[0] if named else not refused

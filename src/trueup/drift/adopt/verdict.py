@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from trueup.base.addresses import Instance, Mode, ModuleInstance, ObjectAddress, Resource
 from trueup.base.diagnostics import TrueupError
+from trueup.drift.adopt.dangling import newly_failing
 from trueup.drift.adopt.described import Layered, Mirrored, description_in
 from trueup.drift.adopt.reach import lost_reach
 from trueup.drift.adopt.unknowns import hidden_changes
@@ -80,7 +81,12 @@ class Verdict:
                 yield _would(new)
             elif old and not any(finding.kind is Kind.DELETED for finding in self._selected_at(old.address)):
                 yield Fault(f"It would also take {old.address} out of the code.", old.address)
-        yield from self._emptied_triggers(tried) if removes else self._bystanders()
+        if removes:
+            yield from self._emptied_triggers(tried)
+            for name in newly_failing(self.before, self.after):
+                yield Fault(f"It would break {name}, which still reads the object.")
+        else:
+            yield from self._bystanders()
         if self.edits_values:
             yield from self._lost_reach({finding.address for finding in tried if finding.path})
         failed = _failed_checks(self.before)

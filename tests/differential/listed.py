@@ -213,22 +213,40 @@ def _outside_the_target(difference, round):
     def is_outside(address):
         return _is_within(_without_keys(address), blocks) and not _is_within(address, targets)
 
-    return _is_spared(difference, round, is_outside)
+    return _is_spared(
+        difference, round, lambda address: is_outside(address) and _is_undeclared(address, round)
+    )
 
 
 @_row("`-exclude=module.a[1]`, when that instance is no longer declared")
 def _inside_the_exclusion(difference, round):
-    return _is_spared(difference, round, lambda address: _is_within(address, _flag_values(round, "-exclude")))
+    excludes = _flag_values(round, "-exclude")
+    return _is_spared(difference, round, lambda one: _is_within(one, excludes) and _is_undeclared(one, round))
+
+
+@_row("`destroy -target=module.a[0]`")
+def _in_another_instance(difference, round):
+    def stands_apart(address, target):
+        steps = zip(*(re.findall(r"module\.(\w+)([^.]*)", one) for one in (address, target)), strict=False)
+        return next((ours[0] == named[0] and bool(named[1]) for ours, named in steps if ours != named), False)
+
+    targets = _flag_values(round, "-target")
+    return _is_targeted_destroy(round) and _is_spared(
+        difference, round, lambda address: all(stands_apart(address, target) for target in targets)
+    )
+
+
+def _is_undeclared(address, round):
+    module = re.sub(r"\.?(data\.)?sim_.*", "", address)
+    return bool(module) and module not in round.declared
 
 
 def _is_spared(difference, round, is_left_out):
-    """Whether it is about an object that the flags leave out, in a module instance that is not declared."""
+    """Whether it is about an object that the flags leave out, and that trueup has left as it was."""
     spared, ids = set(), set()
     for place, instance in round.ours.facts["instances"].items():
         address = re.sub(r"managed\.|\[null\]", "", place)
-        module = re.sub(r"\.?(data\.)?sim_.*", "", address)
-        is_untouched = instance in round.before["instances"].values()
-        if module and module not in round.declared and is_left_out(address) and is_untouched:
+        if is_left_out(address) and instance in round.before["instances"].values():
             spared |= {place, address}
             ids.add(_id(instance))
     match difference.kind:
@@ -267,8 +285,12 @@ def _dependents_are_read(difference, round):
         case "state instances only for trueup" | "state instances attributes" if "data." in difference.place:
             call = f"lookup {round.ours.facts['instances'][difference.place]['attributes']['name']}"
             is_listed = bool(read) and any(other.place == call for other in round.differences)
-        case "plan resource actions" | "plan drift actions":
+        case "plan resource actions":
             is_listed = difference.place in gone
+        case "plan resource before" | "plan drift actions":
+            is_listed = ids.get(difference.place) in read
+        case "state instances attributes":
+            is_listed = _id(round.ours.facts["instances"][difference.place]) in read
         case "delete in apply only by the other":
             is_listed = difference.place.split()[1] in gone.values()
         case kind:

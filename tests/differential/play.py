@@ -169,7 +169,8 @@ def _compare(ours, theirs):
             caller = "trueup" if call in _begun(ours.calls[command]) else "the other"
             found.append(Difference(f"{call.split()[0]} in {command} only by {caller}", call, ""))
         yield from found
-    if theirs.graph:
+    # A targeted apply of theirs may leave out all that it planned, and then its graph is empty.
+    if theirs.graph and theirs.calls["apply"]:
         for earlier, later in sorted(set(calls_out_of_order(theirs.graph, theirs.plan, ours.calls["apply"]))):
             kind = f"{later.split()[0]} does not wait for {earlier.split()[0]}"
             yield Difference(kind, f"{later} after {earlier}", "")

@@ -189,3 +189,15 @@ def test_an_object_stays_that_is_read_where_a_plan_does_not_fail(tmp_path, repet
     before, refused = estate.files(), list(reasons(dev.adopt()).values())
     assert bool(estate.changed(before)) == (named is None)
     assert named in refused[0] if named else not refused
+
+
+@pytest.mark.parametrize(("repetition", "key"), [((), ""), (('for_each = toset(["k"])',), '["k"]')])
+def test_an_import_is_not_left_without_its_target(tmp_path, repetition, key):
+    estate, dev, _ = on_opentofu(tmp_path, box("kept") + box("logs", *repetition))
+    address = f"module.app.sky_box.logs{key}"
+    (dev.path / "imports.tf").write_text(f'import {{\n  to = {address}\n  id = "logs"\n}}\n')
+    dev.change("logs")
+    dev.change("kept.size", 2)
+    ((refused, reason),) = reasons(dev.adopt()).items()
+    assert refused == address and "imports.tf:2" in reason
+    assert "kept_size = 2" in estate.files()["dev/main.tf"]

@@ -50,6 +50,8 @@ class Memory:
     """Of data sources, by their configurations."""
     settings: dict[ProviderConfig, Value] = field(default_factory=dict)
     """Of each provider, as the first trial with `Terms.alters` found them."""
+    deleted: Container[Instance] = ()
+    """Stored objects that were read as gone, and so are not in the state that the trials are given."""
 
 
 class Fence(NamedTuple):
@@ -180,6 +182,9 @@ class _TrialHooks(Hooks):
             if old and alters(old.config, subject.config):
                 return fence.earlier
         return None
+
+    def was_stored(self, address: Instance) -> bool:
+        return address in self._memory.deleted
 
     def known_import(self, address: Instance) -> tuple[Remote, str | Value] | None:
         return self._memory.imports.get(address)

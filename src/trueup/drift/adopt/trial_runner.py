@@ -35,6 +35,9 @@ class TrialRunner:
             objects,
             differences=dict(self._surveyed_differences()),
             reads=dict(self._surveyed_reads(survey.frame)),
+            deleted={
+                address.instance for address in survey.stored.objects.keys() - survey.refreshed.objects.keys()
+            },
         )
 
     async def try_code(self, code: Code, fence: Fence | None = None) -> Trial:

@@ -20,6 +20,7 @@ from trueup.editing.origins.likeness import altered_places
 from trueup.editing.origins.rendered import rendering_of
 from trueup.engine.changes import Action, Change, Status
 from trueup.engine.evaluation.subject import Subject
+from trueup.engine.planning.imports import import_requests
 from trueup.engine.planning.triggers import named_by
 from trueup.engine.trial import Fence, Trial
 from trueup.schema import Block
@@ -83,6 +84,7 @@ class Verdict:
                 yield Fault(f"It would also take {old.address} out of the code.", old.address)
         if removes:
             yield from self._emptied_triggers(tried)
+            yield from self._stranded_imports(tried)
             for name in newly_failing(self.before, self.after):
                 yield Fault(f"It would break {name}, which still reads the object.")
         else:
@@ -109,6 +111,16 @@ class Verdict:
                     "a plan by Terraform or OpenTofu. Take it out of that list first."
                 )
                 yield Fault(reason, finding.address, finding)
+
+    def _stranded_imports(self, tried: Collection[Finding]) -> Iterator[Fault]:
+        """A trial misses these where the provider still gives a blank for the object that is gone."""
+        root, gone = self.after.root, {one.address: one for one in tried if one.kind is Kind.DELETED}
+        for block in root.module.config.module.imports:
+            for address, _ in import_requests(block, root):
+                if address in gone:
+                    place = f"{block.to.span.source.name}:{block.to.span.line}"
+                    reason = f"The import block at {place} would have no target. Take it out first."
+                    yield Fault(reason, address, gone[address])
 
     def _lost_reach(self, edited: set[Instance]) -> Iterator[Fault]:
         evaluator = Evaluator()

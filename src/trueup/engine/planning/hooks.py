@@ -89,6 +89,10 @@ class Hooks:
         """Read a data source."""
         return usual()
 
+    def was_stored(self, address: Instance) -> bool:
+        """Whether the real state has an object that the one being planned lacks. It is not imported again."""
+        return False
+
     def known_import(self, address: Instance) -> tuple[Remote, str | Value] | None:
         """What an `import` block to this address would find, and its ID, if no provider need be asked."""
         return None

@@ -252,6 +252,7 @@ class Planner(Walk):
             and not imported
             and address not in self.plan.previous_state.objects
             and not self.only_refreshes
+            and not self.hooks.was_stored(subject.address)
         ):
             id = import_id(request, node.schema)
             imported = await fetch_import(self, self.refresher, address, connection, node.schema, id), id

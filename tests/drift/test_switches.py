@@ -4,8 +4,11 @@ import json
 
 import pytest
 
+from tests.drift import sky
 from tests.drift.test_environments import adopted, two_roots, two_workspaces, variable
 from tests.drift.world import box, reasons
+from trueup.knowledge.model import Knowledge
+from trueup.providers import sdk
 
 LOCK = """# This file is maintained automatically by "{} init".
 
@@ -192,7 +195,19 @@ def test_an_object_stays_that_is_read_where_a_plan_does_not_fail(tmp_path, repet
 
 
 @pytest.mark.parametrize(("repetition", "key"), [((), ""), (('for_each = toset(["k"])',), '["k"]')])
-def test_an_import_is_not_left_without_its_target(tmp_path, repetition, key):
+@pytest.mark.parametrize("reads_as_blank", [False, True])
+def test_an_import_is_not_left_without_its_target(tmp_path, monkeypatch, repetition, key, reads_as_blank):
+    async def read_or_blank(self):
+        try:
+            await read(self)
+        except sdk.NotFound:
+            self.note = "blank"
+
+    if reads_as_blank:  # As Vault's provider reads a deleted policy.
+        read = sky.Box.read
+        knowledge = Knowledge(gone_if={"sky_box": lambda attributes: attributes["note"] == "blank"})
+        monkeypatch.setattr(sky.Box, "read", read_or_blank)
+        monkeypatch.setattr("trueup.drift.survey.knowledge_of", lambda *_: knowledge)
     estate, dev, _ = on_opentofu(tmp_path, box("kept") + box("logs", *repetition))
     address = f"module.app.sky_box.logs{key}"
     (dev.path / "imports.tf").write_text(f'import {{\n  to = {address}\n  id = "logs"\n}}\n')

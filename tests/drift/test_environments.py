@@ -273,6 +273,16 @@ def test_an_adopt_is_advised_only_where_it_would_spare_the_others(tmp_path):
     assert "in prod it changes module.app.sky_box.b.disk" in second.obstacles[Advice.ADOPT]
 
 
+def test_an_adopt_is_advised_in_shared_code_that_only_this_environment_runs(tmp_path):
+    only_dev = 'count = basename(abspath(path.root)) == "dev" ? 1 : 0'
+    module = box("a", only_dev, "size = 1") + box("b", only_dev, "disk {\n kind = <<E\nx\nE\n }")
+    estate, dev, prod = two_roots(tmp_path, module)
+    dev.change("a.size", 2)
+    dev.change("b.disk", [])
+    assert [finding.advice for finding in dev.run(check_drift).findings] == [Advice.ADOPT, Advice.ADOPT]
+    assert list(adopted(estate, dev, prod)) == ["app/main.tf"]
+
+
 def test_an_argument_of_a_downloaded_module_keeps_that_module_s_default_elsewhere(tmp_path):
     with zipfile.ZipFile(tmp_path / "box.zip", "w") as package:
         package.writestr(

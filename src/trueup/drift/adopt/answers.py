@@ -116,11 +116,12 @@ async def plan_ignore(
 
 
 async def foresee_refusals(
-    session: Session, survey: Survey, findings: Sequence[Finding]
+    session: Session, survey: Survey, findings: Sequence[Finding], presumes: bool = True
 ) -> dict[Finding, str]:
     """Why the advised adopt or ignore would be refused, for each finding if it were answered alone.
 
     Only a few trials are made, to keep a check quick. The reason is empty where they did not settle it.
+    If it `presumes`, an edit to a shared module is proved only where no nearer one does in its place.
     """
     runner, tracer, rewrite = (
         TrialRunner(session, survey),
@@ -136,6 +137,7 @@ async def foresee_refusals(
         runner.survey, screen, rewrite, adopted, await _ways_to_adopt(runner, tracer, Families([]), _STRICT)
     )
     ignoring = await _queues(runner.survey, screen, rewrite, ignored, partial(_ways_to_ignore, survey))
+    screen.presume_shared(adopting if presumes else ())
     screen.advance(ignoring)
     screen.advance([queue for queue in adopting if queue.finding.kind is Kind.DELETED])
     unproved = [queue for queue in adopting if queue.candidates and queue.finding.kind is not Kind.DELETED]
@@ -148,9 +150,14 @@ async def foresee_refusals(
             unproved = await Search(runner, tracer, screen, await _plan_unedited(runner), True).foresee(
                 unproved
             )
-    return {queue.finding: "" for queue in unproved} | {
-        queue.finding: queue.dead_end().reason for queue in (*adopting, *ignoring) if not queue.candidates
+    failed = [queue for queue in (*adopting, *ignoring) if queue in unproved or not queue.candidates]
+    again = [queue.finding for queue in failed if screen.has_misjudged(queue)]
+    reasons = {
+        queue.finding: "" if queue.candidates else queue.dead_end().reason
+        for queue in failed
+        if queue.finding not in again
     }
+    return reasons | (await foresee_refusals(session, survey, again, presumes=False) if again else {})
 
 
 def apply_amendment(session: Session, survey: Survey, amendment: Amendment) -> list[str]:

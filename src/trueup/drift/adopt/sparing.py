@@ -52,6 +52,7 @@ class Screen:
         self._objectors: dict[CandidateQueue, Neighbour] = {}
         """The environment that last turned away each queue's edits."""
         self._last_objector: Neighbour | None = None
+        self._presumed: dict[CandidateQueue, list[EditCandidate]] = {}
         self.overlay = cache(self._overlay_of)
         """The text that some edits give. It is empty if they can't be made."""
         self._readers = cache(self.sharing.readers)
@@ -127,6 +128,32 @@ class Screen:
         """Move each queue on to its first candidate that no other environment objects to."""
         while self.turn_away(queues):
             pass
+
+    def presume_shared(self, queues: Iterable[CandidateQueue]) -> None:
+        """Pass over, without proof, each plain edit to a module that another environment reads.
+
+        This serves a caller that asks only whether some edit would do. Such an edit is nearly always shared,
+        and where it is not, it works wherever its nearer form does, since both give this root one value.
+        """
+        for queue in queues:
+            while suspects := [one for one in queue.candidates if self._module_readers(one)]:
+                self._presumed.setdefault(queue, []).extend(suspects)
+                culprits = [edit for candidate in suspects for edit in candidate.edits]
+                self._shared.update(culprits)
+                reader = self._module_readers(suspects[0])[0]
+                queue.fail(partial(self._reason, tuple(queue.edits), reader), culprits)
+
+    def has_misjudged(self, queue: CandidateQueue) -> bool:
+        """Whether an edit that was presumed to be shared would have changed no other environment."""
+        return any(
+            not any(self._objects(reader, one.edits) for reader in self._module_readers(one))
+            for one in self._presumed.get(queue, ())
+        )
+
+    def _module_readers(self, candidate: EditCandidate) -> list[Neighbour]:
+        """Those of the files outside the root's own folder that a plain edit changes."""
+        files = frozenset(edit.place.file for edit in candidate.edits if "/" in edit.place.file)
+        return self._readers(files) if files and not _is_nearer(candidate) else []
 
     def _turn_away_again(self, groups: list[_Group], proved: Sequence[CodeEdit]) -> bool:
         """Try by itself each group that has been turned away, and still has an edit that is no nearer one.

@@ -116,7 +116,7 @@ async def detect(
 def _needs_other_roots(seen: Observation, state: State) -> bool:
     """Whether it is certain, while the plan still runs, that their states will be read for this object."""
     filled = seen.knowledge.filled_in(seen.address.resource.type)
-    if not filled or len(state.objects) > _MOST_OBJECTS_TO_READ_EARLY:
+    if not filled or seen.live.is_null or len(state.objects) > _MOST_OBJECTS_TO_READ_EARLY:
         return False
     siblings = {sibling.type for attribute in filled.values() for sibling in attribute.siblings}
     if any(address.instance.resource.type in siblings for address in state.objects):

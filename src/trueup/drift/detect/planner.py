@@ -152,11 +152,8 @@ class Surveyor(Hooks):
         self._look_at_mode(seen, subject)
         self.observations[subject.address] = seen
         self.early.start(seen)
-        if (
-            self._on_suspicion
-            and seen.state.is_present
-            and seen.live is not seen.state is not seen.from_state
-        ):
+        has_moved = seen.state.is_present and seen.live is not seen.state
+        if self._on_suspicion and has_moved and change.action is not Action.NOOP:
             self._on_suspicion(seen)
         return value
 

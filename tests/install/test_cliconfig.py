@@ -21,7 +21,7 @@ from trueup.install.registries.web import Web
 
 
 def token(user, host="a-b.example.com"):
-    return load_cli_config(user.workdir).token(host)
+    return load_cli_config(user.workdir).credentials.token(host)
 
 
 def program(path, script):

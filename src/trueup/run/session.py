@@ -121,7 +121,9 @@ class Session:
         options: PlanOptions,
         state: State | None = None,
         hooks: Hooks | None = None,
+        names_undone: bool = True,
     ) -> Plan:
+        """A plan that nobody will see need not name the hand changes that it would undo."""
         from trueup.engine.plan import PlanFailed, plan
         from trueup.run.sensitivity import learn_plan
 
@@ -135,7 +137,8 @@ class Session:
             self._name_undone(problem.plan)
             raise
         await learn_plan(self.root, made)
-        self._name_undone(made)
+        if names_undone:
+            self._name_undone(made)
         if self.locked:
             made.unsettled = list(dict.fromkeys(str(item.address) for item in self.locked.unsettled))
         return made

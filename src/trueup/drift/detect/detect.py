@@ -67,6 +67,7 @@ async def detect(
         await session.plan(
             PlanOptions(targets=options.targets, excludes=options.excludes, own_targets=options.own_targets),
             hooks=surveyor,
+            names_undone=False,
         )
     except PlanFailed as problem:
         problems.add(problem)

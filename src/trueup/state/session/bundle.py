@@ -142,13 +142,14 @@ class StateBundle:
             found.damage = problem
         return found
 
-    def find(self) -> StateReading:
+    def find(self, with_unsettled: bool = True) -> StateReading:
         # In this order, a reader without the lock can miss the newest changes, but never undo any.
         found = self.find_stored()
         try:
             found.replay = self.journal.read()
-            found.remembered = read_unsettled(self.sidecar, self.cipher, self.location)
-            found.carried = carried_by(found.plain, self.location)
+            if with_unsettled:
+                found.remembered = read_unsettled(self.sidecar, self.cipher, self.location)
+                found.carried = carried_by(found.plain, self.location)
         except TrueupError as problem:
             advice = 'If it can\'t be made readable, "trueup state recover -discard" gives it up.'
             raise with_advice(problem, advice) from None

@@ -73,7 +73,7 @@ class StateStore:
         Given `warn`, this also stops on a state that has vanished, and names the creates that are in doubt.
         """
         bundle = self.bundle()
-        found = bundle.find()
+        found = bundle.find(with_unsettled=warn is not None)
         bundle.refuse_damage(found)
         state = found.merged_state()
         if warn:

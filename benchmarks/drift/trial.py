@@ -66,8 +66,9 @@ class Trial:
 
     def time(self):
         for layer in LAYERS:
-            rounds = [[self._cost(layer, command) for command in ("plan", "drift")] for _ in range(3)]
-            plan, drift = map(min, zip(*rounds, strict=True))
+            rounds = [[self._cost(layer, command) for command in ("plan", "drift")] for _ in range(5)]
+            # A shared machine's speed wanders, so only runs that follow each other are compared.
+            plan, drift = sorted(rounds, key=lambda pair: pair[1][0] / pair[0][0])[len(rounds) // 2]
             self.results.timings.append(Timing(layer, *plan, *drift))
 
     def adopt(self):

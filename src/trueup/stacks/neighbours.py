@@ -125,7 +125,11 @@ def workspace_states(root: Root, skipped: str | None = None) -> dict[str, State]
     stores = {
         store.state_file.identity(): store for store in map(root.storage.store, root.storage.workspaces())
     }
-    return {identity: store.read() for identity, store in stores.items() if identity != skipped}
+    return {
+        identity: store.read(with_unsettled=False)
+        for identity, store in stores.items()
+        if identity != skipped
+    }
 
 
 def _read_together(

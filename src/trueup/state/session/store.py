@@ -67,13 +67,14 @@ class StateStore:
         blob = self._clock.retry(self.state_file.read)
         return blob is not None and is_encrypted(blob.data)
 
-    def read(self, warn: Callable[[Diagnostic], None] | None = None) -> State:
+    def read(self, warn: Callable[[Diagnostic], None] | None = None, with_unsettled: bool = True) -> State:
         """The state with its journal, without the lock. It has no lineage if there is none.
 
         Given `warn`, this also stops on a state that has vanished, and names the creates that are in doubt.
+        A look at another root's objects can do without the list of those, and so saves a request.
         """
         bundle = self.bundle()
-        found = bundle.find(with_unsettled=warn is not None)
+        found = bundle.find(with_unsettled)
         bundle.refuse_damage(found)
         state = found.merged_state()
         if warn:

@@ -7,6 +7,7 @@ from fnmatch import fnmatchcase
 from itertools import groupby
 
 from tests.conformance.facts import printed_plan
+from tests.differential.order import calls_left_out
 
 RULES = {}
 """Each takes a difference and the round that it is from, and says whether it is this one."""
@@ -61,6 +62,18 @@ def _id(instance):
     return instance.get("attributes", {}).get("id")
 
 
+def _address(place):
+    """A place in the state, as a plan writes it."""
+    return re.sub(r"managed\.|\[null\]", "", place)
+
+
+def _addresses_by_id(facts, plan):
+    """Where a state has each object, or else where the plan that led to it does."""
+    entries = (one for one in plan.get("resource_changes", []) if one["change"]["before"])
+    planned = {entry["change"]["before"]["id"]: entry["address"] for entry in entries}
+    return planned | {_id(one): _address(place) for place, one in facts["instances"].items()}
+
+
 def _is_kept(difference, round):
     """Whether trueup's state still has, of what differs, all that the object had before the round."""
     key, now = (
@@ -103,8 +116,13 @@ def _without_keys(address):
     return re.sub(r"\[.*?\]", "", address)
 
 
+def _planners(round):
+    """The other tools that made a plan."""
+    return [outcome for outcome in round.theirs if outcome.plan]
+
+
 def _only_opentofu_planned(round):
-    return [outcome.name for outcome in round.theirs if outcome.plan] == ["tofu"]
+    return [outcome.name for outcome in _planners(round)] == ["tofu"]
 
 
 def _code(round):
@@ -133,12 +151,14 @@ def _only_hides(ours, theirs):
     )
 
 
-@_row("A changed element of a list, in a printed plan")
-def _elements_as_in_terraform(difference, round):
+@_row("The layout of a printed plan")
+def _printed_as_in_terraform(difference, round):
     if difference.kind != "plan text" or not _only_opentofu_planned(round):
         return False
     ours, theirs = (printed_plan(one.printed) for one in (round.ours, *round.theirs) if one.plan)
-    return not _only_hides(ours, theirs) and _only_hides([*_net_elements(ours)], [*_net_elements(theirs)])
+    said_once = [line.replace(" # forces replacement -> ", " -> ") for line in theirs]
+    said_once = [line.replace("so it must be", "so must be") for line in said_once]
+    return not _only_hides(ours, theirs) and _only_hides([*_net_elements(ours)], [*_net_elements(said_once)])
 
 
 def _net_elements(lines):
@@ -245,7 +265,7 @@ def _is_spared(difference, round, is_left_out):
     """Whether it is about an object that the flags leave out, and that trueup has left as it was."""
     spared, ids = set(), set()
     for place, instance in round.ours.facts["instances"].items():
-        address = re.sub(r"managed\.|\[null\]", "", place)
+        address = _address(place)
         if is_left_out(address) and instance in round.before["instances"].values():
             spared |= {place, address}
             ids.add(_id(instance))
@@ -310,7 +330,8 @@ def _marks_after_a_failure(difference, round):
 
 @_row("`destroy`, with a data source whose")
 def _read_in_destroy(difference, round):
-    is_stored = difference.kind == "state instances attributes" and "data.sim_lookup" in difference.place
+    kinds = "state instances attributes", "state instances only for trueup"
+    is_stored = difference.kind in kinds and "data.sim_lookup" in difference.place
     if "-destroy" not in round.flags or not (is_stored or difference.kind == "lookup in plan only by trueup"):
         return False
     code, label = _code(round), re.findall(r"l\d+x", difference.place)[-1]
@@ -346,60 +367,127 @@ def _order_of_a_sibling(difference, round):
 
 @_row("An import into a block with sensitive arguments")
 def _marks_of_an_import(difference, round):
-    return difference.kind == "plan resource before_sensitive" and difference.place in _imported(round.ours)
+    kinds = ["plan resource before_sensitive"]
+    if _only_opentofu_planned(round):
+        kinds += ["plan resource after_sensitive", "state instances sensitive"]
+    return difference.kind in kinds and _address(difference.place) in _imported(round.ours)
 
 
 @_row("`destroy` |")
 def _code_that_does_not_plan(difference, round):
-    """A refusal to destroy a protected object is no such mistake."""
-    is_mistake = difference.kind == "plan fails only for the other" and "destroyed" not in difference.detail
-    return "-destroy" in round.flags and is_mistake
+    """A refusal to destroy a protected object is no such mistake, if trueup would destroy that object."""
+    protected = re.findall(
+        r"Resource (\S+) has\s", " ".join(" ".join(o.printed for o in round.theirs).split())
+    )
+    doomed = {entry["address"] for entry in round.ours.plan.get("resource_changes", [])}
+    is_mistake = difference.kind == "plan fails only for the other" and doomed.isdisjoint(protected)
+    return "-destroy" in round.flags and is_mistake and bool(protected) == ("destroyed" in difference.detail)
 
 
-@_row("Changes in a module that `-target` takes in")
+@_row("A plan with `-target` or `-exclude` that takes in")
 def _applied_less_than_planned(difference, round):
-    kinds = {other.kind for other in round.differences}
-    plans_agree = not any(kind.startswith("plan") for kind in kinds - {"plan text"})
-    skipped = [other.place for other in round.differences if other.kind.endswith("in apply only by trueup")]
-    # The name of an object in a module starts with the label of its call.
-    skipped = [call for call in skipped if re.search(r" c\d+x", call)]
-    is_targeted = any(flag.startswith("-target") for flag in round.flags)
+    """The graph of their apply shows what they leave out."""
+    is_partial = _flag_values(round, "-target") or _flag_values(round, "-exclude")
+    if not (is_partial and round.ours.plan):
+        return False
+    left_out = {
+        call
+        for theirs in _planners(round)
+        for call in calls_left_out(theirs.graph, theirs.plan)
+        if f"begin {call}" in round.ours.calls["apply"] and f"begin {call}" not in theirs.calls["apply"]
+    }
+    if difference.kind == "apply fails only for trueup":
+        refused = re.findall(r"It will not (\w+ \S+)\.$", round.ours.printed, re.M)
+        return bool(refused) and left_out >= {call.replace("finish", "create") for call in refused}
     follows = difference.kind.endswith("in apply only by trueup") or difference.kind.startswith(
         ("state", "summary")
     )
-    is_silent = is_targeted and plans_agree and not round.theirs[0].exits["apply"]
-    return is_silent and bool(skipped) and follows and _may_follow_from(skipped, difference, round)
+    return bool(left_out) and follows and _may_follow_from(left_out, difference, round)
+
+
+@_row("An output that uses both what `-target` or `-exclude` takes in")
+def _output_that_was_not_planned(difference, round):
+    is_partial = _flag_values(round, "-target") or _flag_values(round, "-exclude")
+    if not (is_partial and difference.kind.startswith("state outputs")):
+        return False
+    name, plans = difference.place, [outcome.plan for outcome in round.theirs if outcome.plan]
+    is_kept = round.ours.facts["outputs"].get(name) == round.before["outputs"].get(name)
+    return is_kept and all(name not in plan.get("output_changes", {}) for plan in plans)
+
+
+@_row("A destroy, after the code has reversed a dependency")
+def _stored_order_first(difference, round):
+    if "-destroy" not in round.flags or difference.kind != "delete does not wait for delete":
+        return False
+    later, earlier = (_BOX.findall(id)[-1] for id in difference.place.split()[1::3])
+    stored = (one for one in round.before["instances"].values() if later in _id(one))
+    return any(earlier in name for one in stored for name in one.get("dependencies", ()))
+
+
+@_row("A failed call in one instance of a module, with `-exclude`")
+def _other_instances_wait(difference, round):
+    excluded = {_without_keys(address) for address in _flag_values(round, "-exclude")}
+    only_theirs = [one.place for one in round.differences if one.kind.endswith("in apply only by the other")]
+    entries = round.ours.plan.get("resource_changes", [])
+    # OpenTofu also excludes the node that joins the instances of whatever depends on an excluded block.
+    in_modules = {box for one in entries if "]." in one["address"] for box in _BOX.findall(one["address"])}
+    went_on = [call for call in only_theirs if in_modules.intersection(_BOX.findall(call))]
+    follows = difference.place in went_on or difference.kind.startswith("state")
+    has_failed = bool(excluded) and all(one.exits.get("apply") for one in (round.ours, *round.theirs))
+    return has_failed and bool(went_on) and follows and _may_follow_from(went_on, difference, round)
+
+
+@_row("`create_before_destroy` that a new or changed object inherits")
+def _order_from_an_idle_block(difference, round):
+    if difference.kind != "state instances create_before_destroy":
+        return False
+    id = _id(round.ours.facts["instances"][difference.place])
+    is_put = {f"begin update {id}", f"begin create {id.rpartition('.')[0]}"} & {*round.ours.calls["apply"]}
+    planners = [outcome.name for outcome in round.theirs if outcome.plan]
+    if _is_stored_early(difference):
+        return bool(is_put) and planners == ["tofu"]
+    return bool(is_put) and planners == ["terraform"] and bool(_flag_values(round, "-target"))
 
 
 @_row("An object that a `removed` block forgets")
 def _forgotten_as_in_terraform(difference, round):
-    only_opentofu = _only_opentofu_planned(round)
     forgotten = _forgotten(round.ours)
+    if not (forgotten and _only_opentofu_planned(round)):
+        return False
     is_read = difference.kind == "read in plan only by the other" and difference.place.split()[1] in forgotten
-    return only_opentofu and bool(forgotten) and (is_read or difference.kind in ("plan text", "summary"))
+    id = _id(round.ours.facts["instances"].get(difference.place, {}))
+    has_waited = difference.kind == "state instances only for trueup" and id in forgotten
+    is_listed = (
+        is_read or difference.kind in ("plan text", "summary") or (has_waited and round.ours.exits["apply"])
+    )
+    if difference.kind == "state instances dependencies":
+        ours, theirs = (one.facts["instances"][difference.place] for one in (round.ours, *_planners(round)))
+        blocks = set(map(_without_keys, forgotten))
+        is_listed = {*ours.get("dependencies", ())} ^ {*theirs.get("dependencies", ())} <= blocks
+    return bool(is_listed)
 
 
 @_row("`count` added to or removed from a module call")
 def _module_follows_its_count(difference, round):
     """The others replace some of the module's objects, so all that depends on those differs too."""
+    before, ours = _addresses_by_id(round.before, {}), _addresses_by_id(round.ours.facts, round.ours.plan)
 
-    def moved_by_count(outcome):
-        entries = outcome.plan.get("resource_changes", [])
-        moves = [(entry["address"], entry.get("previous_address", entry["address"])) for entry in entries]
+    def moved_only_by_trueup(outcome):
         return {
-            new
-            for new, old in moves
-            if new != old and re.sub(r"\[0\]\.", ".", new) == re.sub(r"\[0\]\.", ".", old)
+            ours[id]
+            for id, theirs in _addresses_by_id(outcome.facts, outcome.plan).items()
+            if id in ours and id in before and ours[id].count("[0].") != before[id].count("[0].")
+            if theirs != ours[id] and theirs.replace("[0].", ".") == ours[id].replace("[0].", ".")
         }
 
-    unmoved = [moved_by_count(round.ours) - moved_by_count(outcome) for outcome in round.theirs]
-    return all(unmoved) and _may_follow_from(set().union(*unmoved), difference, round)
+    unmoved = [moved_only_by_trueup(outcome) for outcome in _planners(round)]
+    return bool(unmoved) and all(unmoved) and _may_follow_from(set().union(*unmoved), difference, round)
 
 
-@_row("The objects that `destroy -target` leaves")
+@_row("The objects that a destroy leaves")
 def _dependencies_of_survivors(difference, round):
     kinds = "state instances dependencies", "state instances create_before_destroy"
-    return _is_targeted_destroy(round) and difference.kind in kinds and _is_kept(difference, round)
+    return "-destroy" in round.flags and difference.kind in kinds and _is_kept(difference, round)
 
 
 @_row("A replacement of an object whose ignored argument")

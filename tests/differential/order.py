@@ -22,8 +22,7 @@ def calls_out_of_order(graph, plan, log):
     calls = _calls_by_node(plan)
 
     def call_of(node):
-        # The object that a create-first replacement deposes has a key that the plan doesn't show.
-        return calls.get(node) or calls.get(re.sub(r"\(destroy deposed \w+\)$", "(destroy)", node))
+        return calls.get(node) or calls.get(_as_planned(node))
 
     position = {line: index for index, line in enumerate(log)}
     for node in needs:
@@ -31,6 +30,18 @@ def calls_out_of_order(graph, plan, log):
             for earlier in filter(None, map(call_of, awaited(node))):
                 if position.get(f"end {earlier}", -1) > began:
                     yield earlier, call_of(node)
+
+
+def calls_left_out(graph, plan):
+    """The calls that a plan shows, but that the graph of its apply does not have."""
+    nodes = {node.replace("\\", "") for node in re.findall(r'^\s*"\[root\] (.*?)" (?:->|\[)', graph, re.M)}
+    nodes |= {_as_planned(node) for node in nodes}
+    return {call for node, call in _calls_by_node(plan).items() if node not in nodes}
+
+
+def _as_planned(node):
+    """The object that a create-first replacement deposes has a key that the plan doesn't show."""
+    return re.sub(r"\(destroy deposed \w+\)$", "(destroy)", node)
 
 
 def _calls_by_node(plan):

@@ -67,7 +67,7 @@ def reasons(change: Change) -> Iterator[str]:
         yield "the old object will not be destroyed, since destroy = false is set in the configuration"
     if change.reason in _READ_REASONS:
         yield _READ_REASONS[change.reason]
-    elif change.action in (Action.DELETE, Action.FORGET) and (cause := _removal_cause(change)):
+    elif change.action is Action.DELETE and (cause := _removal_cause(change)):
         yield f"because {cause}"
     if change.deposed and change.action is not Action.NOOP:
         yield "left over from a partially-failed replacement of this instance"
@@ -75,8 +75,6 @@ def reasons(change: Change) -> Iterator[str]:
 
 def _removal_cause(change: Change) -> str | None:
     module, resource, key = change.address
-    if change.action is Action.FORGET and change.reason is not Reason.NO_MOVE_TARGET:
-        return None
     match change.reason:
         case Reason.NO_BLOCK:
             return f"{resource.type}.{resource.name} is not in configuration"

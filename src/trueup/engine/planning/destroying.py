@@ -86,16 +86,15 @@ class Destroyer(StoredWalk):
         return is_wanted and super().can_read(subject) and not self._deferral.reason(subject)
 
     async def _plan_deletes(self) -> None:
-        managed = [address for address in self._doomed if address.instance.resource.mode is Mode.MANAGED]
-        needed, helpful = self._preparations(managed)
-        dependents = [address for address in managed if not self.draft.selection.includes(address.instance)]
-        providers = self.graph.providers.values()
-        self._unnamed_needs = self.graph.ancestors([*providers, *self._direct_needs(dependents)])
-        if not await self.everywhere(needed):
+        if not await self._prepare():
             return
-        await self.everywhere(helpful)
         if self.live and self.draft.selection.nodes is not None:
+            # What the refresh finds decides who the dependents are. A target that is gone has none.
             await self._refresh_selected()
+            await self._renew_dependencies()
+            self._doomed = dict.fromkeys(self.draft.selection.to_destroy(self.state.objects))
+            if not await self._prepare():
+                return
         mistakes, self.problems.diagnostics = self.problems.diagnostics, []
 
         async def delete(address: ObjectAddress) -> None:
@@ -106,7 +105,7 @@ class Destroyer(StoredWalk):
                 self._plan.invocations.extend(await plan_destroy_actions(self, change))
 
         is_whole = await each(
-            managed,
+            self._managed_doomed(),
             lambda a: self.attempt(delete(a), partial(self._refresher.place, a)),
             self.instances_at_once,
         )
@@ -118,6 +117,21 @@ class Destroyer(StoredWalk):
                 self._plan.changes.append(
                     Change(address.instance, stored.provider, Action.DELETE, NULL, NULL)
                 )
+
+    def _managed_doomed(self) -> list[ObjectAddress]:
+        return [address for address in self._doomed if address.instance.resource.mode is Mode.MANAGED]
+
+    async def _prepare(self) -> bool:
+        """Evaluate what has to come before the doomed objects are read. False if a needed part fails."""
+        managed = self._managed_doomed()
+        needed, helpful = self._preparations(managed)
+        dependents = [address for address in managed if not self.draft.selection.includes(address.instance)]
+        providers = self.graph.providers.values()
+        self._unnamed_needs = self.graph.ancestors([*providers, *self._direct_needs(dependents)])
+        if not await self.everywhere(needed):
+            return False
+        await self.everywhere(helpful)
+        return True
 
     async def _refresh_selected(self) -> None:
         """What a target depends on is refreshed too, though it stays, even if it is no longer declared."""
@@ -134,6 +148,30 @@ class Destroyer(StoredWalk):
                 ),
                 self.instances_at_once,
             )
+
+    async def _renew_dependencies(self) -> None:
+        """Give the refreshed objects the dependencies that the code has now, as an ordinary plan would.
+
+        One with a change pending keeps its old ones too, since it may still use them.
+        """
+        graph, objects = self.graph, self.state.objects
+        outdated = {
+            node: None
+            for address, stored in objects.items()
+            if (node := graph.resources.get(address.instance.block))
+            and address.instance.resource.mode is Mode.MANAGED
+            and self.draft.selection.includes(address.instance)
+            and stored.dependencies != graph.dependencies(node)
+        }
+        if not outdated:
+            return
+        planner = self._quiet_planner()
+        await _plan_what_can_be(planner, outdated)
+        for change in planner.plan.changes:
+            if change.object in objects and not change.after.is_null and change.action is not Action.READ:
+                planned = planner.plan.prior_state.objects[change.object].dependencies
+                needs = {*planned, *graph.dependencies(graph.resources[change.address.block])}
+                objects[change.object] = objects[change.object]._replace(dependencies=tuple(sorted(needs)))
 
     def _preparations(self, doomed: list[ObjectAddress]) -> tuple[list[Node], list[Node]]:
         """What to evaluate before these objects are read: nodes that must succeed, and nodes that may fail.
@@ -166,23 +204,31 @@ class Destroyer(StoredWalk):
                     yield self.graph.modules[block.module[:depth]].expansions[name]
 
     async def _update_outputs(self) -> None:
-        """Give the outputs that rest on the selection the values that a plan would."""
+        """Give the outputs that rest on the selection the values that a plan would.
+
+        One that can't be planned keeps its value.
+        """
         outputs = self.draft.selection.roots(self.graph.modules[()].outputs.values())
-        if not outputs:
-            return
+        if outputs:
+            planner = self._quiet_planner()
+            planner.plan.prior_state.outputs = self.state.outputs
+            await _plan_what_can_be(planner, outputs)
+
+    def _quiet_planner(self) -> Planner:
+        """For an ordinary plan from the refreshed state."""
         options = replace(self._plan.options, mode=PlanMode.NORMAL, refresh=False, minimal_refresh=False)
         quiet = replace(self.run, emit=lambda event: None)
-        with suppress(TrueupError):  # An output that can't be planned keeps its value.
-            planner = Planner(
-                quiet, self.graph, self.variables, self.state, options, _OutputsOnly(self.state)
-            )
-            planner.plan.prior_state.outputs = self.state.outputs
-            async with planner.running():
-                await planner.everywhere(outputs)
+        return Planner(quiet, self.graph, self.variables, self.state, options, _FromRefreshed(self.state))
 
 
-class _OutputsOnly(Hooks):
-    """The plan that gives a destroy its outputs. It reads no data source a second time."""
+async def _plan_what_can_be(planner: Planner, nodes: Iterable[Node]) -> None:
+    with suppress(TrueupError):
+        async with planner.running():
+            await planner.everywhere(nodes)
+
+
+class _FromRefreshed(Hooks):
+    """The plan that gives a destroy its outputs and dependencies. It reads no data source a second time."""
 
     protects = conditions_stop = plans_imports = plans_actions = False
 

@@ -304,7 +304,7 @@ class Planner(Walk):
             if lost := self._deferral.undeclared_behind(node):
                 needs = tuple(sorted({*needs, *map(str, lost)}))
             if action is not Action.NOOP and stored.dependencies != needs:
-                added = needs if self.plan.options.refresh else ()
+                added = needs if self.plan.options.refresh and not imported else ()
                 needs = tuple(sorted({*added, *stored.dependencies}))
             objects[address] = stored._replace(
                 dependencies=needs,

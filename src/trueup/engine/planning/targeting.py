@@ -9,6 +9,7 @@ from trueup.base.addresses import (
     Instance,
     ModuleInstance,
     ObjectAddress,
+    ProviderConfig,
     Target,
     module_path,
 )
@@ -28,12 +29,19 @@ from trueup.state.format.model import StoredObject
 class Selection:
     """A target brings in all that it needs, and an exclusion takes out all that needs it."""
 
-    def __init__(self, graph: Graph, options: PlanOptions, stored: Iterable[ObjectAddress]) -> None:
+    def __init__(
+        self, graph: Graph, options: PlanOptions, stored: Mapping[ObjectAddress, StoredObject]
+    ) -> None:
         """`stored` has the objects in state, with the moves made."""
         self._graph = graph
         self._lost: dict[Node, list[Instance]] = {}
         """By whole module, the instances of the blocks that it has lost."""
+        self._needs_of_lost: dict[Instance, set[Node]] = {}
+        """What each instance whose block is gone still needs: its provider, and the call of its module."""
         for address in stored if options.is_partial and not options.own_targets else ():
+            if address.instance.block not in graph.resources:
+                needs = _needs_without_block(graph, address.instance.block, stored[address].provider)
+                self._needs_of_lost.setdefault(address.instance, set()).update(needs)
             for call in () if address.deposed else graph.modules_that_lost(address.instance.block):
                 self._lost.setdefault(call, []).append(address.instance)
         self._targets = (*options.targets, *options.invoke)
@@ -47,15 +55,20 @@ class Selection:
         }
         self._needed: set[Node] = set()
         """What the targets depend on. A whole module among these brings in the blocks that it has lost."""
+        self._held_back: set[Node] = set()
+        """What depends on something excluded."""
         if self._targets:
-            self.nodes = graph.ancestors([*self._named, *(() if options.targets else self._callers())])
+            starts = [*self._named, *(() if options.targets else self._callers())]
+            for instance, needs in self._needs_of_lost.items():
+                starts += needs if _contains(self._targets, instance) else ()
+            self.nodes = graph.ancestors(starts)
             self._needed = set() if options.own_targets else set(self.nodes)
             self.nodes |= graph.ancestors(node for node in graph.nodes if self._follows(node))
         elif self._excludes:
             held = [
                 call for call, lost in self._lost.items() if any(_contains(self._excludes, i) for i in lost)
             ]
-            dependents = graph.descendants(
+            self._held_back = graph.descendants(
                 [*held, *(user for user in graph.nodes if not self._named.isdisjoint(user.needs))]
             )
             whole = {
@@ -64,7 +77,7 @@ class Selection:
             # As under a target, no check block runs, and an output only if its resources do.
             outputs = set(graph.modules[()].outputs.values())
             checks = {node for node in graph.nodes if isinstance(node, CheckNode)}
-            self.nodes = set(graph.nodes) - dependents - whole - outputs - checks
+            self.nodes = set(graph.nodes) - self._held_back - whole - outputs - checks
             self.nodes |= graph.ancestors(filter(self._follows, outputs))
         self.sets_order = None if options.own_targets else self.nodes
         """The nodes whose `create_before_destroy` counts. None for all."""
@@ -83,7 +96,12 @@ class Selection:
             return True
         node = self._graph.resources.get(instance.block)
         if self._excludes:
-            return (node is None or node in self.nodes) and not _contains(self._excludes, instance)
+            is_free = (
+                node in self.nodes
+                if node
+                else self._held_back.isdisjoint(self._needs_of_lost.get(instance, ()))
+            )
+            return is_free and not _contains(self._excludes, instance)
         if node is None and not self._needed.isdisjoint(self._graph.modules_that_lost(instance.block)):
             return True
         if node is None or node in self._named:
@@ -127,6 +145,13 @@ class Selection:
             each for each in self._excludes if each.key is None and all(key is None for _, key in each.module)
         ]
         return _names_block(keyless, node.address)
+
+
+def _needs_without_block(graph: Graph, block: ConfigResource, provider: ProviderConfig) -> Iterator[Node]:
+    if provider_node := graph.providers.get(provider._replace(key=None)):
+        yield provider_node
+    if block.module and block.module in graph.modules:
+        yield graph.modules[block.module[:-1]].expansions[block.module[-1]]
 
 
 def _names_block(targets: Sequence[Target], block: ConfigResource) -> bool:

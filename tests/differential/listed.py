@@ -129,6 +129,11 @@ def _code(round):
     return "".join(file.read_text() for file in round.ours.folder.glob("**/main.tf"))
 
 
+def _box_blocks(round):
+    """The label and the body of each resource block in the round's code."""
+    return re.findall(r'^resource "sim_box" "(b\d+x)(.*?)^}', _code(round), re.M | re.S)
+
+
 def _is_targeted_destroy(round):
     return "-destroy" in round.flags and len(round.flags) > 1
 
@@ -415,13 +420,41 @@ def _output_that_was_not_planned(difference, round):
     return is_kept and all(name not in plan.get("output_changes", {}) for plan in plans)
 
 
-@_row("A destroy, after the code has reversed a dependency")
-def _stored_order_first(difference, round):
-    if "-destroy" not in round.flags or difference.kind != "delete does not wait for delete":
+@_row("A destroy, while the code has other dependencies than the state")
+def _both_orders_are_kept(difference, round):
+    if "-destroy" not in round.flags:
         return False
-    later, earlier = (_BOX.findall(id)[-1] for id in difference.place.split()[1::3])
-    stored = (one for one in round.before["instances"].values() if later in _id(one))
-    return any(earlier in name for one in stored for name in one.get("dependencies", ()))
+    if difference.kind == "delete does not wait for delete":
+        later, earlier = (_BOX.findall(id)[-1] for id in difference.place.split()[1::3])
+        stored = (one for one in round.before["instances"].values() if later in _id(one))
+        return any(earlier in name for one in stored for name in one.get("dependencies", ()))
+    held = [
+        one.place.split()[1] for one in round.differences if one.kind == "delete in apply only by the other"
+    ]
+    if not (round.ours.exits.get("apply") and _has_other_dependents(held, round)):
+        return False
+    if difference.kind == "delete in apply only by the other":
+        return True
+    id = _id(round.ours.facts["instances"].get(difference.place, {}))
+    return difference.kind == "state instances only for trueup" and (
+        id in held or "data." in difference.place
+    )
+
+
+def _has_other_dependents(ids, round):
+    """Whether trueup has reason to hold back one of these objects that the other tools lack.
+
+    Either they have dropped a stored dependency on it, or they have not looked at the code of its dependents.
+    """
+    boxes = {_BOX.findall(id)[-1] for id in ids}
+    renewed = [one.place for one in round.differences if one.kind == "state instances dependencies"]
+    stored = " ".join(
+        name for place in renewed for name in round.ours.facts["instances"][place].get("dependencies", ())
+    )
+    left = set(_BOX.findall(" ".join(round.theirs[0].facts["instances"])))
+    bodies = [body for label, body in _box_blocks(round) if label in left and _is_targeted_destroy(round)]
+    is_indirect = any(re.search(r"\b(module|local)\.|var.given", body) for body in bodies)
+    return bool(boxes) and (is_indirect or not boxes.isdisjoint(_BOX.findall(" ".join([stored, *bodies]))))
 
 
 @_row("A failed call in one instance of a module, with `-exclude`")
@@ -460,6 +493,9 @@ def _forgotten_as_in_terraform(difference, round):
     is_listed = (
         is_read or difference.kind in ("plan text", "summary") or (has_waited and round.ours.exits["apply"])
     )
+    if difference.kind.startswith(("plan resource", "plan drift")) and difference.place in forgotten:
+        drift = _planners(round)[0].plan.get("resource_drift", [])
+        is_listed = any(entry["address"] == difference.place for entry in drift)
     if difference.kind == "state instances dependencies":
         ours, theirs = (one.facts["instances"][difference.place] for one in (round.ours, *_planners(round)))
         blocks = set(map(_without_keys, forgotten))
@@ -495,8 +531,7 @@ def _marks_of_a_replacement(difference, round):
     """The marks also reach whatever uses that argument."""
     entries = round.ours.plan.get("resource_changes", [])
     replaced = {entry["address"] for entry in entries if len(entry["change"]["actions"]) == 2}
-    code = _code(round)
-    blocks = re.findall(r'^resource "sim_box" "(b\d+x)(.*?)^}', code, re.M | re.S)
+    blocks = _box_blocks(round)
 
     def is_ignored(other):
         argument = re.findall(r"\w+", other.detail)[1]

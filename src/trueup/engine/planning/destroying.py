@@ -31,6 +31,8 @@ from trueup.engine.planning.data import Deferral
 from trueup.engine.planning.deleting import plan_delete
 from trueup.engine.planning.draft import Draft
 from trueup.engine.planning.hooks import Hooks
+from trueup.engine.planning.leftovers import declared_parts
+from trueup.engine.planning.moves import parts_of
 from trueup.engine.planning.outputs import output_change
 from trueup.engine.planning.planner import Planner
 from trueup.engine.planning.refresh import may_prepare_others
@@ -91,6 +93,7 @@ class Destroyer(StoredWalk):
         if self.live and self.draft.selection.nodes is not None:
             # What the refresh finds decides who the dependents are. A target that is gone has none.
             await self._refresh_selected()
+            self._drop_undeclared_data()
             await self._renew_dependencies()
             self._doomed = dict.fromkeys(self.draft.selection.to_destroy(self.state.objects))
             if not await self._prepare():
@@ -148,6 +151,13 @@ class Destroyer(StoredWalk):
                 ),
                 self.instances_at_once,
             )
+
+    def _drop_undeclared_data(self) -> None:
+        """Take the selected data sources that the code no longer has out of the state, as any refresh does."""
+        declared = set(declared_parts(self.root))
+        for address in list(filter(self.draft.selection.includes_object, self.state.objects)):
+            if address.instance.resource.mode is Mode.DATA and parts_of(address.instance) not in declared:
+                del self.state.objects[address]
 
     async def _renew_dependencies(self) -> None:
         """Give the refreshed objects the dependencies that the code has now, as an ordinary plan would.

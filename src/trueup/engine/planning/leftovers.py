@@ -11,7 +11,7 @@ from trueup.engine.evaluation.subject import Subject
 from trueup.engine.graph.declare import declare_resource, find_schema
 from trueup.engine.graph.wiring import link_provider
 from trueup.engine.planning.imports import ImportRequest, fetch_import, import_id
-from trueup.engine.planning.moves import Parts, refuse_rival_moves, still_declared
+from trueup.engine.planning.moves import Parts, parts_of, refuse_rival_moves, still_declared
 from trueup.engine.planning.outputs import output_change
 from trueup.engine.planning.planner import Planner
 from trueup.hcl.syntax.parser import parse_body
@@ -31,9 +31,8 @@ async def settle_leftovers(planner: Planner) -> None:
         )
         planner.problems.add(error("Moved object still exists", detail, moved.block.header))
     await planner.drop_unclaimed(list(planner.stored))
-    unclaimed = [item for item in planner.imports.items() if planner.selection.includes(item[0])]
     await each(
-        unclaimed,
+        _unclaimed_imports(planner),
         lambda item: planner.attempt(_import_without_block(planner, *item)),
         planner.run.parallelism,
     )
@@ -49,6 +48,22 @@ async def settle_leftovers(planner: Planner) -> None:
                 f"-replace='{min(keyed, key=Instance.sort_key)}'."
             )
             planner.report([warning("Incompletely-matched force-replace resource instance", detail)])
+
+
+def _unclaimed_imports(planner: Planner) -> list[tuple[Instance, ImportRequest]]:
+    """The imports that no block has claimed, apart from those that the run merely leaves out."""
+    selection = planner.selection
+    declared = set(declared_parts(planner.root)) if planner.imports else set()
+
+    def is_missing_from_its_block(instance: Instance) -> bool:
+        node = planner.graph.resources.get(instance.block)
+        return node in (selection.nodes or ()) and parts_of(instance) not in declared
+
+    return [
+        (instance, request)
+        for instance, request in planner.imports.items()
+        if selection.includes(instance) or is_missing_from_its_block(instance)
+    ]
 
 
 def declared_parts(frame: Frame) -> Iterator[Parts]:

@@ -135,7 +135,7 @@ def _box_blocks(round):
 
 
 def _is_targeted_destroy(round):
-    return "-destroy" in round.flags and len(round.flags) > 1
+    return "-destroy" in round.flags and bool(_flag_values(round, "-target"))
 
 
 @_row("A value that equals or holds a secret")
@@ -288,39 +288,17 @@ def _is_spared(difference, round, is_left_out):
 @_row("`destroy`, with a `removed` block")
 def _forgotten_in_destroy(difference, round):
     kinds = "plan resource actions", "delete in apply only by the other", "read in plan only by the other"
-    is_about_one = difference.kind in kinds and difference.place.split()[-1] in _forgotten(round.ours)
-    is_counted = difference.kind == "summary" and bool(_forgotten(round.ours))
-    return "-destroy" in round.flags and (is_about_one or is_counted)
-
-
-@_row("`destroy -target`, for the dependents")
-def _dependents_are_read(difference, round):
-    read = {one.place.split()[1] for one in round.differences if one.kind == "read in plan only by trueup"}
-    # One that turns out to be gone needs no delete.
-    objects, calls = round.ours.folder / "cloud/objects", round.ours.calls.get("apply", ())
-    absent = {id for id in read if not (objects / id).exists() and f"begin delete {id}" not in calls}
     entries = [entry for outcome in round.theirs for entry in outcome.plan.get("resource_changes", [])]
-    ids = {entry["address"]: (entry["change"]["before"] or {}).get("id") for entry in entries}
-    gone = {address: id for address, id in ids.items() if id in absent}
-    match difference.kind:
-        case "read in plan only by trueup":
-            is_listed = True
-        case "lookup in plan only by trueup":
-            is_listed = bool(read)
-        case "state instances only for trueup" | "state instances attributes" if "data." in difference.place:
-            call = f"lookup {round.ours.facts['instances'][difference.place]['attributes']['name']}"
-            is_listed = bool(read) and any(other.place == call for other in round.differences)
-        case "plan resource actions":
-            is_listed = difference.place in gone
-        case "plan resource before" | "plan drift actions":
-            is_listed = ids.get(difference.place) in read
-        case "state instances attributes":
-            is_listed = _id(round.ours.facts["instances"][difference.place]) in read
-        case "delete in apply only by the other":
-            is_listed = difference.place.split()[1] in gone.values()
-        case kind:
-            is_listed = kind == "summary" and bool(gone)
-    return _is_targeted_destroy(round) and is_listed
+    planned = {
+        name for one in entries for name in (one["address"], (one["change"]["before"] or {}).get("id"))
+    }
+    drifted = {one["address"] for outcome in round.theirs for one in outcome.plan.get("resource_drift", [])}
+    forgotten = _forgotten(round.ours) if "removed {" in _code(round) else set()
+    name = difference.place.rpartition(" ")[2]
+    is_seen = name in planned | drifted or difference.kind == "read in plan only by the other"
+    is_about_one = difference.kind in kinds and name in forgotten and is_seen
+    is_counted = difference.kind == "summary" and bool(forgotten)
+    return "-destroy" in round.flags and (is_about_one or is_counted)
 
 
 @_row("An object whose update or delete fails")
@@ -380,13 +358,17 @@ def _marks_of_an_import(difference, round):
 
 @_row("`destroy` |")
 def _code_that_does_not_plan(difference, round):
-    """A refusal to destroy a protected object is no such mistake, if trueup would destroy that object."""
-    protected = re.findall(
-        r"Resource (\S+) has\s", " ".join(" ".join(o.printed for o in round.theirs).split())
-    )
+    """Only mistakes that the ordinary plan makes, in what it would create or change, are passed over."""
+    if "-destroy" not in round.flags or difference.kind != "plan fails only for the other":
+        return False
+    printed = " ".join(word for outcome in round.theirs for word in outcome.printed.split())
     doomed = {entry["address"] for entry in round.ours.plan.get("resource_changes", [])}
-    is_mistake = difference.kind == "plan fails only for the other" and doomed.isdisjoint(protected)
-    return "-destroy" in round.flags and is_mistake and bool(protected) == ("destroyed" in difference.detail)
+    protected = re.findall(r"Resource (?:instance )?(\S+) has ", printed)
+    passed_over = ["Resource postcondition failed", "no change found for .*", "Invalid index"]
+    passed_over += ["Configuration for import target does not exist", "Invalid import 'to' expression"]
+    passed_over += ["Cannot import non-existent remote object"]
+    passed_over += ["Instance cannot be destroyed"] if protected and doomed.isdisjoint(protected) else []
+    return all(re.fullmatch("|".join(passed_over), error) for error in difference.detail.split("; "))
 
 
 @_row("A plan with `-target` or `-exclude` that takes in")
@@ -523,7 +505,12 @@ def _module_follows_its_count(difference, round):
 @_row("The objects that a destroy leaves")
 def _dependencies_of_survivors(difference, round):
     kinds = "state instances dependencies", "state instances create_before_destroy"
-    return "-destroy" in round.flags and difference.kind in kinds and _is_kept(difference, round)
+    if "-destroy" not in round.flags or difference.kind not in kinds:
+        return False
+    key, now = difference.kind.split()[-1], round.ours.facts["instances"][difference.place]
+    return any(
+        _id(one) == _id(now) and one.get(key) == now.get(key) for one in round.before["instances"].values()
+    )
 
 
 @_row("A replacement of an object whose ignored argument")

@@ -150,14 +150,15 @@ async def foresee_refusals(
             unproved = await Search(runner, tracer, screen, await _plan_unedited(runner), True).foresee(
                 unproved
             )
-    failed = [queue for queue in (*adopting, *ignoring) if queue in unproved or not queue.candidates]
-    again = [queue.finding for queue in failed if screen.has_misjudged(queue)]
+    in_doubt = set(unproved)
+    failed = [queue for queue in (*adopting, *ignoring) if queue in in_doubt or not queue.candidates]
+    again = dict.fromkeys(queue.finding for queue in failed if screen.has_misjudged(queue))
     reasons = {
         queue.finding: "" if queue.candidates else queue.dead_end().reason
         for queue in failed
         if queue.finding not in again
     }
-    return reasons | (await foresee_refusals(session, survey, again, presumes=False) if again else {})
+    return reasons | (await foresee_refusals(session, survey, list(again), presumes=False) if again else {})
 
 
 def apply_amendment(session: Session, survey: Survey, amendment: Amendment) -> list[str]:

@@ -49,16 +49,15 @@ async def detect(
     record = session.baseline_record()
     recorded = record.entries if options.recorded is None else options.recorded
     read_elsewhere = cache(partial(options.read_elsewhere, root)) if options.read_elsewhere else None
+    may_read_early = True
 
     def suspect(seen: Observation) -> None:
+        nonlocal may_read_early
         if on_suspicion:
             on_suspicion()
         # The providers go on with their calls meanwhile. If it fails, it is tried again after the plan.
-        if (
-            read_elsewhere
-            and not read_elsewhere.cache_info().currsize
-            and _needs_other_roots(seen, session.state)
-        ):
+        if read_elsewhere and may_read_early and _needs_other_roots(seen, session.state):
+            may_read_early = False
             with suppress(TrueupError):
                 read_elsewhere()
 

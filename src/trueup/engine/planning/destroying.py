@@ -7,7 +7,6 @@ be reached reads as gone, and would be forgotten. So whatever may prepare the wa
 from __future__ import annotations
 
 from collections.abc import Awaitable, Callable, Iterable, Mapping
-from contextlib import suppress
 from dataclasses import replace
 from datetime import UTC, datetime
 from functools import partial
@@ -37,7 +36,7 @@ from trueup.engine.planning.outputs import output_change
 from trueup.engine.planning.planner import Planner
 from trueup.engine.planning.refresh import may_prepare_others
 from trueup.functions.table import FunctionContext
-from trueup.state.format.model import State
+from trueup.state.format.model import State, StoredObject
 from trueup.values.value import NULL, Value
 
 
@@ -52,10 +51,8 @@ class Destroyer(StoredWalk):
         self.draft = Draft(self, state, options, context)
         self._plan, self._refresher = self.draft.plan, self.draft.refresher
         self.state = self._plan.prior_state
-        self._doomed = dict.fromkeys(self.draft.selection.to_destroy(self.state.objects))
         self._deferral = Deferral(graph, ())
-        self._unnamed_needs: set[Node] = set()
-        """What is needed by the providers, and by the dependents that a target takes in."""
+        self._providers_needs = graph.ancestors(graph.providers.values())
 
     async def plan_all(self) -> None:
         root = self.graph.modules[()]
@@ -74,9 +71,7 @@ class Destroyer(StoredWalk):
         if mode is Mode.EPHEMERAL:
             return await open_ephemeral(self, subject, partial(self._deferral.reason, subject))
         if mode is Mode.MANAGED:
-            if address in self._doomed or (
-                address in self.state.objects and self.draft.selection.includes(subject.address)
-            ):
+            if address in self.state.objects and self.draft.selection.includes(subject.address):
                 await self._refresher.get(address, self._refresher.provider_of(address))
             if address not in self.state.objects:
                 self._deferral.note_change(subject.address.block, subject.address.module)
@@ -84,20 +79,21 @@ class Destroyer(StoredWalk):
 
     def can_read(self, subject: Subject) -> bool:
         """A data source that depends on an object which is gone would look for it in vain."""
-        is_wanted = self.draft.selection.includes(subject.address) or subject.node in self._unnamed_needs
+        is_wanted = self.draft.selection.includes(subject.address) or subject.node in self._providers_needs
         return is_wanted and super().can_read(subject) and not self._deferral.reason(subject)
 
     async def _plan_deletes(self) -> None:
-        if not await self._prepare():
+        doomed = self._doomed(self.state.objects)
+        needed, helpful = self._preparations(doomed)
+        if not await self.everywhere(needed):
             return
+        await self.everywhere(helpful)
         if self.live and self.draft.selection.nodes is not None:
             # What the refresh finds decides who the dependents are. A target that is gone has none.
             await self._refresh_selected()
             self._drop_undeclared_data()
             await self._renew_dependencies()
-            self._doomed = dict.fromkeys(self.draft.selection.to_destroy(self.state.objects))
-            if not await self._prepare():
-                return
+            doomed = self._doomed(self.state.objects)
         mistakes, self.problems.diagnostics = self.problems.diagnostics, []
 
         async def delete(address: ObjectAddress) -> None:
@@ -108,7 +104,7 @@ class Destroyer(StoredWalk):
                 self._plan.invocations.extend(await plan_destroy_actions(self, change))
 
         is_whole = await each(
-            self._managed_doomed(),
+            doomed,
             lambda a: self.attempt(delete(a), partial(self._refresher.place, a)),
             self.instances_at_once,
         )
@@ -121,20 +117,10 @@ class Destroyer(StoredWalk):
                     Change(address.instance, stored.provider, Action.DELETE, NULL, NULL)
                 )
 
-    def _managed_doomed(self) -> list[ObjectAddress]:
-        return [address for address in self._doomed if address.instance.resource.mode is Mode.MANAGED]
-
-    async def _prepare(self) -> bool:
-        """Evaluate what has to come before the doomed objects are read. False if a needed part fails."""
-        managed = self._managed_doomed()
-        needed, helpful = self._preparations(managed)
-        dependents = [address for address in managed if not self.draft.selection.includes(address.instance)]
-        providers = self.graph.providers.values()
-        self._unnamed_needs = self.graph.ancestors([*providers, *self._direct_needs(dependents)])
-        if not await self.everywhere(needed):
-            return False
-        await self.everywhere(helpful)
-        return True
+    def _doomed(self, objects: Mapping[ObjectAddress, StoredObject]) -> list[ObjectAddress]:
+        """The managed objects that the destroy would take from such a state."""
+        addresses = self.draft.selection.to_destroy(objects)
+        return [address for address in addresses if address.instance.resource.mode is Mode.MANAGED]
 
     async def _refresh_selected(self) -> None:
         """What a target depends on is refreshed too, though it stays, even if it is no longer declared."""
@@ -153,7 +139,7 @@ class Destroyer(StoredWalk):
             )
 
     def _drop_undeclared_data(self) -> None:
-        """Take the selected data sources that the code no longer has out of the state, as any refresh does."""
+        """Take the selected data sources that the code no longer has out of the state."""
         declared = set(declared_parts(self.root))
         for address in list(filter(self.draft.selection.includes_object, self.state.objects)):
             if address.instance.resource.mode is Mode.DATA and parts_of(address.instance) not in declared:
@@ -166,22 +152,34 @@ class Destroyer(StoredWalk):
         """
         graph, objects = self.graph, self.state.objects
         outdated = {
-            node: None
+            address: node
             for address, stored in objects.items()
             if (node := graph.resources.get(address.instance.block))
-            and address.instance.resource.mode is Mode.MANAGED
+            and (address.instance.resource.mode, address.deposed) == (Mode.MANAGED, None)
             and self.draft.selection.includes(address.instance)
             and stored.dependencies != graph.dependencies(node)
         }
         if not outdated:
             return
+
+        def renewed(address: ObjectAddress, kept: Iterable[str]) -> StoredObject:
+            needs = {*kept, *graph.dependencies(outdated[address])}
+            return objects[address]._replace(dependencies=tuple(sorted(needs)))
+
         planner = self._quiet_planner()
-        await _plan_what_can_be(planner, outdated)
-        for change in planner.plan.changes:
-            if change.object in objects and not change.after.is_null and change.action is not Action.READ:
-                planned = planner.plan.prior_state.objects[change.object].dependencies
-                needs = {*planned, *graph.dependencies(graph.resources[change.address.block])}
-                objects[change.object] = objects[change.object]._replace(dependencies=tuple(sorted(needs)))
+        failure = await _plan_what_can_be(planner, dict.fromkeys(outdated.values()))
+        changes = {change.object: change for change in planner.plan.changes}
+        for address in outdated.keys() & changes.keys():
+            if not changes[address].after.is_null:
+                objects[address] = renewed(address, planner.plan.prior_state.objects[address].dependencies)
+        if failure:
+            # Broken code may be destroyed, but not if what it would have planned decides what is to go.
+            unplanned = outdated.keys() - changes.keys()
+            if_unchanged = {address: renewed(address, ()) for address in unplanned}
+            if_changed = {address: renewed(address, objects[address].dependencies) for address in unplanned}
+            if self._doomed(objects | if_unchanged) != self._doomed(objects | if_changed):
+                raise failure
+            objects.update(if_changed)
 
     def _preparations(self, doomed: list[ObjectAddress]) -> tuple[list[Node], list[Node]]:
         """What to evaluate before these objects are read: nodes that must succeed, and nodes that may fail.
@@ -193,7 +191,8 @@ class Destroyer(StoredWalk):
         needed: list[Node] = [node for address, node in self.graph.providers.items() if address in addresses]
         if not self.live:
             return needed, []
-        upstream = self.graph.ancestors(self._direct_needs(doomed))
+        read = [address for address in doomed if self.draft.selection.includes(address.instance)]
+        upstream = self.graph.ancestors(self._direct_needs(read))
         helpful: list[Node] = []
         selected = set(self.draft.selection.roots(self.graph.resources.values()))
         for node in self.graph.resources.values():
@@ -231,10 +230,14 @@ class Destroyer(StoredWalk):
         return Planner(quiet, self.graph, self.variables, self.state, options, _FromRefreshed(self.state))
 
 
-async def _plan_what_can_be(planner: Planner, nodes: Iterable[Node]) -> None:
-    with suppress(TrueupError):
+async def _plan_what_can_be(planner: Planner, nodes: Iterable[Node]) -> TrueupError | None:
+    """Plan these nodes, and give what kept any of them from being planned."""
+    try:
         async with planner.running():
             await planner.everywhere(nodes)
+    except TrueupError as failure:
+        return failure
+    return None
 
 
 class _FromRefreshed(Hooks):

@@ -28,14 +28,15 @@ class Draft:
             config, self.statements, {address.instance: None for address in state.objects}
         )
         self._check_moves(options, moves, blocked)
-        may_forget = options.mode is not PlanMode.REFRESH_ONLY
-        self.refresher = Refresher(
-            walk,
-            state,
-            moves,
-            lambda each: options.refresh and not (may_forget and self.removals.forgets(each)),
-            options.minimal_refresh,
-        )
+
+        def reads(instance: Instance) -> bool:
+            if options.mode is not PlanMode.REFRESH_ONLY and self.removals.forgets(instance):
+                return False
+            # The dependents that a targeted destroy takes in are deleted as they are stored.
+            is_left_out = options.mode is PlanMode.DESTROY and not self.selection.includes(instance)
+            return options.refresh and not is_left_out
+
+        self.refresher = Refresher(walk, state, moves, reads, options.minimal_refresh)
         self.selection = Selection(walk.graph, options, self.refresher.previous.objects)
         walk.graph.spread_create_before_destroy(self.selection.sets_order)
         variables = {

@@ -40,8 +40,8 @@ class Selection:
         """What each instance whose block is gone still needs: its provider, and the call of its module."""
         for address in stored if options.is_partial and not options.own_targets else ():
             if address.instance.block not in graph.resources:
-                needs = _needs_without_block(graph, address.instance.block, stored[address].provider)
-                self._needs_of_lost.setdefault(address.instance, set()).update(needs)
+                needs = self._needs_of_lost.setdefault(address.instance, set())
+                needs.update(_needs_without_block(graph, address.instance.block, stored[address].provider))
             for call in () if address.deposed else graph.modules_that_lost(address.instance.block):
                 self._lost.setdefault(call, []).append(address.instance)
         self._targets = (*options.targets, *options.invoke)

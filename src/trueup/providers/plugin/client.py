@@ -76,15 +76,15 @@ class PluginProvider:
         sent = pack(config, self._shape(mode, type))
         if mode is Mode.MANAGED:
             self._packed[id(config)] = sent
-        request: wire.ConfigRequest | wire.ValidateListRequest = wire.ConfigRequest(
-            type=type, config=wire.Encoded(msgpack=sent.data), abilities=_ABILITIES
-        )
+        encoded = wire.Encoded(msgpack=sent.data)
+        request: wire.ConfigRequest | wire.ValidateListRequest
         if mode is Mode.LIST:
-            unset = {
-                "with_values": encode_value(null(BOOL), BOOL),
-                "limit": encode_value(null(NUMBER), NUMBER),
-            }
-            request = wire.ValidateListRequest(type=type, config=request.config, **unset)
+            with_values, limit = encode_value(null(BOOL), BOOL), encode_value(null(NUMBER), NUMBER)
+            request = wire.ValidateListRequest(
+                type=type, config=encoded, with_values=with_values, limit=limit
+            )
+        else:
+            request = wire.ConfigRequest(type=type, config=encoded, abilities=_ABILITIES)
         return check_problems((await self._call(VALIDATE_CALLS[mode], request, wire.Problems)).problems)
 
     async def upgrade(self, type: str, stored: RawObject) -> Remote:

@@ -26,12 +26,14 @@ from trueup.secrets.learning import (
     learn_texts,
     release_settings,
 )
-from trueup.secrets.texts import texts_in, unmarked_texts
+from trueup.secrets.reach import SHORTEST_IN_TEXT
+from trueup.secrets.texts import plain_text, texts_in, unmarked_texts
 from trueup.state.format.model import State, StoredObject
 from trueup.state.format.secrets import SchemaPaths, learn_state
 from trueup.values.json import from_plain
 from trueup.values.paths import Path, children, marked_paths
-from trueup.values.value import NULL
+from trueup.values.types import Kind
+from trueup.values.value import NULL, Value, string
 
 _READER = "terraform_remote_state"
 _VERSIONS_SEARCHED = 10
@@ -62,6 +64,28 @@ async def learn_plan(root: Root, plan: Plan) -> None:
     for state in plan.previous_state, plan.prior_state:
         learn_state(secrets, state)
     await learn_upstream(root, plan.previous_state, plan.prior_state)
+    if (unit := root.code.folder.unit) and unit.secret_inputs:
+        # No mark in the state says that an argument held a secret before that was rotated.
+        decrypted = {text for texts in unit.secret_inputs.values() for text in texts}
+        for change in plan.changes:
+            learn_texts(secrets, _replaced_by(decrypted, change.before, change.after), with_pieces=True)
+
+
+def _replaced_by(decrypted: set[str], before: Value, after: Value) -> Iterator[str]:
+    """The texts of `before` in whose place `after` has a secret."""
+    if after.is_present and after.type.is_primitive:
+        text = plain_text(after)
+        if any(
+            text == secret or (len(secret) >= SHORTEST_IN_TEXT and secret in text) for secret in decrypted
+        ):
+            yield from (old for old in texts_in(before) if old != text)
+    elif before.is_present and after.is_present:
+        earlier, later = dict(children(before)), dict(children(after))
+        # A set's element has no key, so a new one may stand for any that has gone.
+        gone = [earlier[key] for key in earlier.keys() - later.keys()] if after.type.kind is Kind.SET else []
+        for key, part in later.items():
+            for old_part in [earlier[key]] if key in earlier else gone:
+                yield from _replaced_by(decrypted, old_part, part)
 
 
 def _exempt_planned(secrets: Secrets, plan: Plan) -> None:
@@ -77,13 +101,15 @@ def _exempt_planned(secrets: Secrets, plan: Plan) -> None:
 
 
 async def learn_upstream(root: Root, *states: State, is_trusted: bool = True) -> None:
-    """Learn which of the outputs that `terraform_remote_state` stored are sensitive.
+    """Learn the secrets that came here without marks: in a unit's inputs, and in other roots' outputs.
 
-    A state doesn't record that, so the other root's is read, unless this run has read it already. An output
-    that can't be found there counts as a secret. A state that is not trusted may name only local files.
+    A state doesn't record which outputs that `terraform_remote_state` stored are sensitive, so the other
+    root's is read, unless this run has read it already. An output that can't be found there counts as a
+    secret. A state that is not trusted may name only local files.
     """
     secrets = current()
     secrets.keep_readable([root.workspace])
+    _learn_unit_inputs(root)
     if is_trusted:
         states = (*states, *_with_lost_readers(root, states))
     if not any(map(_reader_names, states)):
@@ -106,6 +132,14 @@ async def learn_upstream(root: Root, *states: State, is_trusted: bool = True) ->
             if outputs[name] != defaults.get(name):
                 # Most of these were never secret, so one that only names something stays readable.
                 learn_texts(secrets, texts_in(from_plain(outputs[name])), with_pieces=True)
+
+
+def _learn_unit_inputs(root: Root) -> None:
+    """Learn what Terragrunt decrypted for a unit, as if each text were a sensitive variable."""
+    if unit := root.code.folder.unit:
+        for texts in unit.secret_inputs.values():
+            for text in texts:
+                learn_declared(string(text))
 
 
 def _with_lost_readers(root: Root, states: Sequence[State]) -> Iterator[State]:

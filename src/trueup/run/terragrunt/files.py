@@ -54,7 +54,7 @@ class TerragruntFiles:
     @cached_property
     def texts(self) -> Mapping[Path, str | None]:
         """None for a file that can't be read as text."""
-        return {path: _text(path) for path in self.paths}
+        return {path: file_text(path) for path in self.paths}
 
     def mention(self, word: str) -> bool:
         return any(word in text for text in self.texts.values() if text)
@@ -82,7 +82,8 @@ class TerragruntFiles:
         return is_linked or not all(map(_OTHER_THAN_A_UNIT.search, readings))
 
 
-def _text(path: Path) -> str | None:
+def file_text(path: Path) -> str | None:
+    """A file's text, or None if it can't be read as text."""
     with suppress(OSError, TrueupError):
         if path.is_file() and path.stat().st_size <= MAX_FILE_BYTES:
             return Source.decode(path.name, path.read_bytes()).text

@@ -16,6 +16,7 @@ from trueup.config.settings.terragrunt import folder_digest
 from trueup.run.terragrunt.arguments import variable_flags
 from trueup.run.terragrunt.files import UNIT_FILES, TerragruntFiles, repository_top
 from trueup.run.terragrunt.rendering import Edits, Rendering, escaped, is_marked, render_unit, variable_text
+from trueup.run.terragrunt.secret_inputs import secret_inputs
 from trueup.values import json
 
 _CODE = ".tf", ".tofu", ".tf.json", ".tofu.json"
@@ -69,6 +70,11 @@ class Unit:
                 f'those. Add "{command or "drift"}" to the commands of that block.',
             )
         return flags, env
+
+    @cached_property
+    def secret_inputs(self) -> Mapping[str, list[str]]:
+        """The texts in each input that come from sops or from a quiet `run_cmd`."""
+        return secret_inputs(self.files, self.folder, self._workdir.env)
 
     # Where files really are.
 

@@ -1,0 +1,259 @@
+"""Finds the inputs of a unit that come from `sops_decrypt_file` or from a quiet `run_cmd`.
+
+Terragrunt passes inputs as plain environment variables, and nothing there says which are secret. A rendering
+would decrypt again and slow each plan, so the files are only read. Each expression gets a `Secrecy` in place
+of a value, and that of `inputs` is laid over the values that Terragrunt really passed.
+"""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
+from dataclasses import dataclass, field
+from fnmatch import fnmatchcase
+from functools import reduce
+from pathlib import Path
+
+from trueup.base.diagnostics import Source, TrueupError
+from trueup.config.settings.terragrunt import UNIT_FILE
+from trueup.hcl.syntax import tree
+from trueup.hcl.syntax.parser import parse_body
+from trueup.hcl.syntax.references import children
+from trueup.hcl.syntax.tree import Expr
+from trueup.run.terragrunt.files import UNIT_FILES, TerragruntFiles, file_text
+from trueup.run.terragrunt.secrecy import (
+    PUBLIC,
+    SECRET,
+    Secrecy,
+    computed_from,
+    deeply_merged,
+    either,
+    merged,
+    with_parts,
+)
+from trueup.secrets.texts import plain_text
+from trueup.values import json
+
+_DECRYPT = "sops_decrypt_file"
+_QUIET = "--terragrunt-quiet"
+_ANY = "*"
+
+
+def secret_inputs(files: TerragruntFiles, unit: Path, env: Mapping[str, str]) -> dict[str, list[str]]:
+    """The secret texts of each input that has some. `env` is what Terragrunt gave its tool."""
+    tracer = _Tracer(files, unit)
+    own = (unit / name for name in UNIT_FILES if os.path.isfile(unit / name))
+    inputs = either(tracer.config(path, unit) for path in own).part("inputs")
+    given = {name.removeprefix("TF_VAR_"): text for name, text in env.items() if name.startswith("TF_VAR_")}
+    texts = {name: list(_secret_texts(inputs.part(name), text)) for name, text in given.items()}
+    return {name: secret for name, secret in texts.items() if secret}
+
+
+def _secret_texts(secrecy: Secrecy, passed: str) -> Iterator[str]:
+    data = passed
+    if secrecy.has_secret and passed.startswith(("{", "[")):
+        with suppress(ValueError):
+            data = json.loads(passed)
+    for text in secrecy.secrets_in(data):
+        # Terragrunt escapes the strings in a collection, since Terraform reads them as templates.
+        yield from dict.fromkeys([text, text.replace("$${", "${")])
+
+
+@dataclass
+class _File:
+    path: Path
+    start: Path
+    """What `get_terragrunt_dir` gives in it. In an included file, that is the folder of the includer."""
+    locals: Mapping[str, Expr]
+    includes: dict[str, Secrecy] = field(default_factory=dict)
+    traced: dict[str, Secrecy] = field(default_factory=dict)
+
+
+class _Tracer:
+    def __init__(self, files: TerragruntFiles, unit: Path) -> None:
+        self._files = files
+        self._unit = unit
+        self._configs: dict[tuple[Path, Path], Secrecy] = {}
+
+    def config(self, path: Path, start: Path) -> Secrecy:
+        """That of a whole file, as an include or `read_terragrunt_config` gives it."""
+        if (path, start) not in self._configs:
+            self._configs[path, start] = PUBLIC  # A guessed path may lead in a circle.
+            text = file_text(path) or ""
+            try:
+                secrecy = self._body(parse_body(Source(path.name, text)), path, start)
+            except TrueupError:
+                secrecy = SECRET if _DECRYPT in text or _QUIET in text else PUBLIC
+            self._configs[path, start] = secrecy
+        return self._configs[path, start]
+
+    def _body(self, body: tree.NativeBody, path: Path, start: Path) -> Secrecy:
+        blocks = [(block, block.body.content({}).attributes) for block in body.blocks]
+        declared = (item for block, items in blocks if block.type == "locals" for item in items.items())
+        file = _File(path, start, {name: attribute.expr for name, attribute in declared})
+        inherited = []
+        for block, attributes in blocks:
+            if block.type == "include" and "path" in attributes:
+                paths = self._paths(attributes["path"].expr, file)
+                included = either(self.config(other, start) for other in paths)
+                file.includes["".join(block.labels)] = included
+                strategy = attributes.get("merge_strategy")
+                inherited.append((included.part("inputs"), strategy and _literal(strategy.expr)))
+        own = body.attributes.get("inputs")
+        inputs = self._trace(own.expr, file, {}) if own else PUBLIC
+        for weaker, strategy_name in reversed(inherited):
+            if strategy_name != "no_merge":
+                inputs = (deeply_merged if strategy_name == "deep" else merged)(weaker, inputs)
+        return with_parts({"inputs": inputs, "locals": self._locals(file)})
+
+    def _locals(self, file: _File) -> Secrecy:
+        return with_parts({name: self._local(name, file) for name in file.locals})
+
+    def _local(self, name: str, file: _File) -> Secrecy:
+        if name not in file.traced:
+            file.traced[name] = PUBLIC  # Terragrunt refuses a circle.
+            if name in file.locals:
+                file.traced[name] = self._trace(file.locals[name], file, {})
+        return file.traced[name]
+
+    def _trace(self, expr: Expr, file: _File, bound: Mapping[str, Secrecy]) -> Secrecy:
+        """`bound` has the variables of the loops around the expression."""
+
+        def trace(inner: Expr) -> Secrecy:
+            return self._trace(inner, file, bound)
+
+        match expr:
+            case tree.Literal():
+                return Secrecy(literals=frozenset([_key(expr)]))
+            case tree.Reference():
+                return self._reference(expr, file, bound)
+            case tree.Traversal():
+                return reduce(Secrecy.part, map(_step_key, expr.steps), trace(expr.source))
+            case tree.Index():
+                return trace(expr.source).any_part()
+            case tree.Parentheses() | tree.Interpolation():
+                return trace(expr.inner)
+            case tree.Conditional():
+                return either([trace(expr.if_true), trace(expr.if_false)])
+            case tree.TupleExpr():
+                return with_parts({str(index): trace(item) for index, item in enumerate(expr.items)})
+            case tree.ObjectExpr():
+                items = (
+                    with_parts({_key(key): trace(item)})
+                    if isinstance(key, tree.Literal)
+                    else computed_from([trace(item)])
+                    for key, item in expr.items
+                )
+                return reduce(merged, items, PUBLIC)
+            case tree.For():
+                collection = trace(expr.collection)
+                key = SECRET if collection.is_secret else PUBLIC
+                inside = {**bound, expr.key_name or "": key, expr.value_name: collection.any_part()}
+                return computed_from([self._trace(expr.value, file, inside)])
+            case tree.Call(name="read_terragrunt_config") if expr.arguments:
+                read = [self.config(path, path.parent) for path in self._paths(expr.arguments[0], file)]
+                return either([*read, *map(trace, expr.arguments[1:])])
+            case tree.Call() if self._gives_secret(expr, file):
+                return SECRET
+            case tree.Call() if not expr.expand_last:
+                return _result(expr, [trace(argument) for argument in expr.arguments])
+        return computed_from(map(trace, children(expr)))
+
+    def _reference(self, expr: tree.Reference, file: _File, bound: Mapping[str, Secrecy]) -> Secrecy:
+        keys = [_step_key(step) for step in expr.steps]
+        if expr.root in bound:
+            whole = bound[expr.root]
+        elif expr.root == "local":
+            whole = self._local(keys.pop(0), file) if keys else self._locals(file)
+        elif expr.root == "include":
+            whole = file.includes.get("") or with_parts(file.includes)
+        else:
+            return PUBLIC
+        return reduce(Secrecy.part, keys, whole)
+
+    def _gives_secret(self, call: tree.Call, file: _File) -> bool:
+        if call.name != "run_cmd":
+            return call.name == _DECRYPT
+        # The flag may be in a list that is spread, or in a local.
+        pending, seen = list(call.arguments), set[str]()
+        while pending:
+            if _literal(expr := pending.pop()) == _QUIET:
+                return True
+            if (name := _local_name(expr)) in file.locals and name not in seen:
+                seen.add(name)
+                pending.append(file.locals[name])
+            elif not (isinstance(expr, tree.Call) and expr.name == "run_cmd"):
+                pending += children(expr)
+        return False
+
+    # Which file an expression names.
+
+    def _paths(self, expr: Expr, file: _File) -> list[Path]:
+        """The files that it may name. If the path can't be worked out, all whose name fits."""
+        pattern = self._pattern(expr, file, frozenset())
+        if _ANY not in pattern:
+            places = (
+                start / pattern / end for start in (file.path.parent, file.start) for end in ("", UNIT_FILE)
+            )
+            if paths := {Path(os.path.normpath(place)) for place in places if os.path.isfile(place)}:
+                return sorted(paths)
+        name = os.path.basename(pattern)
+        fitting = (path for path in self._files.paths if fnmatchcase(path.name, name))
+        return [path for path in fitting if path.name not in UNIT_FILES or name in UNIT_FILES]
+
+    def _pattern(self, expr: Expr, file: _File, passed: frozenset[str]) -> str:
+        """A path's text, with a star for each part that only Terragrunt could tell."""
+        inner = (self._pattern(child, file, passed) for child in children(expr))
+        match expr:
+            case tree.Literal():
+                return _key(expr)
+            case tree.Template() | tree.Interpolation() | tree.Parentheses():
+                return "".join(inner)
+            case tree.Reference() if (name := _local_name(expr)) in file.locals.keys() - passed:
+                is_whole = len(expr.steps) == 1
+                return self._pattern(file.locals[name], file, passed | {name}) if is_whole else _ANY
+            case tree.Call(name="get_terragrunt_dir"):
+                return str(file.start)
+            case tree.Call(name="get_original_terragrunt_dir"):
+                return str(self._unit)
+            case tree.Call(name="get_repo_root"):
+                return str(self._files.top)
+            case tree.Call(name="dirname"):
+                return os.path.dirname(next(inner, _ANY)) or _ANY
+            case tree.Call(name="find_in_parent_folders"):
+                name = next(inner, UNIT_FILE)
+                above = (folder / name for folder in file.start.parents)
+                return str(next(filter(os.path.exists, above), None) or next(inner, f"{_ANY}/{name}"))
+        return _ANY
+
+
+def _result(call: tree.Call, arguments: list[Secrecy]) -> Secrecy:
+    """That of what one of Terraform's functions returns."""
+    match call.name:
+        case "merge":
+            return reduce(merged, arguments, PUBLIC)
+        case "try" | "coalesce" | "tomap" | "tolist" | "tostring":
+            return either(arguments)
+        case "lookup" if len(arguments) > 1:
+            key = _literal(call.arguments[1])
+            return either([arguments[0].part(key) if key else arguments[0].any_part(), *arguments[2:]])
+    return computed_from(arguments)
+
+
+def _key(literal: tree.Literal) -> str:
+    return plain_text(literal.value)
+
+
+def _literal(expr: Expr) -> str:
+    return _key(expr) if isinstance(expr, tree.Literal) else ""
+
+
+def _step_key(step: tree.Step) -> str:
+    return step.key if isinstance(step.key, str) else plain_text(step.key)
+
+
+def _local_name(expr: Expr) -> str:
+    if isinstance(expr, tree.Reference) and expr.root == "local" and expr.steps:
+        return _step_key(expr.steps[0])
+    return ""

@@ -18,6 +18,7 @@ from typing import TYPE_CHECKING
 from trueup.base.addresses import Instance
 from trueup.drift.detect.detect import detect
 from trueup.drift.findings import Advice, Finding, Kind
+from trueup.drift.reports.listing import apply_command
 from trueup.drift.revert.planner import Attempt, ObjectReverter
 from trueup.drift.revert.safeguard import Safeguard
 from trueup.drift.settle import by_address
@@ -25,6 +26,7 @@ from trueup.drift.survey import Survey, SurveyFailed, SurveyOptions
 from trueup.repository.recall import recalling_meanwhile
 
 if TYPE_CHECKING:
+    from trueup.run.root import Root
     from trueup.run.session import Session
 
 # Each takes several calls to describe, and an account may have thousands.
@@ -32,22 +34,28 @@ _MOST_UNMANAGED_TRIED = 20
 _DESTROYS = "Edit the code to match it. A revert would destroy the object and replace it."
 _STEPS = {
     Kind.CHANGED: "Change it back by hand, or edit the code to match it.",
-    Kind.CONFLICT: 'Choose the value, put it in the code, and run "trueup apply".',
-    Kind.DELETED: 'Run "trueup apply" to create it again, or take it out of the code.',
+    Kind.CONFLICT: 'Choose the value, put it in the code, and run "{apply}".',
+    Kind.DELETED: 'Run "{apply}" to create it again, or take it out of the code.',
     Kind.UNMANAGED: "Write a resource block and an import block for it, or delete it by hand.",
 }
 
 
-async def check_drift(session: Session, options: SurveyOptions | None = None) -> Survey:
-    """Like `detect`, for a survey whose advice will be shown."""
+async def check_drift(
+    session: Session, options: SurveyOptions | None = None, seen_from: Root | None = None
+) -> Survey:
+    """Like `detect`, for a survey whose advice will be shown.
+
+    `seen_from` is the root as the report has it, if the user is in another folder than the session.
+    """
+    root = seen_from or session.root
     with recalling_meanwhile():
         try:
             survey = await detect(session, options, _load_editing)
         except SurveyFailed as problem:
             if not session.stop.is_set():
-                await _vet(session, problem.survey)
+                await _vet(session, problem.survey, root)
             raise
-        await _vet(session, survey)
+        await _vet(session, survey, root)
     return survey
 
 
@@ -57,10 +65,10 @@ def _load_editing() -> None:
     threading.Thread(target=import_module, args=["trueup.drift.adopt.answers"]).start()
 
 
-async def _vet(session: Session, survey: Survey) -> None:
+async def _vet(session: Session, survey: Survey, root: Root) -> None:
     if not survey.drift:
         return
-    adviser = _Adviser(session, survey)
+    adviser = _Adviser(session, survey, apply_command(root))
     reverts = [finding for finding in survey.drift if finding.advice is Advice.REVERT]
     # The providers plan the reverts while the edits are tried.
     refused, reverted = await asyncio.gather(
@@ -92,10 +100,12 @@ async def _refused_edits(session: Session, survey: Survey) -> dict[Finding, str]
 
 
 class _Adviser:
-    def __init__(self, session: Session, survey: Survey) -> None:
+    def __init__(self, session: Session, survey: Survey, apply_command: str) -> None:
         self._survey = survey
         self._protected = session.root.guards.types
-        self._reverter = ObjectReverter(survey, Safeguard(survey, session.variable_record(survey.plan)))
+        self._apply_command = apply_command
+        safeguard = Safeguard(survey, session.variable_record(survey.plan), self._apply_command)
+        self._reverter = ObjectReverter(survey, safeguard)
         self._own = by_address(finding for finding in survey.drift if finding.importable is None)
 
     async def in_place_of_edit(self, finding: Finding, reason: str) -> Finding:
@@ -104,15 +114,15 @@ class _Adviser:
         assert answer
         finding = replace(finding, obstacles={answer: reason} if reason else {})
         if answer is Advice.IGNORE:
-            return _by_hand(finding, 'Add a drift rule with action = "ignore" for it to trueup.hcl.')
+            return self._by_hand(finding, 'Add a drift rule with action = "ignore" for it to trueup.hcl.')
         if finding.kind is Kind.UNMANAGED:
-            return _by_hand(finding)
+            return self._by_hand(finding)
         return await self.revert(finding, may_replace=False)
 
     async def revert(self, finding: Finding, may_replace: bool = True) -> Finding:
         """With the advice to revert it, or with the reason why not."""
         if reason := self._reverter.obstacle(finding):
-            return _unrevertible(finding, reason)
+            return self._unrevertible(finding, reason)
         others: list[Finding] = []
         doomed: Instance | None
         if finding.importable:
@@ -123,15 +133,15 @@ class _Adviser:
                 attempt = await self._attempt([finding, *others])
             reasons = dict(attempt.refusals)
             if finding in reasons or attempt.change is None:
-                return _unrevertible(finding, reasons[finding])
+                return self._unrevertible(finding, reasons[finding])
             if attempt.change.action.replaces and not may_replace:
-                return _by_hand(finding, _DESTROYS)
+                return self._by_hand(finding, _DESTROYS)
             others = [other for other in others if other not in reasons]
             others += self._deleted_upstream(finding) if finding.kind is Kind.DELETED else []
             doomed = finding.address if attempt.change.action.deletes else None
         if doomed and doomed.resource.type in self._protected:
             step = f"If it may be destroyed, revert it with -allow-destroy={doomed}."
-            return _unrevertible(finding, "that destroys an object whose type trueup.hcl protects", step)
+            return self._unrevertible(finding, "that destroys an object whose type trueup.hcl protects", step)
         return replace(finding, advice=Advice.REVERT, together=tuple(other.selector for other in others))
 
     async def _attempt(self, findings: Sequence[Finding]) -> Attempt:
@@ -160,10 +170,9 @@ class _Adviser:
             if other.kind is Kind.DELETED and not self._reverter.obstacle(other)
         ]
 
+    def _unrevertible(self, finding: Finding, reason: str, step: str = "") -> Finding:
+        return self._by_hand(replace(finding, obstacles={**finding.obstacles, Advice.REVERT: reason}), step)
 
-def _unrevertible(finding: Finding, reason: str, step: str = "") -> Finding:
-    return _by_hand(replace(finding, obstacles={**finding.obstacles, Advice.REVERT: reason}), step)
-
-
-def _by_hand(finding: Finding, step: str = "") -> Finding:
-    return replace(finding, advice=None, by_hand=step or _STEPS[finding.kind])
+    def _by_hand(self, finding: Finding, step: str = "") -> Finding:
+        step = step or _STEPS[finding.kind].format(apply=self._apply_command)
+        return replace(finding, advice=None, by_hand=step)

@@ -275,15 +275,15 @@ class _Work:
         outcome, request = self.outcome, self.request
         options = survey_options(self._site(root))
         upstream, failure = Upstream(root, {}), list[Diagnostic]()
+        from_there = seen_from_top(self._site(root))
         async with open_session(
             root, "drift", self.stop, read_only=True, read_remote_state=upstream.read
         ) as session:
             try:
-                survey = await check_drift(session, options)
+                survey = await check_drift(session, options, from_there)
             except SurveyFailed as problem:
                 survey, failure = problem.survey, list(problem.diagnostics)
         outcome.diagnostics += failure
-        from_there = seen_from_top(self._site(root))
         errors = from_top(failure, self.job.unit.folder, self.shown_name)
         outcome.report = survey_json(survey, request.everything, from_there, errors)
         outcome.drifted = len(survey.drift)

@@ -29,12 +29,17 @@ def own_selector(finding: Mapping[str, Any]) -> str:
     return str(finding["import"]["to"]) if finding["import"] else selector_of(finding)
 
 
+def terragrunt_words(folder: str | None) -> list[str]:
+    """The start of a command that has Terragrunt run trueup in a unit."""
+    place = [] if folder in (None, ".") else [f"--working-dir={folder}"]
+    return ["terragrunt", "run", "--tf-path=trueup", *place, "--"]
+
+
 def answer_command(finding: Mapping[str, Any], answer: str, rerun: Mapping[str, Any]) -> str:
     """`rerun` is that of the finding's document."""
     folder = rerun.get("chdir")
     if rerun.get("terragrunt"):
-        place = [f"--working-dir={folder}"] if folder else []
-        words = ["terragrunt", "run", "--tf-path=trueup", *place, "--"]
+        words = terragrunt_words(folder)
     else:
         words = ["trueup", *([f"-chdir={folder}"] if folder else [])]
     words += ["drift", answer, *rerun.get("flags", ())]

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import shlex
 from collections import Counter
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
@@ -12,6 +13,7 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 from trueup.base.diagnostics import Diagnostic, Severity, TrueupError
 from trueup.config.settings.terragrunt import callers_folder
 from trueup.drift.findings import Finding, Kind
+from trueup.drift.reports.commands import terragrunt_words
 from trueup.drift.reports.coverage import coverage_json
 from trueup.secrets.marking import hidden_diagnostic
 from trueup.state.backend import DEFAULT_WORKSPACE
@@ -86,17 +88,14 @@ def rerun_json(root: Root | None) -> dict[str, Any]:
     if root is None:
         return {"chdir": None, "flags": [], "omitted_variables": []}
     folder = os.path.relpath(root.workdir.root, root.workdir.cwd)
-    is_named = root.request.chosen_workspace or root.workspace != DEFAULT_WORKSPACE
-    flags = [f"-workspace={root.workspace}"] if is_named else []
+    flags = _workspace_flags(root)
     if root.request.chosen_environment:
         flags.insert(0, f"-environment={root.request.chosen_environment}")
     if root.request.local_paths and root.request.local_paths.state:
         flags.append(f"-state={root.request.local_paths.state}")
     given = root.request.variable_flags
     if unit := root.code.folder.unit:
-        # Terragrunt starts trueup in the copy, which says nothing of where the user is.
-        start = callers_folder() if root.workdir.cwd == root.workdir.root else root.workdir.cwd
-        folder = os.path.relpath(unit.folder, start) if start else str(unit.folder)
+        folder = _unit_folder(root)
         with suppress(TrueupError):
             given = [flag for flag in given if flag not in unit.plan_arguments()[0]]
     return ({"terragrunt": True} if unit else {}) | {
@@ -104,6 +103,31 @@ def rerun_json(root: Root | None) -> dict[str, Any]:
         "flags": flags + [f"-var-file={text}" for kind, text in given if kind == "var-file"],
         "omitted_variables": sorted({text.partition("=")[0] for kind, text in given if kind == "var"}),
     }
+
+
+def apply_command(root: Root) -> str:
+    """What advice tells the user to type for an apply. A unit has its inputs only under Terragrunt."""
+    if not root.code.folder.unit:
+        return "trueup apply"
+    return shlex.join([*terragrunt_words(_unit_folder(root)), "apply", *_workspace_flags(root)])
+
+
+def _workspace_flags(root: Root) -> list[str]:
+    if root.workspace != DEFAULT_WORKSPACE:
+        is_named = True
+    elif root.code.folder.unit and not root.request.confirmed_workspace:
+        # A stack chooses a workspace for each unit, though the user named none.
+        is_protected = DEFAULT_WORKSPACE in root.guards.workspaces
+        is_named = is_protected or root.code.folder.selected_workspace != DEFAULT_WORKSPACE
+    else:
+        is_named = bool(root.request.chosen_workspace)
+    return [f"-workspace={root.workspace}"] if is_named else []
+
+
+def _unit_folder(root: Root) -> str:
+    """The way from the user to the unit. Terragrunt starts trueup in the copy, which says nothing of that."""
+    start = callers_folder() if root.workdir.cwd == root.workdir.root else root.workdir.cwd
+    return os.path.relpath(root.code.folder.home, start) if start else str(root.code.folder.home)
 
 
 def time_text(moment: datetime) -> str:

@@ -65,12 +65,12 @@ class ObjectReverter:
         elif finding.kind is Kind.CONFLICT and (outer := seen.edited_around(finding.path or ())):
             return (
                 f"the code has changed {path_text(outer).lstrip('.')} as a whole, so its value for this part "
-                'can\'t be told. Use "trueup apply"'
+                f'can\'t be told. Use "{self.safeguard.apply_command}"'
             )
         elif finding.kind is Kind.DELETED and (place := self._other_secret(seen)):
             return (
                 f"it had another value for the secret {path_text(place[:1]).lstrip('.')} than the code has "
-                'now. Give the variables that the apply had, or use "trueup apply"'
+                f'now. Give the variables that the apply had, or use "{self.safeguard.apply_command}"'
             )
         elif step := step_to_remove(seen, finding):
             return step

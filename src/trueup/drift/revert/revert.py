@@ -10,6 +10,7 @@ from trueup.base.addresses import Instance, ObjectAddress, Target
 from trueup.base.diagnostics import TrueupError
 from trueup.drift.detect.importable import read_importable
 from trueup.drift.findings import Finding, Refusal
+from trueup.drift.reports.listing import apply_command
 from trueup.drift.revert.confirming import STILL_THERE, read_back, unconfirmed
 from trueup.drift.revert.planner import Attempt, ObjectReverter, Reverter
 from trueup.drift.revert.restoring import Restoration, plan_restoration, restore
@@ -64,7 +65,7 @@ async def plan_revert(
     Unless `destructive`, whatever would need a delete or a replacement is refused. `named` says that a person
     chose the findings.
     """
-    safeguard = Safeguard(survey, session.variable_record(survey.plan), named)
+    safeguard = Safeguard(survey, session.variable_record(survey.plan), apply_command(session.root), named)
     objects = ObjectReverter(survey, safeguard, destructive)
     refusals = []
     for finding in findings:

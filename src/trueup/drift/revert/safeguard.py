@@ -21,8 +21,11 @@ _IDENTIFIERS = ("id",), ("arn",), ("accessor",), ("metadata", 0, "uid")
 class Safeguard:
     """Each method gives the reason to refuse an object's findings, or None."""
 
-    def __init__(self, survey: Survey, record: VariableRecord, named: bool = False) -> None:
-        """`named` says that a person chose the findings."""
+    def __init__(
+        self, survey: Survey, record: VariableRecord, apply_command: str, named: bool = False
+    ) -> None:
+        """`apply_command` is what a refusal advises. `named` says that a person chose the findings."""
+        self.apply_command = apply_command
         self._named = named or bool(survey.options.targets)
         self._survey = survey
         self._record = record
@@ -36,7 +39,7 @@ class Safeguard:
         if not self._named and self._finds_none(seen.provider):
             return (
                 f"{seen.provider} finds none of its objects, so it may be reaching another account or "
-                'cluster. If they really are all gone, name them, or use "trueup apply"'
+                f'cluster. If they really are all gone, name them, or use "{self.apply_command}"'
             )
         return None
 
@@ -53,7 +56,8 @@ class Safeguard:
             return None
         return (
             f"its provider depends on {_listed(names)}, and finds few of its objects as the state has them. "
-            'trueup has no record of the values that they were made with. Check those, or use "trueup apply"'
+            "trueup has no record of the values that they were made with. "
+            f'Check those, or use "{self.apply_command}"'
         )
 
     def provisioner_doubt(self, seen: Observation) -> str | None:
@@ -64,7 +68,8 @@ class Safeguard:
         declared, recorded = self._survey.plan.config.module.variables, self._recorded(seen)
         reason = f"that would run provisioners that depend on {_listed(names)}, and "
         if not (recorded and recorded.provisioners) or any(declared[name].ephemeral for name in names):
-            return reason + 'trueup has no record of the values that it was made with. Use "trueup apply"'
+            reason += "trueup has no record of the values that it was made with. "
+            return reason + f'Use "{self.apply_command}"'
         if recorded.provisioners != self._record.digest(names):
             return reason + "it was made with other values"
         return None

@@ -129,6 +129,14 @@ def test_the_other_tools_error_is_passed_on(folder):
     assert "Inconsistent dependency lock file" in said and "tofu init" in said
 
 
+def test_a_warning_says_that_only_trueup_made_a_plan(folder):
+    failing = wrapper(folder, '[ "$1" != plan ]')
+    folder.write(CODE)
+    assert "trueup made a plan, and" in folder(f"compare {failing}", code=1).out
+    folder.write('resource "terraform_data" "one" { input = {}["missing"] }')
+    assert "made a plan" not in folder(f"compare {failing}", code=1).out
+
+
 @pytest.mark.parametrize(
     ("script", "complaint"),
     [

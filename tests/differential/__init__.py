@@ -9,7 +9,7 @@ In each round every tool starts from the same state and cloud, so one difference
 state. Terraform and OpenTofu differ from each other in places, and agreeing with either is enough. So the
 second runs only when the first disagrees.
 
-A difference that the manual lists with its reason is excused (`listed.py`). Any other is shrunk into a
+A difference that the manual lists with its reason is excused (`listed/`). Any other is shrunk into a
 scenario (`shrink.py`), which `make record` can record.
 
     python -m tests.differential --seeds 0:500 --jobs 2

@@ -54,6 +54,9 @@ async def compare(root: Root, options: PlanOptions, tool: Tool) -> Comparison:
     with problems.collect():
         ours = await _our_plan(root, options, tool)
     if their_failure:
+        if not problems.diagnostics:
+            detail = f"Unless {tool.name} only lacks its init, this is a difference between the tools."
+            root.warn(warning(f"trueup made a plan, and {tool.name} could not", detail))
         problems.add(_without_secrets(their_failure))
     try:
         problems.raise_if_any()

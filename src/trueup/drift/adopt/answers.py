@@ -23,6 +23,7 @@ from trueup.drift.adopt.sparing import Screen, SharingTerms
 from trueup.drift.adopt.trial_runner import TrialRunner
 from trueup.drift.findings import Advice, Finding, Kind, Refusal
 from trueup.drift.remembering import remember_answers
+from trueup.drift.reports.listing import apply_command
 from trueup.drift.settle import settled_state
 from trueup.drift.survey import Survey
 from trueup.editing.both_tools import twin_notes
@@ -86,7 +87,9 @@ async def plan_adopt(
     amendment = await _amend(runner, tracer, families.findings, ways, terms, edits_values=True)
     amendment.notes += families.notes
     if any(finding.importable for finding in amendment.findings):
-        amendment.notes.append('The next "trueup apply" takes the imported objects into the state.')
+        amendment.notes.append(
+            f'The next "{apply_command(session.root)}" takes the imported objects into the state.'
+        )
     return amendment
 
 

@@ -91,9 +91,10 @@ class Destroyer(StoredWalk):
         if self.live and self.draft.selection.nodes is not None:
             # What the refresh finds decides who the dependents are. A target that is gone has none.
             await self._refresh_selected()
-            self._drop_undeclared_data()
             await self._renew_dependencies()
             doomed = self._doomed(self.state.objects)
+        if self.live:
+            self._drop_undeclared_data()
         mistakes, self.problems.diagnostics = self.problems.diagnostics, []
 
         async def delete(address: ObjectAddress) -> None:

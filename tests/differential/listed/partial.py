@@ -1,0 +1,119 @@
+"""Differences under `-target` and `-exclude`."""
+
+import re
+
+from tests.differential.listed.rounds import (
+    BOX,
+    address_of,
+    flag_values,
+    id_of,
+    is_targeted_destroy,
+    may_follow_from,
+    planners_of,
+    without_keys,
+)
+from tests.differential.listed.rows import row
+from tests.differential.order import calls_left_out
+
+
+@row("`-target` of a block in `module.a[0]`")
+def _outside_the_target(difference, round):
+    targets = flag_values(round, "-target")
+    blocks = [without_keys(target) for target in targets]
+
+    def is_outside(address):
+        return _is_within(without_keys(address), blocks) and not _is_within(address, targets)
+
+    return _is_spared(
+        difference, round, lambda address: is_outside(address) and _is_undeclared(address, round)
+    )
+
+
+@row("`-exclude=module.a[1]`, when that instance is no longer declared")
+def _inside_the_exclusion(difference, round):
+    excludes = flag_values(round, "-exclude")
+    return _is_spared(difference, round, lambda one: _is_within(one, excludes) and _is_undeclared(one, round))
+
+
+@row("`destroy -target=module.a[0]`")
+def _in_another_instance(difference, round):
+    def stands_apart(address, target):
+        steps = zip(*(re.findall(r"module\.(\w+)([^.]*)", one) for one in (address, target)), strict=False)
+        return next((ours[0] == named[0] and bool(named[1]) for ours, named in steps if ours != named), False)
+
+    targets = flag_values(round, "-target")
+    return is_targeted_destroy(round) and _is_spared(
+        difference, round, lambda address: all(stands_apart(address, target) for target in targets)
+    )
+
+
+def _is_undeclared(address, round):
+    module = re.sub(r"\.?(data\.)?sim_.*", "", address)
+    return bool(module) and module not in round.declared
+
+
+def _is_spared(difference, round, is_left_out):
+    """Whether it is about an object that the flags leave out, and that trueup has left as it was."""
+    spared, ids = set(), set()
+    for place, instance in round.ours.facts["instances"].items():
+        address = address_of(place)
+        if is_left_out(address) and instance in round.before["instances"].values():
+            spared |= {place, address}
+            ids.add(id_of(instance))
+    match difference.kind:
+        case "plan resource actions" | "plan drift actions":
+            return difference.place in spared and "ours <Gap.ABSENT" in difference.detail
+        case "read in plan only by the other" | "delete in apply only by the other":
+            return difference.place.split()[1] in ids
+        case "summary":
+            return any(f"begin delete {id}" in round.theirs[0].calls.get("apply", ()) for id in ids)
+        case kind:
+            return kind.startswith("state instances") and difference.place in spared
+
+
+def _is_within(address, outers):
+    return any(f"{address}.".startswith((f"{outer}.", f"{outer}[")) for outer in outers)
+
+
+@row("A plan with `-target` or `-exclude` that takes in")
+def _applied_less_than_planned(difference, round):
+    """The graph of their apply shows what they leave out."""
+    is_partial = flag_values(round, "-target") or flag_values(round, "-exclude")
+    if not (is_partial and round.ours.plan):
+        return False
+    left_out = {
+        call
+        for theirs in planners_of(round)
+        for call in calls_left_out(theirs.graph, theirs.plan)
+        if f"begin {call}" in round.ours.calls["apply"] and f"begin {call}" not in theirs.calls["apply"]
+    }
+    if difference.kind == "apply fails only for trueup":
+        refused = re.findall(r"It will not (\w+ \S+)\.$", round.ours.printed, re.M)
+        return bool(refused) and left_out >= {call.replace("finish", "create") for call in refused}
+    follows = difference.kind.endswith("in apply only by trueup") or difference.kind.startswith(
+        ("state", "summary")
+    )
+    return bool(left_out) and follows and may_follow_from(left_out, difference, round)
+
+
+@row("An output that uses both what `-target` or `-exclude` takes in")
+def _output_that_was_not_planned(difference, round):
+    is_partial = flag_values(round, "-target") or flag_values(round, "-exclude")
+    if not (is_partial and difference.kind.startswith("state outputs")):
+        return False
+    name, plans = difference.place, [outcome.plan for outcome in round.theirs if outcome.plan]
+    is_kept = round.ours.facts["outputs"].get(name) == round.before["outputs"].get(name)
+    return is_kept and all(name not in plan.get("output_changes", {}) for plan in plans)
+
+
+@row("A failed call in one instance of a module, with `-exclude`")
+def _other_instances_wait(difference, round):
+    excluded = {without_keys(address) for address in flag_values(round, "-exclude")}
+    only_theirs = [one.place for one in round.differences if one.kind.endswith("in apply only by the other")]
+    entries = round.ours.plan.get("resource_changes", [])
+    # OpenTofu also excludes the node that joins the instances of whatever depends on an excluded block.
+    in_modules = {box for one in entries if "]." in one["address"] for box in BOX.findall(one["address"])}
+    went_on = [call for call in only_theirs if in_modules.intersection(BOX.findall(call))]
+    follows = difference.place in went_on or difference.kind.startswith("state")
+    has_failed = bool(excluded) and all(one.exits.get("apply") for one in (round.ours, *round.theirs))
+    return has_failed and bool(went_on) and follows and may_follow_from(went_on, difference, round)

@@ -1,0 +1,72 @@
+"""The questions that several rules ask of a round, or of one tool's outcome in it."""
+
+import re
+
+BOX = re.compile(r"b\d+x")
+"""The label of a resource block, which is in its address and in the name and ID of each of its objects."""
+
+
+def forgotten_by(outcome):
+    """The addresses and the IDs of the objects that a plan forgets."""
+    entries = [
+        one for one in outcome.plan.get("resource_changes", []) if "forget" in one["change"]["actions"]
+    ]
+    return {name for entry in entries for name in (entry["address"], entry["change"]["before"]["id"])}
+
+
+def imported_by(outcome):
+    entries = outcome.plan.get("resource_changes", [])
+    return {entry["address"] for entry in entries if "importing" in entry["change"]}
+
+
+def id_of(instance):
+    return instance.get("attributes", {}).get("id")
+
+
+def address_of(place):
+    """A place in the state, as a plan writes it."""
+    return re.sub(r"managed\.|\[null\]", "", place)
+
+
+def may_follow_from(causes, difference, round):
+    """False if the difference is about a resource that is none of these, and depends on none of them."""
+    boxes = set(BOX.findall(" ".join(causes)))
+    states = round.before, *(outcome.facts for outcome in (round.ours, *round.theirs))
+    dependents = {
+        box
+        for state in states
+        for place, instance in state["instances"].items()
+        if boxes.intersection(BOX.findall(" ".join(instance.get("dependencies", ()))))
+        for box in BOX.findall(place)
+    }
+    return set(BOX.findall(difference.place)) <= boxes | dependents
+
+
+def flag_values(round, name):
+    return [flag.partition("=")[2] for flag in round.flags if flag.startswith(f"{name}=")]
+
+
+def without_keys(address):
+    return re.sub(r"\[.*?\]", "", address)
+
+
+def planners_of(round):
+    """The other tools that made a plan."""
+    return [outcome for outcome in round.theirs if outcome.plan]
+
+
+def only_opentofu_planned(round):
+    return [outcome.name for outcome in planners_of(round)] == ["tofu"]
+
+
+def code_of(round):
+    return "".join(file.read_text() for file in round.ours.folder.glob("**/main.tf"))
+
+
+def box_blocks(round):
+    """The label and the body of each resource block in the round's code."""
+    return re.findall(r'^resource "sim_box" "(b\d+x)(.*?)^}', code_of(round), re.M | re.S)
+
+
+def is_targeted_destroy(round):
+    return "-destroy" in round.flags and bool(flag_values(round, "-target"))

@@ -23,7 +23,12 @@ def _code_that_does_not_plan(difference, round):
     protected = re.findall(r"Resource (?:instance )?(\S+) has ", printed)
     passed_over = ["Resource postcondition failed", "no change found for .*", "Invalid index"]
     passed_over += ["Configuration for import target does not exist", "Invalid import 'to' expression"]
-    passed_over += ["Cannot import non-existent remote object"]
+    passed_over += ["Cannot import non-existent remote object", "Resource has no configuration"]
+    # Terraform takes the address in an import block for a declaration.
+    moved, imported = (
+        re.findall(rf"^{kind} {{\n  \w+ = (.*)", code_of(round), re.M) for kind in ("moved", "import")
+    )
+    passed_over += ["Moved object still exists"] if set(moved) & set(imported) else []
     passed_over += ["Instance cannot be destroyed"] if protected and doomed.isdisjoint(protected) else []
     return all(re.fullmatch("|".join(passed_over), error) for error in difference.detail.split("; "))
 

@@ -8,6 +8,7 @@ from tests.differential.listed.rounds import (
     flag_values,
     id_of,
     is_targeted_destroy,
+    is_undeclared,
     may_follow_from,
     planners_of,
     without_keys,
@@ -25,14 +26,14 @@ def _outside_the_target(difference, round):
         return _is_within(without_keys(address), blocks) and not _is_within(address, targets)
 
     return _is_spared(
-        difference, round, lambda address: is_outside(address) and _is_undeclared(address, round)
+        difference, round, lambda address: is_outside(address) and is_undeclared(address, round)
     )
 
 
 @row("`-exclude=module.a[1]`, when that instance is no longer declared")
 def _inside_the_exclusion(difference, round):
     excludes = flag_values(round, "-exclude")
-    return _is_spared(difference, round, lambda one: _is_within(one, excludes) and _is_undeclared(one, round))
+    return _is_spared(difference, round, lambda one: _is_within(one, excludes) and is_undeclared(one, round))
 
 
 @row("`destroy -target=module.a[0]`")
@@ -45,11 +46,6 @@ def _in_another_instance(difference, round):
     return is_targeted_destroy(round) and _is_spared(
         difference, round, lambda address: all(stands_apart(address, target) for target in targets)
     )
-
-
-def _is_undeclared(address, round):
-    module = re.sub(r"\.?(data\.)?sim_.*", "", address)
-    return bool(module) and module not in round.declared
 
 
 def _is_spared(difference, round, is_left_out):

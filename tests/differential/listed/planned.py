@@ -8,6 +8,7 @@ from tests.differential.listed.rounds import (
     forgotten_by,
     id_of,
     imported_by,
+    is_undeclared,
     may_follow_from,
     only_opentofu_planned,
     planners_of,
@@ -33,18 +34,34 @@ def _only_they_fail(difference, error):
 @row("`count` added to or removed from a module call")
 def _module_follows_its_count(difference, round):
     """The others replace some of the module's objects, so all that depends on those differs too."""
-    before, ours = _addresses_by_id(round.before, {}), _addresses_by_id(round.ours.facts, round.ours.plan)
+    if difference == ("plan fails only for trueup", "", "Moved resource instances excluded by targeting"):
+        ends = re.findall(r'^  -(?:target|exclude)="(.*)"', round.ours.printed, re.M)
+        return bool(ends) and all(_changes_count(end, round) for end in ends)
+    ours = _addresses_by_id(round.ours.facts, round.ours.plan)
 
     def moved_only_by_trueup(outcome):
         return {
             ours[id]
             for id, theirs in _addresses_by_id(outcome.facts, outcome.plan).items()
-            if id in ours and id in before and ours[id].count("[0].") != before[id].count("[0].")
-            if theirs != ours[id] and theirs.replace("[0].", ".") == ours[id].replace("[0].", ".")
+            if is_undeclared(theirs, round) and theirs != ours.get(id, theirs)
+            if _without_zeros(theirs) == _without_zeros(ours[id])
         }
 
     unmoved = [moved_only_by_trueup(outcome) for outcome in planners_of(round)]
     return bool(unmoved) and all(unmoved) and may_follow_from(set().union(*unmoved), difference, round)
+
+
+def _without_zeros(address):
+    return address.replace("[0].", ".")
+
+
+def _changes_count(address, round):
+    """Whether the state has objects of that module under a key that the code no longer gives it."""
+    module = _without_zeros(address).rpartition(".sim_")[0].removesuffix(".data")
+    stored = (address_of(place) for place in round.before["instances"])
+    return bool(module) and any(
+        is_undeclared(one, round) and _without_zeros(one).startswith(f"{module}.") for one in stored
+    )
 
 
 def _addresses_by_id(facts, plan):

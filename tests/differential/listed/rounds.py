@@ -70,3 +70,9 @@ def box_blocks(round):
 
 def is_targeted_destroy(round):
     return "-destroy" in round.flags and bool(flag_values(round, "-target"))
+
+
+def is_undeclared(address, round):
+    """Whether it is in an instance of a module that the round's code does not have."""
+    module = re.sub(r"\.?(data\.)?sim_.*", "", address)
+    return bool(module) and module not in round.declared

@@ -30,7 +30,7 @@ from trueup.engine.planning.data import Deferral
 from trueup.engine.planning.deleting import plan_delete
 from trueup.engine.planning.draft import Draft
 from trueup.engine.planning.hooks import Hooks
-from trueup.engine.planning.leftovers import declared_parts
+from trueup.engine.planning.leftovers import check_moves, declared_parts
 from trueup.engine.planning.moves import parts_of
 from trueup.engine.planning.outputs import output_change
 from trueup.engine.planning.planner import Planner
@@ -93,9 +93,15 @@ class Destroyer(StoredWalk):
             await self._refresh_selected()
             await self._renew_dependencies()
             doomed = self._doomed(self.state.objects)
+        elif self.live and self._refresher.origins:
+            await self._refresh_selected()  # This expands the blocks, which the check of the moves needs.
+        mistakes, self.problems.diagnostics = self.problems.diagnostics, []
         if self.live:
             self._drop_undeclared_data()
-        mistakes, self.problems.diagnostics = self.problems.diagnostics, []
+            # A wrong move could take an object away from its prevent_destroy, or into a target.
+            check_moves(self, self.draft.statements)
+            if self.problems.diagnostics:
+                return
 
         async def delete(address: ObjectAddress) -> None:
             if change := await plan_delete(self, self._refresher, self.draft.removals, address):

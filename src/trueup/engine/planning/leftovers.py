@@ -1,17 +1,20 @@
 """What can be settled only once every block has had its turn."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
-from trueup.base.addresses import Instance, Mode, ObjectAddress
+from trueup.base.addresses import Instance, Key, Mode, ObjectAddress
 from trueup.base.diagnostics import Source, error, errors_at, warning
 from trueup.config.model import ProviderChoice, ProviderName, ResourceBlock
 from trueup.engine.calls.tasks import each
+from trueup.engine.evaluation.expansion import Shape
 from trueup.engine.evaluation.frame import Frame
 from trueup.engine.evaluation.subject import Subject
+from trueup.engine.evaluation.walk import Walk
 from trueup.engine.graph.declare import declare_resource, find_schema
+from trueup.engine.graph.nodes import ExpansionNode, ResourceNode
 from trueup.engine.graph.wiring import link_provider
 from trueup.engine.planning.imports import ImportRequest, fetch_import, import_id
-from trueup.engine.planning.moves import Parts, parts_of, refuse_rival_moves, still_declared
+from trueup.engine.planning.moves import Parts, Statement, parts_of, refuse_rival_moves, still_declared
 from trueup.engine.planning.outputs import output_change
 from trueup.engine.planning.planner import Planner
 from trueup.hcl.syntax.parser import parse_body
@@ -21,15 +24,7 @@ from trueup.hcl.syntax.tree import NativeBody
 async def settle_leftovers(planner: Planner) -> None:
     """Call this only if every selected block was planned: an object that nothing claimed is then surplus."""
     plan = planner.plan
-    with planner.problems.collect():
-        refuse_rival_moves(planner.draft.statements, declared_parts(planner.root))
-    for statement in still_declared(planner.draft.statements, declared_parts(planner.root)):
-        moved = statement.block
-        detail = (
-            f"This moves {moved.source} to {moved.destination}, but {moved.source} is still "
-            "declared. Rename that block."
-        )
-        planner.problems.add(error("Moved object still exists", detail, moved.block.header))
+    check_moves(planner, planner.draft.statements)
     await planner.drop_unclaimed(list(planner.stored))
     await each(
         _unclaimed_imports(planner),
@@ -50,6 +45,19 @@ async def settle_leftovers(planner: Planner) -> None:
             planner.report([warning("Incompletely-matched force-replace resource instance", detail)])
 
 
+def check_moves(walk: Walk, statements: list[Statement]) -> None:
+    """Report the `moved` blocks that contradict each other or the code that has been expanded."""
+    with walk.problems.collect():
+        refuse_rival_moves(statements, declared_parts(walk.root))
+    for statement in still_declared(statements, declared_parts(walk.root)):
+        moved = statement.block
+        detail = (
+            f"This moves {moved.source} to {moved.destination}, but {moved.source} is still "
+            "declared. Rename that block."
+        )
+        walk.problems.add(error("Moved object still exists", detail, moved.block.header))
+
+
 def _unclaimed_imports(planner: Planner) -> list[tuple[Instance, ImportRequest]]:
     """The imports that no block has claimed, apart from those that the run merely leaves out."""
     selection = planner.selection
@@ -67,18 +75,23 @@ def _unclaimed_imports(planner: Planner) -> list[tuple[Instance, ImportRequest]]
 
 
 def declared_parts(frame: Frame) -> Iterator[Parts]:
-    """Every call, block and instance in and under a module instance."""
+    """Every call, block and known instance in and under a module instance."""
+
+    def known_keys(node: ResourceNode | ExpansionNode) -> Iterable[Key]:
+        expansion = frame.expansions.get(node)
+        return expansion.items if expansion and expansion.shape is not Shape.UNKNOWN else ()
+
     here = tuple(part for step in frame.address for part in step)
     if here:
         yield here
     for address, node in frame.module.resources.items():
         yield (*here, address)
-        if node in frame.expansions:
-            yield from ((*here, address, key) for key in frame.expansions[node].items)
-    for name in frame.module.expansions:
+        yield from ((*here, address, key) for key in known_keys(node))
+    for name, call in frame.module.expansions.items():
         yield (*here, name)
-        for child in frame.children.get(name, {}).values():
-            yield from declared_parts(child)
+        children = frame.children.get(name, {})
+        for key in known_keys(call) if children else ():
+            yield from declared_parts(children[key])
 
 
 async def _import_without_block(planner: Planner, instance: Instance, request: ImportRequest) -> None:

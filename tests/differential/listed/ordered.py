@@ -6,6 +6,7 @@ from tests.differential.listed.rounds import (
     BOX,
     id_of,
     may_follow_from,
+    without_keys,
 )
 from tests.differential.listed.rows import row
 
@@ -48,3 +49,37 @@ def _deposed_goes_first(difference, round):
     return bool(used) and may_follow_from(
         used, difference._replace(place=difference.place.split()[-1]), round
     )
+
+
+@row("Deletes in different instances of one module")
+def _instances_of_a_module_are_joined(difference, round):
+    entries = [one for one in round.ours.plan.get("resource_changes", []) if one["change"]["before"]]
+    deletes = {one["change"]["before"]["id"]: one for one in entries if "delete" in one["change"]["actions"]}
+    stored = {id_of(one): one for one in round.before["instances"].values()}
+
+    def joined_to(id):
+        """The deletes in its module's other instances of the blocks that it depended on."""
+        module = deletes[id].get("module_address", "")
+        needs = set(BOX.findall(" ".join(stored.get(id, {}).get("dependencies", ()))))
+        return {
+            other
+            for other, entry in deletes.items()
+            if entry.get("module_address", "") != module
+            and without_keys(entry.get("module_address", "")) == without_keys(module)
+            and BOX.findall(other)[-1] in needs
+        }
+
+    def is_late(id):
+        actions = deletes[id]["change"]["actions"]
+        is_lone = actions == ["delete"]
+        return actions[0] == "create" or (is_lone and stored.get(id, {}).get("create_before_destroy"))
+
+    if difference.kind.startswith("delete does not wait"):
+        id = difference.place.split()[1]
+        return is_late(id) and not all(map(is_late, joined_to(id)))
+    refused = re.findall(r"It will not delete (\S+)\.$", round.ours.printed, re.M)
+    held = {other for id in refused for other in joined_to(id)}
+    skipped = {one.place for one in round.differences if one.kind == "delete in apply only by the other"}
+    held = [id for id in held if f"delete {id}" in skipped]
+    follows = difference.kind.endswith("in apply only by the other") or difference.kind.startswith("state")
+    return bool(held) and follows and may_follow_from(held, difference, round)

@@ -7,12 +7,12 @@ tool would make, so each is checked against when trueup's calls began and ended.
 import re
 from functools import cache
 
+from trueup.engine.graph.digraph import reachable
+
 
 def calls_out_of_order(graph, plan, log):
     """Pairs of calls, of which the second began in `log` before the first had ended."""
-    needs = {}
-    for later, earlier in re.findall(r'^\s*"\[root\] (.*)" -> "\[root\] (.*)"$', graph, re.M):
-        needs.setdefault(later.replace("\\", ""), []).append(earlier.replace("\\", ""))
+    needs = _needs(graph)
     assert needs, graph
 
     @cache
@@ -37,6 +37,29 @@ def calls_left_out(graph, plan):
     nodes = {node.replace("\\", "") for node in re.findall(r'^\s*"\[root\] (.*?)" (?:->|\[)', graph, re.M)}
     nodes |= {_as_planned(node) for node in nodes}
     return {call for node, call in _calls_by_node(plan).items() if node not in nodes}
+
+
+def calls_behind_their_blocks(graph, plan, failed):
+    """The calls that would wait for a failed one, if all the instances of a block waited as one."""
+
+    def block(node):
+        return re.sub(r"\[.*?\]", "", _as_planned(node))
+
+    users = {}
+    for later, earlier_nodes in _needs(graph).items():
+        for earlier in earlier_nodes:
+            users.setdefault(block(earlier), set()).add(block(later))
+    calls = _calls_by_node(plan)
+    starts = (user for node, call in calls.items() if call in failed for user in users.get(block(node), ()))
+    behind = reachable(starts, lambda node: users.get(node, ()))
+    return {call for node, call in calls.items() if block(node) in behind}
+
+
+def _needs(graph):
+    needs = {}
+    for later, earlier in re.findall(r'^\s*"\[root\] (.*)" -> "\[root\] (.*)"$', graph, re.M):
+        needs.setdefault(later.replace("\\", ""), []).append(earlier.replace("\\", ""))
+    return needs
 
 
 def _as_planned(node):

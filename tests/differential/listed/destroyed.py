@@ -22,6 +22,7 @@ def _code_that_does_not_plan(difference, round):
     doomed = {entry["address"] for entry in round.ours.plan.get("resource_changes", [])}
     protected = re.findall(r"Resource (?:instance )?(\S+) has ", printed)
     passed_over = ["Resource postcondition failed", "no change found for .*", "Invalid index"]
+    passed_over += ["Invalid (count|for_each) argument"]
     passed_over += ["Configuration for import target does not exist", "Invalid import 'to' expression"]
     passed_over += ["Cannot import non-existent remote object", "Resource has no configuration"]
     # Terraform takes the address in an import block for a declaration.

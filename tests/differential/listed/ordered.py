@@ -6,9 +6,12 @@ from tests.differential.listed.rounds import (
     BOX,
     id_of,
     may_follow_from,
+    planners_of,
+    refused_calls,
     without_keys,
 )
 from tests.differential.listed.rows import row
+from tests.differential.order import calls_behind_their_blocks
 
 
 @row("A removed object that a removed `create_before_destroy` one depended on")
@@ -51,8 +54,10 @@ def _deposed_goes_first(difference, round):
     )
 
 
-@row("Deletes in different instances of one module")
+@row("Dependencies that contradict each other only across")
 def _instances_of_a_module_are_joined(difference, round):
+    if not difference.kind.startswith("delete does not wait"):
+        return False
     entries = [one for one in round.ours.plan.get("resource_changes", []) if one["change"]["before"]]
     deletes = {one["change"]["before"]["id"]: one for one in entries if "delete" in one["change"]["actions"]}
     stored = {id_of(one): one for one in round.before["instances"].values()}
@@ -74,12 +79,19 @@ def _instances_of_a_module_are_joined(difference, round):
         is_lone = actions == ["delete"]
         return actions[0] == "create" or (is_lone and stored.get(id, {}).get("create_before_destroy"))
 
-    if difference.kind.startswith("delete does not wait"):
-        id = difference.place.split()[1]
-        return is_late(id) and not all(map(is_late, joined_to(id)))
-    refused = re.findall(r"It will not delete (\S+)\.$", round.ours.printed, re.M)
-    held = {other for id in refused for other in joined_to(id)}
-    skipped = {one.place for one in round.differences if one.kind == "delete in apply only by the other"}
-    held = [id for id in held if f"delete {id}" in skipped]
-    follows = difference.kind.endswith("in apply only by the other") or difference.kind.startswith("state")
-    return bool(held) and follows and may_follow_from(held, difference, round)
+    id = difference.place.split()[1]
+    return is_late(id) and not all(map(is_late, joined_to(id)))
+
+
+@row("A failed call for one instance of a block")
+def _whole_block_waits(difference, round):
+    skipped = {one.place for one in round.differences if one.kind.endswith("in apply only by the other")}
+    refused = refused_calls(round.ours)
+    held = {
+        call
+        for theirs in planners_of(round)
+        for call in skipped & calls_behind_their_blocks(theirs.graph, theirs.plan, refused)
+    }
+    if difference.kind.endswith("in apply only by the other"):
+        return difference.place in held
+    return bool(held) and difference.kind.startswith("state") and may_follow_from(held, difference, round)

@@ -3,7 +3,6 @@
 import re
 
 from tests.differential.listed.rounds import (
-    BOX,
     address_of,
     flag_values,
     id_of,
@@ -11,6 +10,7 @@ from tests.differential.listed.rounds import (
     is_undeclared,
     may_follow_from,
     planners_of,
+    refused_calls,
     without_keys,
 )
 from tests.differential.listed.rows import row
@@ -84,8 +84,8 @@ def _applied_less_than_planned(difference, round):
         if f"begin {call}" in round.ours.calls["apply"] and f"begin {call}" not in theirs.calls["apply"]
     }
     if difference.kind == "apply fails only for trueup":
-        refused = re.findall(r"It will not (\w+ \S+)\.$", round.ours.printed, re.M)
-        return bool(refused) and left_out >= {call.replace("finish", "create") for call in refused}
+        refused = refused_calls(round.ours)
+        return bool(refused) and left_out >= refused
     follows = difference.kind.endswith("in apply only by trueup") or difference.kind.startswith(
         ("state", "summary")
     )
@@ -100,16 +100,3 @@ def _output_that_was_not_planned(difference, round):
     name, plans = difference.place, [outcome.plan for outcome in round.theirs if outcome.plan]
     is_kept = round.ours.facts["outputs"].get(name) == round.before["outputs"].get(name)
     return is_kept and all(name not in plan.get("output_changes", {}) for plan in plans)
-
-
-@row("A failed call in one instance of a module, with `-exclude`")
-def _other_instances_wait(difference, round):
-    excluded = {without_keys(address) for address in flag_values(round, "-exclude")}
-    only_theirs = [one.place for one in round.differences if one.kind.endswith("in apply only by the other")]
-    entries = round.ours.plan.get("resource_changes", [])
-    # OpenTofu also excludes the node that joins the instances of whatever depends on an excluded block.
-    in_modules = {box for one in entries if "]." in one["address"] for box in BOX.findall(one["address"])}
-    went_on = [call for call in only_theirs if in_modules.intersection(BOX.findall(call))]
-    follows = difference.place in went_on or difference.kind.startswith("state")
-    has_failed = bool(excluded) and all(one.exits.get("apply") for one in (round.ours, *round.theirs))
-    return has_failed and bool(went_on) and follows and may_follow_from(went_on, difference, round)

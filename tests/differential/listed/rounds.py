@@ -76,3 +76,9 @@ def is_undeclared(address, round):
     """Whether it is in an instance of a module that the round's code does not have."""
     module = re.sub(r"\.?(data\.)?sim_.*", "", address)
     return bool(module) and module not in round.declared
+
+
+def refused_calls(outcome):
+    """The calls that the cloud refused, or left unfinished."""
+    refusals = re.findall(r"It will not (\w+ \S+)\.$", outcome.printed, re.M)
+    return {call.replace("finish", "create") for call in refusals}

@@ -4,11 +4,9 @@ import re
 
 from tests.differential.listed.rounds import (
     BOX,
-    box_blocks,
     code_of,
     forgotten_by,
     id_of,
-    is_targeted_destroy,
 )
 from tests.differential.listed.rows import row
 
@@ -63,41 +61,13 @@ def _read_in_destroy(difference, round):
     return bool(re.search(r"\b(sim_box|data|module|local)\.", "".join(bodies)))
 
 
-@row("A destroy, while the code has other dependencies than the state")
-def _both_orders_are_kept(difference, round):
-    if "-destroy" not in round.flags:
+@row("A destroy, after the code has reversed a dependency")
+def _stored_order_first(difference, round):
+    if "-destroy" not in round.flags or difference.kind != "delete does not wait for delete":
         return False
-    if difference.kind == "delete does not wait for delete":
-        later, earlier = (BOX.findall(id)[-1] for id in difference.place.split()[1::3])
-        stored = (one for one in round.before["instances"].values() if later in id_of(one))
-        return any(earlier in name for one in stored for name in one.get("dependencies", ()))
-    held = [
-        one.place.split()[1] for one in round.differences if one.kind == "delete in apply only by the other"
-    ]
-    if not (round.ours.exits.get("apply") and _has_other_dependents(held, round)):
-        return False
-    if difference.kind == "delete in apply only by the other":
-        return True
-    id = id_of(round.ours.facts["instances"].get(difference.place, {}))
-    return difference.kind == "state instances only for trueup" and (
-        id in held or "data." in difference.place
-    )
-
-
-def _has_other_dependents(ids, round):
-    """Whether trueup has reason to hold back one of these objects that the other tools lack.
-
-    Either they have dropped a stored dependency on it, or they have not looked at the code of its dependents.
-    """
-    boxes = {BOX.findall(id)[-1] for id in ids}
-    renewed = [one.place for one in round.differences if one.kind == "state instances dependencies"]
-    stored = " ".join(
-        name for place in renewed for name in round.ours.facts["instances"][place].get("dependencies", ())
-    )
-    left = set(BOX.findall(" ".join(round.theirs[0].facts["instances"])))
-    bodies = [body for label, body in box_blocks(round) if label in left and is_targeted_destroy(round)]
-    is_indirect = any(re.search(r"\b(module|local)\.|var.given", body) for body in bodies)
-    return bool(boxes) and (is_indirect or not boxes.isdisjoint(BOX.findall(" ".join([stored, *bodies]))))
+    later, earlier = (BOX.findall(id)[-1] for id in difference.place.split()[1::3])
+    stored = (one for one in round.before["instances"].values() if later in id_of(one))
+    return any(earlier in name for one in stored for name in one.get("dependencies", ()))
 
 
 @row("The objects that a destroy leaves")

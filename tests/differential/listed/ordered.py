@@ -12,6 +12,9 @@ from tests.differential.listed.rounds import (
 )
 from tests.differential.listed.rows import row
 from tests.differential.order import calls_behind_their_blocks
+from trueup.engine.graph.digraph import reachable
+
+_LABEL = re.compile(r"[blc]\d+x")
 
 
 @row("A removed object that a removed `create_before_destroy` one depended on")
@@ -83,15 +86,47 @@ def _instances_of_a_module_are_joined(difference, round):
     return is_late(id) and not all(map(is_late, joined_to(id)))
 
 
-@row("A failed call for one instance of a block")
-def _whole_block_waits(difference, round):
+@row("What an apply goes on with after a failed call")
+def _more_is_held_back(difference, round):
     skipped = {one.place for one in round.differences if one.kind.endswith("in apply only by the other")}
-    refused = refused_calls(round.ours)
-    held = {
-        call
-        for theirs in planners_of(round)
-        for call in skipped & calls_behind_their_blocks(theirs.graph, theirs.plan, refused)
-    }
+    if not skipped:
+        return False
+    needs = _dependencies(round)
+
+    def are_ordered(one, other):
+        """Whether a dependency joins a delete to another call."""
+        first, second = (re.findall(r"[bl]\d+x", call)[-1] for call in (one, other))
+        is_joined = first in needs.get(second, ()) or second in needs.get(first, ())
+        return is_joined and "delete" in (one.split()[0], other.split()[0])
+
+    blocked, earlier = refused_calls(round.ours), None
+    while blocked != earlier:
+        earlier = set(blocked)
+        for theirs in planners_of(round):
+            blocked |= calls_behind_their_blocks(theirs.graph, theirs.plan, blocked)
+        blocked |= {call for call in skipped if any(are_ordered(call, other) for other in blocked)}
+    held = skipped & blocked
     if difference.kind.endswith("in apply only by the other"):
         return difference.place in held
     return bool(held) and difference.kind.startswith("state") and may_follow_from(held, difference, round)
+
+
+def _dependencies(round):
+    """By a block's label, the labels of all that it depends on in the code, or did in the state."""
+    needs = {}
+    for file in round.ours.folder.glob("**/main.tf"):
+        source = "" if file.parent == round.ours.folder else file.parent.name
+        for block in re.findall(r"^(?:resource|data|module|locals) .*?^}", file.read_text(), re.M | re.S):
+            label, *named = _LABEL.findall(block)
+            needs.setdefault(label, set()).update([*named, f"calls of {source}"])
+            needs.setdefault(source, set()).add(label)
+            if called := re.search(r'source = ".*/(\w+)"', block):
+                needs[label].add(called[1])
+                needs.setdefault(f"calls of {called[1]}", set()).update(
+                    {*named, f"calls of {source}"} - {label}
+                )
+    needs = {label: reachable(named, lambda one: needs.get(one, ())) for label, named in needs.items()}
+    for one in round.before["instances"].values():
+        stored = _LABEL.findall(" ".join(one.get("dependencies", ())))
+        needs.setdefault(_LABEL.findall(id_of(one))[-1], set()).update(stored)
+    return needs

@@ -11,6 +11,7 @@ from trueup.engine.evaluation.frame import Frame
 from trueup.engine.evaluation.subject import Subject
 from trueup.engine.evaluation.walk import Walk
 from trueup.engine.graph.declare import declare_resource, find_schema
+from trueup.engine.graph.loading import Graph
 from trueup.engine.graph.nodes import ExpansionNode, ResourceNode
 from trueup.engine.graph.wiring import link_provider
 from trueup.engine.planning.imports import ImportRequest, fetch_import, import_id
@@ -94,6 +95,19 @@ def declared_parts(frame: Frame) -> Iterator[Parts]:
             yield from declared_parts(children[key])
 
 
+def _has_fitting_keys(graph: Graph, instance: Instance) -> bool:
+    """Whether an address has a key just where its block, or a call above it, has `count` or `for_each`."""
+    path = instance.block.module
+    steps = [
+        (graph.modules[path[:depth]].expansions[name].call.repetition, key)
+        for depth, (name, key) in enumerate(instance.module)
+    ]
+    steps.append((graph.resources[instance.block].block.repetition, instance.key))
+    return all(
+        bool(repetition.count or repetition.for_each) == (key is not None) for repetition, key in steps
+    )
+
+
 async def _import_without_block(planner: Planner, instance: Instance, request: ImportRequest) -> None:
     config, graph, address, span = (
         planner.run.config,
@@ -102,9 +116,8 @@ async def _import_without_block(planner: Planner, instance: Instance, request: I
         request.block.to.span,
     )
     can_generate = not instance.module and instance.key is None and instance.block not in graph.resources
-    if planner.only_refreshes or (
-        address in planner.plan.previous_state.objects and instance.block in graph.resources
-    ):
+    is_done = address in planner.plan.previous_state.objects and instance.block in graph.resources
+    if planner.only_refreshes or (is_done and _has_fitting_keys(graph, instance)):
         return
     if not (can_generate and planner.plan.options.generate_config):
         advice = (

@@ -94,11 +94,12 @@ class Graph:
     def modules_that_lost(self, block: ConfigResource) -> list[Node]:
         """The whole modules above a stored block that the code no longer has. None for a block that it has.
 
-        Such a block has no node, but whatever needs one of these depends on its objects too.
+        Such a block has no node, but whatever needs one of these depends on its objects too. As in Terraform
+        and OpenTofu, nothing depends on the objects of a module whose call is gone as well.
         """
-        calls = () if block in self.resources else enumerate(block.module)
-        callers = ((self.modules.get(block.module[:depth]), name) for depth, name in calls)
-        return [names.modules[name, None] for names, name in callers if names and name in names.expansions]
+        is_lost = block not in self.resources and block.module in self.modules
+        calls = enumerate(block.module) if is_lost else ()
+        return [self.modules[block.module[:depth]].modules[name, None] for depth, name in calls]
 
     def outline(self) -> dict[ResourceNode, list[ResourceNode]]:
         """Each resource with the fewest others from which all that it needs follows."""

@@ -4,6 +4,8 @@ import re
 
 from tests.differential.listed.rounds import (
     BOX,
+    LABEL,
+    code_dependencies,
     id_of,
     may_follow_from,
     planners_of,
@@ -12,9 +14,6 @@ from tests.differential.listed.rounds import (
 )
 from tests.differential.listed.rows import row
 from tests.differential.order import calls_behind_their_blocks
-from trueup.engine.graph.digraph import reachable
-
-_LABEL = re.compile(r"[blc]\d+x")
 
 
 @row("A removed object that a removed `create_before_destroy` one depended on")
@@ -91,7 +90,10 @@ def _more_is_held_back(difference, round):
     skipped = {one.place for one in round.differences if one.kind.endswith("in apply only by the other")}
     if not skipped:
         return False
-    needs = _dependencies(round)
+    needs = code_dependencies(round)
+    for one in round.before["instances"].values():
+        stored = LABEL.findall(" ".join(one.get("dependencies", ())))
+        needs.setdefault(LABEL.findall(id_of(one))[-1], set()).update(stored)
 
     def are_ordered(one, other):
         """Whether a dependency joins a delete to another call."""
@@ -109,24 +111,3 @@ def _more_is_held_back(difference, round):
     if difference.kind.endswith("in apply only by the other"):
         return difference.place in held
     return bool(held) and difference.kind.startswith("state") and may_follow_from(held, difference, round)
-
-
-def _dependencies(round):
-    """By a block's label, the labels of all that it depends on in the code, or did in the state."""
-    needs = {}
-    for file in round.ours.folder.glob("**/main.tf"):
-        source = "" if file.parent == round.ours.folder else file.parent.name
-        for block in re.findall(r"^(?:resource|data|module|locals) .*?^}", file.read_text(), re.M | re.S):
-            label, *named = _LABEL.findall(block)
-            needs.setdefault(label, set()).update([*named, f"calls of {source}"])
-            needs.setdefault(source, set()).add(label)
-            if called := re.search(r'source = ".*/(\w+)"', block):
-                needs[label].add(called[1])
-                needs.setdefault(f"calls of {called[1]}", set()).update(
-                    {*named, f"calls of {source}"} - {label}
-                )
-    needs = {label: reachable(named, lambda one: needs.get(one, ())) for label, named in needs.items()}
-    for one in round.before["instances"].values():
-        stored = _LABEL.findall(" ".join(one.get("dependencies", ())))
-        needs.setdefault(_LABEL.findall(id_of(one))[-1], set()).update(stored)
-    return needs

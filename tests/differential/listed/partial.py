@@ -62,7 +62,9 @@ def _is_spared(difference, round, is_left_out):
         case "read in plan only by the other" | "delete in apply only by the other":
             return difference.place.split()[1] in ids
         case "summary":
-            return any(f"begin delete {id}" in round.theirs[0].calls.get("apply", ()) for id in ids)
+            return any(
+                f"begin delete {id}" in one.calls.get("apply", ()) for id in ids for one in round.theirs
+            )
         case kind:
             return kind.startswith("state instances") and difference.place in spared
 

@@ -2,8 +2,12 @@
 
 import re
 
+from trueup.engine.graph.digraph import reachable
+
 BOX = re.compile(r"b\d+x")
 """The label of a resource block, which is in its address and in the name and ID of each of its objects."""
+LABEL = re.compile(r"[blc]\d+x")
+"""That of any block."""
 
 
 def forgotten_by(outcome):
@@ -82,3 +86,20 @@ def refused_calls(outcome):
     """The calls that the cloud refused, or left unfinished."""
     refusals = re.findall(r"It will not (\w+ \S+)\.$", outcome.printed, re.M)
     return {call.replace("finish", "create") for call in refusals}
+
+
+def code_dependencies(round):
+    """By a block's label, the labels of all that it may depend on in the code."""
+    needs = {}
+    for file in round.ours.folder.glob("**/main.tf"):
+        source = "" if file.parent == round.ours.folder else file.parent.name
+        for block in re.findall(r"^(?:resource|data|module|locals) .*?^}", file.read_text(), re.M | re.S):
+            label, *named = LABEL.findall(block)
+            needs.setdefault(label, set()).update([*named, f"calls of {source}"])
+            needs.setdefault(source, set()).add(label)
+            if called := re.search(r'source = ".*/(\w+)"', block):
+                needs[label].add(called[1])
+                needs.setdefault(f"calls of {called[1]}", set()).update(
+                    {*named, f"calls of {source}"} - {label}
+                )
+    return {label: reachable(named, lambda one: needs.get(one, ())) for label, named in needs.items()}

@@ -2,7 +2,15 @@
 
 from fnmatch import fnmatchcase
 
-from tests.differential.listed.rounds import BOX, flag_values, id_of, imported_by
+from tests.differential.listed.rounds import (
+    BOX,
+    box_blocks,
+    code_dependencies,
+    flag_values,
+    id_of,
+    imported_by,
+    planners_of,
+)
 from tests.differential.listed.rows import row
 
 
@@ -54,35 +62,27 @@ def _condition_on_nothing(difference, round):
     return is_unknown and round.ours.exits["apply"] != 0
 
 
-@row("`create_before_destroy` on or behind an imported object")
-def _order_of_an_import(difference, round):
-    imported = set(BOX.findall(" ".join(imported_by(round.ours))))
-    instances = round.ours.facts["instances"].items()
-    needs = [one.get("dependencies", ()) for place, one in instances if imported & {*BOX.findall(place)}]
-    behind = set(BOX.findall(" ".join(name for names in needs for name in names)))
-    return _is_stored_early(difference) and set(BOX.findall(difference.place)) <= imported | behind
-
-
-@row("`create_before_destroy` on a block that names one instance")
-def _order_of_a_sibling(difference, round):
-    block = difference.place.rpartition("[")[0]
-    siblings = (
-        one for place, one in round.theirs[0].facts["instances"].items() if place.startswith(f"{block}[")
-    )
-    return _is_stored_early(difference) and any(one.get("create_before_destroy") for one in siblings)
-
-
-@row("`create_before_destroy` that a new or changed object inherits")
-def _order_from_an_idle_block(difference, round):
-    if difference.kind != "state instances create_before_destroy":
+@row("When `create_before_destroy` reaches the state")
+def _order_is_stored_at_once(difference, round):
+    if difference[::2] != ("state instances create_before_destroy", "ours True, theirs None"):
         return False
-    id = id_of(round.ours.facts["instances"][difference.place])
-    is_put = {f"begin update {id}", f"begin create {id.rpartition('.')[0]}"} & {*round.ours.calls["apply"]}
-    planners = [outcome.name for outcome in round.theirs if outcome.plan]
-    if _is_stored_early(difference):
-        return bool(is_put) and planners == ["tofu"]
-    return bool(is_put) and planners == ["terraform"] and bool(flag_values(round, "-target"))
+    box, needs = BOX.findall(difference.place)[-1], code_dependencies(round)
+    asking = [label for label, body in box_blocks(round) if "create_before_destroy" in body]
+    is_partial = flag_values(round, "-target") or flag_values(round, "-exclude")
+    is_asked = any(box == label or box in needs[label] for label in asking)
+    return is_asked and (not is_partial or bool(imported_by(round.ours)) or _is_put(difference.place, round))
 
 
-def _is_stored_early(difference):
-    return difference[::2] == ("state instances create_before_destroy", "ours True, theirs None")
+@row("`create_before_destroy` from a block outside `-target`")
+def _order_from_outside_the_target(difference, round):
+    is_missing = difference[::2] == ("state instances create_before_destroy", "ours None, theirs True")
+    only_terraform = [outcome.name for outcome in planners_of(round)] == ["terraform"]
+    return (
+        is_missing and only_terraform and flag_values(round, "-target") and _is_put(difference.place, round)
+    )
+
+
+def _is_put(place, round):
+    id = id_of(round.ours.facts["instances"][place])
+    calls = f"begin update {id}", f"begin create {id.rpartition('.')[0]}"
+    return any(call in round.ours.calls["apply"] for call in calls)

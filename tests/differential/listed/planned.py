@@ -77,11 +77,7 @@ def _forgotten_as_in_terraform(difference, round):
     if not (forgotten and only_opentofu_planned(round)):
         return False
     is_read = difference.kind == "read in plan only by the other" and difference.place.split()[1] in forgotten
-    id = id_of(round.ours.facts["instances"].get(difference.place, {}))
-    has_waited = difference.kind == "state instances only for trueup" and id in forgotten
-    is_listed = (
-        is_read or difference.kind in ("plan text", "summary") or (has_waited and round.ours.exits["apply"])
-    )
+    is_listed = is_read or difference.kind in ("plan text", "summary")
     if difference.kind.startswith(("plan resource", "plan drift")) and difference.place in forgotten:
         drift = planners_of(round)[0].plan.get("resource_drift", [])
         is_listed = any(entry["address"] == difference.place for entry in drift)

@@ -10,6 +10,9 @@ from trueup.engine.calls.tasks import Skipped
 from trueup.engine.changes import Action, Change, Plan
 from trueup.engine.graph.loading import Graph
 
+_FORGETTING = Step(Phase.EARLY_DELETE, "forgotten objects")
+"""An object that is forgotten stays as it is, so that waits for nothing and holds nothing back."""
+
 
 class Schedule:
     def __init__(self, graph: Graph, plan: Plan) -> None:
@@ -21,11 +24,7 @@ class Schedule:
             if (invocation.event or "").endswith("_destroy"):
                 self._invokes.setdefault(invocation.trigger, []).append(invocation.provider)
         puts = [c for c in plan.changes if c.action.creates or c.action in (Action.UPDATE, Action.READ)]
-        deletes = {
-            c: self._step(c, self._delete_phase(c))
-            for c in plan.changes
-            if c.action.deletes or c.action is Action.FORGET
-        }
+        deletes = {c: self._step(c, self._delete_phase(c)) for c in plan.changes if c.action.deletes}
         late = late_blocks(
             {step for step in deletes.values() if step.phase is Phase.LATE_DELETE}, set(deletes.values())
         )
@@ -34,6 +33,7 @@ class Schedule:
             if step.block in late and not change.action.replaces:
                 deletes[change] = step._replace(phase=Phase.LATE_DELETE)
         steps = [*((change, self._step(change, Phase.PUT)) for change in puts), *deletes.items()]
+        steps += [(change, _FORGETTING) for change in plan.changes if change.action is Action.FORGET]
         self.groups: dict[Group, list[Change]] = {}
         for change, step in steps:
             self.groups.setdefault(Group(step.phase, step.block), []).append(change)

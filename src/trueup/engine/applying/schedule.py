@@ -9,6 +9,7 @@ from trueup.engine.applying.order import Group, Phase, Step, late_blocks, order
 from trueup.engine.calls.tasks import Skipped
 from trueup.engine.changes import Action, Change, Plan
 from trueup.engine.graph.loading import Graph
+from trueup.engine.planning.data import Deferral
 
 _FORGETTING = Step(Phase.EARLY_DELETE, "forgotten objects")
 """An object that is forgotten stays as it is, so that waits for nothing and holds nothing back."""
@@ -18,6 +19,7 @@ class Schedule:
     def __init__(self, graph: Graph, plan: Plan) -> None:
         self._graph = graph
         self._plan = plan
+        self._deferral = Deferral(graph, plan.previous_state.objects)
         self._invokes: dict[Instance | None, list[ProviderConfig]] = {}
         """The providers of the actions that each instance's delete sets off."""
         for invocation in plan.invocations:
@@ -99,11 +101,8 @@ class Schedule:
         )
         if change.importing is not None and phase is not Phase.PUT:
             depended_on = ()  # It was not made from this code, so it can't make another delete late.
-        # The plan has added the blocks that a module which it depends on has lost, under today's addresses.
-        planned = self._plan.prior_state.objects.get(change.object)
-        depends_on = (
-            needs if not planned or planned.dependencies == needs else (*needs, *planned.dependencies)
-        )
+        lost = self._deferral.undeclared_behind(node) if node else ()
+        depends_on = (*needs, *map(str, lost)) if lost else needs
         return Step(
             phase,
             str(change.address.block),

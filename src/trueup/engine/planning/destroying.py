@@ -88,16 +88,18 @@ class Destroyer(StoredWalk):
         if not await self.everywhere(needed):
             return
         await self.everywhere(helpful)
-        if self.live and self.draft.selection.nodes is not None:
-            # What the refresh finds decides who the dependents are. A target that is gone has none.
-            await self._refresh_selected()
-            await self._renew_dependencies()
-            doomed = self._doomed(self.state.objects)
-        elif self.live and self._refresher.origins:
-            await self._refresh_selected()  # This expands the blocks, which the check of the moves needs.
+        is_partial = self.draft.selection.nodes is not None
+        if self.live:
+            # This also expands the blocks, which the check of the moves needs.
+            if is_partial or self._refresher.origins:
+                await self._refresh_selected()
+            self._drop_undeclared_data()
+            if is_partial:
+                # What the refresh found decides who the dependents are. A target that is gone has none.
+                await self._renew_dependencies()
+                doomed = self._doomed(self.state.objects)
         mistakes, self.problems.diagnostics = self.problems.diagnostics, []
         if self.live:
-            self._drop_undeclared_data()
             # A wrong move could take an object away from its prevent_destroy, or into a target.
             check_moves(self, self.draft.statements)
             if self.problems.diagnostics:

@@ -2,6 +2,7 @@
 
 import re
 
+from tests.conformance.facts import plan_facts
 from tests.differential.listed.rounds import (
     address_of,
     flag_values,
@@ -79,6 +80,10 @@ def _applied_less_than_planned(difference, round):
     is_partial = flag_values(round, "-target") or flag_values(round, "-exclude")
     if not (is_partial and round.ours.plan):
         return False
+    if difference.kind == "state checks status" and difference.detail.endswith("theirs unknown"):
+        stored = round.ours.facts["checks"][difference.place]["status"]
+        if all(plan_facts(one.plan)["checks"].get(difference.place) == stored for one in planners_of(round)):
+            return True
     left_out = {
         call
         for theirs in planners_of(round)

@@ -43,10 +43,16 @@ def _in_another_instance(difference, round):
         steps = zip(*(re.findall(r"module\.(\w+)([^.]*)", one) for one in (address, target)), strict=False)
         return next((ours[0] == named[0] and bool(named[1]) for ours, named in steps if ours != named), False)
 
-    targets = flag_values(round, "-target")
-    return is_targeted_destroy(round) and _is_spared(
-        difference, round, lambda address: all(stands_apart(address, target) for target in targets)
-    )
+    def is_left_alone(address):
+        """It stands apart from some targets, and neither is another nor depends on one."""
+        targets = flag_values(round, "-target")
+        others = [target for target in targets if not stands_apart(address, target)]
+        stored = (one for place, one in round.ours.facts["instances"].items() if address_of(place) == address)
+        needs = [name for one in stored for name in one.get("dependencies", ())]
+        is_taken_in = any(_is_within(name, map(without_keys, others)) for name in needs)
+        return others != targets and not is_taken_in and not _is_within(address, others)
+
+    return is_targeted_destroy(round) and _is_spared(difference, round, is_left_alone)
 
 
 def _is_spared(difference, round, is_left_out):

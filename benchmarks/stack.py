@@ -5,11 +5,13 @@
 Each root has four resources from the random and null plugins, and four in five read the state of another.
 Everything is initialized and applied beforehand, since Terragrunt can't plan a root whose remote state
 doesn't exist. Both tools then plan the same folders, with the same plugins, and find nothing to do.
+trueup plans them as Terragrunt's units, which starts Terragrunt for each, and then as plain roots.
 It needs trueup, terragrunt and tofu on PATH, and a TF_CLI_CONFIG_FILE that offers those plugins.
 """
 
 import argparse
 import os
+import shutil
 import statistics
 import subprocess
 import tempfile
@@ -53,6 +55,13 @@ def build(top, count):
         (folder / "terragrunt.hcl").write_text(order)
 
 
+def make_plain(top):
+    """Turn the units into plain roots. Their order then follows from the states that they read."""
+    for folder in top.glob("root*"):
+        (folder / "terragrunt.hcl").unlink()
+        shutil.rmtree(folder / ".terragrunt-cache", ignore_errors=True)
+
+
 def run(command, top):
     """The seconds that it took, and its output."""
     env = {**os.environ, "TG_TF_PATH": "tofu", "TG_NON_INTERACTIVE": "true", "CHECKPOINT_DISABLE": "1"}
@@ -88,15 +97,20 @@ def main():
     with tempfile.TemporaryDirectory() as name:
         few, many = Path(name, "few"), Path(name, "many")
         build(few, given.roots)
-        run([*terragrunt, "init"], few)
+        # Two at once would both write the plugin into Terragrunt's cache, and one may fail.
+        run(["terragrunt", "run", "--all", "--parallelism", "1", "--", "init"], few)
         run(apply, few)
-        ours = median_plan(trueup, few, given.roots, given.runs)
+        units = median_plan(trueup, few, given.roots, given.runs)
         theirs = median_plan([*terragrunt, "plan"], few, given.roots, given.runs)
+        make_plain(few)
+        ours = median_plan(trueup, few, given.roots, given.runs)
         build(many, 10 * given.roots)
+        make_plain(many)
         run(apply, many)
         larger = median_plan(trueup, many, 10 * given.roots, given.runs)
     print(f"{given.jobs} roots at once, median of {given.runs}, goals in brackets")
-    print(f"{given.roots:5} roots  Terragrunt  {theirs:6.2f} s")
+    print(f"{given.roots:5} units  Terragrunt  {theirs:6.2f} s")
+    print(f"{given.roots:5} units  trueup      {units:6.2f} s  {theirs / units:.1f} times as fast")
     print(f"{given.roots:5} roots  trueup      {ours:6.2f} s  {theirs / ours:.1f} times as fast (2)")
     print(f"{10 * given.roots:5} roots  trueup      {larger:6.2f} s  {larger / ours:.1f} times as long (12)")
     return int(theirs / ours < 2 or larger / ours > 12)

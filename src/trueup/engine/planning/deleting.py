@@ -23,7 +23,6 @@ async def plan_delete(
     removals: Removals,
     address: ObjectAddress,
     reason: Reason | None = None,
-    protects: bool = True,
 ) -> Change | None:
     """None if the object has gone already."""
     instance, provider = address.instance, refresher.provider_of(address)
@@ -51,8 +50,6 @@ async def plan_delete(
     )
     change.before_identity = current.identity
     if action is Action.DELETE:
-        if protects and address.deposed is None:
-            await refuse_if_protected(walk, change)
         unmarked = current._replace(value=current.value.deeply_unmarked())
         async with walk.turn(connection, instance, "plan") as turn:
             planned = await turn.plan(unmarked, nothing, nothing, connection.no_meta)
@@ -79,8 +76,9 @@ def _reason_to_forget(
 
 
 async def refuse_if_protected(walk: Walk, change: Change) -> None:
+    """The change is in the plan by now, so that the failed plan shows what called for it."""
     node = walk.graph.resources.get(change.address.block)
-    if node is None or not change.action.deletes:
+    if node is None or not change.action.deletes or change.deposed is not None:
         return
     protected = node.block.prevent_destroy
     if expr := node.block.protected_if:

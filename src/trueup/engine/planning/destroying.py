@@ -27,7 +27,7 @@ from trueup.engine.graph.nodes import Node, ValidationNode
 from trueup.engine.objects import decode_object
 from trueup.engine.planning.actions import plan_destroy_actions
 from trueup.engine.planning.data import Deferral
-from trueup.engine.planning.deleting import plan_delete
+from trueup.engine.planning.deleting import plan_delete, refuse_if_protected
 from trueup.engine.planning.draft import Draft
 from trueup.engine.planning.hooks import Hooks
 from trueup.engine.planning.leftovers import check_moves, declared_parts
@@ -110,6 +110,7 @@ class Destroyer(StoredWalk):
                 if self.live:  # Terraform and OpenTofu make the moves ahead of such a plan, with the refresh.
                     change.moved_from = None
                 self._plan.changes.append(change)
+                await refuse_if_protected(self, change)
                 self._plan.invocations.extend(await plan_destroy_actions(self, change))
 
         is_whole = await each(

@@ -209,9 +209,11 @@ class Planner(Walk):
             elif self.only_refreshes:
                 await self.refresher.get(address, self.refresher.provider_of(address))
             elif change := await plan_delete(
-                self, self.refresher, self.draft.removals, address, objects[address], self.protects
+                self, self.refresher, self.draft.removals, address, objects[address]
             ):
                 self.add(change)
+                if self.protects:
+                    await refuse_if_protected(self, change)
                 if self.hooks.plans_actions:
                     self.plan.invocations.extend(await plan_destroy_actions(self, change))
 

@@ -36,13 +36,13 @@ class Repository:
         source = f'terraform {{\n  source = "{up}modules//{module}"\n{terraform}}}\n'
         self.write(f"live/{name}/terragrunt.hcl", include + source + text)
 
-    def terragrunt(self, unit, line, code=0):
+    def terragrunt(self, unit, line, code=0, with_errors=False):
         """What trueup prints when Terragrunt runs it in a unit."""
         words = ["terragrunt", "run", "--no-color", "--tf-forward-stdout", "--", *shlex.split(line)]
         env = self.folder.env | {"TG_TF_PATH": shutil.which("trueup")}
         done = subprocess.run(words, cwd=self.path / "live" / unit, env=env, capture_output=True, text=True)
         assert done.returncode == code, done.stdout + done.stderr
-        return done.stdout
+        return done.stdout + done.stderr if with_errors else done.stdout
 
     def variables(self, unit):
         """Those that Terragrunt puts in the environment."""

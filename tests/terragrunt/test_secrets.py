@@ -2,6 +2,7 @@
 
 import pytest
 
+from tests.terragrunt.conftest import INCLUDE
 from tests.terragrunt.test_adopting import drift, module, root, variables
 
 pytestmark = pytest.mark.real_parts
@@ -28,3 +29,73 @@ def test_a_quiet_commands_output_reaches_no_plan_no_report_and_no_code(repositor
     assert 'b = "db-one"' in code
     for secret in "Zq7hidden9Xk", "Yp3byhand8Wj", "Xo5rotated7Vi":
         assert secret not in said + code
+
+
+FLAG = 'extra_arguments "x" {\ncommands = ["plan", "apply"]\n%s\n}\n'
+GENERATE = 'generate "x" {\npath = "%s"\nif_exists = "overwrite"\n%s\n}\n'
+WAYS = {
+    "a flag": ("", FLAG % 'arguments = ["-var", "motto=${local.vault.motto}"]'),
+    "env_vars": ("", FLAG % "env_vars = { TF_VAR_motto = local.vault.motto }"),
+    "get_env": ('inputs = { motto = get_env("DB_PASSWORD") }\n', ""),
+    "generated code": (
+        GENERATE
+        % (
+            "override.tf",
+            'contents = <<-END\n  resource "terraform_data" "copy" {\n  input="${local.vault.motto}"\n}\nEND',
+        ),
+        "",
+    ),
+    "generated variables": (
+        GENERATE % ("a.auto.tfvars.json", "disable_signature = true\ncontents = jsonencode(local.vault)"),
+        "",
+    ),
+}
+
+
+@pytest.mark.parametrize(("text", "terraform"), WAYS.values(), ids=WAYS)
+def test_a_secret_is_hidden_however_terragrunt_passes_it(repository, text, terraform):
+    code = module(a='"1"', b='"2"') + 'variable "motto" { default = "" }\n'
+    repository.write("modules/app/main.tf", code + 'resource "terraform_data" "copy" { input = var.motto }\n')
+    repository.write("live/root.hcl", root())
+    repository.write("live/app/vault.yaml", "motto: Zq7hidden9Xk\n")
+    repository.folder.env["DB_PASSWORD"] = "Zq7hidden9Xk"
+    repository.unit("app", f"locals {{ vault = yamldecode({QUIET}) }}\n{text}", terraform=terraform)
+    said = repository("stack plan").out + repository.terragrunt("app", "apply -auto-approve")
+    assert "Zq7hidden9Xk" in repository.read("live/app/terraform.tfstate")
+    drift(repository, "app", a="use Zq7hidden9Xk", b="open")
+    said += repository.terragrunt("app", "drift adopt -auto-approve", code=1)
+    said += repository.terragrunt("app", "show")
+    code = repository.read("modules/app/main.tf")
+    assert '"open"' in code
+    assert "Zq7hidden9Xk" not in said + code
+
+
+def test_an_error_in_a_generated_file_does_not_quote_its_secret(repository):
+    repository.write("modules/app/main.tf", module())
+    repository.write("live/app/vault.yaml", "motto: Zq7hidden9Xk\n")
+    mistake = GENERATE % ("made.tf", 'contents = "locals { a = [\\"${local.vault.motto}\\", var.lost] }"')
+    repository.unit("app", f"locals {{ vault = yamldecode({QUIET}) }}\n{mistake}")
+    said = repository.terragrunt("app", "validate", code=1, with_errors=True)
+    assert "var.lost]" in said
+    assert "Zq7hidden9Xk" not in said
+
+
+@pytest.mark.parametrize("state", ["readable", "out of reach"])
+def test_a_dependencys_sensitive_output_is_hidden_in_a_plan(repository, state):
+    outputs = 'output "login" {\n  value = "Zq7hidden9Xk"\n  sensitive = true\n}\n'
+    repository.write("modules/db/main.tf", outputs + 'output "host" { value = "db-one" }\n')
+    name = "motto" if state == "readable" else "db_password"
+    copy = f'resource "terraform_data" "copy" {{ input = [var.{name}, var.host] }}\n'
+    repository.write("modules/app/main.tf", variables(name, "host") + copy)
+    # With no remote_state, the state lies in Terragrunt's copy.
+    repository.unit("db", module="db", include=INCLUDE if state == "readable" else "")
+    passed = f"{name} = dependency.db.outputs.login\nhost = dependency.db.outputs.host\n"
+    repository.unit("app", f'dependency "db" {{ config_path = "../db" }}\ninputs = {{\n{passed}}}\n')
+    repository.terragrunt("db", "apply -auto-approve")
+    for said in (
+        repository("stack plan").out,
+        repository.terragrunt("app", "apply -auto-approve"),
+        repository.terragrunt("app", "show"),
+    ):
+        assert "db-one" in said
+        assert "Zq7hidden9Xk" not in said

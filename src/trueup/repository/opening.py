@@ -21,9 +21,7 @@ from trueup.run.hosts import hosts_of
 from trueup.run.plugins import state_requirements
 from trueup.run.request import RunRequest
 from trueup.run.root import Root
-from trueup.state.access.settings import complete, plain_settings, read_body
 from trueup.state.backend import DEFAULT_WORKSPACE
-from trueup.state.backends.choice import BackendChoice, backend_module
 from trueup.state.format.model import State
 from trueup.state.setup.init import BackendOptions, configured_backend, init_backend
 from trueup.state.setup.migration import Dialog
@@ -93,16 +91,6 @@ def with_backend(root: Root, settings: tuple[str, ...] = ()) -> Root:
         dialog = Dialog(lambda line: None, root.warn, None)
         init_backend(root.workdir, declared, root.code.scope, options, dialog, root.encryption)
     return root.reread()
-
-
-def with_any_backend(root: Root) -> Root:
-    """A folder that was never initialized has the backend that its block says."""
-    declared = root.module.backend
-    if declared is None or root.code.folder.saved_backend:
-        return root
-    shape = backend_module(declared.type, declared.block.header).SCHEMA
-    settings = plain_settings(complete(read_body(declared.body, shape, root.code.scope), shape), shape)
-    return root.with_request(chosen_backend=BackendChoice(declared.type, settings))
 
 
 def with_modules(root: Root) -> Root:

@@ -16,7 +16,6 @@ from trueup.base.diagnostics import TrueupError
 from trueup.config.model import Module
 from trueup.config.versions import Constraints, Version
 from trueup.install.packages.lockfile import read_keeper, read_locks
-from trueup.repository.opening import with_any_backend
 from trueup.run.root import Root
 from trueup.state.format.model import State
 from trueup.version import STATE_TERRAFORM_VERSION
@@ -61,7 +60,7 @@ def takes_enabled(root: Root, home: Path, states: Callable[[], Iterable[State]])
 
 def stored_states(root: Root, in_every_workspace: bool = False) -> list[State]:
     """Another environment's, read with this run's credentials. Raises if they don't reach it."""
-    with with_any_backend(root) as opened:
+    with root.with_any_backend() as opened:
         names = opened.storage.workspaces() if in_every_workspace else [opened.workspace]
         return [opened.storage.store(name).read() for name in names]
 

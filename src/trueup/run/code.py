@@ -191,6 +191,8 @@ class Code:
 
     @cached_property
     def files(self) -> Files:
+        if self.folder.unit:  # Any error from here on may quote a generated file or an input.
+            self.folder.unit.learn_secrets(self.request.variable_flags)
         if self.snapshot is not None:
             return Files.from_snapshot(self.workdir, self.snapshot)
         return self.folder.files.edited(self.overlay)

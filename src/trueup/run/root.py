@@ -19,8 +19,9 @@ from trueup.guards.rules import Guards
 from trueup.guards.workspaces import unnamed_workspace
 from trueup.run.code import Ask, Code, RootFolder
 from trueup.run.request import RunRequest
+from trueup.state.access.settings import complete, plain_settings, read_body
 from trueup.state.backend import DEFAULT_WORKSPACE
-from trueup.state.backends.choice import BackendChoice
+from trueup.state.backends.choice import BackendChoice, backend_module
 from trueup.state.encryption.cipher import Encryption, is_encrypted
 from trueup.state.format.file import decode_state
 from trueup.state.format.model import State
@@ -66,6 +67,15 @@ class Root:
     def with_request(self, **changes: Any) -> Root:
         """The root as it was read, under a request with other values in these fields."""
         return self.with_code(replace(self.code, request=replace(self.request, **changes)))
+
+    def with_any_backend(self) -> Root:
+        """The root with the backend that its block says, if the folder was never initialized."""
+        declared = self.module.backend
+        if declared is None or self.code.folder.saved_backend:
+            return self
+        shape = backend_module(declared.type, declared.block.header).SCHEMA
+        settings = plain_settings(complete(read_body(declared.body, shape, self.code.scope), shape), shape)
+        return self.with_request(chosen_backend=BackendChoice(declared.type, settings))
 
     def reread(self) -> Root:
         """The root as its folder is now, for a caller that has just installed something there."""

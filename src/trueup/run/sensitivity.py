@@ -33,7 +33,7 @@ from trueup.state.format.secrets import SchemaPaths, learn_state
 from trueup.values.json import from_plain
 from trueup.values.paths import Path, children, marked_paths
 from trueup.values.types import Kind
-from trueup.values.value import NULL, Value, string
+from trueup.values.value import NULL, Value
 
 _READER = "terraform_remote_state"
 _VERSIONS_SEARCHED = 10
@@ -63,10 +63,10 @@ async def learn_plan(root: Root, plan: Plan) -> None:
     secrets.exempt_later(partial(_exempt_planned, secrets, plan))
     for state in plan.previous_state, plan.prior_state:
         learn_state(secrets, state)
-    await learn_upstream(root, plan.previous_state, plan.prior_state)
-    if (unit := root.code.folder.unit) and unit.secret_inputs:
+    shows_values = bool(plan.has_changes or plan.drift or plan.errored)
+    await _learn_remote_states(root, plan.previous_state, plan.prior_state)
+    if decrypted := await _learn_unit(root, with_dependencies=shows_values):
         # No mark in the state says that an argument held a secret before that was rotated.
-        decrypted = {text for texts in unit.secret_inputs.values() for text in texts}
         for change in plan.changes:
             learn_texts(secrets, _replaced_by(decrypted, change.before, change.after), with_pieces=True)
 
@@ -101,15 +101,33 @@ def _exempt_planned(secrets: Secrets, plan: Plan) -> None:
 
 
 async def learn_upstream(root: Root, *states: State, is_trusted: bool = True) -> None:
-    """Learn the secrets that came here without marks: in a unit's inputs, and in other roots' outputs.
+    """Learn the secrets that came here without marks: from Terragrunt, and in other roots' outputs."""
+    await _learn_unit(root)
+    if unit := root.code.folder.unit:
+        await asyncio.to_thread(unit.learn_plan_secrets)
+    await _learn_remote_states(root, *states, is_trusted=is_trusted)
 
-    A state doesn't record which outputs that `terraform_remote_state` stored are sensitive, so the other
-    root's is read, unless this run has read it already. An output that can't be found there counts as a
-    secret. A state that is not trusted may name only local files.
+
+async def _learn_unit(root: Root, with_dependencies: bool = True) -> set[str]:
+    """Learn and return the secrets that Terragrunt has passed, if this is a unit."""
+    if not (unit := root.code.folder.unit):
+        return set()
+    texts = unit.learn_secrets(root.request.variable_flags)
+    if with_dependencies and unit.traced.dependencies:
+        from trueup.run.dependency_secrets import learn_for_plan
+
+        texts |= await asyncio.to_thread(learn_for_plan, root, unit)
+    return texts
+
+
+async def _learn_remote_states(root: Root, *states: State, is_trusted: bool = True) -> None:
+    """Learn which of the outputs that `terraform_remote_state` stored are secret.
+
+    A state doesn't record that, so the other root's is read, unless this run has read it already. An output
+    that can't be found there counts as a secret. A state that is not trusted may name only local files.
     """
     secrets = current()
     secrets.keep_readable([root.workspace])
-    _learn_unit_inputs(root)
     if is_trusted:
         states = (*states, *_with_lost_readers(root, states))
     if not any(map(_reader_names, states)):
@@ -132,14 +150,6 @@ async def learn_upstream(root: Root, *states: State, is_trusted: bool = True) ->
             if outputs[name] != defaults.get(name):
                 # Most of these were never secret, so one that only names something stays readable.
                 learn_texts(secrets, texts_in(from_plain(outputs[name])), with_pieces=True)
-
-
-def _learn_unit_inputs(root: Root) -> None:
-    """Learn what Terragrunt decrypted for a unit, as if each text were a sensitive variable."""
-    if unit := root.code.folder.unit:
-        for texts in unit.secret_inputs.values():
-            for text in texts:
-                learn_declared(string(text))
 
 
 def _with_lost_readers(root: Root, states: Sequence[State]) -> Iterator[State]:

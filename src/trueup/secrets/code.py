@@ -57,6 +57,7 @@ class Code:
     def __init__(self, by_argument: Mapping[str, Collection[str]]) -> None:
         self._by_argument = by_argument
         self._sources: dict[str, Source] = {}
+        self._left_out: set[str] = set()
         self._secret_variables: set[str] = set()
         self._public: _Public | None = None
 
@@ -65,6 +66,12 @@ class Code:
         for source in sources:
             if source.name not in self._sources:
                 self._sources[source.name], self._public = source, None
+
+    def leave_out(self, names: Collection[str]) -> None:
+        """Let these files make nothing public, since a program has written secrets into them."""
+        if not self._left_out.issuperset(names):
+            self._left_out.update(names)
+            self._public = None
 
     def has_literal(self, text: str) -> bool:
         """Whether the code spells out this very value, in a place that is not secret."""
@@ -104,7 +111,8 @@ class Code:
 
         if self._public:
             return self._public
-        leaves = [leaf for source in self._sources.values() for leaf in leaves_of(source)]
+        sources = (source for name, source in self._sources.items() if name not in self._left_out)
+        leaves = [leaf for source in sources for leaf in leaves_of(source)]
         readers: dict[_Name | None, list[Leaf]] = {}
         for leaf in leaves:
             if name := _referred(leaf.node):

@@ -14,10 +14,10 @@ from typing import TYPE_CHECKING
 from trueup.base.diagnostics import TrueupError, warning
 from trueup.drift.elsewhere import Elsewhere
 from trueup.repository.environments import Environment, find_environments
-from trueup.repository.opening import environment_root, with_any_backend
+from trueup.repository.opening import environment_root
 from trueup.repository.project import Checkout, project_top
-from trueup.repository.terragrunt.others import backend_root, without_inputs
 from trueup.repository.terragrunt.renderings import Renderings
+from trueup.run.other_units import backend_root, without_inputs
 from trueup.run.request import RunRequest
 from trueup.run.root import Root
 from trueup.run.terragrunt.files import TerragruntFiles
@@ -64,12 +64,12 @@ def roots_elsewhere(
             other = environment_root(unit, checkout, RunRequest(confirmed_workspace=workspace))
             if partial_backend := _written_backend(other):
                 backends.append(partial_backend)
-            other = with_any_backend(other)
+            other = other.with_any_backend()
             backends.append(other.backend)
             others.append((unit.folder, other))
     for folder, rendering in _other_units(root, checkout).items():
         with _noting_failure(unread, folder):
-            other = with_any_backend(backend_root(rendering, without_inputs(checkout.env)))
+            other = backend_root(rendering, without_inputs(checkout.env)).with_any_backend()
             backends.append(other.backend)
             others.append((folder, other))
     if not with_states:

@@ -20,8 +20,9 @@ UNIT_FILE = "terragrunt.hcl"
 SEARCH_VARIABLE = "TRUEUP_TERRAGRUNT_DIR"
 CACHE_FOLDER = ".terragrunt-cache"
 MARKER_FILE = ".terragrunt-source-version"
+STACK_FILE = "terragrunt.stack.hcl"
 STACK_FOLDER = ".terragrunt-stack"
-"""It holds the units that Terragrunt generates from a `terragrunt.stack.hcl`."""
+"""It holds the units that Terragrunt generates from a `STACK_FILE`."""
 
 _MOST_WRAPPERS = 3
 _MOST_FOLDERS = 100_000

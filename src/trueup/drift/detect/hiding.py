@@ -27,9 +27,9 @@ async def learn_inputs(root: Root, variables: Mapping[str, Value]) -> None:
     given = {name: to_plain(value.deeply_unmarked()) for name, value in variables.items()}
     learn_texts(current(), suspects(given))
     if unit := root.code.folder.unit:
-        from trueup.repository.unit_secrets import learn_dependencies
+        from trueup.run.dependency_secrets import learn_for_drift
 
-        await asyncio.to_thread(learn_dependencies, root, unit, given)
+        await asyncio.to_thread(learn_for_drift, root, unit, given)
 
 
 def with_secrets_marked(

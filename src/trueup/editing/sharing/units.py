@@ -21,10 +21,10 @@ from trueup.repository.folders import Folders, is_code_file
 from trueup.repository.neighbourhood import Neighbour
 from trueup.repository.opentofu import stored_states, takes_enabled
 from trueup.repository.project import Checkout
-from trueup.repository.terragrunt.others import backend_root, rendered_root, without_inputs
 from trueup.repository.terragrunt.renderings import Renderings
 from trueup.repository.terragrunt.selectors import Selectors
 from trueup.run.code import Code
+from trueup.run.other_units import backend_root, rendered_root, without_inputs
 from trueup.run.root import Root
 from trueup.run.terragrunt.files import UNIT_FILES, TerragruntFiles
 from trueup.run.terragrunt.rendering import Edits, Rendering

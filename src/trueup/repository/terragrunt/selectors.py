@@ -15,9 +15,9 @@ from pathlib import Path
 
 from trueup.base.diagnostics import TrueupError
 from trueup.repository.folders import is_code_file
-from trueup.repository.terragrunt.others import without_inputs
 from trueup.repository.terragrunt.renderings import Renderings
 from trueup.repository.variants import NAMES_ENVIRONMENT, is_named_for_environment, label, same_label
+from trueup.run.other_units import without_inputs
 from trueup.run.terragrunt.files import UNIT_FILES, TerragruntFiles
 from trueup.run.terragrunt.rendering import Rendering, render_other
 from trueup.state.backends.choice import LOCATING_SETTINGS

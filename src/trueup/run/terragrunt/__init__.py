@@ -9,6 +9,9 @@ have after an edit. For those, `rendering` runs `terragrunt render` in a `mirror
 the repository, in which Terragrunt's own `files` are copies. `sealing` takes out of them whatever would
 reach outside, such as a dependency's outputs, and leaves a mark that changes whenever the real value could.
 
+Terragrunt passes secrets with nothing to mark them. `tracing` works out from the files alone where they end
+up, and `passed_secrets` picks them out of what was really passed.
+
 The invariants.
 
 - No rendering reads a dependency's state or assumes a role, and none runs another unit's programs.

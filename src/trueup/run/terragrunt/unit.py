@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
@@ -13,11 +13,15 @@ from trueup.base.diagnostics import TrueupError, error
 from trueup.base.workdir import Workdir
 from trueup.config.loading.inputs import VariableFlag
 from trueup.config.settings.terragrunt import folder_digest
+from trueup.run.terragrunt import passed_secrets
 from trueup.run.terragrunt.arguments import variable_flags
 from trueup.run.terragrunt.files import UNIT_FILES, TerragruntFiles, repository_top
 from trueup.run.terragrunt.rendering import Edits, Rendering, escaped, is_marked, render_unit, variable_text
-from trueup.run.terragrunt.secret_inputs import secret_inputs
+from trueup.run.terragrunt.tracing import Traced, trace_unit
+from trueup.secrets.known import current
+from trueup.secrets.learning import learn_declared
 from trueup.values import json
+from trueup.values.value import Value, string
 
 _CODE = ".tf", ".tofu", ".tf.json", ".tofu.json"
 # A new file of these names speaks of the module's own code. Any other is for this unit alone.
@@ -31,6 +35,8 @@ class Unit:
         """`copy` is where Terragrunt put the source, and `folder` has the unit's own file."""
         self.folder = Path(os.path.realpath(folder))
         self.files = TerragruntFiles(repository_top(self.folder))
+        self.sensitive_outputs: dict[Path, list[Value] | None] = {}
+        """Those of each dependency whose state was looked for, or None if it could not be read."""
         self._workdir = workdir
         self._copy = copy
         self._named_folder = folder
@@ -71,10 +77,36 @@ class Unit:
             )
         return flags, env
 
+    # What is secret in what Terragrunt passed.
+
     @cached_property
-    def secret_inputs(self) -> Mapping[str, list[str]]:
-        """The texts in each input that come from sops or from a quiet `run_cmd`."""
-        return secret_inputs(self.files, self.folder, self._workdir.env)
+    def traced(self) -> Traced:
+        return trace_unit(self.files, self.folder, self._workdir.env)
+
+    def learn_secrets(self, flags: Sequence[VariableFlag]) -> set[str]:
+        """Tell the run the secret texts, as if each were a sensitive variable, and return them."""
+        texts = self._unflagged_secrets.union(passed_secrets.in_flags(self.traced, flags))
+        for text in texts:
+            learn_declared(string(text))
+        current().code.leave_out(self._generated_secrets)
+        return texts
+
+    def learn_plan_secrets(self) -> None:
+        """For a command that shows stored values: those that `extra_arguments` give only to a plan."""
+        if self.traced.argument.has_secret or self.traced.env_vars.has_secret:
+            words, env = self.rendering().extra_arguments("plan")
+            flagged = passed_secrets.in_flags(self.traced, variable_flags(words))
+            for text in (*flagged, *passed_secrets.in_environment(self.traced, env)):
+                learn_declared(string(text))
+
+    @cached_property
+    def _generated_secrets(self) -> Mapping[str, list[str]]:
+        return passed_secrets.in_generated_files(self.traced, self._workdir.root)
+
+    @cached_property
+    def _unflagged_secrets(self) -> set[str]:
+        passed = set(passed_secrets.in_environment(self.traced, self._workdir.env))
+        return passed.union(*self._generated_secrets.values())
 
     # Where files really are.
 

@@ -1,22 +1,22 @@
-"""Finds the inputs of a unit that come from `sops_decrypt_file` or from a quiet `run_cmd`.
+"""Follows secrets through a unit's files, from where Terragrunt gets them to where it passes them on.
 
-Terragrunt passes inputs as plain environment variables, and nothing there says which are secret. A rendering
-would decrypt again and slow each plan, so the files are only read. Each expression gets a `Secrecy` in place
-of a value, and that of `inputs` is laid over the values that Terragrunt really passed.
+A secret comes from `sops_decrypt_file`, from a quiet `run_cmd`, or from an environment variable whose name or
+shape gives it away. A rendering would decrypt again and slow each plan, so the files are only read, and each
+expression gets a `Secrecy` in place of a value.
 """
 
 from __future__ import annotations
 
 import os
-from collections.abc import Iterator, Mapping
-from contextlib import suppress
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
 from functools import reduce
 from pathlib import Path
+from typing import NamedTuple
 
 from trueup.base.diagnostics import Source, TrueupError
-from trueup.config.settings.terragrunt import UNIT_FILE
+from trueup.config.settings.terragrunt import STACK_FILE, STACK_FOLDER, UNIT_FILE
 from trueup.hcl.syntax import tree
 from trueup.hcl.syntax.parser import parse_body
 from trueup.hcl.syntax.references import children
@@ -29,35 +29,43 @@ from trueup.run.terragrunt.secrecy import (
     computed_from,
     deeply_merged,
     either,
+    filled_in,
     merged,
     with_parts,
 )
+from trueup.secrets.appearance import suspects
 from trueup.secrets.texts import plain_text
-from trueup.values import json
 
 _DECRYPT = "sops_decrypt_file"
 _QUIET = "--terragrunt-quiet"
 _ANY = "*"
 
 
-def secret_inputs(files: TerragruntFiles, unit: Path, env: Mapping[str, str]) -> dict[str, list[str]]:
-    """The secret texts of each input that has some. `env` is what Terragrunt gave its tool."""
-    tracer = _Tracer(files, unit)
+class Traced(NamedTuple):
+    """What is secret in each thing that Terragrunt hands to its tool."""
+
+    inputs: Secrecy
+    generated: Secrecy
+    """By label, each `generate` block's `path` and `contents`."""
+    argument: Secrecy
+    """That of any one word that `extra_arguments` add."""
+    env_vars: Secrecy
+    dependencies: list[Path | None]
+    """The folders of the units whose outputs it reads, with None for one that only Terragrunt could find."""
+
+
+def trace_unit(files: TerragruntFiles, unit: Path, env: Mapping[str, str]) -> Traced:
+    tracer = _Tracer(files, unit, env)
     own = (unit / name for name in UNIT_FILES if os.path.isfile(unit / name))
-    inputs = either(tracer.config(path, unit) for path in own).part("inputs")
-    given = {name.removeprefix("TF_VAR_"): text for name, text in env.items() if name.startswith("TF_VAR_")}
-    texts = {name: list(_secret_texts(inputs.part(name), text)) for name, text in given.items()}
-    return {name: secret for name, secret in texts.items() if secret}
-
-
-def _secret_texts(secrecy: Secrecy, passed: str) -> Iterator[str]:
-    data = passed
-    if secrecy.has_secret and passed.startswith(("{", "[")):
-        with suppress(ValueError):
-            data = json.loads(passed)
-    for text in secrecy.secrets_in(data):
-        # Terragrunt escapes the strings in a collection, since Terraform reads them as templates.
-        yield from dict.fromkeys([text, text.replace("$${", "${")])
+    config = either(tracer.config(path, unit) for path in own)
+    extra = config.part("extra_arguments").any_part()
+    return Traced(
+        config.part("inputs"),
+        config.part("generate"),
+        extra.part("arguments").any_part(),
+        extra.part("env_vars"),
+        tracer.dependencies,
+    )
 
 
 @dataclass
@@ -71,10 +79,13 @@ class _File:
 
 
 class _Tracer:
-    def __init__(self, files: TerragruntFiles, unit: Path) -> None:
+    def __init__(self, files: TerragruntFiles, unit: Path, env: Mapping[str, str]) -> None:
+        self.dependencies: list[Path | None] = []
         self._files = files
         self._unit = unit
+        self._env = env
         self._configs: dict[tuple[Path, Path], Secrecy] = {}
+        self._stack_values: dict[Path, Secrecy] = {}
 
     def config(self, path: Path, start: Path) -> Secrecy:
         """That of a whole file, as an include or `read_terragrunt_config` gives it."""
@@ -89,23 +100,65 @@ class _Tracer:
         return self._configs[path, start]
 
     def _body(self, body: tree.NativeBody, path: Path, start: Path) -> Secrecy:
-        blocks = [(block, block.body.content({}).attributes) for block in body.blocks]
-        declared = (item for block, items in blocks if block.type == "locals" for item in items.items())
-        file = _File(path, start, {name: attribute.expr for name, attribute in declared})
+        file = _open(body, path, start)
         inherited = []
-        for block, attributes in blocks:
-            if block.type == "include" and "path" in attributes:
-                paths = self._paths(attributes["path"].expr, file)
+        for block in _blocks(body, "include"):
+            if "path" in (attributes := _expressions(block)):
+                paths = self._paths(attributes["path"], file)
                 included = either(self.config(other, start) for other in paths)
                 file.includes["".join(block.labels)] = included
                 strategy = attributes.get("merge_strategy")
-                inherited.append((included.part("inputs"), strategy and _literal(strategy.expr)))
-        own = body.attributes.get("inputs")
-        inputs = self._trace(own.expr, file, {}) if own else PUBLIC
+                inherited.append((included, _literal(strategy) if strategy else ""))
+        for block in _blocks(body, "dependency"):
+            place = _expressions(block).get("config_path")
+            units = self._paths(place, file) if place else []
+            self.dependencies += [unit.parent for unit in units if unit.name in UNIT_FILES] or [None]
+        tool = [inner for block in _blocks(body, "terraform") for inner in block.body.content({}).blocks]
+        parts = {
+            "inputs": self._attribute(body, "inputs", file),
+            "generate": merged(
+                self._attribute(body, "generate", file), self._by_label(body.blocks, "generate", file)
+            ),
+            "extra_arguments": self._by_label(tool, "extra_arguments", file),
+        }
         for weaker, strategy_name in reversed(inherited):
             if strategy_name != "no_merge":
-                inputs = (deeply_merged if strategy_name == "deep" else merged)(weaker, inputs)
-        return with_parts({"inputs": inputs, "locals": self._locals(file)})
+                parts = {
+                    name: _merging(name, strategy_name)(weaker.part(name), own) for name, own in parts.items()
+                }
+        return with_parts({**parts, "locals": self._locals(file)})
+
+    def _attribute(self, body: tree.NativeBody, name: str, file: _File) -> Secrecy:
+        return self._trace(body.attributes[name].expr, file, {}) if name in body.attributes else PUBLIC
+
+    def _by_label(self, blocks: Iterable[tree.Block], type: str, file: _File) -> Secrecy:
+        def arguments(block: tree.Block) -> Secrecy:
+            return with_parts(
+                {name: self._trace(expr, file, {}) for name, expr in _expressions(block).items()}
+            )
+
+        return with_parts({"".join(block.labels): arguments(block) for block in blocks if block.type == type})
+
+    def _values(self, folder: Path) -> Secrecy:
+        """That of the `values` that a stack file gave to the unit or stack that it generated in a folder."""
+        if folder not in self._stack_values:
+            stacks = (above / STACK_FILE for above in folder.parents)
+            given = [values for path in stacks for values in self._values_from(path, folder)]
+            self._stack_values[folder] = either(given)
+        return self._stack_values[folder]
+
+    def _values_from(self, path: Path, folder: Path) -> Iterator[Secrecy]:
+        try:
+            body = parse_body(Source(path.name, file_text(path) or ""))
+        except TrueupError:
+            return  # Terragrunt has generated nothing from it.
+        file = _open(body, path, path.parent)
+        place = os.path.relpath(folder, path.parent).removeprefix(f"{STACK_FOLDER}/")
+        for attributes in map(_expressions, body.blocks):
+            if attributes.keys() >= {"path", "values"}:
+                pattern = os.path.normpath(self._pattern(attributes["path"], file, frozenset()))
+                if fnmatchcase(place, pattern):
+                    yield self._trace(attributes["values"], file, {})
 
     def _locals(self, file: _File) -> Secrecy:
         return with_parts({name: self._local(name, file) for name in file.locals})
@@ -134,6 +187,9 @@ class _Tracer:
                 return trace(expr.source).any_part()
             case tree.Parentheses() | tree.Interpolation():
                 return trace(expr.inner)
+            case tree.Template():
+                parts = (_key(part) if isinstance(part, tree.Literal) else trace(part) for part in expr.parts)
+                return filled_in(tuple(parts))
             case tree.Conditional():
                 return either([trace(expr.if_true), trace(expr.if_false)])
             case tree.TupleExpr():
@@ -168,11 +224,18 @@ class _Tracer:
             whole = self._local(keys.pop(0), file) if keys else self._locals(file)
         elif expr.root == "include":
             whole = file.includes.get("") or with_parts(file.includes)
+        elif expr.root == "values":
+            whole = self._values(file.start)
         else:
             return PUBLIC
         return reduce(Secrecy.part, keys, whole)
 
     def _gives_secret(self, call: tree.Call, file: _File) -> bool:
+        if call.name == "get_env" and call.arguments:
+            pattern = self._pattern(call.arguments[0], file, frozenset())
+            # A name that is wholly computed could be any, and nearly every environment has a secret.
+            names = [name for name in self._env if pattern.strip(_ANY) and fnmatchcase(name, pattern)]
+            return any(suspects({name: self._env[name] for name in names}))
         if call.name != "run_cmd":
             return call.name == _DECRYPT
         # The flag may be in a list that is spread, or in a local.
@@ -226,6 +289,24 @@ class _Tracer:
                 above = (folder / name for folder in file.start.parents)
                 return str(next(filter(os.path.exists, above), None) or next(inner, f"{_ANY}/{name}"))
         return _ANY
+
+
+def _open(body: tree.NativeBody, path: Path, start: Path) -> _File:
+    declared = (item for block in _blocks(body, "locals") for item in _expressions(block).items())
+    return _File(path, start, dict(declared))
+
+
+def _blocks(body: tree.NativeBody, type: str) -> list[tree.Block]:
+    return [block for block in body.blocks if block.type == type]
+
+
+def _expressions(block: tree.Block) -> dict[str, Expr]:
+    return {name: attribute.expr for name, attribute in block.body.content({}).attributes.items()}
+
+
+def _merging(part: str, strategy: str) -> Callable[[Secrecy, Secrecy], Secrecy]:
+    """How an include's part meets the includer's. Blocks are replaced whole, by label."""
+    return deeply_merged if (part, strategy) == ("inputs", "deep") else merged
 
 
 def _result(call: tree.Call, arguments: list[Secrecy]) -> Secrecy:

@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.terragrunt.conftest import INCLUDE
+from tests.terragrunt.conftest import INCLUDE, ROOT
 from tests.terragrunt.test_adopting import drift, module, root, variables
 
 pytestmark = pytest.mark.real_parts
@@ -31,7 +31,7 @@ def test_a_quiet_commands_output_reaches_no_plan_no_report_and_no_code(repositor
         assert secret not in said + code
 
 
-FLAG = 'extra_arguments "x" {\ncommands = ["plan", "apply"]\n%s\n}\n'
+FLAG = 'extra_arguments "x" {\ncommands = ["plan"]\n%s\n}\n'
 GENERATE = 'generate "x" {\npath = "%s"\nif_exists = "overwrite"\n%s\n}\n'
 WAYS = {
     "a flag": ("", FLAG % 'arguments = ["-var", "motto=${local.vault.motto}"]'),
@@ -60,7 +60,9 @@ def test_a_secret_is_hidden_however_terragrunt_passes_it(repository, text, terra
     repository.write("live/app/vault.yaml", "motto: Zq7hidden9Xk\n")
     repository.folder.env["DB_PASSWORD"] = "Zq7hidden9Xk"
     repository.unit("app", f"locals {{ vault = yamldecode({QUIET}) }}\n{text}", terraform=terraform)
-    said = repository("stack plan").out + repository.terragrunt("app", "apply -auto-approve")
+    said = repository("stack plan").out
+    for line in "plan -out=saved", "show saved", "apply saved":
+        said += repository.terragrunt("app", line)
     assert "Zq7hidden9Xk" in repository.read("live/app/terraform.tfstate")
     drift(repository, "app", a="use Zq7hidden9Xk", b="open")
     said += repository.terragrunt("app", "drift adopt -auto-approve", code=1)
@@ -80,15 +82,17 @@ def test_an_error_in_a_generated_file_does_not_quote_its_secret(repository):
     assert "Zq7hidden9Xk" not in said
 
 
-@pytest.mark.parametrize("state", ["readable", "out of reach"])
+@pytest.mark.parametrize("state", ["readable", "behind a program", "out of reach"])
 def test_a_dependencys_sensitive_output_is_hidden_in_a_plan(repository, state):
     outputs = 'output "login" {\n  value = "Zq7hidden9Xk"\n  sensitive = true\n}\n'
     repository.write("modules/db/main.tf", outputs + 'output "host" { value = "db-one" }\n')
-    name = "motto" if state == "readable" else "db_password"
+    name = "db_password" if state == "out of reach" else "motto"
+    if state == "behind a program":
+        repository.write("live/root.hcl", f'locals {{ a = run_cmd("--terragrunt-quiet", "date") }}\n{ROOT}')
     copy = f'resource "terraform_data" "copy" {{ input = [var.{name}, var.host] }}\n'
     repository.write("modules/app/main.tf", variables(name, "host") + copy)
     # With no remote_state, the state lies in Terragrunt's copy.
-    repository.unit("db", module="db", include=INCLUDE if state == "readable" else "")
+    repository.unit("db", module="db", include="" if state == "out of reach" else INCLUDE)
     passed = f"{name} = dependency.db.outputs.login\nhost = dependency.db.outputs.host\n"
     repository.unit("app", f'dependency "db" {{ config_path = "../db" }}\ninputs = {{\n{passed}}}\n')
     repository.terragrunt("db", "apply -auto-approve")

@@ -1,7 +1,7 @@
 """The secrets that reach a Terragrunt unit from its dependencies, whose outputs lose their marks.
 
-Only a dependency's state says which of its outputs are sensitive. It may be out of reach, as when its
-backend's name comes from a program. A drift check, whose findings go to chat channels and into code, then
+Only a dependency's state says which of its outputs are sensitive. It may be out of reach, as when it
+needs other credentials. A drift check, whose findings go to chat channels and into code, then
 hides all that came from outside. A plan, which a person must be able to review, hides what looks secret.
 """
 
@@ -15,7 +15,7 @@ from typing import Any
 from trueup.base.diagnostics import TrueupError, error
 from trueup.run.other_units import backend_root, without_inputs
 from trueup.run.root import Root
-from trueup.run.terragrunt.rendering import Rendering, is_marked, render_other
+from trueup.run.terragrunt.rendering import Rendering, is_marked, render_other, render_unit
 from trueup.run.terragrunt.unit import Unit
 from trueup.secrets.appearance import strings_in, suspects
 from trueup.secrets.known import current, own_secrets
@@ -25,7 +25,7 @@ from trueup.values.value import Value, string
 
 
 def learn_for_plan(root: Root, unit: Unit) -> set[str]:
-    """Tell the run the sensitive outputs, and return their texts. None of the unit's programs is run."""
+    """Tell the run the sensitive outputs, and return their texts."""
     texts = set[str]()
     for folder in set(unit.traced.dependencies):
         try:
@@ -84,15 +84,19 @@ def _sensitive_outputs(root: Root, unit: Unit, folder: Path | None) -> list[Valu
     folder = Path(os.path.realpath(folder))
     if folder not in unit.sensitive_outputs:
         unit.sensitive_outputs[folder] = None
-        env = without_inputs(root.workdir.env)
         # Only the outputs reach this run, so the dependency's other secrets are none of its business.
-        with (
-            own_secrets(),
-            backend_root(render_other(unit.files, folder, env, {}), env).with_any_backend() as other,
-        ):
+        with own_secrets(), _backend_of(unit, folder, without_inputs(root.workdir.env)) as other:
             state = other.store.read()
         if state.lineage:
             unit.sensitive_outputs[folder] = [value for value in state.outputs.values() if value.deep_marks]
     if (outputs := unit.sensitive_outputs[folder]) is None:
         raise error("The dependency's state can't be read")
     return outputs
+
+
+def _backend_of(unit: Unit, folder: Path, env: Mapping[str, str]) -> Root:
+    try:
+        return backend_root(render_other(unit.files, folder, env, {}), env).with_any_backend()
+    except TrueupError:
+        # It may rest on its programs. Terragrunt has just run those for this unit, to get the outputs.
+        return backend_root(render_unit(unit.files, folder, env, {}), env).with_any_backend()

@@ -65,7 +65,7 @@ async def learn_plan(root: Root, plan: Plan) -> None:
         learn_state(secrets, state)
     shows_values = bool(plan.has_changes or plan.drift or plan.errored)
     await _learn_remote_states(root, plan.previous_state, plan.prior_state)
-    if decrypted := await _learn_unit(root, with_dependencies=shows_values):
+    if decrypted := await _learn_unit(root, shows_values=shows_values):
         # No mark in the state says that an argument held a secret before that was rotated.
         for change in plan.changes:
             learn_texts(secrets, _replaced_by(decrypted, change.before, change.after), with_pieces=True)
@@ -103,17 +103,24 @@ def _exempt_planned(secrets: Secrets, plan: Plan) -> None:
 async def learn_upstream(root: Root, *states: State, is_trusted: bool = True) -> None:
     """Learn the secrets that came here without marks: from Terragrunt, and in other roots' outputs."""
     await _learn_unit(root)
-    if unit := root.code.folder.unit:
-        await asyncio.to_thread(unit.learn_plan_secrets)
     await _learn_remote_states(root, *states, is_trusted=is_trusted)
 
 
-async def _learn_unit(root: Root, with_dependencies: bool = True) -> set[str]:
-    """Learn and return the secrets that Terragrunt has passed, if this is a unit."""
+async def _learn_unit(root: Root, shows_values: bool = True) -> set[str]:
+    """Learn and return the secrets that Terragrunt has passed, if this is a unit.
+
+    Those that take a rendering or another state are looked for only by a run that `shows_values`.
+    """
     if not (unit := root.code.folder.unit):
         return set()
     texts = unit.learn_secrets(root.request.variable_flags)
-    if with_dependencies and unit.traced.dependencies:
+    try:
+        if shows_values:
+            await asyncio.to_thread(unit.learn_plan_secrets, root.request.variable_flags)
+    except TrueupError:
+        detail = 'Terragrunt can\'t render the unit. Mark the variables that they set as "sensitive".'
+        root.warn(warning("Secrets in extra_arguments may be shown", detail))
+    if shows_values and unit.traced.dependencies:
         from trueup.run.dependency_secrets import learn_for_plan
 
         texts |= await asyncio.to_thread(learn_for_plan, root, unit)

@@ -121,6 +121,8 @@ def test_the_variables_of_extra_arguments_are_followed(tmp_path, variables):
         ('["-var", "a=${local.vault.a}", "-var", "b=${get_env("B")}"]', {"hid=den"}),
         ('["-var=a=${local.vault.a}"]', {"hid=den"}),
         ('[for name, value in local.vault : "-var=${name}=${value}"]', {"hid=den", "open", "typed"}),
+        ('["-var", format("%s=%s", "a", local.vault.a)]', {"hid=den", "open", "typed"}),
+        ('["-var", format("a=%s", local.vault.a)]', {"hid=den"}),
         ('["-var", "a=${get_env("A")}"]', set()),
     ],
 )
@@ -152,6 +154,22 @@ def test_every_value_of_a_file_is_secret_if_the_secrets_place_is_not_known(tmp_p
     (tmp_path / "made.tf").write_text('{"a": "hidden", "region": "eu-west-1", "on": true}')
     unit = traced(tmp_path, generate("jsonencode(local.vault)"))
     assert in_generated_files(unit, tmp_path) == {"made.tf": ["hidden"]}
+
+
+def test_a_template_files_own_values_are_not_secret(tmp_path):
+    (tmp_path / "made.tf").write_text('size = "t3.large"\nmotto = "hidden"\nplace = "north"\n')
+    (tmp_path / "made.tpl").write_text('size = "t3.large"\nmotto = "${a}"\nplace = "${b}"\n')
+    contents = 'templatefile("../made.tpl", { a = local.vault.a, b = get_env("B") })'
+    assert set(in_generated_files(traced(tmp_path, generate(contents)), tmp_path)["made.tf"]) == {"hidden"}
+
+
+def test_a_secret_setting_of_a_generated_backend_is_secret(tmp_path):
+    backend = 'terraform {\nbackend "http" {\nusername = "me"\npassword = "hidden"\n}\n}\n'
+    (tmp_path / "backend.tf").write_text(backend)
+    settings = f'config = {{ username = "me", password = {SOPS}.a }}'
+    shared = f'remote_state {{\ngenerate = {{ path = "backend.tf" }}\n{settings}\n}}\n'
+    unit = traced(tmp_path, INCLUDE % "", shared=shared)
+    assert in_generated_files(unit, tmp_path) == {"backend.tf": ["hidden"]}
 
 
 def test_a_units_own_block_replaces_the_included_one(tmp_path):

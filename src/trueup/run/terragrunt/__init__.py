@@ -14,6 +14,7 @@ up, and `passed_secrets` picks them out of what was really passed.
 
 The invariants.
 
-- No rendering reads a dependency's state or assumes a role, and none runs another unit's programs.
+- No rendering reads a dependency's state or assumes a role.
+- None runs another unit's programs, except a dependency's, which Terragrunt runs for this unit anyway.
 - A rendering may hold secrets, so it is kept in memory, and no message quotes it.
 """

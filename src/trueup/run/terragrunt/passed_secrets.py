@@ -7,6 +7,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
+from functools import reduce
 from pathlib import Path
 
 from trueup.base.diagnostics import Source, Span
@@ -44,7 +45,7 @@ def in_flags(traced: Traced, flags: Sequence[VariableFlag]) -> Iterator[str]:
 
 
 def in_generated_files(traced: Traced, root: Path) -> dict[str, list[str]]:
-    """Those in each file that a `generate` block wrote, by the file's name from the root."""
+    """Those in each file that Terragrunt generated, by the file's name from the root."""
     secrets: dict[str, list[str]] = {}
     for block in traced.generated.parts.values():
         if (contents := block.part("contents")).has_secret:
@@ -55,6 +56,15 @@ def in_generated_files(traced: Traced, root: Path) -> dict[str, list[str]]:
                 if _SIGNATURE in first_line or named:
                     source = Source(name, rest if _SIGNATURE in first_line else text)
                     secrets.setdefault(name, []).extend(_in_file(contents, source))
+    settings = traced.remote_state.part("config")
+    for name in traced.remote_state.part("generate").part("path").literals if settings.has_secret else ():
+        # A setting's path starts with "terraform", "backend" and the backend's type.
+        leaves = leaves_of(Source(name, file_text(root / name) or ""))
+        secrets[name] = [
+            leaf.text
+            for leaf in leaves
+            if reduce(Secrecy.part, leaf.path[3:], settings).is_secret and not leaf.is_key
+        ]
     return secrets
 
 

@@ -106,7 +106,7 @@ def variable_text(data: Any) -> str:
 
 
 def render_unit(files: TerragruntFiles, unit: Path, env: Mapping[str, str], edits: Edits) -> Rendering:
-    """The unit that a command runs in. Its own programs run, but no dependency's outputs are read."""
+    """A unit as it really is. Its own programs run, but no dependency's outputs are read."""
     renderings, said = _render(files, unit, env, edits, is_own=True)
     if not renderings:
         # The other lines may quote the files, and so a secret.

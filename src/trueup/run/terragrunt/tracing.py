@@ -8,7 +8,9 @@ expression gets a `Secrecy` in place of a value.
 from __future__ import annotations
 
 import os
+import re
 from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
 from functools import reduce
@@ -18,8 +20,8 @@ from typing import NamedTuple
 from trueup.base.diagnostics import Source, TrueupError
 from trueup.config.settings.terragrunt import STACK_FILE, STACK_FOLDER, UNIT_FILE
 from trueup.hcl.syntax import tree
-from trueup.hcl.syntax.parser import parse_body
-from trueup.hcl.syntax.references import children
+from trueup.hcl.syntax.parser import parse_body, parse_template
+from trueup.hcl.syntax.references import children, references
 from trueup.hcl.syntax.tree import Expr
 from trueup.run.terragrunt.files import UNIT_FILES, TerragruntFiles, file_text
 from trueup.run.terragrunt.secrecy import (
@@ -39,6 +41,7 @@ from trueup.secrets.texts import plain_text
 _DECRYPT = "sops_decrypt_file"
 _QUIET = "--terragrunt-quiet"
 _ANY = "*"
+_PLAIN_VERB = re.compile(r"%[sdvq]")
 
 
 class Traced(NamedTuple):
@@ -47,6 +50,7 @@ class Traced(NamedTuple):
     inputs: Secrecy
     generated: Secrecy
     """By label, each `generate` block's `path` and `contents`."""
+    remote_state: Secrecy
     argument: Secrecy
     """That of any one word that `extra_arguments` add."""
     env_vars: Secrecy
@@ -62,6 +66,7 @@ def trace_unit(files: TerragruntFiles, unit: Path, env: Mapping[str, str]) -> Tr
     return Traced(
         config.part("inputs"),
         config.part("generate"),
+        config.part("remote_state"),
         extra.part("arguments").any_part(),
         extra.part("env_vars"),
         tracer.dependencies,
@@ -119,6 +124,8 @@ class _Tracer:
             "generate": merged(
                 self._attribute(body, "generate", file), self._by_label(body.blocks, "generate", file)
             ),
+            "remote_state": self._by_label(body.blocks, "remote_state", file).parts.get("")
+            or self._attribute(body, "remote_state", file),
             "extra_arguments": self._by_label(tool, "extra_arguments", file),
         }
         for weaker, strategy_name in reversed(inherited):
@@ -210,11 +217,22 @@ class _Tracer:
             case tree.Call(name="read_terragrunt_config") if expr.arguments:
                 read = [self.config(path, path.parent) for path in self._paths(expr.arguments[0], file)]
                 return either([*read, *map(trace, expr.arguments[1:])])
+            case tree.Call(name="templatefile", arguments=(path, variables)):
+                return self._template_file(path, trace(variables), file)
             case tree.Call() if self._gives_secret(expr, file):
                 return SECRET
             case tree.Call() if not expr.expand_last:
                 return _result(expr, [trace(argument) for argument in expr.arguments])
         return computed_from(map(trace, children(expr)))
+
+    def _template_file(self, path: Expr, variables: Secrecy, file: _File) -> Secrecy:
+        texts = [file_text(place) for place in self._paths(path, file)] if variables.has_secret else []
+        if len(texts) == 1 and texts[0] and "templatefile" not in texts[0]:
+            with suppress(TrueupError):
+                template = parse_template(Source("", texts[0]))
+                bound = {each.root: variables.part(each.root) for each in references(template)}
+                return self._trace(template, file, bound)
+        return computed_from([variables])
 
     def _reference(self, expr: tree.Reference, file: _File, bound: Mapping[str, Secrecy]) -> Secrecy:
         keys = [_step_key(step) for step in expr.steps]
@@ -305,8 +323,8 @@ def _expressions(block: tree.Block) -> dict[str, Expr]:
 
 
 def _merging(part: str, strategy: str) -> Callable[[Secrecy, Secrecy], Secrecy]:
-    """How an include's part meets the includer's. Blocks are replaced whole, by label."""
-    return deeply_merged if (part, strategy) == ("inputs", "deep") else merged
+    """How an include's part meets the includer's. Labelled blocks are replaced whole."""
+    return deeply_merged if strategy == "deep" and part in ("inputs", "remote_state") else merged
 
 
 def _result(call: tree.Call, arguments: list[Secrecy]) -> Secrecy:
@@ -316,6 +334,11 @@ def _result(call: tree.Call, arguments: list[Secrecy]) -> Secrecy:
             return reduce(merged, arguments, PUBLIC)
         case "try" | "coalesce" | "tomap" | "tolist" | "tostring":
             return either(arguments)
+        case "format" if arguments:
+            fixed = _PLAIN_VERB.split(_literal(call.arguments[0]))
+            if len(fixed) == len(arguments) > 1 and "%" not in "".join(fixed):
+                gaps = (part for pair in zip(arguments[1:], fixed[1:], strict=True) for part in pair)
+                return filled_in((fixed[0], *gaps))
         case "lookup" if len(arguments) > 1:
             key = _literal(call.arguments[1])
             return either([arguments[0].part(key) if key else arguments[0].any_part(), *arguments[2:]])

@@ -91,12 +91,18 @@ class Unit:
         current().code.leave_out(self._generated_secrets)
         return texts
 
-    def learn_plan_secrets(self) -> None:
-        """For a command that shows stored values: those that `extra_arguments` give only to a plan."""
-        if self.traced.argument.has_secret or self.traced.env_vars.has_secret:
+    def learn_plan_secrets(self, flags: Sequence[VariableFlag]) -> None:
+        """Learn those that `extra_arguments` give to a plan, if this command was not given them.
+
+        The state and a saved plan hold them all the same. It raises if the unit can't be rendered.
+        """
+        traced = self.traced
+        lacks_flags = traced.argument.has_secret and not any(passed_secrets.in_flags(traced, flags))
+        lacks_names = traced.env_vars.parts.keys() - self._workdir.env.keys()
+        if lacks_flags or traced.env_vars.is_secret or (traced.env_vars.has_secret and lacks_names):
             words, env = self.rendering().extra_arguments("plan")
-            flagged = passed_secrets.in_flags(self.traced, variable_flags(words))
-            for text in (*flagged, *passed_secrets.in_environment(self.traced, env)):
+            flagged = passed_secrets.in_flags(traced, variable_flags(words))
+            for text in (*flagged, *passed_secrets.in_environment(traced, env)):
                 learn_declared(string(text))
 
     @cached_property

@@ -26,17 +26,18 @@ from trueup.values.value import Value, string
 
 def learn_for_plan(root: Root, unit: Unit) -> set[str]:
     """Tell the run the sensitive outputs, and return their texts."""
-    texts = set[str]()
+    outputs, has_unread = list[Value](), False
     for folder in set(unit.traced.dependencies):
         try:
-            outputs = _sensitive_outputs(root, unit, folder)
+            outputs += _sensitive_outputs(root, unit, folder)
         except TrueupError:
-            inputs = {name: text for name, text in root.workdir.env.items() if name.startswith("TF_VAR_")}
-            outputs = [string(text) for text in suspects(inputs)]
-        for output in outputs:
-            learn_declared(output)
-            texts.update(texts_in(output))
-    return texts
+            has_unread = True
+    if has_unread:
+        inputs = {name: text for name, text in root.workdir.env.items() if name.startswith("TF_VAR_")}
+        outputs += map(string, suspects(inputs))
+    for output in outputs:
+        learn_declared(output)
+    return {text for output in outputs for text in texts_in(output)}
 
 
 def learn_for_drift(root: Root, unit: Unit, variables: Mapping[str, Any]) -> None:

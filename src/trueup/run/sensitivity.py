@@ -114,13 +114,14 @@ async def _learn_unit(root: Root, shows_values: bool = True) -> set[str]:
     if not (unit := root.code.folder.unit):
         return set()
     texts = unit.learn_secrets(root.request.variable_flags)
+    if not shows_values:
+        return texts
     try:
-        if shows_values:
-            await asyncio.to_thread(unit.learn_plan_secrets, root.request.variable_flags)
+        await asyncio.to_thread(unit.learn_plan_secrets, root.request.variable_flags)
     except TrueupError:
         detail = 'Terragrunt can\'t render the unit. Mark the variables that they set as "sensitive".'
         root.warn(warning("Secrets in extra_arguments may be shown", detail))
-    if shows_values and unit.traced.dependencies:
+    if unit.traced.dependencies:
         from trueup.run.dependency_secrets import learn_for_plan
 
         texts |= await asyncio.to_thread(learn_for_plan, root, unit)

@@ -84,8 +84,7 @@ def _in_file(contents: Secrecy, source: Source) -> Iterator[str]:
     for span in [*contents.secret_spans(source.text)] or [whole]:
         # The code may write a secret with escapes, or several in one gap.
         touched = (leaf.text for leaf in leaves if _overlap(leaf.node.span, span))
-        texts = [text for text in touched if not (is_stand_in(text) or is_identifier(text))]
-        yield from texts
+        yield from (text for text in touched if not (is_stand_in(text) or is_identifier(text)))
         if not leaves or span != whole:
             yield source.text[span]
 

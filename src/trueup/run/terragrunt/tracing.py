@@ -251,9 +251,11 @@ class _Tracer:
     def _gives_secret(self, call: tree.Call, file: _File) -> bool:
         if call.name == "get_env" and call.arguments:
             pattern = self._pattern(call.arguments[0], file, frozenset())
-            # A name that is wholly computed could be any, and nearly every environment has a secret.
-            names = [name for name in self._env if pattern.strip(_ANY) and fnmatchcase(name, pattern)]
-            return any(suspects({name: self._env[name] for name in names}))
+            if not pattern.strip(_ANY):
+                return False  # It could be any variable, and nearly every environment has a secret.
+            return any(
+                suspects({name: text for name, text in self._env.items() if fnmatchcase(name, pattern)})
+            )
         if call.name != "run_cmd":
             return call.name == _DECRYPT
         # The flag may be in a list that is spread, or in a local.
